@@ -1,0 +1,1 @@
+"""Reading, exclusion, statistics, models, figures and the report."""

@@ -1,0 +1,1 @@
+"""Draws results that were computed elsewhere."""

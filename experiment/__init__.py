@@ -1,0 +1,1 @@
+"""PsychoPy tasks, trial schedules and simulated participants."""

@@ -1,0 +1,1 @@
+"""Face detectors as observers, with their training and evaluation."""

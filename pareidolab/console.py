@@ -1,0 +1,25 @@
+"""Messages and progress bars."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    return track(items, escape(description), total=total, console=Console(stderr=True))
+
+
+def plural(count: int, singular: str, several: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else several or singular + 's'}"
+
+
+def listing(names: Iterable[object], limit: int = 6) -> str:
+    """Names for a message, cut short when there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest

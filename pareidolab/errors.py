@@ -1,0 +1,19 @@
+"""Errors that a user can cause and mend."""
+
+from importlib.util import find_spec
+
+EXTRAS = {"experiment": ("psychopy",), "machine": ("torch", "cv2", "pooch", "safetensors")}
+
+
+class UserError(Exception):
+    """Its message names the file, row or setting and the mend, and is shown without a traceback."""
+
+
+def require_extra(extra: str) -> None:
+    """Stop with the install command if an optional part is not installed."""
+    missing = [module for module in EXTRAS[extra] if find_spec(module) is None]
+    if missing:
+        raise UserError(
+            f"This needs {', '.join(missing)}. In the folder of pareidolab's source, "
+            f'run: pip install ".[{extra}]"'
+        )

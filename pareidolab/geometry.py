@@ -1,0 +1,34 @@
+"""The one place that converts between pixels, centimetres and degrees of visual angle."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+Fov = Literal["full", "half"]
+SCREEN_SHARE: dict[Fov, float] = {"full": 1.0, "half": 0.5}
+
+
+def shown_px(screen_height_px: int, fov: Fov) -> int:
+    """Side of the square image on the screen."""
+    return round(screen_height_px * SCREEN_SHARE[fov])
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """A screen seen head-on. The defaults are the laptop of Hamilton et al. (2024)."""
+
+    screen_height_cm: float = 20.32
+    distance_cm: float = 76.2
+    screen_height_px: int = 1664
+
+    def image_deg(self, fov: Fov) -> float:
+        """Angle of a centred image: 2 atan(height / (2 distance))."""
+        height_cm = self.screen_height_cm * SCREEN_SHARE[fov]
+        return math.degrees(2 * math.atan(height_cm / (2 * self.distance_cm)))
+
+    def cycles_per_degree(self, cycles_per_image: float, fov: Fov) -> float:
+        return cycles_per_image / self.image_deg(fov)
+
+    def nyquist_cpd(self, image_px: int, fov: Fov) -> float:
+        """The finest grating that both the image and the screen can carry."""
+        return self.cycles_per_degree(min(image_px, shown_px(self.screen_height_px, fov)) / 2, fov)

@@ -1,0 +1,1 @@
+"""Makes image sets."""
