@@ -1,6 +1,7 @@
 """The parameters of a study, as in study.toml. Defaults are those of Hamilton et al. (2024)."""
 
 import difflib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -10,8 +11,8 @@ from pydantic_core import ErrorDetails
 from tomlkit.exceptions import TOMLKitError
 
 from pareidolab.errors import UserError
+from pareidolab.files import read_text
 from pareidolab.geometry import Fov
-from pareidolab.tables import read_text
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class TextSettings(Section):
     after_practice: str = "That was the practice.\n\nPress the space bar to start."
     pause: str = "Take a break. You have seen {done} of {total} pictures.\n\nPress the space bar to go on."
     resume: str = "Welcome back. You have seen {done} of {total} pictures.\n\nPress the space bar to go on."
-    confirm_stop: str = "Stop the session? Every answer so far is saved.\n\nY stops. The space bar goes on."
+    confirm_stop: str = "Stop? Every answer so far is saved.\n\nEscape or Y stops. The space bar goes on."
     closing: str = "That was the last picture. Thank you!"
     font: str = ""
     direction: Literal["LTR", "RTL", "Arabic"] = "LTR"
@@ -144,3 +145,15 @@ def _explain(error: ErrorDetails) -> str:
     reason = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     value = "" if isinstance(error["input"], dict) else f" = {error['input']!r}"
     return f"{key}{value}: {reason}."
+
+
+def differences(before: Mapping[str, object], after: Mapping[str, object], prefix: str = "") -> list[str]:
+    """Each setting that has changed, in words. One that `before` did not know yet is no change."""
+    found = []
+    for key, old in before.items():
+        new = after.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            found += differences(old, new, f"{prefix}{key}.")
+        elif old != new:
+            found.append(f"{prefix}{key}" + (f" (was {old!r}, now {new!r})" if len(f"{old}{new}") < 60 else ""))
+    return found

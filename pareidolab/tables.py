@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.files import write_atomically
+from pareidolab.files import read_text, write_atomically
 
 MAX_TABLE_MB = 100
 MAX_ROWS_ABOVE_HEADER = 50
@@ -109,13 +109,6 @@ def read_table(path: Path, known_columns: Collection[str]) -> Table:
     return Table(path, [column_key(name) for name in names], rows, [n for n, _ in body], delimiter == ",")
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
-
-
 def _read_sheet(path: Path, known_columns: Collection[str]) -> list[tuple[int, list[str]]]:
     import openpyxl
 
@@ -164,3 +157,9 @@ def format_rows(rows: Iterable[Iterable[object]]) -> str:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     write_atomically(path, format_rows([columns, *([row.get(name) for name in columns] for row in rows)]))
+
+
+def check_replaceable(path: Path, header_start: str) -> None:
+    """A result may replace an earlier one of its kind, but no other file."""
+    if path.exists() and path.stat().st_size and not path.read_bytes().startswith(header_start.encode()):
+        raise UserError(f"{path} already exists and holds something else. Choose another --out.")

@@ -1,0 +1,29 @@
+"""What the three commands share: options, and errors without a traceback."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pareidolab.errors import UserError
+
+StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+HERE = Path()
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments)
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        if not error.strerror:
+            raise
+        where = error.filename2 or error.filename
+        sys.exit(f"Error: {error.strerror}{f': {where}' if where else ''}.")

@@ -1,0 +1,123 @@
+"""The `pareidolab` command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pareidolab import __version__
+from pareidolab.commands.common import HERE, StudyOption, launch, new_app
+from pareidolab.console import plural
+from pareidolab.errors import require_extra
+
+app = new_app()
+Windowed = Annotated[bool, Option("--windowed", help="Use a window instead of the whole screen.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pareidolab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Make stimuli and run people on them. See also the commands `machine-observer` and `analyze`."""
+
+
+@app.command()
+def demo(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
+    """Run a whole study: simulated people and real detectors."""
+    from pareidolab.commands.demo import run_demo
+
+    run_demo(folder)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make.")],
+    paradigm: Annotated[str, Option(help="The kind of study.")] = "counting",
+) -> None:
+    """Make a new study folder."""
+    from pareidolab.study import Study
+
+    Study.create(folder, paradigm)
+    print(f"Made {folder}. Look through its study.toml, then run `pareidolab stimuli` in that folder.")
+
+
+@app.command()
+def stimuli(
+    study: StudyOption = HERE,
+    seed: Annotated[int | None, Option(min=0, max=2**63 - 1, help="A new seed, saved to study.toml.")] = None,
+) -> None:
+    """Write the stimulus sets, their manifest and a contact sheet."""
+    from pareidolab.stimuli.contact_sheet import SHEET_NAME
+    from pareidolab.stimuli.noise_set import write_noise_set
+    from pareidolab.study import Study
+
+    opened = Study.open(study)
+    written = write_noise_set(opened, seed)
+    print(f"Wrote {plural(len(written), 'image')}. See them in {opened.stimuli / SHEET_NAME}")
+    if opened.settings.stimuli.scaling == "rms":
+        clipped = [float(stimulus.notes["clipped_share"]) for stimulus in written]
+        print(f"Clipped pixels: {sum(clipped) / len(clipped):.3%} on average, {max(clipped):.3%} at most.")
+
+
+@app.command()
+def run(
+    study: StudyOption = HERE,
+    participant: Annotated[str | None, Option(metavar="ID", help="Without it, a dialog asks.")] = None,
+    gender: Annotated[str | None, Option(help="As the participant reports it.")] = None,
+    fov: Annotated[str | None, Option(metavar="full|half", help="Default: that in study.toml.")] = None,
+    seed_group: Annotated[str | None, Option(help="Default: the one with the fewest people.")] = None,
+    pilot: Annotated[bool, Option("--pilot", help="A short run, kept in sessions/pilot/.")] = False,
+    windowed: Windowed = False,
+) -> None:
+    """Run a participant, or resume an unfinished one."""
+    require_extra("experiment")
+    from pareidolab.experiment.dialog import ask_participant
+    from pareidolab.experiment.enrol import Request
+    from pareidolab.experiment.session import run_session
+    from pareidolab.study import Study
+
+    opened = Study.open(study)
+    given = Request(participant or "", gender, fov, seed_group, pilot)
+    request = given if participant is not None else ask_participant(opened, given)
+    if request is None:
+        print("Cancelled. Nothing was recorded.")
+        return
+    recorder = run_session(opened, request, windowed)
+    print(f"Saved {recorder.done} of {recorder.total} trials in {recorder.path}")
+    if recorder.sidecar.status != "complete":
+        print(f"To go on, start {recorder.sidecar.participant} again.")
+
+
+@app.command()
+def simulate(
+    study: StudyOption = HERE,
+    participants: Annotated[int, Option(min=0, max=1000, help="People at full field of view.")] = 14,
+    half_field: Annotated[int, Option(min=0, max=1000, help="More people, at half field of view.")] = 2,
+    peak_width: Annotated[float, Option(min=0.01, max=1e4, help="Their true peak, in cycles per image.")] = 16,
+    seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
+) -> None:
+    """Add sessions of simulated people, marked as such."""
+    from pareidolab.experiment.simulate import simulate as write_sessions
+    from pareidolab.experiment.simulated_counts import CountingPeople
+    from pareidolab.study import Study
+
+    opened = Study.open(study)
+    paths = write_sessions(opened, participants, half_field, seed, CountingPeople(peak_width))
+    print(f"Wrote {plural(len(paths), 'simulated session')} to {opened.sessions}")
+
+
+def run_from_script(folder: Path, arguments: Sequence[str]) -> None:
+    """What a study's run_session.py calls. Studies keep their copy, so this signature must stay."""
+    launch(app, ["run", "--study", str(folder), *arguments])
+
+
+def main() -> None:
+    launch(app)

@@ -1,0 +1,111 @@
+"""The session format that people, simulated people and machines share: a CSV and a JSON sidecar."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pareidolab.errors import UserError
+from pareidolab.files import read_json, write_atomically
+from pareidolab.tables import read_table, write_table
+
+FORMAT_VERSION = 1
+COUNTING_COLUMNS = (
+    "participant",
+    "observer_kind",
+    "seed_group",
+    "gender",
+    "fov",
+    "trial",
+    "repetition",
+    "stimulus",
+    "stimulus_sha256",
+    "filter_width",
+    "response",
+    "rt",
+)
+HIGHEST_KEY = 9
+MAX_ID_LENGTH = 40
+RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+
+ObserverKind = Literal["human", "machine", "simulated"]
+Row = dict[str, Any]
+
+
+class Sidecar(BaseModel):
+    """What the CSV cannot say about a session. `observer` holds the columns that all its rows share."""
+
+    model_config = ConfigDict(extra="allow")
+
+    format_version: int = FORMAT_VERSION
+    paradigm: str = "counting"
+    participant: str
+    observer_kind: ObserverKind
+    status: Literal["running", "complete", "aborted"]
+    pilot: bool = False
+    observer: Row = {}
+    settings: dict[str, Any] = {}
+    apparatus: dict[str, Any] = {}
+    model: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    events: list[dict[str, Any]] = []
+    trial_order: list[Row] = []
+
+    def write(self, session: Path) -> None:
+        text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
+        write_atomically(sidecar_path(session), text + "\n")
+
+
+def sidecar_path(session: Path) -> Path:
+    return session.with_suffix(".json")
+
+
+def read_sidecar(session: Path) -> Sidecar | None:
+    """The sidecar beside a session's CSV, if it has one of ours."""
+    path = sidecar_path(session)
+    if not path.is_file() or b'"format_version"' not in path.read_bytes():
+        return None
+    try:
+        return Sidecar.model_validate(read_json(path, FORMAT_VERSION))
+    except ValidationError as error:
+        raise UserError(f"{path} has a damaged '{error.errors()[0]['loc'][0]}'. Restore it from a backup.") from None
+
+
+def write_session(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]], sidecar: Sidecar) -> None:
+    """A whole session at once, for observers that need no saving along the way."""
+    sidecar.write(path)
+    write_table(path, columns, rows)
+
+
+def stimuli_used(session: Path) -> dict[str, str]:
+    """The hash of each stimulus that a session has shown or has scheduled."""
+    sidecar = read_sidecar(session)
+    if sidecar and sidecar.trial_order:
+        return {trial["stimulus"]: trial["stimulus_sha256"] for trial in sidecar.trial_order}
+    table = read_table(session, COUNTING_COLUMNS)
+    return {name: sha for name, sha in zip(table.text("stimulus"), table.text("stimulus_sha256"), strict=True) if sha}
+
+
+def checked_id(typed: str) -> str:
+    """A participant ID that is safe as a file name on every system and as a spreadsheet cell."""
+    participant = unicodedata.normalize("NFC", typed.strip())
+    if not re.fullmatch(rf"[^\W_][\w-]{{0,{MAX_ID_LENGTH - 1}}}", participant):
+        raise UserError(
+            f"'{typed}' cannot be a participant ID. Use up to {MAX_ID_LENGTH} letters, digits, - or _, "
+            "starting with a letter or digit."
+        )
+    if RESERVED_ON_WINDOWS.fullmatch(participant):
+        raise UserError(f"Windows allows no file named '{participant}'. Choose another participant ID.")
+    return participant
+
+
+def find_session(folder: Path, participant: str) -> Path | None:
+    """The CSV path of an ID that is in use, in whichever letter case it was first typed."""
+    for path in sorted([*folder.glob("*.csv"), *folder.glob("*.json")]):
+        if unicodedata.normalize("NFC", path.stem).casefold() == participant.casefold():
+            return path.with_suffix(".csv")
+    return None

@@ -1,0 +1,60 @@
+"""Writes a counting study's noise images, their manifest and a contact sheet."""
+
+import os
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pareidolab.console import progress
+from pareidolab.images import pixel_sha256
+from pareidolab.manifest import Stimulus
+from pareidolab.settings import StimulusSettings
+from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.install import install, staging_folder
+from pareidolab.stimuli.noise import GENERATOR, noise_image
+from pareidolab.study import Study
+
+SHEET_IMAGES_PER_WIDTH = 10
+
+
+def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
+    """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
+    settings = study.settings.stimuli
+    if seed is not None:
+        settings = StimulusSettings(**settings.model_dump() | {"seed": seed})
+    indices = range(1, settings.images_per_width + 1)
+    cells = list(product(settings.seed_groups, indices, sorted(settings.filter_widths)))
+    with staging_folder(study) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
+        written = pool.map(lambda cell: _write_image(staging, settings, *cell), cells)
+        stimuli, tiles = zip(*progress(written, "Stimuli", len(cells)), strict=True)
+        write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(settings.filter_widths))
+        install(study, staging, stimuli, settings.model_dump())
+    if settings.seed != study.settings.stimuli.seed:
+        study.save_setting("stimuli", "seed", settings.seed)
+    return list(stimuli)
+
+
+def _write_image(
+    folder: Path, settings: StimulusSettings, group: str, index: int, width: float
+) -> tuple[Stimulus, Image.Image | None]:
+    name = f"{group}_w{width:g}_{index:02d}"
+    image = noise_image(settings, group, width, index)
+    path = folder / group / f"{name}.png"
+    path.parent.mkdir(exist_ok=True)
+    picture = Image.fromarray(image.pixels)
+    picture.save(path, compress_level=1, compress_type=zlib.Z_RLE)
+    levels, counts = np.arange(256), picture.histogram()
+    mean = float(np.average(levels, weights=counts))
+    deviation = float(np.sqrt(np.average((levels - mean) ** 2, weights=counts)))
+    stimulus = Stimulus(
+        name,
+        f"{group}/{path.name}",
+        pixel_sha256(image.pixels),
+        {"seed_group": group, "filter_width": width},
+        {"mean": mean, "rms_contrast": deviation / mean, "clipped_share": image.clipped_share, "generator": GENERATOR},
+    )
+    return stimulus, tile(image.pixels, name) if index <= SHEET_IMAGES_PER_WIDTH else None
