@@ -1,0 +1,166 @@
+"""The PsychoPy window: images drawn pixel for pixel, text, and a record of the apparatus."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.calibration import read_calibration
+from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing, shown_px
+from pareidolab.images import Pixels
+from pareidolab.settings import DisplaySettings, TextSettings
+
+SMALLEST_WINDOW_PX = 600
+TEXT_HEIGHT = 0.032
+FRAMES_TO_TIME = 12
+
+
+@contextmanager
+def open_screen(
+    display: DisplaySettings, text: TextSettings, fov: Fov, image_px: int, windowed: bool
+) -> Iterator["Screen"]:
+    screens = list_screens()
+    if display.screen >= len(screens):
+        raise UserError(f"display.screen = {display.screen}, but the screens here are 0 to {len(screens) - 1}.")
+    from psychopy import visual
+
+    width, height = screen_size = screens[display.screen]
+    if windowed:
+        height = min(height, max(image_px, SMALLEST_WINDOW_PX))
+        width = min(width, height * 5 // 4)
+    window = visual.Window(
+        (width, height),
+        fullscr=not windowed,
+        screen=display.screen,
+        units="height",
+        allowGUI=windowed,
+        checkTiming=False,
+        title="pareidolab",
+        winType="pyglet",
+        autoLog=False,
+    )
+    try:
+        yield Screen(window, display, text, fov, screen_size)
+    finally:
+        window.close()
+
+
+def list_screens() -> list[tuple[int, int]]:
+    """Each screen's width and height. Call it before importing PsychoPy's windows, which need a display."""
+    import pyglet
+    from psychopy import logging
+
+    logging.console.setLevel(logging.ERROR)
+    try:
+        return [(screen.width, screen.height) for screen in pyglet.canvas.get_display().get_screens()]
+    except Exception as error:  # pyglet has another exception class on each system
+        raise UserError(f"No window can be opened here ({error}). Run this on a computer with a screen.") from None
+
+
+class Screen:
+    def __init__(
+        self, window: Any, display: DisplaySettings, text: TextSettings, fov: Fov, screen_size: tuple[int, int]
+    ) -> None:
+        from psychopy import visual
+
+        self.window = window
+        self.display = display
+        self.fov = fov
+        # On HiDPI screens the framebuffer has more pixels than the window's nominal size.
+        self.width_px, self.height_px = (int(side) for side in window.frameBufferSize)
+        density = self.height_px / int(window.clientSize[1])
+        self.screen_px = round(screen_size[0] * density), round(screen_size[1] * density)
+        self.side_px = shown_px(min(self.width_px, self.height_px), fov)
+        self.calibration = read_calibration(display, self.screen_px)
+        grey = self.calibration.linearise(np.full((1, 1, 3), display.background, np.uint8))
+        window.setColor(grey[0, 0].tolist(), "rgb255")
+        window.mouseVisible = False
+        self.image = visual.ImageStim(
+            window, units="norm", interpolate=display.interpolation == "linear", autoLog=False
+        )
+        self.text = visual.TextStim(
+            window,
+            font=text.font,
+            height=TEXT_HEIGHT,
+            wrapWidth=0.9 * min(1.2, self.width_px / self.height_px),
+            color="black" if display.background > 150 else "white",
+            languageStyle=text.direction,
+            autoLog=False,
+        )
+        window.winHandle.activate()
+        window.flip()
+
+    def load(self, pixels: Pixels, side_px: int | None = None) -> None:
+        """Make this the image that `show_image` draws, centred on whole pixels."""
+        side_px = side_px or self.side_px
+        # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
+        self.image.image = Image.fromarray(self.calibration.linearise(pixels))
+        self.image.size = (2 * side_px / self.width_px, 2 * side_px / self.height_px)
+        self.image.pos = (-((self.width_px - side_px) % 2) / self.width_px, (self.height_px - side_px) % 2 / self.height_px)
+
+    def show_image(self) -> float:
+        """Each `show` returns the time of its flip, on the keyboard's clock."""
+        self.image.draw()
+        return self.show_grey()
+
+    def show_text(self, message: str) -> float:
+        self.text.text = message
+        # A long instruction shrinks rather than lose its last lines.
+        self.text.height = TEXT_HEIGHT
+        overflow = self.text.boundingBox[1] / (0.9 * self.window.clientSize[1])
+        if overflow > 1:
+            self.text.height = TEXT_HEIGHT / overflow
+        self.text.draw()
+        return self.show_grey()
+
+    def show_grey(self) -> float:
+        from psychopy import clock
+
+        flipped: list[float] = []
+        self.window.callOnFlip(lambda: flipped.append(clock.getTime()))
+        self.window.flip()
+        return flipped[0]
+
+    def read_back(self, pixels: Pixels) -> Pixels:
+        """What the graphics card draws for this square image at 1:1, without showing it."""
+        side = len(pixels)
+        self.load(pixels, side)
+        self.image.draw()
+        frame = np.asarray(self.window.getMovieFrame(buffer="back"))
+        self.window.movieFrames.clear()
+        self.window.clearBuffer()
+        top, left = (self.height_px - side) // 2, (self.width_px - side) // 2
+        return frame[top : top + side, left : left + side]
+
+    def apparatus(self) -> dict[str, object]:
+        from pyglet.gl import gl_info
+
+        calibration = self.calibration
+        degrees = None
+        if calibration.screen_height_cm and calibration.distance_cm:
+            # In a window, or on an upright screen, a full-field image is less than the screen's height.
+            full_field_px = round(self.side_px / SCREEN_SHARE[self.fov])
+            full_field_cm = calibration.screen_height_cm * full_field_px / self.screen_px[1]
+            degrees = Viewing(full_field_cm, calibration.distance_cm, full_field_px).image_deg(self.fov)
+        frame_s = float(np.median(np.diff([self.show_grey() for _ in range(FRAMES_TO_TIME)])))
+        return {
+            "fullscreen": bool(self.window.fullscr),
+            "screen_px": list(self.screen_px),
+            "framebuffer_px": [self.width_px, self.height_px],
+            "fov": self.fov,
+            "image_px": self.side_px,
+            "image_deg": degrees and round(degrees, 3),
+            "interpolation": self.display.interpolation,
+            "background": self.display.background,
+            "monitor": self.display.monitor or None,
+            "screen_height_cm": calibration.screen_height_cm,
+            "distance_cm": calibration.distance_cm,
+            "luminance_cd_m2": calibration.luminance_cd_m2,
+            "gamma": calibration.gamma,
+            "calibrated": calibration.gamma is not None,
+            "frame_rate_hz": round(1 / frame_s, 1),
+            "renderer": gl_info.get_renderer(),
+        }

@@ -1,0 +1,76 @@
+"""Runs one sitting of one participant, for any task."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.checks import check_disk, check_pixels, check_stimuli
+from pareidolab.experiment.enrol import Request, enrol
+from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
+from pareidolab.experiment.paradigms import task_of
+from pareidolab.experiment.presenter import Presenter
+from pareidolab.experiment.recorder import Recorder, exclusive
+from pareidolab.experiment.screen import open_screen
+from pareidolab.sessions import checked_id
+from pareidolab.study import Study
+
+
+def run_session(study: Study, request: Request, windowed: bool = False) -> Recorder:
+    """Start or resume a session. The recorder that is returned says how far it came."""
+    request = replace(request, participant=checked_id(request.participant))
+    settings, task = study.settings, task_of(study.settings)
+    check_disk(request.folder(study))
+    with exclusive(request.folder(study), request.participant):
+        recorder = enrol(study, task, request)
+        scheduled = {trial["stimulus"] for trial in recorder.sidecar.trial_order}
+        stimuli = {s.name: s for s in study.current_stimuli() if s.name in scheduled}
+        check_stimuli(study.stimuli, list(stimuli.values()))
+        read_stimulus = lru_cache(maxsize=2)(lambda name: stimuli[name].read(study.stimuli))
+
+        fov = recorder.sidecar.observer["fov"]
+        with open_screen(settings.display, settings.text, fov, settings.stimuli.size_px, windowed) as screen:
+            keys = Keys(screen.window)
+            check_pixels(screen)
+            presenter = Presenter(task, settings, recorder, screen, keys, read_stimulus)
+            with _stopping_on_signals(keys):
+                _begin(recorder, screen.apparatus() | {"keyboard_backend": BACKEND})
+                try:
+                    presenter.run()
+                except StopRequested as stop:
+                    recorder.abort(str(stop))
+                    return recorder
+                except Exception as error:
+                    recorder.abort(f"error: {error}")
+                    raise
+                with suppress(StopRequested):
+                    presenter.close()
+    return recorder
+
+
+def _begin(recorder: Recorder, apparatus: dict[str, object]) -> None:
+    if not recorder.done:
+        recorder.sidecar.apparatus = apparatus
+    for name in ("image_px", "image_deg", "gamma"):
+        before = recorder.sidecar.apparatus[name]
+        if before != apparatus[name]:
+            raise UserError(
+                f"{recorder.sidecar.participant} cannot go on, because the image would look different: {name} "
+                f"was {before} and is now {apparatus[name]}. Use the same screen, Monitor and window mode."
+            )
+    recorder.begin(**({"apparatus": apparatus} if recorder.resumed else {}))
+
+
+@contextmanager
+def _stopping_on_signals(keys: Keys) -> Iterator[None]:
+    previous = {
+        number: signal.signal(number, lambda received, _: keys.request_stop(signal.Signals(received).name))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
