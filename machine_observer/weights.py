@@ -25,10 +25,6 @@ FORMAT_VERSION = 1
 State = dict[str, Tensor]
 
 
-class MissingWeightsError(UserError):
-    """The base weights are neither on this computer nor within reach."""
-
-
 def base_path() -> Path:
     """Look in PAREIDOLAB_MODELS, then in the cache, then download. The hash decides, not the name."""
     cache = Path(pooch.os_cache("pareidolab"))
@@ -43,7 +39,7 @@ def base_path() -> Path:
         return Path(pooch.retrieve(BASE_URL, f"sha256:{BASE_SHA256}", BASE_FILE, cache, downloader=download))
     except (OSError, ValueError):
         other = f" {candidates[0]} has another hash." if candidates else ""
-        raise MissingWeightsError(
+        raise UserError(
             f"RetinaFace needs {BASE_FILE} (sha256 {BASE_SHA256}), which could not be downloaded.{other}\n"
             f"Get it from {BASE_URL} and put it in {folders[0]}, or in a folder named by PAREIDOLAB_MODELS."
         ) from None

@@ -15,6 +15,7 @@ from pareidolab.files import read_text
 from pareidolab.geometry import Fov
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Section")
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -93,6 +94,8 @@ class MachineSettings(Section):
 class AnalysisSettings(Section):
     min_rt_s: float = Field(default=0.1, ge=0)
     max_rt_s: float = Field(default=120.0, gt=0)
+    max_response: int = Field(default=9, ge=1)
+    seed: int = Field(default=0, ge=0)
 
     @model_validator(mode="after")
     def _ordered(self) -> "AnalysisSettings":
@@ -125,6 +128,14 @@ def read_settings(path: Path) -> Settings:
         ) from None
     except ValidationError as error:
         raise UserError(f"{path}: {_explain(error.errors()[0])}") from None
+
+
+def with_options(section: S, **options: object) -> S:
+    """A section with the values that were given on the command line (not None) in place of its own."""
+    try:
+        return section.model_validate(section.model_dump() | {k: v for k, v in options.items() if v is not None})
+    except ValidationError as error:
+        raise UserError(_explain(error.errors()[0]).removeprefix(": ")) from None
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -1,6 +1,7 @@
 """A study folder: its settings and where its files lie."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,13 @@ class Study:
     def find(cls, folder: Path) -> "Study | None":
         """For commands that also work without a study."""
         return cls.open(folder) if (folder / SETTINGS_FILE).is_file() else None
+
+    @classmethod
+    def holding(cls, sessions: Sequence[Path]) -> "Study | None":
+        """The study whose sessions/ these files are in, if they are all in the same one."""
+        homes = {next((f.parent for f in path.resolve().parents if f.name == "sessions"), None) for path in sessions}
+        home = homes.pop()
+        return cls.find(home) if home and not homes else None
 
     @classmethod
     def create(cls, folder: Path, paradigm: str = "counting") -> "Study":

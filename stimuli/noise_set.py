@@ -12,7 +12,7 @@ from PIL import Image
 from pareidolab.console import progress
 from pareidolab.images import pixel_sha256
 from pareidolab.manifest import Stimulus
-from pareidolab.settings import StimulusSettings
+from pareidolab.settings import StimulusSettings, with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import install, staging_folder
 from pareidolab.stimuli.noise import GENERATOR, noise_image
@@ -23,9 +23,7 @@ SHEET_IMAGES_PER_WIDTH = 10
 
 def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
-    settings = study.settings.stimuli
-    if seed is not None:
-        settings = StimulusSettings(**settings.model_dump() | {"seed": seed})
+    settings = with_options(study.settings.stimuli, seed=seed)
     indices = range(1, settings.images_per_width + 1)
     cells = list(product(settings.seed_groups, indices, sorted(settings.filter_widths)))
     with staging_folder(study) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -22,7 +22,7 @@ def view(
     model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="Any images, instead of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: sessions/NAME.csv.")] = None,
-    threshold: Annotated[float | None, Option(min=0.01, max=0.999, help="Default: the study's, or 0.1.")] = None,
+    threshold: Annotated[float | None, Option(help="Default: the study's, or 0.1.")] = None,
     replace: Annotated[bool, Option("--replace", help="Write over an earlier machine session.")] = False,
     device: Device = "auto",
     study: StudyOption = HERE,
@@ -37,13 +37,11 @@ def view(
     require_extra("machine")
     from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.observe import ImageSet, observe
-    from pareidolab.settings import MachineSettings
+    from pareidolab.settings import MachineSettings, with_options
     from pareidolab.study import Study
 
     opened = Study.find(study) if images and study == HERE else Study.open(study)
-    settings = opened.settings.machine if opened else MachineSettings()
-    if threshold:
-        settings = settings.model_copy(update={"threshold": threshold})
+    settings = with_options(opened.settings.machine if opened else MachineSettings(), threshold=threshold)
     if opened and not images:
         image_set, folder, suffix = ImageSet.of_study(opened), opened.sessions, ""
     else:

@@ -1,0 +1,44 @@
+"""Numbers as they are written in a paper (APA style)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+GROUP_LABELS = {
+    "human": "people",
+    "human_half": "people at half field",
+    "simulated": "simulated people",
+    "simulated_half": "simulated people at half field",
+}
+
+
+def group_label(observer: str) -> str:
+    return GROUP_LABELS[observer]
+
+
+def fixed(value: float, digits: int = 2) -> str:
+    if math.isnan(value):
+        return "undefined"
+    return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
+
+
+def bounded(value: float, digits: int = 2) -> str:
+    """A number that cannot exceed 1 has no leading zero."""
+    return fixed(value, digits).replace("0.", ".", 1)
+
+
+def p_value(p: float) -> str:
+    if math.isnan(p):
+        return "p undefined"
+    return "p < .001" if p < 0.001 else "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
+
+
+def f_test(row: Any) -> str:
+    """From a row of the ANOVA table, with Greenhouse-Geisser degrees of freedom where they apply."""
+    plain = math.isnan(row.epsilon_gg)
+    df = [str(df) if plain else fixed(df * row.epsilon_gg) for df in (row.df1, row.df2)]
+    return f"F({df[0]}, {df[1]}) = {fixed(row.F)}, {p_value(row.p_gg)}, partial η² = {bounded(row.partial_eta_sq)}"
+
+
+def series(items: Sequence[str]) -> str:
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"

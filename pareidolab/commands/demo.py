@@ -1,0 +1,27 @@
+"""`pareidolab demo`: the commands of a whole study, run one after another."""
+
+from pathlib import Path
+
+from pareidolab.commands import analyze, machine
+from pareidolab.commands.main import app
+from pareidolab.errors import UserError
+
+DEMO_MODELS = ("animal", "viola-jones")
+
+
+def run_demo(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} is not empty. Name a new folder for the demo.")
+    study = ["--study", str(folder)]
+    for arguments in (["init", str(folder)], ["stimuli", *study], ["simulate", *study]):
+        print(f"\n> pareidolab {arguments[0]}", flush=True)
+        app(arguments, standalone_mode=False)
+    for model in DEMO_MODELS:
+        print(f"\n> machine-observer --model {model}", flush=True)
+        try:
+            machine.app(["--model", model, *study], standalone_mode=False)
+        except UserError as error:
+            rest = "with Viola-Jones" if model != DEMO_MODELS[-1] else "without it"
+            print(f"{error}\nThe demo leaves out {model}, and carries on {rest}.")
+    print("\n> analyze sessions/*.csv", flush=True)
+    analyze.app(study, standalone_mode=False)
