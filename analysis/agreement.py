@@ -22,7 +22,11 @@ def pair_trials(people: pd.DataFrame, machine: pd.DataFrame) -> tuple[pd.DataFra
         raise Unsupported("the files do not say which image each trial showed.")
     people, machine = (part.assign(stem=part["stimulus"].map(_stem)) for part in (people, machine))
     hashed = (people["stimulus_sha256"] != "").all() and (machine["stimulus_sha256"] != "").all()
-    hashes = pd.concat([people, machine]).query("stem != '' and stimulus_sha256 != ''").drop_duplicates(["stem", "stimulus_sha256"])
+    hashes = (
+        pd.concat([people, machine])
+        .query("stem != '' and stimulus_sha256 != ''")
+        .drop_duplicates(["stem", "stimulus_sha256"])
+    )
     key = "stimulus_sha256" if hashed else "stem"
     unseen = people[~people[key].isin(machine[key])]
     clashes = set(hashes.loc[hashes.duplicated("stem"), "stem"]) & set((unseen if hashed else people)["stem"])
@@ -33,7 +37,9 @@ def pair_trials(people: pd.DataFrame, machine: pd.DataFrame) -> tuple[pd.DataFra
     if len(unseen) == len(people):
         raise Unsupported(f"their stimulus {'hashes' if hashed else 'names'} differ, so they saw no image in common.")
     people = people.drop(index=unseen.index)
-    people = people[people.groupby("participant")["filter_width"].transform("nunique") == people["filter_width"].nunique()]
+    people = people[
+        people.groupby("participant")["filter_width"].transform("nunique") == people["filter_width"].nunique()
+    ]
     if people.empty:
         raise Unsupported("nobody saw the machine's images at every width.")
     conditions = people.groupby(key).agg({"filter_width": "min", "seed_group": "max"})

@@ -41,7 +41,10 @@ def read_context(data: CountingData, sources: Sequence[Source], settings: Settin
         return median(known) if known else stated or stand_in
 
     field_px = [a["image_px"] / SCREEN_SHARE[a["fov"]] for a in apparatus]
-    field_cm = [a["screen_height_cm"] and a["screen_height_cm"] * px / a["screen_px"][1] for a, px in zip(apparatus, field_px, strict=True)]
+    field_cm = [
+        a["screen_height_cm"] and a["screen_height_cm"] * px / a["screen_px"][1]
+        for a, px in zip(apparatus, field_px, strict=True)
+    ]
     paper, display = Viewing(), settings.display
     viewing = Viewing(
         typical("screen height", field_cm, display.screen_height_cm, paper.screen_height_cm),

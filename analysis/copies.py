@@ -57,11 +57,15 @@ def exclude_copies(trials: pd.DataFrame, condition: str) -> None:
 def _reason_to_drop(sitting: _Sitting, kept: Sequence[_Sitting]) -> str:
     for other in kept:
         same_spelling = other.participant == sitting.participant
-        if (same_spelling or other.file != sitting.file) and (sitting.answers & other.answers).total() >= 0.9 * len(sitting.rows):
+        if (same_spelling or other.file != sitting.file) and (sitting.answers & other.answers).total() >= 0.9 * len(
+            sitting.rows
+        ):
             parts = sitting.trial_numbers and other.trial_numbers and not sitting.trial_numbers & other.trial_numbers
             if not parts:
                 return COPY
-        if same_spelling and (not sitting.trial_numbers or not other.trial_numbers or sitting.trial_numbers & other.trial_numbers):
+        if same_spelling and (
+            not sitting.trial_numbers or not other.trial_numbers or sitting.trial_numbers & other.trial_numbers
+        ):
             return SAME_ID
     return ""
 

@@ -39,7 +39,9 @@ def analyse_counting(
     factors = list(dict.fromkeys([*PAPER_FACTORS, *between]))
     results.tables["trials"] = data.trials.drop(columns="image")
     results.tables["exclusions"] = count_exclusions(data.trials)
-    results.append("quality", quality_table(data.trials, context.planned_trials, data.widths, settings.analysis.max_response))
+    results.append(
+        "quality", quality_table(data.trials, context.planned_trials, data.widths, settings.analysis.max_response)
+    )
     _add_curves(results, data, factors)
     _add_peaks(results, data, settings.analysis.seed)
     with results.attempt("Statistics of people, and their comparison with machines"):

@@ -49,12 +49,16 @@ def _add_main_curves(results: Results, data: CountingData, context: Context) -> 
         panels.append((partial(counts.people_curve, curve=curve, peak=peak), text))
     if len(data.machines):
         curves = _of(results, "curve", "observer", *set(data.machines["observer"]))
-        floors = {name: max(model.get("blank_counts", {}).values(), default=0) for name, model in context.machines.items()}
+        floors = {
+            name: max(model.get("blank_counts", {}).values(), default=0) for name, model in context.machines.items()
+        }
         text = "Each detector's uncapped count, with its 95% t interval over images."
         panels.append((partial(counts.machine_curves, curves=curves, floors=floors), text))
     _add_panels(results, "fig11_peak_pareidolia", "Figure 11. Faces seen at each filter width.", panels)
     caption = "Where each curve peaks, with a 95% bootstrap interval over images and, for a group, over people."
-    results.plots.append(Plot("peaks", caption, partial(comparison.peaks, tables["peak"], tables["curve"]["filter_width"])))
+    results.plots.append(
+        Plot("peaks", caption, partial(comparison.peaks, tables["peak"], tables["curve"]["filter_width"]))
+    )
     if "people_vs_machines" in tables:
         caption = (
             "Do people and machines see more in the same images? Each point is one image, set against the others "

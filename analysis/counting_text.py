@@ -34,7 +34,12 @@ MEASURE_NAMES = {"response": "counts", "rt": "response times"}
 def add_text(results: Results, data: CountingData, context: Context, settings: AnalysisSettings) -> None:
     results.table_captions = {name: text for name, text in TABLE_CAPTIONS.items() if name in results.tables}
     results.answer = _answer(results)
-    method = [_participants(data), _procedure(data, context), _machines(data, context), _analysis(results, data, settings)]
+    method = [
+        _participants(data),
+        _procedure(data, context),
+        _machines(data, context),
+        _analysis(results, data, settings),
+    ]
     results.method = [paragraph for paragraph in method if paragraph]
     findings = [_peak_findings(results), _group_findings(results), _fit_findings(results), _machine_findings(results)]
     results.findings = [paragraph for paragraph in findings if paragraph]
@@ -48,7 +53,11 @@ def _rows(results: Results, table: str) -> list[Any]:
 
 
 def _who(row: Any) -> str:
-    return f"{group_label(row.observer).capitalize()} (n = {row.n})" if row.level == "group" else f"The detector {row.observer}"
+    return (
+        f"{group_label(row.observer).capitalize()} (n = {row.n})"
+        if row.level == "group"
+        else f"The detector {row.observer}"
+    )
 
 
 def _answer(results: Results) -> list[str]:
@@ -82,7 +91,10 @@ def _participants(data: CountingData) -> str:
     if people.empty:
         return ""
     simulated = data.main_group.startswith("simulated")
-    genders = [f"{count} {gender or 'of unrecorded gender'}" for gender, count in sorted(people["gender"].value_counts().items())]
+    genders = [
+        f"{count} {gender or 'of unrecorded gender'}"
+        for gender, count in sorted(people["gender"].value_counts().items())
+    ]
     text = plural(len(people), "simulated participant" if simulated else "participant")
     text = f"The sample was {text}" + (f" ({', '.join(genders)})." if people["gender"].ne("").any() else ".")
     if half := int((people["fov"] == "half").sum()):
@@ -111,7 +123,9 @@ def _procedure(data: CountingData, context: Context) -> str:
         )
     if len(data.people):
         lengths = data.people.groupby("participant").size().tolist()
-        text += f" Participants reported how many faces they saw, and each contributed {_span(lengths)} analysed trials."
+        text += (
+            f" Participants reported how many faces they saw, and each contributed {_span(lengths)} analysed trials."
+        )
     for fov in ("full", "half"):
         degrees = [a["image_deg"] for a in context.apparatus if a["fov"] == fov]
         if degrees and all(degrees):
@@ -127,7 +141,11 @@ def _machines(data: CountingData, context: Context) -> str:
     for name, trials in data.machines.groupby("observer"):
         model = context.machines.get(name, {})
         details = [model["architecture"]] if "architecture" in model else []
-        details += [f"{key.replace('_', ' ')} {model[key]:g}" for key in ("threshold", "scale_factor", "min_neighbors") if key in model]
+        details += [
+            f"{key.replace('_', ' ')} {model[key]:g}"
+            for key in ("threshold", "scale_factor", "min_neighbors")
+            if key in model
+        ]
         described.append(f"{name} ({', '.join([*details, plural(len(trials), 'image')])})")
     return f"Faces were {'also ' * bool(len(data.people))}counted by {series(described)}." if described else ""
 
@@ -135,10 +153,18 @@ def _machines(data: CountingData, context: Context) -> str:
 def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) -> str:
     reasons = [f"{row.reason}: {row.trials:,}" for row in _rows(results, "exclusions")]
     excluded = int((data.trials["excluded"] != "").sum())
-    text = f"Of {len(data.trials):,} trials read, {excluded:,} were excluded" + (f" ({'; '.join(reasons)})." if reasons else ".")
+    text = f"Of {len(data.trials):,} trials read, {excluded:,} were excluded" + (
+        f" ({'; '.join(reasons)})." if reasons else "."
+    )
     if len(data.people):
         text += f" Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted."
-    units = "images" if data.people.empty else "participants" if (data.people["image"] == "").any() else "participants and images"
+    units = (
+        "images"
+        if data.people.empty
+        else "participants"
+        if (data.people["image"] == "").any()
+        else "participants and images"
+    )
     text += (
         " A peak was the maximum of a lightly smoothed cubic spline through the mean counts over log width. It was "
         "reported only if the highest mean exceeded both ends of the range (one-sided α = .05, Bonferroni-corrected). "
@@ -158,7 +184,9 @@ def _peak_findings(results: Results) -> str:
             where = f"peaked at {row.peak_width:.3g} cycles per image, 95% CI [{row.ci_low:.3g}, {row.ci_high:.3g}]"
             sentences.append(f"{_who(row)} {f'showed {NO_PEAK}' if row.note else where}.")
     if people := [row for row in _rows(results, "peak") if row.level == "person"]:
-        sentences.append(f"Individually, {sum(not row.note for row in people)} of {len(people)} showed an interior peak.")
+        sentences.append(
+            f"Individually, {sum(not row.note for row in people)} of {len(people)} showed an interior peak."
+        )
     return " ".join(sentences)
 
 
@@ -168,7 +196,9 @@ def _group_findings(results: Results) -> str:
         for (between, measure), table in results.tables["anova"].groupby(["between", "measure"], sort=False):
             design = "repeated-measures" if between == "none" else f"{between.replace('+', ' × ')} × filter width"
             effects = [f"{row.effect.replace(':', ' × ')}, {f_test(row)}" for row in table.itertuples()]
-            sentences.append(f"The {design} ANOVA of {MEASURE_NAMES[measure]} gave: {'; '.join(effects)}.".replace("_", " "))
+            sentences.append(
+                f"The {design} ANOVA of {MEASURE_NAMES[measure]} gave: {'; '.join(effects)}.".replace("_", " ")
+            )
     for row in _rows(results, "group_tests"):
         peak = (
             "their peaks could not be compared"
@@ -202,7 +232,10 @@ def _fit_findings(results: Results) -> str:
 def _machine_findings(results: Results) -> str:
     sentences = []
     for row in _rows(results, "people_vs_machines"):
-        text = f"With its counts capped at {row.machine_capped_at}, {row.machine} was compared with the participants on {row.images} images, matched by {row.matched_by}."
+        text = (
+            f"With its counts capped at {row.machine_capped_at}, {row.machine} was compared with the participants "
+            f"on {row.images} images, matched by {row.matched_by}."
+        )
         if not math.isnan(row.peak_difference_octaves):
             text += (
                 f" Its peak less theirs was {fixed(row.peak_difference_octaves)} octaves, "

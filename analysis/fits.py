@@ -82,9 +82,11 @@ def fit_curve(model: CurveModel, widths: Values, counts: Values, start: Fit | No
         if start:
             starts = [tuple(np.clip(np.log(list(start.parameters.values())), *bounds.T))]
         else:
-            grid = product(*(np.linspace(*ends, STARTS_PER_AXIS + 2)[1:-1] for ends in bounds))
+            grid = product(*(np.linspace(low, high, STARTS_PER_AXIS + 2)[1:-1] for low, high in bounds))
             starts = sorted(grid, key=cost)[:STARTS_REFINED]
-        best = min((least_squares(lambda x: scaled(x)[1], x, bounds=bounds.T, max_nfev=100).x for x in starts), key=cost)
+        best = min(
+            (least_squares(lambda x: scaled(x)[1], x, bounds=bounds.T, max_nfev=100).x for x in starts), key=cost
+        )
     return Fit(model, widths, dict(zip(model.bounds, map(math.exp, best), strict=True)), scaled(best)[0], cost(best))
 
 
@@ -111,7 +113,9 @@ def fit_tables(curve: Resampled) -> dict[str, pd.DataFrame]:
         draws = pd.DataFrame(fit_curve(model, widths, draw, fit).estimates() for draw in curve.draws[:FIT_DRAWS])
         for name, estimate in fit.estimates().items():
             low, high = interval(draws[name].to_numpy()) if curve.df.min() >= 1 else (math.nan, math.nan)
-            parameters.append({"model": model.name, "parameter": name, "estimate": estimate, "ci_low": low, "ci_high": high})
+            parameters.append(
+                {"model": model.name, "parameter": name, "estimate": estimate, "ci_low": low, "ci_high": high}
+            )
         comparison.append(
             {
                 "model": model.name,

@@ -61,7 +61,9 @@ class Panel:
         """Mean counts (draws, observers, widths) for weights (draws, images), or one draw as observed."""
         weights = np.ones((1, len(self.images))) if image_weights is None else image_weights
         at_width = [self.width_of_image == index for index in range(len(self.widths))]
-        means = [ratio(weights[:, at] @ self.totals[:, at].T, weights[:, at] @ self.showings[:, at].T) for at in at_width]
+        means = [
+            ratio(weights[:, at] @ self.totals[:, at].T, weights[:, at] @ self.showings[:, at].T) for at in at_width
+        ]
         return np.stack(means, axis=-1)
 
     def draw_images(self, rng: np.random.Generator, draws: int = DRAWS) -> Values:
@@ -118,7 +120,8 @@ def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Value
     if units == 1:
         return np.ones((draws, 1))
     chosen = rng.integers(units, size=(draws, units - 1)) + units * np.arange(draws)[:, None]
-    return np.bincount(chosen.ravel(), minlength=draws * units).reshape(draws, units) * (units / (units - 1))
+    copies = np.bincount(chosen.ravel(), minlength=draws * units).reshape(draws, units)
+    return copies.astype(float) * (units / (units - 1))
 
 
 def ratio(numerator: Values, denominator: Values) -> Values:

@@ -18,7 +18,9 @@ MOST_AT_CAP = 0.2
 NOT_THEIR_SESSION = ("pilot", COPY, SAME_ID, "simulated, beside real people", "no participant")
 
 
-def quality_table(trials: pd.DataFrame, planned: Mapping[str, int], widths: Collection[float], cap: int) -> pd.DataFrame:
+def quality_table(
+    trials: pd.DataFrame, planned: Mapping[str, int], widths: Collection[float], cap: int
+) -> pd.DataFrame:
     """`planned` has the length of each session that has a sidecar; others are held to the usual length."""
     own = trials[(trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)]
     own = own.sort_values(["trial", "filter_width", "response", "rt"])
@@ -77,7 +79,9 @@ def drift(trials: pd.DataFrame) -> float:
 
 
 def _identical_people(trials: pd.DataFrame) -> dict[str, list[str]]:
-    fingerprints = {name: rows[["response", "rt"]].round(3).to_numpy().tobytes() for name, rows in trials.groupby("participant")}
+    fingerprints = {
+        name: rows[["response", "rt"]].round(3).to_numpy().tobytes() for name, rows in trials.groupby("participant")
+    }
     holders = defaultdict(list)
     for name, fingerprint in fingerprints.items():
         holders[fingerprint].append(name)

@@ -60,7 +60,9 @@ def _tables_in(path: Path) -> list[Path]:
     if path.name.startswith(("~$", "._")) or path.suffix == ".json" or path.name == "boxes":
         return []
     if path.is_dir():
-        return [table for inner in path.iterdir() if inner.suffix.lower() in TABLE_SUFFIXES for table in _tables_in(inner)]
+        return [
+            table for inner in path.iterdir() if inner.suffix.lower() in TABLE_SUFFIXES for table in _tables_in(inner)
+        ]
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".psydat"):
         raise UserError(f"{path} is in a format that cannot be read. Use the session's CSV, or save it as .xlsx.")
     return [path]
@@ -71,4 +73,6 @@ def open_sources(paths: Sequence[Path]) -> list[Source]:
     one_drive = len({folder.anchor for folder in folders}) == 1
     shared = os.path.commonpath(folders) if one_drive else ""
     names = [path.resolve().relative_to(shared) if shared else path for path in paths]
-    return [Source(n.as_posix(), path, file_sha256(path), read_sidecar(path)) for n, path in zip(names, paths, strict=True)]
+    return [
+        Source(n.as_posix(), path, file_sha256(path), read_sidecar(path)) for n, path in zip(names, paths, strict=True)
+    ]

@@ -1,6 +1,6 @@
 """How often the peak's interval and the tests are right, over simulated studies of 14 people.
 
-    python benchmarks/calibration.py [--studies 500] [--seed 1] [--out FILE.csv]
+python benchmarks/calibration.py [--studies 500] [--seed 1] [--out FILE.csv]
 """
 
 import argparse

@@ -3,18 +3,22 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from pareidolab.console import plural
 from pareidolab.errors import UserError
-from pareidolab.experiment.keys import BACKEND, Keys
-from pareidolab.experiment.screen import Screen
+from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
+from pareidolab.experiment.screen import Screen, open_screen
 from pareidolab.experiment.task import digit_keys
 from pareidolab.manifest import Stimulus
+from pareidolab.settings import TextSettings
+from pareidolab.study import Study
 
 NEEDED_MB = 5
 SILENCE_S = 10
@@ -27,7 +31,9 @@ def check_disk(folder: Path) -> str:
             file.write(bytes(4096))
             os.fsync(file.fileno())
     except OSError as error:
-        raise UserError(f"Sessions cannot be saved in {folder} ({error.strerror}). Make room or allow writing.") from None
+        raise UserError(
+            f"Sessions cannot be saved in {folder} ({error.strerror}). Make room or allow writing."
+        ) from None
     free_mb = shutil.disk_usage(folder).free / 1e6
     if free_mb < NEEDED_MB:
         raise UserError(f"The disk of {folder} is almost full ({free_mb:.1f} MB free). Free {NEEDED_MB} MB or more.")
@@ -69,3 +75,34 @@ def check_keys(screen: Screen, keys: Keys) -> str:
     if missing := sorted(set(range(10)) - heard):
         raise UserError(f"These keys were not heard: {' '.join(map(str, missing))}. Try another keyboard.")
     return f"back end {BACKEND} heard all ten digits"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    passed: bool
+    finding: str
+
+
+def check_apparatus(study: Study, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
+    """Every check, even after one has failed, and the apparatus as a session would record it."""
+    verdicts = []
+
+    def attempt(name: str, check: Callable[[], str]) -> None:
+        try:
+            verdicts.append(Verdict(name, True, check()))
+        except UserError as error:
+            verdicts.append(Verdict(name, False, str(error)))
+
+    attempt("disk", lambda: check_disk(study.sessions))
+    attempt("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli()))
+    display, apparatus = study.settings.display, {}
+    try:
+        with open_screen(display, TextSettings(), display.fov, study.settings.stimuli.size_px, windowed) as screen:
+            apparatus = screen.apparatus()
+            attempt("pixels", lambda: check_pixels(screen))
+            with suppress(StopRequested):
+                attempt("keyboard", lambda: check_keys(screen, Keys(screen.window)))
+    except UserError as error:
+        verdicts.append(Verdict("window", False, str(error)))
+    return verdicts, apparatus

@@ -99,7 +99,10 @@ class Screen:
         # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
         self.image.image = Image.fromarray(self.calibration.linearise(pixels))
         self.image.size = (2 * side_px / self.width_px, 2 * side_px / self.height_px)
-        self.image.pos = (-((self.width_px - side_px) % 2) / self.width_px, (self.height_px - side_px) % 2 / self.height_px)
+        self.image.pos = (
+            -((self.width_px - side_px) % 2) / self.width_px,
+            (self.height_px - side_px) % 2 / self.height_px,
+        )
 
     def show_image(self) -> float:
         """Each `show` returns the time of its flip, on the keyboard's clock."""

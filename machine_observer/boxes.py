@@ -56,7 +56,7 @@ def anchors(height_px: int, width_px: int) -> Floats:
         rows, columns = (np.arange(0, extent, stride) + stride / 2 for extent in (height_px, width_px))
         y, x, side = np.meshgrid(rows, columns, sides, indexing="ij")
         levels.append(np.stack([x, y, side, side], axis=-1).reshape(-1, 4))
-    return np.concatenate(levels).astype(np.float32)
+    return np.concatenate(levels, dtype=np.float32)
 
 
 def corners(centred: Floats) -> Floats:

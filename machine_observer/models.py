@@ -35,9 +35,7 @@ def load_model(name: str, settings: MachineSettings, device: str = "auto") -> Mo
     if Path(name).is_file():
         return _retinaface(Path(name).stem, Path(name), settings, device)
     names = ", ".join(["pretrained", *shipped, "viola-jones"])
-    raise UserError(
-        f"There is no model '{name}'. Choose {names}, or a checkpoint from `machine-observer finetune`."
-    )
+    raise UserError(f"There is no model '{name}'. Choose {names}, or a checkpoint from `machine-observer finetune`.")
 
 
 def _viola_jones(name: str, settings: MachineSettings) -> Model:

@@ -14,6 +14,5 @@ def require_extra(extra: str) -> None:
     missing = [module for module in EXTRAS[extra] if find_spec(module) is None]
     if missing:
         raise UserError(
-            f"This needs {', '.join(missing)}. In the folder of pareidolab's source, "
-            f'run: pip install ".[{extra}]"'
+            f'This needs {", ".join(missing)}. In the folder of pareidolab\'s source, run: pip install ".[{extra}]"'
         )

@@ -46,7 +46,7 @@ def read_image(path: Path) -> Pixels:
                 raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
             if image.mode.startswith("I"):
                 # Pillow's own conversion clips 16-bit values at 255.
-                return np.rint(np.clip(np.asarray(image) / 257, 0, 255)).astype(np.uint8)
+                return np.array(np.rint(np.clip(np.asarray(image) / 257, 0, 255)), dtype=np.uint8)
             if image.has_transparency_data:
                 background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
                 image = Image.alpha_composite(background, image.convert("RGBA"))

@@ -123,9 +123,7 @@ def read_settings(path: Path) -> Settings:
         number = getattr(error, "line", 0)
         line = "".join(text.splitlines()[number - 1 : number]).strip()
         where = f" That line reads: {line}" if line else ""
-        raise UserError(
-            f"{path}: {error}.{where}\nText goes in straight quotes, and decimals take a point."
-        ) from None
+        raise UserError(f"{path}: {error}.{where}\nText goes in straight quotes, and decimals take a point.") from None
     except ValidationError as error:
         raise UserError(f"{path}: {_explain(error.errors()[0])}") from None
 

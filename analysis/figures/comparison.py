@@ -19,14 +19,30 @@ def peaks(table: pd.DataFrame, widths: "pd.Series[float]") -> Figure:
     for position, row in enumerate(table.itertuples()):
         colour = {"group": VERMILION, "machine": BLUE, "person": GREY}[row.level]
         if pd.isna(row.peak_width):
-            axes.text(0.5, position, row.note, transform=axes.get_yaxis_transform(), ha="center", va="center", color=GREY, style="italic", size=7)
+            axes.text(
+                0.5,
+                position,
+                row.note,
+                transform=axes.get_yaxis_transform(),
+                ha="center",
+                va="center",
+                color=GREY,
+                style="italic",
+                size=7,
+            )
         else:
             axes.plot([row.ci_low, row.ci_high], [position] * 2, color=colour)
             axes.plot(row.peak_width, position, "o", color=colour)
-    names = [group_label(r.observer).capitalize() if r.level == "group" else r.observer[:24] for r in table.itertuples()]
+    names = [
+        group_label(r.observer).capitalize() if r.level == "group" else r.observer[:24] for r in table.itertuples()
+    ]
     axes.set_yticks(range(len(table)), names, size=7)
     style.width_axis(axes, widths)
-    axes.set(xlim=(widths.min() / 1.2, widths.max() * 1.2), ylim=(len(table) - 0.4, -0.6), xlabel="Peak width (cycles per image)")
+    axes.set(
+        xlim=(widths.min() / 1.2, widths.max() * 1.2),
+        ylim=(len(table) - 0.4, -0.6),
+        xlabel="Peak width (cycles per image)",
+    )
     axes.grid(axis="x", linewidth=0.3)
     return figure
 

@@ -62,12 +62,25 @@ def each_person(axes: Axes, means: pd.DataFrame) -> None:
     colours = [mpl.colormaps["tab10"](index) for index in range(10)]
     for index, (name, curve) in enumerate(people):
         look = {"color": colours[index % 10], "linestyle": "--" if index >= 10 else "-"}
-        axes.plot(curve["filter_width"], curve["response"], linewidth=0.9, label=f" {name[:16]}", **(look if named else {"color": GREY, "alpha": 0.3}))
+        axes.plot(
+            curve["filter_width"],
+            curve["response"],
+            linewidth=0.9,
+            label=f" {name[:16]}",
+            **(look if named else {"color": GREY, "alpha": 0.3}),
+        )
     style.width_axis(axes, means["filter_width"])
     axes.set(ylim=(0, None), ylabel=style.COUNT_LABEL)
     axes.set_title("Each participant")
     if named:
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=6, labelspacing=0.25, handlelength=1.6, handletextpad=0.1)
+        axes.legend(
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            fontsize=6,
+            labelspacing=0.25,
+            handlelength=1.6,
+            handletextpad=0.1,
+        )
 
 
 def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
@@ -88,7 +101,9 @@ def model_fit(axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, viola_jone
     if len(people):
         name = group_label(people["observer"].iloc[0]).capitalize()
         errors = [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]]
-        axes.errorbar(people["filter_width"], people["mean"], errors, fmt="o", color=VERMILION, linewidth=0.8, label=name)
+        axes.errorbar(
+            people["filter_width"], people["mean"], errors, fmt="o", color=VERMILION, linewidth=0.8, label=name
+        )
     if len(fitted):
         axes.plot(fitted["filter_width"], fitted["count"], color=GREEN, label="Gaussian model, fitted")
     if len(viola_jones):

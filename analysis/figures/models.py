@@ -31,7 +31,9 @@ def feature_model(prediction: pd.DataFrame) -> Figure:
     features = prediction["features"].iloc[0]
     axes.plot(prediction["rate"], prediction["probability"] * 1e5, color=GREEN)
     axes.axvline(1 / features, color=GREY, linestyle=":", linewidth=0.8)
-    axes.set(xlabel="Feature rate λ (per region)", ylabel="Probability of a face (× 10⁻⁵)", xlim=(0, None), ylim=(0, None))
+    axes.set(
+        xlabel="Feature rate λ (per region)", ylabel="Probability of a face (× 10⁻⁵)", xlim=(0, None), ylim=(0, None)
+    )
     axes.set_title(f"Feature model, {features} features")
     return figure
 

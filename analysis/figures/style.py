@@ -81,11 +81,13 @@ def width_axis(axes: Axes, widths: "Sequence[float] | pd.Series[float]") -> None
     axes.set_xlabel("Filter width (cycles per image)")
 
 
-def draw_curve(
-    axes: Axes, curve: pd.DataFrame, colour: str, label: str, band: str = "ci", marker: str = "o"
-) -> None:
+def draw_curve(axes: Axes, curve: pd.DataFrame, colour: str, label: str, band: str = "ci", marker: str = "o") -> None:
     """A mean with a band of its confidence interval ('ci') or of one SD ('sd')."""
-    low, high = (curve["ci_low"], curve["ci_high"]) if band == "ci" else (curve["mean"] - curve["sd"], curve["mean"] + curve["sd"])
+    low, high = (
+        (curve["ci_low"], curve["ci_high"])
+        if band == "ci"
+        else (curve["mean"] - curve["sd"], curve["mean"] + curve["sd"])
+    )
     axes.fill_between(curve["filter_width"], low, high, color=colour, alpha=0.16, linewidth=0)
     axes.plot(curve["filter_width"], curve["mean"], marker=marker, color=colour, label=label)
 

@@ -14,7 +14,9 @@ HERE = Path()
 
 
 def new_app() -> typer.Typer:
-    return typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
 
 
 def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:

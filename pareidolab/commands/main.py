@@ -97,6 +97,48 @@ def run(
 
 
 @app.command()
+def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
+    """Test the disk, stimuli, screen and keyboard."""
+    require_extra("experiment")
+    from pareidolab.experiment.checks import check_apparatus
+    from pareidolab.study import Study
+
+    verdicts, apparatus = check_apparatus(Study.open(study), windowed)
+    for verdict in verdicts:
+        print(f"{'ok' if verdict.passed else 'FAILED':7}{verdict.name}: {verdict.finding}")
+    if apparatus:
+        print("\nA session would record:")
+        print(*(f"  {name}: {'not known' if value is None else value}" for name, value in apparatus.items()), sep="\n")
+    if not all(verdict.passed for verdict in verdicts):
+        raise typer.Exit(1)
+
+
+@app.command()
+def status(study: StudyOption = HERE) -> None:
+    """Show who has run, how far, and the balance of groups."""
+    from pareidolab.experiment.status import describe_study
+    from pareidolab.study import Study
+
+    print(describe_study(Study.open(study)))
+
+
+@app.command()
+def export(
+    study: StudyOption = HERE,
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder. Default: bids/ in the study.")] = None,
+) -> None:
+    """Write people's sessions and the stimuli as a BIDS data set."""
+    from pareidolab.experiment.bids import export_bids
+    from pareidolab.study import Study
+
+    folder = out or study / "bids"
+    exported, left_out = export_bids(Study.open(study), folder)
+    for name, reason in left_out.items():
+        print(f"Left out {name}: {reason}.")
+    print(f"Wrote {plural(exported, 'participant')} to {folder}. Add Authors and License to dataset_description.json.")
+
+
+@app.command()
 def simulate(
     study: StudyOption = HERE,
     participants: Annotated[int, Option(min=0, max=1000, help="People at full field of view.")] = 14,
@@ -112,6 +154,36 @@ def simulate(
     opened = Study.open(study)
     paths = write_sessions(opened, participants, half_field, seed, CountingPeople(peak_width))
     print(f"Wrote {plural(len(paths), 'simulated session')} to {opened.sessions}")
+
+
+@app.command()
+def power(
+    study: StudyOption = HERE,
+    shift: Annotated[float, Option(min=-4, max=4, help="True difference between the peaks, in octaves.")] = 1.0,
+    people: Annotated[list[int] | None, Option(min=3, max=500, help="People per group. Repeatable.")] = None,
+    peak_width: Annotated[float, Option(min=0.01, max=1e4, help="Midway between the two peaks.")] = 16,
+    own_images: Annotated[bool, Option("--own-images", help="The groups see different images.")] = False,
+    simulations: Annotated[int, Option(min=10, max=100_000, help="Studies for each size.")] = 200,
+    seed: Annotated[int, Option(min=0)] = 0,
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table here.")] = None,
+) -> None:
+    """Estimate the chance of finding a shift of the peak."""
+    from pareidolab.commands.power import DEFAULT_SIZES, power_table
+    from pareidolab.settings import Settings
+    from pareidolab.study import Study
+    from pareidolab.tables import check_replaceable, write_table
+
+    if out:
+        check_replaceable(out, "people_per_group,")
+    opened = Study.find(study) if study == HERE else Study.open(study)
+    settings = opened.settings if opened else Settings()
+    rows = power_table(settings, shift, people or DEFAULT_SIZES, peak_width, own_images, simulations, seed)
+    print(f"Simulated power to find a shift of {shift:g} octaves at p < .05 ({simulations} studies for each size):")
+    for row in rows:
+        interval = f"95% interval {row['ci_low']:.0%} to {row['ci_high']:.0%}"
+        print(f"{row['people_per_group']:4} people per group: {row['power']:4.0%}  ({interval})")
+    if out:
+        write_table(out, list(rows[0]), rows)
 
 
 def run_from_script(folder: Path, arguments: Sequence[str]) -> None:

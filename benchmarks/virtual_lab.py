@@ -1,0 +1,142 @@
+"""A virtual X screen with a scripted participant in front of it, for window tests and benchmarks."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageGrab
+
+BIN = Path(sys.executable).parent
+PATIENCE_S = 20
+# The flip is timed just after the image appears, and a key before that counts as early.
+SETTLE_S = 0.05
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.003)
+    return result
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def virtual_screen(home, width=640, height=512):
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-noreset", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield Lab(f":{server.stdout.readline().strip()}", home)
+        finally:
+            server.terminate()
+
+
+class Lab:
+    def __init__(self, display, home):
+        self.display = display
+        # PsychoPy keeps its preferences and Monitors under HOME.
+        self.env = os.environ | {"DISPLAY": display, "HOME": str(home)}
+
+    def call(self, *command):
+        return subprocess.run(command, env=self.env, check=True, capture_output=True, text=True).stdout.strip()
+
+    def press(self, *keys):
+        self.call("xdotool", "key", "--delay", "0", *map(str, keys))
+
+    def screenshot(self):
+        return np.asarray(ImageGrab.grab(xdisplay=self.display))
+
+    def shows_text(self):
+        """White letters on plain grey, which no noise image is."""
+        grey = self.screenshot()[..., 0]
+        background = grey[len(grey) // 4, grey.shape[1] // 8]
+        return 0 < background < 255 and np.mean(grey == background) > 0.8 and np.mean(grey > 230) > 0.0005
+
+    def wait_for_text(self, other_than=None):
+        wait_for(lambda: self.shows_text() and not np.array_equal(self.screenshot(), other_than), "a text screen")
+        time.sleep(SETTLE_S)
+        return self.screenshot()
+
+    def shows(self, pixels, side=None):
+        """Whether the screen's centre holds exactly this image, enlarged by a whole factor."""
+        screen = self.screenshot()
+        side = side or len(screen)
+        top, left = (len(screen) - side) // 2, (screen.shape[1] - side) // 2
+        enlarged = pixels.repeat(side // len(pixels), axis=0).repeat(side // len(pixels), axis=1)
+        return np.array_equal(screen[top : top + side, left : left + side, 1], enlarged)
+
+    @contextmanager
+    def session(self, study, participant, *options, command=None, **popen):
+        command = command or [BIN / "pareidolab", "run", "--participant", participant]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with running([*command, *options], cwd=study, env=self.env, **output, **popen) as process:
+            folder = study / "sessions" / ("pilot" if "--pilot" in options else "")
+            yield Sitting(self, study, folder / f"{participant}.csv", process)
+
+
+class Sitting:
+    def __init__(self, lab, study, path, process):
+        self.lab, self.study, self.path, self.process = lab, study, path, process
+        self.side = None
+
+    def rows(self):
+        text = self.path.read_text(encoding="utf-8") if self.path.exists() else ""
+        return list(csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1])))
+
+    def sidecar(self):
+        return json.loads(self.path.with_suffix(".json").read_text(encoding="utf-8"))
+
+    def pixels(self, index):
+        name = self.sidecar()["trial_order"][index]["stimulus"]
+        with Image.open(next(self.study.glob(f"stimuli/*/{name}.png"))) as image:
+            return np.asarray(image)
+
+    def wait(self, condition, what):
+        def met_or_ended():
+            ended = self.process.poll() is not None
+            if not (met := condition()) and ended:
+                raise RuntimeError(f"the session ended before {what}:\n{self.process.stdout.read()}")
+            return met
+
+        wait_for(met_or_ended, what)
+
+    def start(self):
+        self.wait(self.lab.shows_text, "the first screen")
+        time.sleep(SETTLE_S)
+        self.lab.press("space")
+
+    def wait_for_trial(self, index):
+        pixels = self.pixels(index)
+        self.wait(lambda: self.lab.shows(pixels, self.side), f"trial {index + 1}")
+        time.sleep(SETTLE_S)
+
+    def answer(self, *keys):
+        for key in keys:
+            done = len(self.rows())
+            self.wait_for_trial(done)
+            self.lab.press(key)
+            self.wait(lambda done=done: len(self.rows()) > done, f"row {done + 1}")
+
+    def finish(self):
+        self.wait(lambda: self.sidecar()["status"] == "complete", "the end")
+        wait_for(lambda: self.lab.press("space") or self.process.poll() is not None, "the window to close")
+        return self.output()
+
+    def output(self):
+        return self.process.communicate(timeout=PATIENCE_S)[0]

@@ -1,0 +1,68 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from pareidolab.experiment.simulate import simulate
+
+from helpers import SHARED, make_study
+from virtual_lab import virtual_screen
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    everything_is_here = os.environ.get("CI") == "true" and SHARED.is_dir()
+    if report.skipped and everything_is_here and not item.get_closest_marker("gpu"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may skip in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the photographs and reference files in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def weights():
+    from pareidolab.errors import UserError
+    from pareidolab.machine_observer.weights import base_path
+
+    try:
+        return base_path()
+    except UserError:
+        pytest.skip("needs RetinaFace's base weights: set PAREIDOLAB_MODELS")
+
+
+@pytest.fixture(scope="session")
+def x11():
+    if not all(map(shutil.which, ["Xvfb", "xdotool", "openbox", "setxkbmap"])):
+        pytest.skip("needs Xvfb, xdotool, openbox and setxkbmap: run `make setup`")
+
+
+@pytest.fixture
+def lab(x11, tmp_path):
+    with virtual_screen(tmp_path) as lab:
+        yield lab
+
+
+@pytest.fixture
+def small_study(tmp_path):
+    """Six trials of 128 px."""
+    stimuli = {"size_px": 128, "filter_widths": [2, 8, 32], "images_per_width": 2}
+    return make_study(tmp_path / "study", stimuli=stimuli, session={"repetitions": 1})
+
+
+@pytest.fixture(scope="session")
+def simulated_study(tmp_path_factory):
+    """The paper's design on small images, with 14 + 2 simulated people. Do not change it."""
+    study = make_study(tmp_path_factory.mktemp("simulated") / "study", stimuli={"size_px": 64})
+    simulate(study)
+    return study

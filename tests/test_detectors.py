@@ -1,0 +1,153 @@
+import json
+import os
+
+import cv2
+import numpy as np
+import pandas as pd
+import pooch
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pareidolab.commands.demo import run_demo
+from pareidolab.data import PRESETS
+from pareidolab.errors import UserError
+from pareidolab.images import read_image
+from pareidolab.machine_observer import weights as weight_files
+from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress
+from pareidolab.machine_observer.device import choose_device
+from pareidolab.machine_observer.models import load_model
+from pareidolab.machine_observer.observe import ImageSet, observe
+from pareidolab.settings import MachineSettings
+
+from helpers import command, make_study
+
+GPUS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps")]
+
+
+def model(name, device="cpu"):
+    return load_model(str(name), MachineSettings(), device)
+
+
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+def test_retinaface_matches_the_published_implementation(shared, weights, device):
+    if device != "cpu" and choose_device().type != device:
+        pytest.skip(f"needs a {device} device")
+    pretrained = model("pretrained", device)
+    reference = pd.read_csv(shared / "reference/retinaface/detections.csv")
+    for file, expected in reference.groupby("file"):
+        found = pretrained.detect(read_image(shared / file))
+        np.testing.assert_allclose(found.boxes, expected[["x1", "y1", "x2", "y2"]], atol=0.5, rtol=0)
+        np.testing.assert_allclose(found.scores, expected["score"], atol=0.001, rtol=0)
+
+
+def test_viola_jones_gives_opencvs_boxes(shared):
+    pixels = read_image(shared / "reference/retinaface/noise_width16.png")
+    plain = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
+    expected = [[x, y, x + w, y + h] for x, y, w, h in plain.detectMultiScale(pixels, 1.1, 3)]
+    assert sorted(model("viola-jones").detect(pixels).boxes.tolist()) == sorted(expected) != []
+
+
+boxes = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2), min_size=1, max_size=30).map(
+    lambda rows: np.array([(x, y, x + w, y + h) for x, y, w, h in rows], dtype=np.float32)
+)
+
+
+@given(boxes)
+def test_decoding_undoes_encoding(boxes):
+    priors = anchors(64, 64)[-len(boxes) :]
+    np.testing.assert_allclose(decode(encode(boxes, priors), priors), boxes, atol=1e-3)
+
+
+@given(boxes)
+def test_suppression_keeps_the_best_of_each_cluster(boxes):
+    scores = np.linspace(0.2, 0.9, len(boxes), dtype=np.float32)
+    kept = suppress(boxes, scores)
+    assert (np.triu(iou(kept.boxes, kept.boxes, inclusive=True), 1) <= 0.4).all()
+    covered = (iou(boxes, kept.boxes, inclusive=True) > 0.4) & (kept.scores >= scores[:, None])
+    assert covered.any(axis=1).all()
+
+
+def test_a_model_views_the_study(weights, tmp_path):
+    study = make_study(tmp_path, stimuli={"filter_widths": [8, 128], "images_per_width": 2})
+    assert command("machine-observer", "--model", "animal", cwd=study.folder).returncode == 0
+    session, found = (pd.read_csv(study.sessions / name) for name in ("animal.csv", "boxes/animal.csv"))
+    assert list(session["stimulus_sha256"]) == list(pd.read_csv(study.manifest)["sha256"])
+    assert (set(session["participant"]), set(session["observer_kind"])) == ({"animal"}, {"machine"})
+    assert session["rt"].isna().all()
+    assert (
+        found["stimulus"].value_counts().to_dict()
+        == dict(session.query("response > 0")[["stimulus", "response"]].values)
+        != {}
+    )
+    assert json.loads((study.sessions / "animal.json").read_text())["model"]["input_sizes_px"] == [[1024, 1024]]
+    assert "already exists" in command("machine-observer", "--model", "animal", cwd=study.folder).stderr
+
+
+def test_a_persons_file_is_never_replaced(small_study):
+    (small_study.sessions / "p1.csv").write_text("an hour of work")
+    with pytest.raises(UserError, match="not a machine's session"):
+        observe(model("viola-jones"), ImageSet.of_study(small_study), small_study.sessions / "p1.csv", replace=True)
+
+
+def test_any_kind_of_image_gives_the_same_face(shared, weights, tmp_path):
+    face = Image.fromarray(read_image(shared / "data/london_faces/images/001_full_center.jpg")).convert("L")
+    face.save(tmp_path / "grey.png")
+    face.convert("RGBA").save(tmp_path / "rgba.PNG")
+    face.convert("P").save(tmp_path / "palette.gif")
+    Image.fromarray(np.asarray(face).astype(np.uint16) * 257).save(tmp_path / "sixteen.tif")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    face.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "=turned.png", exif=exif)
+    face.resize((1, 1)).save(tmp_path / "tiny.png")
+    seen = observe(model("pretrained"), ImageSet.of_folder(tmp_path), tmp_path / "out/counts.csv")
+    found = pd.read_csv(seen.boxes)
+    assert list(found["stimulus"]) == ["'=turned.png", "grey.png", "palette.gif", "rgba.PNG", "sixteen.tif"]
+    assert (found[["x1", "y2", "score"]].std() < 0.01).all()
+    assert seen.counts == [1, 1, 1, 1, 1, 0]
+
+
+def test_a_broken_or_huge_image_is_named(tmp_path):
+    (tmp_path / "broken.jpg").write_text("not a picture")
+    Image.new("1", (8000, 8000)).save(tmp_path / "huge.png")
+    for name, message in (("broken.jpg", "cannot be read"), ("huge.png", "is above the limit of 50 megapixels")):
+        with pytest.raises(UserError, match=f"{name} {message}"):
+            read_image(tmp_path / name)
+
+
+def test_a_foreign_checkpoint_loads_but_cannot_run_code(weights, tmp_path):
+    state = torch.load(weights, weights_only=True, map_location="cpu")
+    torch.save({f"module.{name}": value for name, value in state.items()}, tmp_path / "theirs.pth")
+    loaded = weight_files.load_network(tmp_path / "theirs.pth").state_dict()
+    assert all(torch.equal(value, state[name]) for name, value in loaded.items())
+    torch.save({"weights": os.getcwd}, tmp_path / "code.pth")
+    with pytest.raises(UserError, match="not a checkpoint of plain torch weights"):
+        model(tmp_path / "code.pth")
+
+
+def test_without_weights_the_error_says_what_to_fetch_and_the_demo_carries_on(tmp_path, monkeypatch, capsys):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    presets = tmp_path / "presets"
+    presets.mkdir()
+    (presets / "run_session.py").touch()
+    (presets / "counting.toml").write_text((PRESETS / "counting.toml").read_text().replace("1024", "64"))
+    monkeypatch.setattr("pareidolab.study.PRESETS", presets)
+    monkeypatch.setattr(pooch, "retrieve", offline)
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("PAREIDOLAB_MODELS", str(tmp_path))
+    (tmp_path / "mobilenet0.25_Final.pth").write_text("a file of the right name")
+    run_demo(tmp_path / "demo")
+    output = capsys.readouterr().out
+    for expected in (
+        "detection_mobilenet0.25_Final.pth",
+        "2979b33ffafda5d7",
+        f"put it in {tmp_path}",
+        "carries on with Viola-Jones",
+    ):
+        assert expected in output
+    assert output.splitlines()[-1].endswith("report.html")
+    assert "viola-jones" in set(pd.read_csv(tmp_path / "demo/results/tables/curve.csv")["observer"])
