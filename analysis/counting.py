@@ -18,6 +18,7 @@ from pareidolab.analysis.feature_model import feature_table
 from pareidolab.analysis.fits import fit_tables
 from pareidolab.analysis.gaussian_model import prediction_table
 from pareidolab.analysis.groups import compare_groups
+from pareidolab.analysis.machine_details import add_noise_faces, add_thresholds
 from pareidolab.analysis.panel import Panel, resample_all
 from pareidolab.analysis.peak import Peak, find_peak
 from pareidolab.analysis.quality import quality_table
@@ -37,7 +38,7 @@ def analyse_counting(
     context = read_context(data, sources, settings)
     results = Results("Counting faces in noise", simulated=data.main_group.startswith("simulated"))
     factors = list(dict.fromkeys([*PAPER_FACTORS, *between]))
-    results.tables["trials"] = data.trials.drop(columns="image")
+    results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
     results.tables["exclusions"] = count_exclusions(data.trials)
     results.append(
         "quality", quality_table(data.trials, context.planned_trials, data.widths, settings.analysis.max_response)
@@ -58,7 +59,10 @@ def analyse_counting(
     results.tables["csf"] = csf_table(context.viewing, size_px, context.luminance_cd_m2)
     results.tables["gaussian_model"] = prediction_table()
     results.tables["feature_model"] = feature_table()
-    counting_plots.add_plots(results, data, context, settings.stimuli)
+    counting_plots.add_data_plots(results, data, context)
+    add_thresholds(results, data, context, settings.analysis.seed)
+    add_noise_faces(results, data, sources, settings.analysis.seed)
+    counting_plots.add_model_plots(results, context.stimuli or settings.stimuli)
     counting_text.add_text(results, data, context, settings.analysis)
     return results
 

@@ -18,7 +18,7 @@ from pareidolab.settings import AnalysisSettings
 
 LAYOUT = Layout(
     condition="filter_width",
-    text=(),
+    text=("scores",),
     numbers=("repetition", "filter_width"),
     per_person=("seed_group", "gender", "fov"),
     required=("filter_width",),

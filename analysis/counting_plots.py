@@ -18,12 +18,11 @@ MOST_EXAMPLES = 18
 CaptionedPanel = tuple[counts.Panel, str]
 
 
-def add_plots(results: Results, data: CountingData, context: Context, default_stimuli: StimulusSettings) -> None:
+def add_data_plots(results: Results, data: CountingData, context: Context) -> None:
     _add_main_curves(results, data, context)
     _add_group_curves(results, data)
     _add_sensitivity(results, context)
     _add_fit(results, data)
-    _add_models(results, context.stimuli or default_stimuli)
 
 
 def _add_panels(results: Results, name: str, title: str, panels: Sequence[CaptionedPanel]) -> None:
@@ -116,7 +115,7 @@ def _add_fit(results: Results, data: CountingData) -> None:
     _add_panels(results, "fig18_model_fit", "Figure 18. Model fit and Viola-Jones.", panels if shown else [])
 
 
-def _add_models(results: Results, stimuli: StimulusSettings) -> None:
+def add_model_plots(results: Results, stimuli: StimulusSettings) -> None:
     tables = results.tables
     widths = sorted(width for width in set(tables["curve"]["filter_width"]) if width >= 0.25)[:MOST_EXAMPLES]
     examples = {width: noise_image(stimuli, stimuli.seed_groups[0], width, 1).pixels for width in widths}

@@ -23,6 +23,7 @@ TABLE_CAPTIONS = {
     "left out of the fit; lower is better.",
     "fit_parameters": "Fitted parameters with 95% bootstrap intervals. Only the two ratios of the Gaussian model "
     "can be known from data.",
+    "threshold_peaks": "Each detector's peak at other score thresholds.",
     "exclusions": "Excluded trials. trials.csv gives the reason for each.",
     "quality": "Each person's data. Flags remove nobody.",
     "curve": "Mean counts with 95% t intervals. n counts people, or a machine's images.",

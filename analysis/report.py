@@ -9,11 +9,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from pareidolab.analysis.figures.style import PNG_DPI, render
 from pareidolab.analysis.results import Results
 from pareidolab.analysis.sources import Source
 from pareidolab.console import progress
 from pareidolab.files import read_text, write_atomically
+from pareidolab.plotting import PNG_DPI, render
 from pareidolab.provenance import versions
 from pareidolab.tables import format_rows
 
@@ -28,7 +28,7 @@ def write_results(results: Results, sources: Sequence[Source], folder: Path) -> 
     }
     pictures = {}
     for plot in progress(results.plots, "Figures", len(results.plots)):
-        rendered = render(plot, results.simulated)
+        rendered = render(plot.draw, results.simulated)
         files |= {f"figures/{plot.name}.{suffix}": content for suffix, content in rendered.items()}
         pictures[plot.name] = rendered["png"]
     files["report.html"] = _report(results, sources, pictures)

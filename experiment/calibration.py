@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pareidolab.errors import UserError
-from pareidolab.images import Pixels
+from pareidolab.images import Pixels, as_rgb
 from pareidolab.settings import DisplaySettings
 
 
@@ -23,7 +23,7 @@ class Calibration:
         """The RGB values that make emitted light proportional to `pixels`."""
         if self.lookup is None:
             return pixels
-        channels = pixels if pixels.ndim == 3 else pixels[..., None].repeat(3, axis=2)
+        channels = as_rgb(pixels)
         return np.stack([self.lookup[channels[..., gun], gun] for gun in range(3)], axis=-1)
 
 

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from pareidolab.machine_observer.boxes import Detections, Floats, iou
 
+Counts = NDArray[np.intp]
+Shares = NDArray[np.float64]
+
 MIN_OVERLAP = 0.5
 
 
@@ -40,8 +43,8 @@ def rank(found: Sequence[Detections], truths: Sequence[Floats]) -> Ranking:
     return Ranking(image[order], score[order], correct[order], np.array([len(truth) for truth in truths]))
 
 
-def average_precision(ranking: Ranking, copies: NDArray[np.intp] | None = None) -> float:
-    """AP = sum over recall steps of step × the best precision at that recall or beyond, in percent.
+def precision_recall(ranking: Ranking, copies: Counts | None = None) -> tuple[Shares, Shares]:
+    """At each distinct score, from the highest down: the recall, and the best precision at that recall or beyond.
 
     `copies` says how often each image counts. Equal scores form one step, so their order is of no effect.
     """
@@ -50,8 +53,13 @@ def average_precision(ranking: Ranking, copies: NDArray[np.intp] | None = None) 
     last_of_score = np.diff(ranking.score, append=-np.inf) != 0
     hits = np.cumsum(weight * ranking.correct)[last_of_score]
     precision = hits / np.maximum(np.cumsum(weight)[last_of_score], 1)
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(100 * np.sum(np.diff(hits, prepend=0) * envelope) / max(copies @ ranking.faces, 1))
+    return hits / max(copies @ ranking.faces, 1), np.maximum.accumulate(precision[::-1])[::-1]
+
+
+def average_precision(ranking: Ranking, copies: Counts | None = None) -> float:
+    """The area under `precision_recall`, in percent."""
+    recall, precision = precision_recall(ranking, copies)
+    return float(100 * np.diff(recall, prepend=0) @ precision)
 
 
 def bootstrap_interval(ranking: Ranking, rng: np.random.Generator, draws: int = 1000) -> tuple[float, float]:

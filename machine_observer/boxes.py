@@ -1,4 +1,4 @@
-"""Box geometry. Boxes are rows of (x1, y1, x2, y2) in pixels from the top left."""
+"""RetinaFace's input and box geometry. Boxes are rows of (x1, y1, x2, y2) in pixels from the top left."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+BGR_MEAN = (104.0, 117.0, 123.0)
 ANCHOR_SIDES_BY_STRIDE = {8: (16, 32), 16: (64, 128), 32: (256, 512)}
 CENTRE_VARIANCE, SIZE_VARIANCE = 0.1, 0.2
+MAX_OVERLAP = 0.4
+SUPPRESSION_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,25 @@ def iou(first: Floats, second: Floats, inclusive: bool = False) -> Floats:
     width = np.minimum.outer(first[:, 2], second[:, 2]) - np.maximum.outer(first[:, 0], second[:, 0])
     height = np.minimum.outer(first[:, 3], second[:, 3]) - np.maximum.outer(first[:, 1], second[:, 1])
     shared = np.maximum(width + edge, 0) * np.maximum(height + edge, 0)
-    areas = [(boxes[:, 2:] - boxes[:, :2] + edge).prod(axis=1) for boxes in (first, second)]
+    areas = [(boxes[:, 2] - boxes[:, 0] + edge) * (boxes[:, 3] - boxes[:, 1] + edge) for boxes in (first, second)]
     overlap: Floats = shared / (np.add.outer(*areas) - shared)
     return overlap
 
 
-def suppress(boxes: Floats, scores: Floats, max_overlap: float = 0.4) -> Detections:
+def suppress_overlaps(boxes: Floats, scores: Floats) -> Detections:
     """Greedy non-maximum suppression."""
     waiting = np.argsort(-scores, kind="stable")
-    kept = []
+    kept: list[int] = []
     while len(waiting):
-        best, waiting = waiting[0], waiting[1:]
-        kept.append(best)
-        waiting = waiting[iou(boxes[[best]], boxes[waiting], inclusive=True)[0] <= max_overlap]
+        # The best few are settled among themselves and then thin out the rest, which spares most NumPy calls.
+        best, waiting = waiting[:SUPPRESSION_BLOCK], waiting[SUPPRESSION_BLOCK:]
+        apart = iou(boxes[best], boxes[best], inclusive=True) <= MAX_OVERLAP
+        stays = np.ones(len(best), dtype=bool)
+        for index in range(len(best)):
+            if stays[index]:
+                stays[index + 1 :] &= apart[index, index + 1 :]
+        kept += best[stays].tolist()
+        waiting = waiting[(iou(boxes[best[stays]], boxes[waiting], inclusive=True) <= MAX_OVERLAP).all(axis=0)]
     return Detections(boxes[kept], scores[kept])
 
 

@@ -1,19 +1,24 @@
 """Where torch runs."""
 
-import re
-
 import torch
 
 from pareidolab.errors import UserError
+from pareidolab.machine_observer.distributed import local_rank
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The named device, or for 'auto' the first of CUDA, MPS and the CPU that works."""
-    available = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    available += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    chosen = available[0] if name == "auto" else re.sub("^cuda$", "cuda:0", name.lower())
+    """The named device, or for 'auto' the first of CUDA, MPS and the CPU. Under torchrun each rank has its own card."""
+    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    available = cards + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    chosen = name.lower()
+    if chosen in ("auto", "cuda") and cards:
+        chosen = cards[local_rank() % len(cards)]
+    elif chosen == "auto":
+        chosen = available[0]
     if chosen not in available:
         raise UserError(f"--device {name} is not available here. Choose auto, {', '.join(available)}.")
-    # TF32 keeps three digits, which would move scores across the counting threshold.
-    torch.backends.cudnn.allow_tf32 = False
+    if chosen in cards:
+        torch.cuda.set_device(chosen)
+        # TF32 keeps three digits, which would move scores across the counting threshold.
+        torch.backends.cudnn.allow_tf32 = False
     return torch.device(chosen)

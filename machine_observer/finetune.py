@@ -1,105 +1,118 @@
-"""Fine-tunes the published RetinaFace on a mix of labelled data sets."""
+"""Fine-tunes RetinaFace on a mix of labelled data sets, and writes the model with its loss curve."""
 
-import io
+import hashlib
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
+from matplotlib.figure import Figure
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
-from pareidolab.files import write_atomically
-from pareidolab.images import read_image
-from pareidolab.machine_observer.augment import training_view
-from pareidolab.machine_observer.boxes import Floats, anchors
-from pareidolab.machine_observer.datasets import Photo, read_dataset
+from pareidolab.machine_observer.average_precision import average_precision
+from pareidolab.machine_observer.batches import Batches
+from pareidolab.machine_observer.datasets import read_dataset, read_labels, split_of
 from pareidolab.machine_observer.device import choose_device
-from pareidolab.machine_observer.loss import multibox_loss
-from pareidolab.machine_observer.network import network_input
-from pareidolab.machine_observer.weights import load_network, save_difference
-
-STEPS_PER_CHECKPOINT = 50
+from pareidolab.machine_observer.distributed import process_group, rank, wait_for_all, world_size
+from pareidolab.machine_observer.evaluate import evaluate
+from pareidolab.machine_observer.network import RetinaFace
+from pareidolab.machine_observer.published import BASES, base_path
+from pareidolab.machine_observer.recipes import Recipe
+from pareidolab.machine_observer.training import train
+from pareidolab.machine_observer.weights import load_network, save_model
+from pareidolab.plotting import BLUE, GREY, panels, save_figure
+from pareidolab.provenance import file_sha256
+from pareidolab.tables import write_table
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The optimiser is the paper's; steps, batch and crop are what two cores can finish."""
+class Mix:
+    """Target sets with their relative shares (equal if none), and human faces to keep rehearsing."""
 
-    steps: int = 1500
-    batch_size: int = 8
-    crop_px: int = 320
-    learning_rate: float = 1e-4
-    weight_decay: float = 5e-4
-    seed: int = 0
+    datasets: Sequence[Path]
+    shares: Sequence[float] = field(default_factory=tuple)
+    rehearsal: Path | None = None
 
 
-def finetune(
-    datasets: Sequence[Path], shares: Sequence[float], out: Path, recipe: Recipe, device: str = "auto"
-) -> list[float]:
-    """Train, write the difference from the base to `out`, and return the loss at each step.
-
-    Each image is drawn from a data set with probability proportional to its share. After a kill,
-    the same call goes on from the last checkpoint.
-    """
-    _check_request(datasets, shares, out)
-    photos = [read_dataset(folder, "train") for folder in datasets]
-    chances = [share / sum(shares) for share in shares]
-    mix = zip(datasets, chances, photos, strict=True)
-    training = asdict(recipe) | {
-        "datasets": [{"name": folder.resolve().name, "share": p, "images": len(x)} for folder, p, x in mix]
-    }
-    chosen = choose_device(device)
-    network = load_network().to(chosen, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay)
-    losses: list[float] = []
-
-    checkpoint = out.with_suffix(".resume")
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        if saved["training"] != training:
-            raise UserError(f"{checkpoint} is from a run with other settings. Delete it, or change --out.")
-        network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        losses = saved["losses"]
-
-    steps = range(len(losses), recipe.steps)
-    for step in progress(steps, "Training", len(steps)):
-        images, boxes = _batch(photos, chances, recipe, np.random.default_rng([recipe.seed, step]))
-        offsets, logits = network(network_input(images.to(chosen)))
-        loss = multibox_loss(offsets, logits, boxes, anchors(recipe.crop_px, recipe.crop_px))
-        if not loss.isfinite():
-            raise UserError(f"Training diverged at step {step + 1}. Lower --learning-rate.")
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        losses.append(loss.item())
-        if len(losses) % STEPS_PER_CHECKPOINT == 0:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"training": training, "losses": losses}, buffer := io.BytesIO())
-            write_atomically(checkpoint, buffer.getvalue())
-
-    save_difference(network, out, training)
-    checkpoint.unlink(missing_ok=True)
-    return losses
+@dataclass(frozen=True)
+class Trained:
+    losses: list[float]
+    weights_sha256: str
+    loss_plot: Path
 
 
-def _check_request(datasets: Sequence[Path], shares: Sequence[float], out: Path) -> None:
-    if len(shares) != len(datasets) or not all(0 < share < np.inf for share in shares):
-        raise UserError("Give one positive --share for each --dataset, or none for equal shares.")
+def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, device: str = "auto") -> Trained:
+    """Train from `start`, or the published MobileNet. After a kill, the same call goes on from its checkpoint."""
     if out.suffix != ".safetensors":
         raise UserError(f"--out must end in .safetensors, not '{out.name}'.")
     if out.exists():
         raise UserError(f"{out} already exists. Delete it, or choose another --out.")
+    batches = _batches(mix, recipe)
+    start = start or base_path()
+    network, chosen = load_network(start), choose_device(device)
+    targets = zip(mix.datasets, batches.shares, batches.targets, strict=True)
+    identity = {
+        "recipe": recipe.model_dump(),
+        "start_sha256": file_sha256(start),
+        "datasets": [{"name": path.resolve().name, "share": p, "images": len(photos)} for path, p, photos in targets],
+        "rehearsal": mix.rehearsal and {"name": mix.rehearsal.resolve().name, "images": len(batches.rehearsal)},
+    }
+    checkpoint, loss_name = out.with_suffix(".resume"), f"{out.stem}_loss"
+    with process_group("nccl" if chosen.type == "cuda" else "gloo"):
+        losses = train(network, batches, chosen, checkpoint, identity)
+        if rank() == 0:
+            save_model(network, out, identity["start_sha256"] == BASES[network.backbone].sha256, identity)
+            rows = [{"step": step, "loss": loss} for step, loss in enumerate(losses, start=1)]
+            write_table(out.with_name(f"{loss_name}.csv"), ["step", "loss"], rows)
+            save_figure(out.parent, loss_name, lambda: _loss_plot(losses))
+            checkpoint.unlink(missing_ok=True)
+        wait_for_all()
+    return Trained(losses, _fingerprint(network), out.with_name(f"{loss_name}.png"))
 
 
-def _batch(
-    photos: Sequence[Sequence[Photo]], chances: Sequence[float], recipe: Recipe, rng: np.random.Generator
-) -> tuple[Tensor, Sequence[Floats]]:
-    sources = [photos[index] for index in rng.choice(len(photos), size=recipe.batch_size, p=chances)]
-    drawn = [source[rng.integers(len(source))] for source in sources]
-    views = [training_view(read_image(photo.path), photo.boxes, recipe.crop_px, rng) for photo in drawn]
-    images, boxes = zip(*views, strict=True)
-    return torch.from_numpy(np.stack(images)), boxes
+def validation_ap(model: Path, datasets: Sequence[Path], device: str = "auto") -> dict[str, float]:
+    """AP on the part of each data set that was held out. A set too small to have one is skipped."""
+    held_out = [
+        folder for folder in datasets if any(split_of(p) == "validation" and len(p.boxes) for p in read_labels(folder))
+    ]
+    results = [evaluate(str(model), folder, "validation", device) for folder in held_out]
+    return {result.dataset: average_precision(result.ranking) for result in results}
+
+
+def _batches(mix: Mix, recipe: Recipe) -> Batches:
+    shares = mix.shares or [1.0] * len(mix.datasets)
+    if len(shares) != len(mix.datasets) or not all(0 < share < math.inf for share in shares):
+        raise UserError("Give one positive --share for each --dataset, or none for equal shares.")
+    if not recipe.steps and not mix.rehearsal:
+        raise UserError("The paper's recipe counts epochs of WIDER FACE. Name its folder with --rehearse.")
+    if recipe.batch_size < world_size():
+        raise UserError(
+            f"A batch of {recipe.batch_size} cannot be shared by {world_size()} processes. Raise --batch-size."
+        )
+    split = "train" if recipe.hold_out_validation else "train+validation"
+    return Batches(
+        [read_dataset(folder, split) for folder in mix.datasets],
+        [share / sum(shares) for share in shares],
+        read_dataset(mix.rehearsal, split) if mix.rehearsal else [],
+        recipe,
+        rank(),
+        world_size(),
+    )
+
+
+def _fingerprint(network: RetinaFace) -> str:
+    return hashlib.sha256(
+        b"".join(value.cpu().numpy().tobytes() for value in network.state_dict().values())
+    ).hexdigest()
+
+
+def _loss_plot(losses: Sequence[float]) -> Figure:
+    figure, (axes,) = panels(1)
+    window = max(1, len(losses) // 25)
+    axes.plot(np.arange(1, len(losses) + 1), losses, color=GREY, alpha=0.35, linewidth=0.4, label="Each step")
+    smooth = np.convolve(losses, np.ones(window) / window, "valid")
+    axes.plot(np.arange(len(smooth)) + (window + 1) / 2, smooth, color=BLUE, label=f"Mean of {window}")
+    axes.set(xlabel="Step", ylabel="Training loss", ylim=(0, None))
+    axes.legend()
+    return figure

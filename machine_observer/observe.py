@@ -1,26 +1,29 @@
 """A model views a set of images, and its counts become a session."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-
-import numpy as np
 
 from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.images import Pixels, find_images, pixel_sha256, read_image
+from pareidolab.machine_observer.machine_session import (
+    COLUMNS,
+    blank_counts,
+    check_destination,
+    machine_sidecar,
+    session_row,
+)
 from pareidolab.machine_observer.models import Model
 from pareidolab.manifest import Stimulus, read_manifest
-from pareidolab.provenance import now, versions
-from pareidolab.sessions import COUNTING_COLUMNS, Row, Sidecar, read_sidecar, sidecar_path, write_session
+from pareidolab.sessions import BOX_COLUMNS, Row, boxes_path, write_session
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.study import Study
 from pareidolab.tables import write_table
 
-BOX_COLUMNS = ("stimulus", "stimulus_sha256", "x1", "y1", "x2", "y2", "score")
-BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
 SHEET_ROWS = 6
 SHEET_COLUMNS = 9
 
@@ -52,9 +55,8 @@ class ImageSet:
         found = [known.get((folder / name).resolve(), unknown) for name in names]
         return cls(folder, [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)])
 
-    def __iter__(self) -> Iterator[Pixels]:
-        for stimulus in self.stimuli:
-            yield stimulus.read(self.folder) if stimulus.sha256 else read_image(self.folder / stimulus.file)
+    def read(self, stimulus: Stimulus) -> Pixels:
+        return stimulus.read(self.folder) if stimulus.sha256 else read_image(self.folder / stimulus.file)
 
 
 @dataclass(frozen=True)
@@ -68,64 +70,29 @@ class Observation:
 
 def observe(model: Model, images: ImageSet, out: Path, replace: bool = False) -> Observation:
     """Write the counts to `out`, and the boxes and a contact sheet to boxes/ beside it."""
-    _check_destination(out, replace)
+    check_destination(out, replace)
     on_sheet, sheet_columns = _choose_for_sheet(images.stimuli)
     rows: list[Row] = []
     boxes: list[Row] = []
     tiles = {}
-    sizes = []
-    viewed = progress(zip(images.stimuli, images, strict=True), model.name, len(images.stimuli))
-    for index, (stimulus, pixels) in enumerate(viewed):
-        found = model.detect(pixels)
+    sizes: Counter[tuple[int, ...]] = Counter()
+    seen = model.detect.view(partial(images.read, stimulus) for stimulus in images.stimuli)
+    for index, (pixels, found) in enumerate(progress(seen, model.name, len(images.stimuli))):
+        stimulus, counted = images.stimuli[index], model.counted(found)
         shown = stimulus.trial_columns() | {"stimulus_sha256": stimulus.sha256 or pixel_sha256(pixels)}
-        observer = {"participant": model.name, "observer_kind": "machine", "repetition": 1}
-        rows.append(shown | observer | {"trial": index + 1, "response": len(found)})
-        for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True):
+        rows.append(session_row(model, index + 1, shown, found))
+        for box, score in zip(counted.boxes.tolist(), counted.scores.tolist(), strict=True):
             values = [round(edge, 2) for edge in box] + [round(score, 5)]
             boxes.append(shown | dict(zip(BOX_COLUMNS[2:], values, strict=True)))
-        sizes.append(pixels.shape[:2])
+        sizes[pixels.shape[:2]] += 1
         if index in on_sheet:
-            tiles[index] = tile(pixels, f"{stimulus.name}: {len(found)}", found.boxes.tolist())
+            tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
 
-    blank = blank_counts(model, max(set(sizes), key=sizes.count))
-    result = Observation(
-        out,
-        out.parent / "boxes" / out.name,
-        out.parent / "boxes" / f"{out.stem}.png",
-        [row["response"] for row in rows],
-        blank,
-    )
-    write_table(result.boxes, BOX_COLUMNS, boxes)
-    write_sheet(result.contact_sheet, [tiles[index] for index in on_sheet], sheet_columns)
-    write_session(out, COUNTING_COLUMNS, rows, machine_sidecar(model, sizes, blank))
-    return result
-
-
-def blank_counts(model: Model, shape: tuple[int, ...]) -> dict[str, int]:
-    """What the model counts where there is nothing: the floor of its curve."""
-    return {name: len(model.detect(np.full(shape, level, np.uint8))) for name, level in BLANK_LEVELS.items()}
-
-
-def machine_sidecar(model: Model, sizes: Iterable[tuple[int, ...]], blank: dict[str, int]) -> Sidecar:
-    return Sidecar(
-        participant=model.name,
-        observer_kind="machine",
-        status="complete",
-        model=model.description | {"input_sizes_px": sorted(set(sizes)), "blank_counts": blank},
-        versions=versions("torch", "opencv-python", "numpy"),
-        events=[{"event": "completed", "time": now()}],
-    )
-
-
-def _check_destination(out: Path, replace: bool) -> None:
-    if out.suffix.lower() != ".csv":
-        raise UserError(f"--out must end in .csv, not '{out.name}'.")
-    if out.exists() or sidecar_path(out).exists():
-        sidecar = read_sidecar(out)
-        if not sidecar or sidecar.observer_kind != "machine":
-            raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
-        if out.exists() and not replace:
-            raise UserError(f"{out} already exists. Choose another --out, or add --replace.")
+    blank, table = blank_counts(model, sizes.most_common(1)[0][0]), boxes_path(out)
+    write_table(table, BOX_COLUMNS, boxes)
+    write_sheet(table.with_suffix(".png"), [tiles[index] for index in on_sheet], sheet_columns)
+    write_session(out, COLUMNS, rows, machine_sidecar(model, sizes, blank))
+    return Observation(out, table, table.with_suffix(".png"), [row["response"] for row in rows], blank)
 
 
 def _choose_for_sheet(stimuli: Sequence[Stimulus]) -> tuple[list[int], int]:

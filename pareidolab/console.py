@@ -6,12 +6,12 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+def progress(items: Iterable[T], description: str, total: int, shown: bool = True) -> Iterable[T]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import track
 
-    return track(items, escape(description), total=total, console=Console(stderr=True))
+    return track(items, escape(description), total=total, console=Console(stderr=True), disable=not shown)
 
 
 def plural(count: int, singular: str, several: str | None = None) -> str:

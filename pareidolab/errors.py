@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-EXTRAS = {"experiment": ("psychopy",), "machine": ("torch", "cv2", "pooch", "safetensors")}
+EXTRAS = {"experiment": ("psychopy",), "machine": ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors")}
 
 
 class UserError(Exception):

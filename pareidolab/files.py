@@ -28,7 +28,7 @@ def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.part")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

@@ -57,3 +57,7 @@ def read_image(path: Path) -> Pixels:
         raise UserError(f"The image {path} is missing.") from None
     except (OSError, SyntaxError) as error:
         raise UserError(f"{path} cannot be read as an image ({error}). Replace or remove it.") from None
+
+
+def as_rgb(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 3 else pixels[..., None].repeat(3, axis=2)

@@ -28,6 +28,7 @@ COUNTING_COLUMNS = (
     "response",
     "rt",
 )
+BOX_COLUMNS = ("stimulus", "stimulus_sha256", "x1", "y1", "x2", "y2", "score")
 HIGHEST_KEY = 9
 MAX_ID_LENGTH = 40
 RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
@@ -62,6 +63,11 @@ class Sidecar(BaseModel):
 
 def sidecar_path(session: Path) -> Path:
     return session.with_suffix(".json")
+
+
+def boxes_path(session: Path) -> Path:
+    """A machine's boxes lie in a folder of their own, out of the reach of sessions/*.csv."""
+    return session.parent / "boxes" / session.name
 
 
 def read_sidecar(session: Path) -> Sidecar | None:

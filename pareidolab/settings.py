@@ -89,6 +89,7 @@ class MachineSettings(Section):
     threshold: float = Field(default=0.1, ge=0.01, lt=1)
     scale_factor: float = Field(default=1.1, ge=1.01, le=2)
     min_neighbors: int = Field(default=3, ge=1)
+    min_size_px: int = Field(default=24, ge=24)
 
 
 class AnalysisSettings(Section):

@@ -94,3 +94,9 @@ class Study:
         document = tomlkit.parse(read_text(self.folder / SETTINGS_FILE))
         document.setdefault(section, {})[key] = value
         write_atomically(self.folder / SETTINGS_FILE, tomlkit.dumps(document))
+
+
+def settings_near(folder: Path) -> Settings:
+    """For commands that need no study: that of a folder that was named, or of this one, or else the defaults."""
+    study = Study.find(folder) if folder == Path() else Study.open(folder)
+    return study.settings if study else Settings()

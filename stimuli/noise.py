@@ -31,6 +31,10 @@ class NoiseImage:
     clipped_share: float
 
 
+def image_name(seed_group: str, filter_width: float, index: int) -> str:
+    return f"{seed_group}_w{filter_width:g}_{index:02d}"
+
+
 def image_rng(seed: int, seed_group: str, filter_width: float, index: int) -> np.random.PCG64:
     """The random numbers of one image, which no other image and no other setting can disturb."""
     identity = f"{seed}/{seed_group}/{float(filter_width).hex()}/{index}"

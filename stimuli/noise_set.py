@@ -15,7 +15,7 @@ from pareidolab.manifest import Stimulus
 from pareidolab.settings import StimulusSettings, with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import install, staging_folder
-from pareidolab.stimuli.noise import GENERATOR, noise_image
+from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
 from pareidolab.study import Study
 
 SHEET_IMAGES_PER_WIDTH = 10
@@ -39,7 +39,7 @@ def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
 def _write_image(
     folder: Path, settings: StimulusSettings, group: str, index: int, width: float
 ) -> tuple[Stimulus, Image.Image | None]:
-    name = f"{group}_w{width:g}_{index:02d}"
+    name = image_name(group, width, index)
     image = noise_image(settings, group, width, index)
     path = folder / group / f"{name}.png"
     path.parent.mkdir(exist_ok=True)

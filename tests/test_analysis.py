@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pareidolab.analysis.figures.style import house_style
 from pareidolab.errors import UserError
+from pareidolab.plotting import house_style
 
 from helpers import analysed, command, saved, sessions_of
 

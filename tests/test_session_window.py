@@ -130,7 +130,7 @@ def test_kills_lose_nothing(lab, tmp_path):
 
 
 def test_practice_pause_and_break(lab, small_study):
-    text = {"instructions": "Zählen Sie die Gesichter {0}.\nשלום", "pause": "{done} / {total} Pause, Pause"}
+    text = {"instructions": "Zählen Sie die Gesichter {0}.\nשש", "pause": "{done} / {total} Pause, Pause"}
     study = change(small_study, session={"practice_trials": 1, "break_every": 4}, text=text)
     with lab.session(study.folder, "p1") as sitting:
         sitting.start()

@@ -3,9 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.figures import style
-from pareidolab.analysis.figures.style import BLUE, GREY, PAGE_IN, VERMILION
 from pareidolab.analysis.wording import group_label
+from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, width_axis
 
 MOST_PEOPLE_SHOWN = 40
 PANELS_PER_ROW = 3
@@ -37,7 +36,7 @@ def peaks(table: pd.DataFrame, widths: "pd.Series[float]") -> Figure:
         group_label(r.observer).capitalize() if r.level == "group" else r.observer[:24] for r in table.itertuples()
     ]
     axes.set_yticks(range(len(table)), names, size=7)
-    style.width_axis(axes, widths)
+    width_axis(axes, widths)
     axes.set(
         xlim=(widths.min() / 1.2, widths.max() * 1.2),
         ylim=(len(table) - 0.4, -0.6),

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.figures.style import BLUE, GREEN, GREY, ORANGE, PAGE_IN, letter, panels, width_axis
 from pareidolab.images import Pixels
+from pareidolab.plotting import BLUE, GREEN, GREY, ORANGE, PAGE_IN, letter, panels, width_axis
 
 
 def gaussian_model(prediction: pd.DataFrame) -> Figure:

@@ -1,19 +1,21 @@
-"""The `machine-observer` command."""
+"""The `machine-observer` command: viewing, training and evaluating."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
+from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Split, Steps
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 
 app = new_app()
-MODEL_HELP = "pretrained, animal, viola-jones, or the path of a checkpoint."
-Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+Threshold = Annotated[float | None, Option(help="RetinaFace counts scores above this (0.1).")]
+ScaleFactor = Annotated[float | None, Option(help="Viola-Jones: step between window sizes (1.1).")]
+MinNeighbors = Annotated[int | None, Option(help="Viola-Jones: a face needs more hits than this (3).")]
+MinSize = Annotated[int | None, Option(help="Viola-Jones: the smallest face (24).")]
 
 
 @app.callback(invoke_without_command=True)
@@ -22,14 +24,23 @@ def view(
     model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="Any images, instead of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: sessions/NAME.csv.")] = None,
-    threshold: Annotated[float | None, Option(help="Default: the study's, or 0.1.")] = None,
+    threshold: Threshold = None,
+    scale_factor: ScaleFactor = None,
+    min_neighbors: MinNeighbors = None,
+    min_size_px: MinSize = None,
     replace: Annotated[bool, Option("--replace", help="Write over an earlier machine session.")] = False,
     device: Device = "auto",
     study: StudyOption = HERE,
 ) -> None:
     """A face detector counts the faces in the study's stimuli, or in any folder of images."""
+    given = {
+        "threshold": threshold,
+        "scale_factor": scale_factor,
+        "min_neighbors": min_neighbors,
+        "min_size_px": min_size_px,
+    }
     if context.invoked_subcommand:
-        if model or images or out or threshold or device != "auto" or study != HERE:
+        if model or images or out or any(given.values()) or device != "auto" or study != HERE:
             raise UserError(f"Put the options after `{context.invoked_subcommand}`.")
         return
     if model is None:
@@ -37,17 +48,16 @@ def view(
     require_extra("machine")
     from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.observe import ImageSet, observe
-    from pareidolab.settings import MachineSettings, with_options
-    from pareidolab.study import Study
+    from pareidolab.settings import with_options
+    from pareidolab.study import Study, settings_near
 
-    opened = Study.find(study) if images and study == HERE else Study.open(study)
-    settings = with_options(opened.settings.machine if opened else MachineSettings(), threshold=threshold)
-    if opened and not images:
-        image_set, folder, suffix = ImageSet.of_study(opened), opened.sessions, ""
+    if images:
+        settings, image_set = settings_near(study), ImageSet.of_folder(images)
+        folder, suffix = HERE, f"_{images.resolve().name}"
     else:
-        assert images is not None
-        image_set, folder, suffix = ImageSet.of_folder(images), HERE, f"_{images.resolve().name}"
-    loaded = load_model(model, settings, device)
+        opened = Study.open(study)
+        settings, image_set, folder, suffix = opened.settings, ImageSet.of_study(opened), opened.sessions, ""
+    loaded = load_model(model, with_options(settings.machine, **given), device)
     seen = observe(loaded, image_set, out or folder / f"{loaded.name}{suffix}.csv", replace)
     blank = ", ".join(f"{count} on {name}" for name, count in seen.blank_counts.items())
     print(f"{loaded.name} saw {plural(sum(seen.counts), 'face')} in {plural(len(seen.counts), 'image')} ({blank}).")
@@ -55,49 +65,142 @@ def view(
 
 
 @app.command()
+def sweep(
+    model: Annotated[list[str], Option(metavar="NAME", help=f"{MODEL_HELP} Repeatable.")],
+    count: Annotated[int, Option(min=1, max=100_000, help="Noise images, spread over the widths.")] = 5000,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: sweep/ in the study.")] = None,
+    seed: Annotated[int | None, Option(help="Default: the study's, or 0.")] = None,
+    threshold: Threshold = None,
+    scale_factor: ScaleFactor = None,
+    min_neighbors: MinNeighbors = None,
+    min_size_px: MinSize = None,
+    device: Device = "auto",
+    study: StudyOption = HERE,
+) -> None:
+    """Count faces in thousands of fresh noise images."""
+    require_extra("machine")
+    from pareidolab.machine_observer.distributed import process_group, rank
+    from pareidolab.machine_observer.models import load_model
+    from pareidolab.machine_observer.sweep import sweep as run_sweep
+    from pareidolab.settings import with_options
+    from pareidolab.study import settings_near
+
+    settings, folder = settings_near(study), out or study / "sweep"
+    given = {
+        "threshold": threshold,
+        "scale_factor": scale_factor,
+        "min_neighbors": min_neighbors,
+        "min_size_px": min_size_px,
+    }
+    models = [load_model(name, with_options(settings.machine, **given), device) for name in model]
+    with process_group():
+        while models:
+            written = run_sweep(models.pop(0), with_options(settings.stimuli, seed=seed), count, folder)
+            if rank() == 0:
+                print(f"Counts: {written}")
+
+
+@app.command()
 def finetune(
     dataset: Annotated[list[Path], Option(metavar="DIR", help="Labelled photographs. Repeat it for a mix.")],
     out: Annotated[Path, Option(metavar="FILE.safetensors", help="The model to write.")],
     share: Annotated[list[float] | None, Option(help="One for each --dataset. Default: equal.")] = None,
-    steps: Annotated[int | None, Option(min=1)] = None,
-    batch_size: Annotated[int | None, Option(min=2)] = None,
-    crop_px: Annotated[int | None, Option(min=64)] = None,
-    learning_rate: Annotated[float | None, Option(min=1e-9)] = None,
-    seed: Annotated[int | None, Option(min=0)] = None,
+    rehearse: Annotated[Path | None, Option(metavar="DIR", help="Human faces, for a tenth of the images.")] = None,
+    recipe: Annotated[str, Option(metavar="small|paper")] = "small",
+    backbone: Annotated[
+        str, Option(metavar="mobilenet|resnet50", help="Whose published weights to start from.")
+    ] = "mobilenet",
+    start: Annotated[str | None, Option(metavar="MODEL", help="Start from this model or checkpoint instead.")] = None,
+    steps: Steps = None,
+    batch_size: Annotated[int | None, Option(help="Images per step, over all processes.")] = None,
+    crop_px: Annotated[int | None, Option(help="Side of a training view.")] = None,
+    learning_rate: float | None = None,
+    seed: int | None = None,
     device: Device = "auto",
 ) -> None:
-    """Fine-tune RetinaFace. After a stop, the same command goes on."""
+    """Fine-tune RetinaFace. A stopped run resumes."""
     require_extra("machine")
     from pareidolab.machine_observer import finetune as training
+    from pareidolab.machine_observer.distributed import rank, world_size
+    from pareidolab.machine_observer.models import weights_of
+    from pareidolab.machine_observer.published import base_path
+    from pareidolab.machine_observer.recipes import named_recipe
+    from pareidolab.machine_observer.weights import load_network
+    from pareidolab.settings import with_options
 
+    first = weights_of(start) if start else base_path(backbone)
     given = {"steps": steps, "batch_size": batch_size, "crop_px": crop_px, "learning_rate": learning_rate, "seed": seed}
-    recipe = training.Recipe(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
-    losses = training.finetune(dataset, share or [1.0] * len(dataset), out, recipe, device)
-    print(f"Wrote {out} after {plural(len(losses), 'step')}. Use it with --model {out}")
+    chosen = with_options(named_recipe(recipe, load_network(first).backbone), **given)
+    trained = training.finetune(training.Mix(dataset, share or [], rehearse), chosen, out, first, device)
+    if world_size() > 1:
+        print(f"Rank {rank()} ended with weights {trained.weights_sha256}\n", end="")
+    if rank() == 0:
+        print(f"Wrote {out} after {plural(len(trained.losses), 'step')}. Loss: {trained.loss_plot}")
+        for name, ap in training.validation_ap(out, dataset, device).items() if chosen.hold_out_validation else ():
+            print(f"Validation AP on {name}: {ap:.1f}%")
 
 
 @app.command()
 def evaluate(
-    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)],
-    dataset: Annotated[Path, Option(metavar="DIR", help="Labelled photographs.")],
-    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the result here.")] = None,
-    split: Annotated[str, Option(metavar="train|validation|test")] = "test",
+    model: ModelName,
+    dataset: Dataset,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write the result here, and details beside it.")
+    ] = None,
+    split: Split = "test",
     device: Device = "auto",
 ) -> None:
-    """Measure a model's average precision, with a 95% interval."""
+    """Measure average precision, with a 95% interval."""
     require_extra("machine")
     from pareidolab.machine_observer.evaluate import evaluate as score
+    from pareidolab.machine_observer.evaluate import write_details
     from pareidolab.tables import check_replaceable, write_table
 
     if out:
         check_replaceable(out, "model,dataset,")
     result = score(model, dataset, split, device)
-    print(
-        f"{result.model} on {result.dataset} ({result.split}, {plural(result.images, 'image')}): "
-        f"AP {result.ap:.1f}%, 95% interval {result.ci_low:.1f} to {result.ci_high:.1f}"
-    )
+    for row in [result.summary, *result.by_attribute()]:
+        part = (
+            f"  {row['attribute']} {row['value']}" if "value" in row else f"{row['model']} on {row['dataset']}, {split}"
+        )
+        print(
+            f"{part}: AP {row['ap']:.1f}% [{row['ci_low']:.1f}, {row['ci_high']:.1f}], {plural(row['images'], 'image')}"
+        )
     if out:
-        write_table(out, list(asdict(result)), [asdict(result)])
+        write_table(out, list(result.summary), [result.summary])
+        write_details([result], out)
+
+
+@app.command()
+def table1(
+    dataset: Annotated[Path, Option(metavar="DIR", help="Faces in Things.")],
+    out: Annotated[Path, Option(metavar="FILE.csv")] = Path("table1.csv"),
+    model: Annotated[list[str] | None, Option(metavar="NAME", help="Default: the five shipped ones.")] = None,
+    split: Split = "test",
+    device: Device = "auto",
+) -> None:
+    """Build the paper's Table 1, beside its numbers."""
+    require_extra("machine")
+    from pareidolab.machine_observer.table1 import build_table1
+    from pareidolab.tables import check_replaceable
+
+    check_replaceable(out, "model,dataset,")
+    rows = build_table1(dataset, out, model or [], split, device)
+    print(f"{'AP %':20}{'ours':>5}  {'95% interval':14}paper: MobileNet, ResNet-50")
+    for row in rows:
+        interval = f"{row['ci_low']:.1f} to {row['ci_high']:.1f}"
+        paper = f"{row['paper_mobilenet_ap']}, {row['paper_resnet50_ap']}" if row["paper_mobilenet_ap"] else ""
+        print(f"{row['model']:20}{row['ap']:5.1f}  {interval:14}{paper}")
+    print(f"Table: {out}")
+
+
+@app.command()
+def download(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
+    """Download the Faces in Things data set."""
+    require_extra("machine")
+    from pareidolab.machine_observer.datasets import download_faces_in_things
+
+    print(f"{folder} holds {plural(download_faces_in_things(folder), 'labelled image')}.")
 
 
 def main() -> None:

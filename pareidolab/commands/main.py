@@ -169,15 +169,12 @@ def power(
 ) -> None:
     """Estimate the chance of finding a shift of the peak."""
     from pareidolab.commands.power import DEFAULT_SIZES, power_table
-    from pareidolab.settings import Settings
-    from pareidolab.study import Study
+    from pareidolab.study import settings_near
     from pareidolab.tables import check_replaceable, write_table
 
     if out:
         check_replaceable(out, "people_per_group,")
-    opened = Study.find(study) if study == HERE else Study.open(study)
-    settings = opened.settings if opened else Settings()
-    rows = power_table(settings, shift, people or DEFAULT_SIZES, peak_width, own_images, simulations, seed)
+    rows = power_table(settings_near(study), shift, people or DEFAULT_SIZES, peak_width, own_images, simulations, seed)
     print(f"Simulated power to find a shift of {shift:g} octaves at p < .05 ({simulations} studies for each size):")
     for row in rows:
         interval = f"95% interval {row['ci_low']:.0%} to {row['ci_high']:.0%}"

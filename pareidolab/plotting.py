@@ -1,19 +1,20 @@
-"""One look for all figures, and files that are the same byte for byte on every run."""
+"""One look for every figure, and files that are the same byte for byte on every run."""
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from numpy.typing import ArrayLike
 
-from pareidolab.analysis.results import Plot
+from pareidolab.files import write_atomically
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 VERMILION, BLUE, GREEN, ORANGE, PURPLE, SKY = "#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -21,7 +22,6 @@ GREY = "#666666"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, "#000000", "#999933", "#882255")
 MARKERS = "osD^vP<>"
 COLUMN_IN, PAGE_IN = 3.5, 7.2
-COUNT_LABEL = "Faces per image"
 PNG_DPI = 200
 STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -48,10 +48,10 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def render(plot: Plot, simulated: bool) -> dict[str, bytes]:
+def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
     """The figure as PNG and PDF."""
     with house_style():
-        figure = plot.draw()
+        figure = draw()
         if simulated:
             figure.suptitle("SIMULATED participants", x=0.995, ha="right", size=7, color="#B00020", weight="bold")
         png, pdf = io.BytesIO(), io.BytesIO()
@@ -59,6 +59,13 @@ def render(plot: Plot, simulated: bool) -> dict[str, bytes]:
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+def save_figure(folder: Path, name: str, draw: Callable[[], Figure]) -> Path:
+    """Writes PNG and PDF, and returns the PNG's path."""
+    for suffix, content in render(draw).items():
+        write_atomically(folder / f"{name}.{suffix}", content)
+    return folder / f"{name}.png"
 
 
 def panels(count: int, height_in: float = 2.8) -> tuple[Figure, list[Axes]]:
@@ -72,32 +79,10 @@ def letter(axes: Sequence[Axes]) -> None:
             panel.set_title(f"{chr(ord('a') + index)}   {panel.get_title('left')}")
 
 
-def width_axis(axes: Axes, widths: "Sequence[float] | pd.Series[float]") -> None:
+def width_axis(axes: Axes, widths: ArrayLike) -> None:
     ticks = np.unique(widths)
     ticks = ticks[:: -(-len(ticks) // 10)]
     axes.set_xscale("log", base=2)
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("Filter width (cycles per image)")
-
-
-def draw_curve(axes: Axes, curve: pd.DataFrame, colour: str, label: str, band: str = "ci", marker: str = "o") -> None:
-    """A mean with a band of its confidence interval ('ci') or of one SD ('sd')."""
-    low, high = (
-        (curve["ci_low"], curve["ci_high"])
-        if band == "ci"
-        else (curve["mean"] - curve["sd"], curve["mean"] + curve["sd"])
-    )
-    axes.fill_between(curve["filter_width"], low, high, color=colour, alpha=0.16, linewidth=0)
-    axes.plot(curve["filter_width"], curve["mean"], marker=marker, color=colour, label=label)
-
-
-def finish_curves(axes: Axes, widths: "pd.Series[float]", title: str, ylabel: str = COUNT_LABEL) -> None:
-    width_axis(axes, widths)
-    entries = len(axes.get_legend_handles_labels()[1])
-    # Room above the curves, so that the legend covers none of them.
-    axes.set_ylim(0, max(axes.get_ylim()[1], 0.1) * (1 + 0.05 * min(entries, 6)))
-    axes.set_ylabel(ylabel)
-    axes.set_title(title)
-    if entries:
-        axes.legend(loc="upper left", borderaxespad=0.2)

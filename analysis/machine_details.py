@@ -1,0 +1,112 @@
+"""What a machine's scores and boxes add to its counts: the threshold's effect, and the face in the noise."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pareidolab.analysis.context import Context
+from pareidolab.analysis.counting_data import CountingData
+from pareidolab.analysis.figures import machines as figures
+from pareidolab.analysis.noise_faces import PATCH_PX, ClassificationImage, cycles_per_face
+from pareidolab.analysis.panel import Values
+from pareidolab.analysis.results import Plot, Results, Unsupported
+from pareidolab.analysis.sources import Source
+from pareidolab.analysis.thresholds import threshold_tables
+from pareidolab.errors import UserError
+from pareidolab.manifest import read_manifest
+from pareidolab.sessions import BOX_COLUMNS, boxes_path
+from pareidolab.tables import read_table
+
+FEWEST_BOXES = 5
+
+
+def add_thresholds(results: Results, data: CountingData, context: Context, seed: int) -> None:
+    for name, trials in data.machines.groupby("observer"):
+        if lowest := context.machines.get(name, {}).get("lowest_kept_score"):
+            with results.attempt(f"Effect of the threshold on {name}"):
+                curves, peaks = threshold_tables(trials, lowest, seed)
+                results.append("threshold_curves", curves)
+                results.append("threshold_peaks", peaks)
+    if "threshold_peaks" in results.tables:
+        caption = (
+            "The peak when only scores above each threshold count, with 95% intervals. A gap means no interior peak."
+        )
+        draw = partial(figures.thresholds, results.tables["threshold_peaks"], data.machines["filter_width"])
+        results.plots.append(Plot("thresholds", caption, draw))
+
+
+def add_noise_faces(results: Results, data: CountingData, sources: Sequence[Source], seed: int) -> None:
+    paths = {source.name: source.path for source in sources}
+    averages: dict[tuple[str, float], ClassificationImage] = {}
+    for (name, file), trials in data.machines.groupby(["observer", "file"]):
+        if boxes_path(paths[file]).is_file():
+            with results.attempt(f"The face in the noise for {name}"):
+                images, sizes = _average(paths[file], trials, seed)
+                averages |= {(name, width): image for width, image in images.items() if image.boxes >= FEWEST_BOXES}
+                results.append("face_sizes", _size_summary(name, sizes))
+    if averages:
+        _add_classification_images(results, averages)
+    if "face_sizes" in results.tables:
+        caption = (
+            "The size of detected faces (median and quartiles). If the peak were only a matter of scale, faces "
+            "would shrink as the noise gets finer, and the cycles per face in (b) would stay the same."
+        )
+        results.plots.append(Plot("face_sizes", caption, partial(figures.face_sizes, results.tables["face_sizes"])))
+
+
+def _average(session: Path, trials: pd.DataFrame, seed: int) -> tuple[dict[float, ClassificationImage], pd.DataFrame]:
+    folder = session.resolve().parent.parent / "stimuli"
+    if not (folder / "manifest.csv").is_file():
+        raise Unsupported("the study's stimuli/ folder is not beside its sessions.")
+    images: defaultdict[float, ClassificationImage] = defaultdict(ClassificationImage)
+    sizes, rng = [], np.random.default_rng(seed)
+    try:
+        stimuli = {stimulus.sha256: stimulus for stimulus in read_manifest(folder / "manifest.csv")}
+        boxes = _boxes_by_hash(boxes_path(session))
+        for row in trials[trials["response"] > 0].sort_values("stimulus_sha256").itertuples():
+            if row.stimulus_sha256 not in stimuli or len(boxes.get(row.stimulus_sha256, ())) != row.response:
+                raise Unsupported(f"{row.stimulus} is not in the study's stimuli, or its boxes are not this session's.")
+            pixels, own = stimuli[row.stimulus_sha256].read(folder), boxes[row.stimulus_sha256]
+            images[row.filter_width].add(pixels, own, rng)
+            cycles = cycles_per_face(own, row.filter_width, len(pixels))
+            sizes += [(row.filter_width, value, value * len(pixels) / row.filter_width) for value in cycles]
+    except UserError as error:
+        raise Unsupported(str(error)) from None
+    if not sizes:
+        raise Unsupported("it saw no faces.")
+    return images, pd.DataFrame(sizes, columns=["filter_width", "cycles_per_face", "face_px"])
+
+
+def _boxes_by_hash(path: Path) -> dict[str, Values]:
+    table = read_table(path, BOX_COLUMNS)
+    edges = pd.DataFrame({name: table.required_numbers(name) for name in ("x1", "y1", "x2", "y2")})
+    return {sha256: rows.to_numpy() for sha256, rows in edges.groupby(pd.Series(table.text("stimulus_sha256")))}
+
+
+def _size_summary(name: str, sizes: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for width, faces in sizes.groupby("filter_width"):
+        quartiles = {
+            f"{measure}_{label}": faces[measure].quantile(share)
+            for measure in ("face_px", "cycles_per_face")
+            for label, share in (("q1", 0.25), ("median", 0.5), ("q3", 0.75))
+        }
+        rows.append({"observer": name, "filter_width": width, "boxes": len(faces), **quartiles})
+    return pd.DataFrame(rows)
+
+
+def _add_classification_images(results: Results, averages: Mapping[tuple[str, float], ClassificationImage]) -> None:
+    rows, columns = np.indices((PATCH_PX, PATCH_PX)).reshape(2, -1)
+    for (name, width), image in sorted(averages.items()):
+        cell = {"observer": name, "filter_width": width, "boxes": image.boxes, "row": rows, "column": columns}
+        results.append("noise_faces", pd.DataFrame(cell | {"mean": image.mean.ravel(), "z": image.z.ravel()}))
+    caption = (
+        "The face in the noise. Grey: the average of the noise under each detector's boxes, scaled to its own range. "
+        "Colour: its z score against the same boxes placed at random, not corrected for the number of pixels. "
+        f"Widths with fewer than {FEWEST_BOXES} boxes are not shown."
+    )
+    results.plots.append(Plot("noise_faces", caption, partial(figures.noise_faces, results.tables["noise_faces"])))

@@ -1,0 +1,52 @@
+"""A model's answers in the session format."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from pareidolab.errors import UserError
+from pareidolab.machine_observer.boxes import Detections
+from pareidolab.machine_observer.models import Model
+from pareidolab.provenance import now, versions
+from pareidolab.sessions import COUNTING_COLUMNS, Row, Sidecar, read_sidecar, sidecar_path
+
+COLUMNS = (*COUNTING_COLUMNS, "scores")
+BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
+
+
+def session_row(model: Model, trial: int, shown: Row, found: Detections) -> Row:
+    scores = " ".join(f"{score:.5f}" for score in found.scores.tolist()) if model.threshold else ""
+    observer = {"participant": model.name, "observer_kind": "machine"}
+    return shown | observer | {"trial": trial, "repetition": 1, "response": len(model.counted(found)), "scores": scores}
+
+
+def blank_counts(model: Model, shape: tuple[int, ...]) -> dict[str, int]:
+    """What the model counts where there is nothing: the floor of its curve."""
+    blanks = (np.full(shape, level, np.uint8).copy for level in BLANK_LEVELS.values())
+    return {
+        name: len(model.counted(found))
+        for name, (_, found) in zip(BLANK_LEVELS, model.detect.view(blanks), strict=True)
+    }
+
+
+def machine_sidecar(model: Model, sizes: Iterable[tuple[int, ...]], blank: dict[str, int]) -> Sidecar:
+    return Sidecar(
+        participant=model.name,
+        observer_kind="machine",
+        status="complete",
+        model=model.description | {"input_sizes_px": sorted(set(sizes)), "blank_counts": blank},
+        versions=versions("torch", "onnxruntime", "opencv-python", "numpy"),
+        events=[{"event": "completed", "time": now()}],
+    )
+
+
+def check_destination(out: Path, replace: bool) -> None:
+    if out.suffix.lower() != ".csv":
+        raise UserError(f"--out must end in .csv, not '{out.name}'.")
+    if out.exists() or sidecar_path(out).exists():
+        sidecar = read_sidecar(out)
+        if not sidecar or sidecar.observer_kind != "machine":
+            raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
+        if out.exists() and not replace:
+            raise UserError(f"{out} already exists. Choose another --out, or add --replace.")

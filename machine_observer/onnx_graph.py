@@ -1,0 +1,121 @@
+"""Rewrites a RetinaFace as the least ONNX graph that gives the same boxes and scores.
+
+Batch norms are folded, the landmark head is dropped, the other two heads are merged, the two
+class logits become their difference, and a grey image is not copied into three channels.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from pareidolab.machine_observer.backbones import MobileNet, ResNet50
+from pareidolab.machine_observer.boxes import BGR_MEAN
+from pareidolab.machine_observer.network import ANCHORS_PER_CELL, Context, RetinaFace, fused
+
+OPSET, IR_VERSION = 17, 8
+
+
+class Graph:
+    """Each method adds nodes, and returns the name of the tensor that they give."""
+
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.names = (f"t{number}" for number in count())
+
+    def add(self, operator: str, *inputs: str | Tensor | Sequence[int], **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [next(self.names)], **attributes))
+        return str(self.nodes[-1].output[0])
+
+    def constant(self, value: Tensor | Sequence[int]) -> str:
+        array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.array(value, dtype=np.int64)
+        self.constants.append(numpy_helper.from_array(array, next(self.names)))
+        return str(self.constants[-1].name)
+
+    def apply(self, x: str, *layers: nn.Module) -> str:
+        for layer in layers:
+            if isinstance(layer, nn.Sequential):
+                x = self.apply(x, *layer)
+            elif isinstance(layer, nn.Conv2d):
+                assert layer.bias is not None
+                geometry = {"strides": layer.stride, "pads": layer.padding * 2, "group": layer.groups}
+                x = self.add("Conv", x, layer.weight, layer.bias, **geometry)
+            elif isinstance(layer, nn.LeakyReLU):
+                x = self.add("LeakyRelu", x, alpha=layer.negative_slope)
+            elif isinstance(layer, nn.ReLU):
+                x = self.add("Relu", x)
+            else:
+                assert isinstance(layer, nn.Identity)
+        return x
+
+    def first_convolution(self, pixels: str, layer: nn.Conv2d, grey: bool) -> str:
+        mean = torch.tensor(BGR_MEAN).view(1, 3, 1, 1)
+        values = self.add("Cast", pixels, to=TensorProto.FLOAT)
+        if not grey:
+            return self.apply(self.add("Sub", values, mean), layer)
+        # Zero padding comes after the mean's removal, so the mean enters by a plane of ones that is padded too.
+        one = numpy_helper.from_array(np.ones(1, np.float32))
+        planes = self.add("Concat", values, self.add("ConstantOfShape", self.add("Shape", values), value=one), axis=1)
+        kernels = torch.cat([layer.weight.sum(1, keepdim=True), -(layer.weight * mean).sum(1, keepdim=True)], dim=1)
+        assert layer.bias is not None
+        return self.add("Conv", planes, kernels, layer.bias, strides=layer.stride, pads=layer.padding * 2)
+
+    def backbone(self, pixels: str, body: MobileNet | ResNet50, grey: bool) -> list[str]:
+        if isinstance(body, MobileNet):
+            first: Any = body.stage1[0]
+            fine = self.apply(self.first_convolution(pixels, first[0], grey), *first[1:], *list(body.stage1)[1:])
+            return [fine, middle := self.apply(fine, body.stage2), self.apply(middle, body.stage3)]
+        assert isinstance(body.conv1, nn.Conv2d)
+        x = self.add("Relu", self.first_convolution(pixels, body.conv1, grey))
+        x, maps = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), []
+        layers: list[Any] = [body.layer1, body.layer2, body.layer3, body.layer4]
+        for layer in layers:
+            for block in layer:
+                residual = self.apply(x, block.conv1, nn.ReLU(), block.conv2, nn.ReLU(), block.conv3)
+                x = self.add("Relu", self.add("Add", residual, self.apply(x, block.downsample)))
+            maps.append(x)
+        return maps[1:]
+
+    def merged(self, finer: str, coarser: str, whole_cells: bool) -> str:
+        """`whole_cells`: the image's sides are multiples of 32, so each map is exactly twice the next."""
+        size = ("", torch.tensor([1.0, 1, 2, 2])) if whole_cells else ("", "", self.add("Shape", finer))
+        nearest = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return self.add("Add", finer, self.add("Resize", coarser, *size, **nearest))
+
+    def head(self, x: str, context: Context, boxes: Any, classes: Any) -> str:
+        """(1, rows, columns, 10): four offsets for each of the two anchors, then their two face logits."""
+        narrow, relu = self.apply(x, context.conv5X5_1), nn.ReLU()
+        branches = [
+            self.apply(x, context.conv3X3, relu),
+            self.apply(narrow, context.conv5X5_2, relu),
+            self.apply(narrow, context.conv7X7_2, context.conv7x7_3, relu),
+        ]
+        weight, bias = (
+            torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])
+            for of_box, of_class in zip(boxes.parameters(), classes.parameters(), strict=True)
+        )
+        outputs = self.add("Conv", self.add("Concat", *branches, axis=1), weight, bias)
+        return self.add("Transpose", outputs, perm=[0, 2, 3, 1])
+
+
+def inference_graph(network: RetinaFace, grey: bool, whole_cells: bool) -> bytes:
+    """Takes 8-bit `pixels` (1, 1 or BGR, height, width), and gives one `Graph.head` tensor for each stride."""
+    network, graph = fused(network), Graph()
+    pyramid = network.fpn
+    fine, middle, coarse = graph.backbone("pixels", network.body, grey)
+    coarse = graph.apply(coarse, pyramid.output3)
+    middle = graph.apply(graph.merged(graph.apply(middle, pyramid.output2), coarse, whole_cells), pyramid.merge2)
+    fine = graph.apply(graph.merged(graph.apply(fine, pyramid.output1), middle, whole_cells), pyramid.merge1)
+    contexts = network.ssh1, network.ssh2, network.ssh3
+    levels = zip((fine, middle, coarse), contexts, network.BboxHead, network.ClassHead, strict=True)
+    outputs = [helper.make_tensor_value_info(graph.head(*level), TensorProto.FLOAT, None) for level in levels]
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])
+    proto = helper.make_graph(graph.nodes, "retinaface", [pixels], outputs, graph.constants)
+    model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,50 @@
+"""How a fine-tuning run goes."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pareidolab.errors import UserError
+from pareidolab.settings import Section
+
+
+class Recipe(Section):
+    """The defaults are the small recipe, which made the shipped models."""
+
+    steps: int | None = Field(default=1500, ge=1)
+    epochs: int | None = None
+    batch_size: int = Field(default=8, ge=1)
+    crop_px: int = Field(default=320, ge=64, le=2048)
+    learning_rate: float = Field(default=5e-4, gt=0)
+    weight_decay: float = 5e-4
+    schedule: Literal["constant", "cosine"] = "cosine"
+    # With a rehearsal set, the chance that one of its images is replaced from the target sets.
+    replaced_share: float = 0.9
+    # Batch-norm statistics and the first layers stay as published: batches of 8 are too small to improve them.
+    freeze_early: bool = True
+    # Views without a face, and hard negatives for them too, teach that featureless regions hold none.
+    background_share: float = 0.12
+    fewest_negatives: int = 64
+    hold_out_validation: bool = True
+    corruption: str | None = None
+    seed: int = Field(default=0, ge=0)
+
+
+def named_recipe(name: str, backbone: str = "mobilenet") -> Recipe:
+    if name == "small":
+        return Recipe()
+    if name != "paper":
+        raise UserError(f"There is no recipe '{name}'. Choose small or paper.")
+    batch_size, crop_px = (24, 840) if backbone == "resnet50" else (32, 640)
+    return Recipe(
+        steps=None,
+        epochs=10,
+        batch_size=batch_size,
+        crop_px=crop_px,
+        learning_rate=1e-4,
+        schedule="constant",
+        freeze_early=False,
+        background_share=0.0,
+        fewest_negatives=0,
+        hold_out_validation=False,
+    )
