@@ -2,7 +2,12 @@
 
 from importlib.util import find_spec
 
-EXTRAS = {"experiment": ("psychopy",), "machine": ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors")}
+MACHINE = ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors")
+EXTRAS = {
+    "experiment": ("psychopy",),
+    "machine": MACHINE,
+    "studies": (*MACHINE, "imagecorruptions", "sklearn", "transformers"),
+}
 
 
 class UserError(Exception):

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from pareidolab.commands import detector_studies
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
 from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Split, Steps
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 
 app = new_app()
+app.add_typer(detector_studies.app)
 Threshold = Annotated[float | None, Option(help="RetinaFace counts scores above this (0.1).")]
 ScaleFactor = Annotated[float | None, Option(help="Viola-Jones: step between window sizes (1.1).")]
 MinNeighbors = Annotated[int | None, Option(help="Viola-Jones: a face needs more hits than this (3).")]

@@ -1,0 +1,1 @@
+"""The paper's studies of why a detector sees faces in things."""

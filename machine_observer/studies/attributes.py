@@ -1,0 +1,44 @@
+"""What the faces of a pareidolia set are like (the paper's Figure 3)."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from pareidolab.errors import UserError
+from pareidolab.machine_observer.label_formats import ATTRIBUTES, Photo
+from pareidolab.plotting import BLUE, GREY, PAGE_IN
+from pareidolab.sessions import Row
+
+BLANK = "(blank)"
+
+
+def attribute_shares(photos: Sequence[Photo]) -> list[Row]:
+    """Percentages of all images, with unanswered ones as a value of their own."""
+    rows = [
+        {"attribute": attribute, "value": value, "images": count, "percent": 100 * count / len(photos)}
+        for attribute in ATTRIBUTES
+        if any(attribute in photo.attributes for photo in photos)
+        for value, count in Counter(photo.attributes.get(attribute, BLANK) for photo in photos).most_common()
+    ]
+    if not rows:
+        raise UserError("This data set has no attributes. They come with the layout of Faces in Things.")
+    return rows
+
+
+def draw_attributes(rows: Sequence[Row]) -> Figure:
+    sizes = Counter(row["attribute"] for row in rows)
+    order = [attribute for attribute, _ in sizes.most_common()]
+    heights = [sizes[attribute] + 1 for attribute in order[::3]]
+    figure = Figure((PAGE_IN, 0.14 * sum(heights) + 0.55 * len(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(heights), 3, height_ratios=heights)
+    for index, attribute in enumerate(order):
+        axes, own = figure.add_subplot(grid[divmod(index, 3)]), [row for row in rows if row["attribute"] == attribute]
+        colours = [GREY if row["value"] == BLANK else BLUE for row in own]
+        bars = axes.barh([row["value"] for row in own], [row["percent"] for row in own], color=colours)
+        axes.bar_label(bars, fmt=lambda value: f"{value:.0f}%" if value >= 0.5 else "<1%", padding=2, size=7)
+        axes.set(xlim=(0, 100), xticks=[], ylim=(heights[index // 3] - 1.4, -0.6))
+        axes.tick_params(labelsize=7, length=0)
+        axes.spines[["bottom", "left"]].set_visible(False)
+        axes.set_title(ATTRIBUTES[attribute], size=8, weight="bold")
+    return figure

@@ -1,0 +1,84 @@
+"""Average faces (the paper's Figures 4, 16 and 17)."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image, ImageOps
+
+from pareidolab.console import listing, plural, progress
+from pareidolab.errors import UserError
+from pareidolab.images import Pixels, read_image
+from pareidolab.machine_observer.datasets import read_dataset
+from pareidolab.machine_observer.detector import in_parallel
+from pareidolab.machine_observer.label_formats import ATTRIBUTES, Photo
+from pareidolab.machine_observer.studies.crops import large_enough, registered
+from pareidolab.plotting import save_figure
+from pareidolab.tables import write_table
+
+AVERAGE_PX = 128
+SMALLEST_FACE_PX = 16
+
+
+def average_face(photos: Sequence[Photo]) -> tuple[Pixels, Pixels, int]:
+    """The mean of all boxes stretched to one square, that mean equalised in each channel, and the number of faces."""
+
+    def faces_of(photo: Photo) -> list[Pixels]:
+        pixels = read_image(photo.path)
+        return [registered(pixels, box, AVERAGE_PX) for box in large_enough(photo.boxes, SMALLEST_FACE_PX)]
+
+    total, count = np.zeros((AVERAGE_PX, AVERAGE_PX, 3)), 0
+    for faces in progress(in_parallel(faces_of, photos), "Averaging", len(photos)):
+        total, count = total + np.sum(faces, axis=0), count + len(faces)
+    if not count:
+        raise UserError(f"There are no faces of {SMALLEST_FACE_PX} px or more to average.")
+    # Stretching first keeps the fine differences of a faint average, which rounding to 8 bits would merge.
+    stretched = 255 * (total - total.min(axis=(0, 1))) / np.maximum(np.ptp(total, axis=(0, 1)), 1e-9)
+    equalised = ImageOps.equalize(Image.fromarray(np.rint(stretched).astype(np.uint8)))
+    return np.rint(total / count).astype(np.uint8), np.array(equalised), count
+
+
+def split_by_attribute(photos: Sequence[Photo], choice: str) -> dict[str, list[Photo]]:
+    """`choice` is 'happy' or 'emotion=happy'. Gives those photographs, and those with another answer."""
+    name, _, value = choice.casefold().rpartition("=")
+    known = sorted({(key, answer) for photo in photos for key, answer in photo.attributes.items()})
+    matches = [(key, answer) for key, answer in known if answer.casefold() == value and name in ("", key)]
+    if len(matches) != 1:
+        offered = listing((f"{key}={answer}" for key, answer in matches or known), 60)
+        raise UserError(
+            f"--attribute {choice} must name one of: {offered or f'{listing(ATTRIBUTES)} (this set has none)'}."
+        )
+    key, answer = matches[0]
+    answered = [photo for photo in photos if key in photo.attributes]
+    return {
+        answer: [photo for photo in answered if photo.attributes[key] == answer],
+        f"Not {answer.lower()}": [photo for photo in answered if photo.attributes[key] != answer],
+    }
+
+
+def write_averages(datasets: Sequence[Path], attribute: str | None, folder: Path) -> Path:
+    groups: dict[str, list[Photo]] = {}
+    for dataset in datasets:
+        photos, name = read_dataset(dataset, "all"), dataset.resolve().name
+        parts = split_by_attribute(photos, attribute) if attribute else {"": photos}
+        groups |= {f"{name}\n{label}".strip(): part for label, part in parts.items() if part}
+    averages = {name: average_face(photos) for name, photos in groups.items()}
+    stem = "average_faces" + ("_" + "".join(filter(str.isalnum, attribute.lower())) if attribute else "")
+    rows = [{"set": name.replace("\n", ": "), "faces": count} for name, (_, _, count) in averages.items()]
+    write_table(folder / f"{stem}.csv", ["set", "faces"], rows)
+    return save_figure(folder, stem, partial(draw_averages, averages))
+
+
+def draw_averages(averages: Mapping[str, tuple[Pixels, Pixels, int]]) -> Figure:
+    figure = Figure((0.3 + 1.7 * len(averages), 3.9), layout="constrained")
+    grid = figure.subplots(2, len(averages), squeeze=False)
+    for column, (name, (raw, equalised, count)) in zip(grid.T, averages.items(), strict=True):
+        column[0].set_title(f"{name}\n{plural(count, 'face')}", size=8, loc="center")
+        for axes, pixels in zip(column, (raw, equalised), strict=True):
+            axes.imshow(pixels)
+            axes.set(xticks=[], yticks=[], frame_on=False)
+    for axes, label in zip(grid[:, 0], ("Average", "Equalised"), strict=True):
+        axes.set_ylabel(label)
+    return figure

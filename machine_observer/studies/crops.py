@@ -1,0 +1,24 @@
+"""Faces cut out of their photographs."""
+
+import numpy as np
+from PIL import Image
+
+from pareidolab.images import Pixels, as_rgb
+from pareidolab.machine_observer.boxes import Floats
+
+
+def registered(pixels: Pixels, box: Floats, face_px: int, margin_px: int = 0) -> Pixels:
+    """The box stretched to a square of `face_px`, with a margin around it. Past the edge, edge pixels repeat."""
+    reach = (box[2:] - box[:2]) * margin_px / face_px
+    wanted = np.concatenate([box[:2] - reach, box[2:] + reach]).astype(float)
+    start, stop = np.floor(wanted[:2]).astype(int), np.ceil(wanted[2:]).astype(int) + 1
+    columns, rows = (np.arange(start[i], stop[i]).clip(0, pixels.shape[1 - i] - 1) for i in (0, 1))
+    left, top, right, bottom = wanted - np.tile(start, 2)
+    region = Image.fromarray(as_rgb(pixels[rows][:, columns]))
+    side = face_px + 2 * margin_px
+    return np.array(region.resize((side, side), Image.Resampling.BILINEAR, (left, top, right, bottom)))
+
+
+def large_enough(boxes: Floats, side_px: float) -> Floats:
+    chosen: Floats = boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= side_px]
+    return chosen

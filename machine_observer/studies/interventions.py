@@ -1,0 +1,105 @@
+"""What makes a detector pareidolic (the paper's Figure 6): one fine-tuning run for each intervention."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from statistics import mean
+
+from filelock import FileLock, Timeout
+from matplotlib.figure import Figure
+
+from pareidolab.console import listing
+from pareidolab.errors import UserError
+from pareidolab.files import read_text, write_atomically
+from pareidolab.machine_observer.average_precision import average_precision
+from pareidolab.machine_observer.corruptions import CORRUPTIONS
+from pareidolab.machine_observer.datasets import read_dataset
+from pareidolab.machine_observer.evaluate import evaluate
+from pareidolab.machine_observer.finetune import Mix, finetune
+from pareidolab.machine_observer.recipes import Recipe
+from pareidolab.machine_observer.studies.kinds import FaceSets
+from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, letter, save_figure
+from pareidolab.sessions import Row
+from pareidolab.settings import differences, with_options
+from pareidolab.tables import write_table
+
+INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)
+TESTED = ("pareidolic", "animal")
+
+
+def run_grid(
+    sets: FaceSets, recipe: Recipe, only: Sequence[str], control_seeds: int, folder: Path, device: str = "auto"
+) -> list[Row]:
+    """Every finished cell, as a change from the controls' mean. Several processes may share one grid."""
+    if unknown := set(only) - {"control", *INTERVENTIONS}:
+        raise UserError(f"There is no intervention {listing(sorted(unknown))}. Choose from {', '.join(INTERVENTIONS)}.")
+    sizes = {kind: len(read_dataset(path, "all")) for kind, path in sets.by_kind().items()}
+    plan, plan_file = {"recipe": recipe.model_dump(), "images": sizes}, folder / "cells" / "plan.json"
+    if plan_file.exists() and (changed := differences(json.loads(read_text(plan_file)), plan)):
+        raise UserError(f"The grid in {folder} was begun with other settings: {listing(changed)}. Change --out.")
+    write_atomically(plan_file, json.dumps(plan))
+
+    cells = [("control", seed) for seed in range(control_seeds)]
+    for name, seed in cells + [(name, 0) for name in only or INTERVENTIONS]:
+        result = folder / "cells" / f"{name}_seed{seed}.json"
+        try:
+            with FileLock(result.with_suffix(".lock"), timeout=0):
+                if not result.exists():
+                    scores = _run_cell(
+                        name, sets, with_options(recipe, seed=seed), result.with_suffix(".safetensors"), device
+                    )
+                    write_atomically(result, json.dumps({"intervention": name, "seed": seed, **scores}))
+        except Timeout:
+            continue
+
+    rows = with_changes([json.loads(read_text(path)) for path in sorted(folder.glob("cells/*_seed*.json"))])
+    if rows:
+        write_table(folder / "interventions.csv", list(rows[0]), rows)
+        save_figure(folder, "interventions", partial(draw_interventions, rows))
+    return rows
+
+
+def _run_cell(name: str, sets: FaceSets, recipe: Recipe, model: Path, device: str) -> dict[str, float]:
+    if not model.exists():
+        target = {"animal": sets.animal, "pareidolia": sets.pareidolic}.get(name, sets.human)
+        corruption = name if name in CORRUPTIONS else None
+        finetune(Mix([target], rehearsal=sets.human), with_options(recipe, corruption=corruption), model, None, device)
+    tests = {kind: evaluate(str(model), sets.by_kind()[kind], "test", device) for kind in TESTED}
+    return {f"{kind}_ap": average_precision(test.ranking) for kind, test in tests.items()}
+
+
+def with_changes(cells: Sequence[Row]) -> list[Row]:
+    controls = [cell for cell in cells if cell["intervention"] == "control"]
+    return [
+        cell | {f"{kind}_change": cell[f"{kind}_ap"] - mean(c[f"{kind}_ap"] for c in controls) for kind in TESTED}
+        for cell in cells
+        if controls
+    ]
+
+
+def draw_interventions(rows: Sequence[Row]) -> Figure:
+    others = [row for row in rows if row["intervention"] != "control"]
+    figure = Figure((PAGE_IN, 1.3 + 0.2 * len(others)), layout="constrained")
+    both = list(figure.subplots(1, 2))
+    for axes, kind in zip(both, TESTED, strict=True):
+        column = f"{kind}_change"
+        spread = [row[column] for row in rows if row["intervention"] == "control"]
+        # Training on the tested kind itself is no transfer, and would dwarf the rest.
+        shown = sorted((row for row in others if row["intervention"][:6] != kind[:6]), key=lambda row: row[column])
+        colours = [BLUE if row["intervention"] in CORRUPTIONS else VERMILION for row in shown]
+        bars = axes.barh(
+            [row["intervention"].replace("_", " ") for row in shown], [row[column] for row in shown], color=colours
+        )
+        axes.bar_label(bars, fmt=lambda value: f"{value:+.1f}".replace("-", "−"), padding=2, size=7)
+        axes.axvspan(
+            min(spread), max(spread), color=GREY, alpha=0.3, linewidth=0, label=f"Control's range, {len(spread)} seeds"
+        )
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.use_sticky_edges = False
+        axes.margins(x=0.15)
+        axes.set_xlabel("Change in AP from the control (points)")
+        axes.set_title(f"Tested on {kind} faces")
+    figure.legend(*both[0].get_legend_handles_labels(), loc="outside lower center")
+    letter(both)
+    return figure

@@ -1,0 +1,59 @@
+"""Detections drawn over the labelled faces (the paper's Figure 5)."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+
+from pareidolab.images import Pixels, as_rgb, read_image
+from pareidolab.machine_observer.boxes import Floats
+from pareidolab.machine_observer.datasets import read_dataset
+from pareidolab.machine_observer.models import Model
+from pareidolab.plotting import PAGE_IN, save_figure
+from pareidolab.tables import write_table
+
+TRUTH = "labelled face"
+COLOURS = ("#e8000b", "#1e6bff", "#00c83c", "#ffc400", "#c800ff", "#00d7ff")
+COLUMNS = 6
+
+
+def write_overlay(dataset: Path, models: Sequence[Model], count: int, seed: int, folder: Path) -> Path:
+    """Test images drawn at random, and not chosen for their hits."""
+    photos = read_dataset(dataset, "test")
+    chosen = [photos[int(index)] for index in np.random.default_rng(seed).permutation(len(photos))[:count]]
+    images = [read_image(photo.path) for photo in chosen]
+    boxes = {TRUTH: [photo.boxes for photo in chosen]}
+    for model in models:
+        boxes[model.name] = [
+            model.counted(found).boxes for _, found in model.detect.view(image.copy for image in images)
+        ]
+    rows = [
+        {"file": photo.path.name, "source": source}
+        | dict(zip(("x1", "y1", "x2", "y2"), box.round(2).tolist(), strict=True))
+        for source, per_image in boxes.items()
+        for photo, found in zip(chosen, per_image, strict=True)
+        for box in found.astype(float)
+    ]
+    write_table(folder / "overlay.csv", ["file", "source", "x1", "y1", "x2", "y2"], rows)
+    return save_figure(folder, "overlay", partial(draw_overlay, images, boxes))
+
+
+def draw_overlay(images: Sequence[Pixels], boxes: Mapping[str, Sequence[Floats]]) -> Figure:
+    rows = -(-len(images) // COLUMNS)
+    figure = Figure((PAGE_IN, rows * PAGE_IN / COLUMNS + 0.3), layout="constrained")
+    colours = {source: COLOURS[index % len(COLOURS)] for index, source in enumerate(boxes)}
+    for index, pixels in enumerate(images):
+        axes = figure.add_subplot(rows, COLUMNS, index + 1)
+        axes.imshow(as_rgb(pixels))
+        axes.set_axis_off()
+        for source, per_image in boxes.items():
+            for left, top, right, bottom in per_image[index]:
+                axes.add_patch(
+                    Rectangle((left, top), right - left, bottom - top, fill=False, color=colours[source], linewidth=0.8)
+                )
+    handles = [Patch(fill=False, color=colour, label=source) for source, colour in colours.items()]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+    return figure

@@ -1,0 +1,118 @@
+"""Turns a lab's labelled photographs into a set like Faces in Things (the paper's section 3)."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from pareidolab.console import listing, plural, progress
+from pareidolab.errors import UserError
+from pareidolab.images import Pixels, as_rgb, find_images, read_image
+from pareidolab.machine_observer.label_formats import ATTRIBUTES
+from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
+from pareidolab.machine_observer.studies.via import Labelled, read_via
+from pareidolab.sessions import Row
+from pareidolab.tables import write_table
+
+SIDE_PX = 512
+TRAIN_SHARE = 0.7
+COLUMNS = (
+    "file",
+    "url",
+    "boxes",
+    "is_primary",
+    "Is there a face?",
+    *ATTRIBUTES.values(),
+    "Flags",
+    "num_boxes",
+    "train",
+)
+
+
+@dataclass(frozen=True)
+class Imported:
+    train: int
+    test: int
+    duplicates: int
+    without_faces: int
+
+
+def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Image, list[list[float]]]:
+    """The long side to 512 px, centred on white, with the [x, y, w, h] boxes that go with that."""
+    size = np.array(pixels.shape[1::-1])
+    scaled = np.maximum(np.rint(size * SIDE_PX / size.max()), 1).astype(int)
+    left, top = ((SIDE_PX - scaled) // 2).tolist()
+    square = Image.new("RGB", (SIDE_PX, SIDE_PX), "white")
+    square.paste(Image.fromarray(as_rgb(pixels)).resize(scaled.tolist(), Image.Resampling.LANCZOS), (left, top))
+    moved = np.array(boxes) * np.tile(scaled / size, 2) + [left, top, 0, 0]
+    return square, moved.round(3).tolist()
+
+
+def import_via(
+    labels: Path, images: Path, folder: Path, threshold: float, seed: int, encoder: str, device: str
+) -> Imported:
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} is not empty. Name a new folder with --out.")
+    labelled = read_via(labels)
+    with_faces = {name: entry for name, entry in sorted(labelled.items()) if entry.boxes}
+    if not with_faces:
+        raise UserError(f"{labels} has no faces marked in it.")
+    paths = _locate(list(with_faces), images)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch) / "set" / "images"
+        staged.mkdir(parents=True)
+        entries = progress(enumerate(with_faces.items()), "Padding", len(with_faces))
+        rows = [
+            _write_image(paths[name], name, entry, staged / f"{number:09d}.jpg") for number, (name, entry) in entries
+        ]
+        dropped = duplicates_of(embed([staged / row["file"] for row in rows], encoder, device), threshold)
+        for index in dropped:
+            (staged / rows[index]["file"]).unlink()
+        kept = [row for index, row in enumerate(rows) if index not in dropped]
+        train = round(TRAIN_SHARE * len(kept))
+        places = np.random.default_rng(seed).permutation(len(kept)).tolist()
+        write_table(
+            staged.parent / "metadata.csv",
+            COLUMNS,
+            [row | {"train": p < train} for row, p in zip(kept, places, strict=True)],
+        )
+        twins = [{"dropped": rows[i]["url"], "kept": rows[j]["url"], "similarity": s} for i, (j, s) in dropped.items()]
+        write_table(staged.parent / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
+        if folder.exists():
+            folder.rmdir()
+        staged.parent.rename(folder)
+    return Imported(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces))
+
+
+def _locate(names: Sequence[str], folder: Path) -> dict[str, Path]:
+    """VIA keeps only a file's name, so the image may be in any subfolder, but only in one."""
+    files: dict[str, list[Path]] = {}
+    for path in find_images(folder):
+        files.setdefault(path.name, []).append(path)
+    found = {name: files.get(PureWindowsPath(name).name, []) for name in names}
+    if missing := [name for name in names if not found[name]]:
+        raise UserError(f"{folder} lacks {plural(len(missing), 'labelled image')}: {listing(missing)}.")
+    if twice := [name for name in names if len(found[name]) > 1]:
+        raise UserError(f"{folder} has several files named {listing(twice)}. Keep only the labelled one.")
+    return {name: paths[0] for name, paths in found.items()}
+
+
+def _write_image(source: Path, name: str, entry: Labelled, target: Path) -> Row:
+    pixels = read_image(source)
+    if any(not (0 <= x + w / 2 <= pixels.shape[1] and 0 <= y + h / 2 <= pixels.shape[0]) for x, y, w, h in entry.boxes):
+        raise UserError(f"A face's box lies outside {source}. Was the image resized after it was labelled?")
+    square, boxes = padded(pixels, entry.boxes)
+    square.save(target, quality=95)
+    return {
+        "file": target.name,
+        "url": name,
+        "boxes": json.dumps(boxes),
+        "is_primary": str([index == 0 for index in range(len(boxes))]),
+        "Is there a face?": "Yes" if len(boxes) == 1 else "Several",
+        "num_boxes": len(boxes),
+    } | {ATTRIBUTES[attribute]: answer for attribute, answer in entry.attributes.items()}

@@ -1,0 +1,86 @@
+"""Reads the labels of the VGG Image Annotator (versions 1 and 2): a project, or a JSON or CSV export."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pareidolab.errors import UserError
+from pareidolab.files import read_text
+from pareidolab.machine_observer.label_formats import ATTRIBUTES
+from pareidolab.tables import column_key, read_table
+
+CSV_COLUMNS = ("filename", "file_attributes", "region_shape_attributes", "region_attributes")
+ATTRIBUTE_NAMES = {column_key(text): name for name, question in ATTRIBUTES.items() for text in (name, question)}
+
+
+@dataclass
+class Labelled:
+    """Boxes are [x, y, w, h]. An attribute of the file comes before one of its first face."""
+
+    boxes: list[list[float]] = field(default_factory=list)
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+def read_via(path: Path) -> dict[str, Labelled]:
+    images: dict[str, Labelled] = {}
+    regions = _csv_regions(path) if path.suffix.lower() == ".csv" else _json_regions(path)
+    try:
+        for name, of_file, shape, of_region in regions:
+            labelled = images.setdefault(name, Labelled())
+            if shape:
+                labelled.boxes.append(_bounding_box(shape, f"{path}, {name}"))
+            for key, value in [*of_file.items(), *of_region.items()]:
+                ticked = (
+                    "; ".join(choice for choice, on in value.items() if on) if isinstance(value, dict) else str(value)
+                )
+                if column_key(key) in ATTRIBUTE_NAMES and ticked.strip():
+                    labelled.attributes.setdefault(ATTRIBUTE_NAMES[column_key(key)], ticked.strip())
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"{path} is not a whole VIA 1 or 2 project or export ({type(error).__name__}: {error}). Export it again."
+        ) from None
+    return images
+
+
+Region = tuple[str, Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]]
+
+
+def _json_regions(path: Path) -> Iterator[Region]:
+    document = json.loads(read_text(path))
+    for image in document.get("_via_img_metadata", document).values():
+        regions = list(image["regions"].values()) if isinstance(image["regions"], dict) else image["regions"]
+        for region in regions or [{"shape_attributes": {}}]:
+            yield (
+                image["filename"],
+                image.get("file_attributes", {}),
+                region["shape_attributes"],
+                region.get("region_attributes", {}),
+            )
+
+
+def _csv_regions(path: Path) -> Iterator[Region]:
+    table = read_table(path, CSV_COLUMNS)
+    table.require("region_shape_attributes")
+    names = table.text("filename" if "filename" in table.header else "#filename")
+    for name, *cells in zip(names, *map(table.text, CSV_COLUMNS[1:]), strict=True):
+        of_file, shape, of_region = (json.loads(cell or "{}") for cell in cells)
+        yield name, of_file, shape, of_region
+
+
+def _bounding_box(shape: Mapping[str, Any], where: str) -> list[float]:
+    kind = shape["name"]
+    if kind == "rect":
+        xs, ys = [shape["x"], shape["x"] + shape["width"]], [shape["y"], shape["y"] + shape["height"]]
+    elif kind == "polygon":
+        xs, ys = shape["all_points_x"], shape["all_points_y"]
+    elif kind in ("circle", "ellipse"):
+        rx, ry = (shape["r"], shape["r"]) if kind == "circle" else (shape["rx"], shape["ry"])
+        cos, sin = math.cos(shape.get("theta", 0)), math.sin(shape.get("theta", 0))
+        xs = [shape["cx"] + side * math.hypot(rx * cos, ry * sin) for side in (-1, 1)]
+        ys = [shape["cy"] + side * math.hypot(rx * sin, ry * cos) for side in (-1, 1)]
+    else:
+        raise UserError(f"{where}: a {kind} does not outline a face. Use a rectangle, circle, ellipse or polygon.")
+    return [float(min(xs)), float(min(ys)), float(max(xs) - min(xs)), float(max(ys) - min(ys))]

@@ -1,0 +1,167 @@
+"""The `machine-observer` commands that ask why a detector sees faces in things."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pareidolab.commands.common import new_app
+from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Steps
+from pareidolab.console import plural
+from pareidolab.errors import require_extra
+
+app = new_app()
+Out = Annotated[Path, Option(metavar="DIR", help="Where the table and the figure go.")]
+Humans = Annotated[Path, Option(metavar="DIR", help="Labelled human faces, such as WIDER FACE.")]
+Animals = Annotated[Path, Option(metavar="DIR", help="Labelled animal faces.")]
+Pareidolia = Annotated[Path, Option(metavar="DIR", help="Labelled pareidolic faces, such as Faces in Things.")]
+Similarity = Annotated[float, Option(min=0, max=1, help="From this cosine on, two images are near-duplicates.")]
+Encoder = Annotated[str, Option(metavar="NAME|DIR", help="A DINOv2 model on the Hugging Face hub, or its folder.")]
+RESULTS = Path("results/detectors")
+DINO = "facebook/dinov2-small"
+
+
+@app.command()
+def interventions(
+    humans: Humans,
+    animals: Animals,
+    pareidolia: Pareidolia,
+    out: Out = RESULTS,
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="As in sobel or fog. Repeatable. Default: all.")
+    ] = None,
+    control_seeds: Annotated[int, Option(min=1)] = 3,
+    recipe: Annotated[str, Option(metavar="small|paper")] = "small",
+    steps: Steps = None,
+    device: Device = "auto",
+) -> None:
+    """Fig. 6: fine-tune under each corruption. Resumes."""
+    require_extra("studies")
+    from pareidolab.machine_observer.recipes import named_recipe
+    from pareidolab.machine_observer.studies.interventions import run_grid
+    from pareidolab.machine_observer.studies.kinds import FaceSets
+    from pareidolab.settings import with_options
+
+    chosen = with_options(named_recipe(recipe), steps=steps)
+    rows = run_grid(FaceSets(humans, animals, pareidolia), chosen, only or [], control_seeds, out, device)
+    print(f"{'AP % (change)':26}{'pareidolic':16}animal")
+    for row in rows:
+        scores = "".join(f"{row[f'{k}_ap']:4.1f} ({row[f'{k}_change']:+5.1f})    " for k in ("pareidolic", "animal"))
+        print(f"{row['intervention']:18}seed {row['seed']}  {scores}")
+    print(f"Figure: {out / 'interventions.png'}")
+
+
+@app.command()
+def representations(
+    humans: Humans,
+    animals: Animals,
+    pareidolia: Pareidolia,
+    model: ModelName = "animal+pareidolia",
+    faces: Annotated[int, Option(min=11, max=3000, help="At most this many of each kind.")] = 500,
+    out: Out = RESULTS,
+    device: Device = "auto",
+) -> None:
+    """Figs. 7 and 19: t-SNE, neighbours, a three-class head."""
+    require_extra("studies")
+    from pareidolab.machine_observer.device import choose_device
+    from pareidolab.machine_observer.models import weights_of
+    from pareidolab.machine_observer.network import fused, placed
+    from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
+    from pareidolab.machine_observer.studies.representations import study_representations
+    from pareidolab.machine_observer.weights import load_network
+
+    network = placed(fused(load_network(weights_of(model))), choose_device(device))
+    for row in study_representations(network, FaceSets(humans, animals, pareidolia), faces, out):
+        shares = ", ".join(f"{row[kind]:4.0%} {kind}" for kind in KINDS)
+        print(f"{row['measure']:11}{row['scale']:10}{row['kind']:11}{shares}")
+    print(f"Figures: tsne.png, neighbours.png and confusion.png in {out}")
+
+
+@app.command()
+def average_faces(
+    dataset: Annotated[list[Path], Option(metavar="DIR", help="Labelled photographs. Repeatable.")],
+    attribute: Annotated[str | None, Option(help="As in happy, or emotion=neutral.")] = None,
+    out: Out = RESULTS,
+) -> None:
+    """Figs. 4, 16 and 17: average faces, raw and equalised."""
+    require_extra("machine")
+    from pareidolab.machine_observer.studies.averages import write_averages
+
+    print(f"Figure: {write_averages(dataset, attribute, out)}")
+
+
+@app.command()
+def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
+    """Fig. 3: the shares of each attribute."""
+    from pareidolab.machine_observer.datasets import read_labels
+    from pareidolab.machine_observer.studies.attributes import attribute_shares, draw_attributes
+    from pareidolab.plotting import save_figure
+    from pareidolab.tables import write_table
+
+    rows = attribute_shares(read_labels(dataset))
+    write_table(out / "attributes.csv", list(rows[0]), rows)
+    for name in dict.fromkeys(row["attribute"] for row in rows):
+        print(f"{name}: " + ", ".join(f"{r['value']} {r['percent']:.1f}%" for r in rows if r["attribute"] == name))
+    print(f"Figure: {save_figure(out, 'attributes', partial(draw_attributes, rows))}")
+
+
+@app.command()
+def overlay(
+    dataset: Dataset,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Default: control and animal.")
+    ] = None,
+    count: Annotated[int, Option(min=1, max=120, help="Test images, drawn at random.")] = 24,
+    seed: Annotated[int, Option(min=0)] = 0,
+    out: Out = RESULTS,
+    device: Device = "auto",
+) -> None:
+    """Fig. 5: detections over the labelled faces."""
+    require_extra("machine")
+    from pareidolab.machine_observer.models import load_model
+    from pareidolab.machine_observer.studies.overlay import write_overlay
+    from pareidolab.settings import MachineSettings
+
+    models = [load_model(name, MachineSettings(), device) for name in model or ["control", "animal"]]
+    print(f"Figure: {write_overlay(dataset, models, count, seed, out)}")
+
+
+@app.command()
+def import_via(
+    labels: Annotated[Path, Option(metavar="FILE", help="A VGG Image Annotator project, or its JSON or CSV export.")],
+    images: Annotated[Path, Option(metavar="DIR", help="The photographs that were labelled.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the data set.")],
+    similarity: Similarity = 0.85,
+    seed: Annotated[int, Option(min=0, help="Of the 70:30 split.")] = 0,
+    encoder: Encoder = DINO,
+    device: Device = "auto",
+) -> None:
+    """Make your own set like Faces in Things."""
+    require_extra("studies")
+    from pareidolab.machine_observer.studies import own_set
+
+    made = own_set.import_via(labels, images, out, similarity, seed, encoder, device)
+    print(
+        f"Wrote {made.train} training and {made.test} test images to {out}. Left out "
+        f"{plural(made.duplicates, 'near-duplicate')} (see near_duplicates.csv) and {made.without_faces} with no face."
+    )
+
+
+@app.command()
+def near_duplicates(
+    dataset: Dataset,
+    similarity: Similarity = 0.85,
+    out: Out = RESULTS,
+    encoder: Encoder = DINO,
+    device: Device = "auto",
+) -> None:
+    """Find test images with a twin in the training split."""
+    require_extra("studies")
+    from pareidolab.machine_observer.studies.similarity import report_leaks
+
+    pairs, tested = report_leaks(dataset, similarity, out, encoder, device)
+    print(
+        f"{len(pairs):,} of {plural(tested, 'test image')} have a twin in training, at {similarity:g} or more."
+    )
+    print(f"Table: {out / 'near_duplicates.csv'}")
