@@ -68,6 +68,7 @@ def compare_with_machine(
     centred = centre_within(panel.image_means(), panel.stratum_of_image)
     by_people, by_machine = centred[panel.rows(names)], centred[panel.rows([MACHINE])[0]]
     consensus = np.nanmean(by_people, axis=0)
+    within_widths = partial_correlation(consensus, by_machine, len(np.unique(panel.stratum_of_image)))
     row: dict[str, object] = {
         "people_peak": peaks["first_peak"],
         "machine_peak": peaks["second_peak"],
@@ -77,7 +78,7 @@ def compare_with_machine(
         "curve_r": curve_r,
         "curve_ci_low": curve_interval[0],
         "curve_ci_high": curve_interval[1],
-        **partial_correlation(consensus, by_machine, len(np.unique(panel.stratum_of_image))),
+        **{f"image_{name}": value for name, value in within_widths.items()},
         "noise_ceiling": math.sqrt(np.maximum(reliability(by_people), 0)),
         "people": len(names),
         "images": len(panel.images),
@@ -107,7 +108,7 @@ def partial_correlation(first: Values, second: Values, strata: int) -> dict[str,
     safe = np.clip(r, -1 + 1e-15, 1 - 1e-15)
     low, high = np.tanh(np.arctanh(safe) + special.ndtri([0.025, 0.975]) / math.sqrt(max(df - 1, 1)))
     p = 2 * special.stdtr(df, -abs(safe) * math.sqrt(max(df, 1) / (1 - safe**2)))
-    return {"image_r": r, "image_ci_low": low, "image_ci_high": high, "image_p": p}
+    return {"r": r, "ci_low": low, "ci_high": high, "p": p}
 
 
 def reliability(centred: Values) -> float:

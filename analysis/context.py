@@ -8,7 +8,7 @@ from typing import Any
 from pareidolab.analysis.counting_data import CountingData
 from pareidolab.analysis.sources import Source
 from pareidolab.geometry import SCREEN_SHARE, Viewing
-from pareidolab.settings import Settings, StimulusSettings
+from pareidolab.settings.counting import CountingSettings, StimulusSettings
 
 ASSUMED_LUMINANCE_CD_M2 = 20.0
 
@@ -26,7 +26,7 @@ class Context:
     machines: dict[str, dict[str, Any]]
 
 
-def read_context(data: CountingData, sources: Sequence[Source], settings: Settings) -> Context:
+def read_context(data: CountingData, sources: Sequence[Source], settings: CountingSettings) -> Context:
     sidecars = {source.name: source.sidecar for source in sources if source.sidecar}
     people = [sidecars[file] for file in sorted(set(data.people["file"])) if file in sidecars]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]

@@ -25,14 +25,15 @@ from pareidolab.analysis.quality import quality_table
 from pareidolab.analysis.results import Results, Unsupported
 from pareidolab.analysis.sources import Source
 from pareidolab.console import listing
-from pareidolab.settings import AnalysisSettings, Settings
+from pareidolab.settings.common import AnalysisSettings
+from pareidolab.settings.counting import CountingSettings
 
 PAPER_FACTORS = ("seed_group", "gender")
 MOST_GROUPS_COMPARED = 6
 
 
 def analyse_counting(
-    sources: Sequence[Source], settings: Settings, mapping: Mapping[str, str], between: Sequence[str]
+    sources: Sequence[Source], settings: CountingSettings, mapping: Mapping[str, str], between: Sequence[str]
 ) -> Results:
     data = read_counting_data(sources, settings.analysis, mapping, between)
     context = read_context(data, sources, settings)

@@ -8,13 +8,12 @@ import pandas as pd
 
 from pareidolab.analysis.copies import exclude_copies, fill_per_person
 from pareidolab.analysis.curves import person_means
-from pareidolab.analysis.exclusion import count_exclusions, exclude_counting_trials
-from pareidolab.analysis.reading import Layout, read_trials
+from pareidolab.analysis.exclusion import exclude_counting_trials, require_trials
+from pareidolab.analysis.reading import Layout, read_trials, require_values
 from pareidolab.analysis.sources import Source
-from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.settings import AnalysisSettings
+from pareidolab.settings.common import AnalysisSettings
 
 LAYOUT = Layout(
     condition="filter_width",
@@ -69,18 +68,14 @@ def read_counting_data(
 ) -> CountingData:
     layout = replace(LAYOUT, per_person=tuple(dict.fromkeys([*LAYOUT.per_person, *between])))
     trials = read_trials(sources, layout, mapping)
-    for name in between:
-        if (trials[name] == "").all():
-            raise UserError(f"--between {name}: no file has values in a column of that name.")
+    require_values(trials, between)
     exclude_copies(trials, layout.condition)
     return prepare(trials, settings, list(layout.per_person))
 
 
 def prepare(trials: pd.DataFrame, settings: AnalysisSettings, per_person: list[str]) -> CountingData:
     exclude_counting_trials(trials, settings)
-    if (trials["excluded"] != "").all():
-        reasons = [f"{row.reason} ({row.trials})" for row in count_exclusions(trials).itertuples()]
-        raise UserError(f"Every trial was excluded, so there is nothing to analyse: {listing(reasons)}.")
+    require_trials(trials)
     fill_per_person(trials, per_person)
     is_machine = trials["observer_kind"] == "machine"
     fov = trials["fov"].str.lower()

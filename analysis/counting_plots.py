@@ -11,7 +11,7 @@ from pareidolab.analysis.figures import comparison, counts, models
 from pareidolab.analysis.gaussian_model import NOISE_AMPLITUDE, TEMPLATE_AMPLITUDE
 from pareidolab.analysis.results import Plot, Results
 from pareidolab.analysis.wording import series
-from pareidolab.settings import StimulusSettings
+from pareidolab.settings.counting import StimulusSettings
 from pareidolab.stimuli.noise import noise_image
 
 MOST_EXAMPLES = 18

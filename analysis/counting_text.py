@@ -9,9 +9,17 @@ from pareidolab.analysis.counting_data import CountingData
 from pareidolab.analysis.panel import DRAWS
 from pareidolab.analysis.peak import NO_PEAK
 from pareidolab.analysis.results import Results
-from pareidolab.analysis.wording import bounded, f_test, fixed, group_label, p_value, series
+from pareidolab.analysis.wording import (
+    anova_sentences,
+    bounded,
+    exclusion_sentence,
+    fixed,
+    group_label,
+    p_value,
+    series,
+)
 from pareidolab.console import listing, plural
-from pareidolab.settings import AnalysisSettings
+from pareidolab.settings.common import AnalysisSettings
 
 TABLE_CAPTIONS = {
     "peak": "Peak widths in cycles per image, with 95% bootstrap intervals.",
@@ -152,11 +160,7 @@ def _machines(data: CountingData, context: Context) -> str:
 
 
 def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) -> str:
-    reasons = [f"{row.reason}: {row.trials:,}" for row in _rows(results, "exclusions")]
-    excluded = int((data.trials["excluded"] != "").sum())
-    text = f"Of {len(data.trials):,} trials read, {excluded:,} were excluded" + (
-        f" ({'; '.join(reasons)})." if reasons else "."
-    )
+    text = exclusion_sentence(results)
     if len(data.people):
         text += f" Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted."
     units = (
@@ -192,14 +196,7 @@ def _peak_findings(results: Results) -> str:
 
 
 def _group_findings(results: Results) -> str:
-    sentences = []
-    if "anova" in results.tables:
-        for (between, measure), table in results.tables["anova"].groupby(["between", "measure"], sort=False):
-            design = "repeated-measures" if between == "none" else f"{between.replace('+', ' × ')} × filter width"
-            effects = [f"{row.effect.replace(':', ' × ')}, {f_test(row)}" for row in table.itertuples()]
-            sentences.append(
-                f"The {design} ANOVA of {MEASURE_NAMES[measure]} gave: {'; '.join(effects)}.".replace("_", " ")
-            )
+    sentences = anova_sentences(results, MEASURE_NAMES)
     for row in _rows(results, "group_tests"):
         peak = (
             "their peaks could not be compared"

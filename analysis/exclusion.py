@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.reading import exclude
-from pareidolab.settings import AnalysisSettings
+from pareidolab.console import listing
+from pareidolab.errors import UserError
+from pareidolab.settings.common import AnalysisSettings
 
 
 def exclude_simulated_beside_people(trials: pd.DataFrame) -> None:
@@ -45,3 +47,9 @@ def count_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
         for reason, excluded in trials[trials["excluded"] != ""].groupby("excluded")
     ]
     return pd.DataFrame(rows, columns=["reason", "trials", "percent_of_read", "participants"])
+
+
+def require_trials(trials: pd.DataFrame) -> None:
+    if (trials["excluded"] != "").all():
+        reasons = [f"{row.reason} ({row.trials})" for row in count_exclusions(trials).itertuples()]
+        raise UserError(f"Every trial was excluded, so there is nothing to analyse: {listing(reasons)}.")

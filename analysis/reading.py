@@ -119,3 +119,9 @@ def _identify_observers(trials: pd.DataFrame, table: Table, source: Source, torn
             f"{table.path}, line {unknown['line'].iloc[0]}: observer_kind is '{unknown['observer_kind'].iloc[0]}'. "
             f"It must be one of {', '.join(KINDS)}."
         )
+
+
+def require_values(trials: pd.DataFrame, between: Sequence[str]) -> None:
+    for name in between:
+        if (trials[name] == "").all():
+            raise UserError(f"--between {name}: no file has values in a column of that name.")

@@ -57,7 +57,7 @@ def find_files(arguments: Sequence[str]) -> list[Path]:
 
 
 def _tables_in(path: Path) -> list[Path]:
-    if path.name.startswith(("~$", "._")) or path.suffix == ".json" or path.name == "boxes":
+    if path.name.startswith(("~$", "._")) or path.suffix == ".json" or path.name in ("boxes", "roc"):
         return []
     if path.is_dir():
         return [

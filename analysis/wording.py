@@ -1,8 +1,10 @@
 """Numbers as they are written in a paper (APA style)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from pareidolab.analysis.results import Results
 
 GROUP_LABELS = {
     "human": "people",
@@ -42,3 +44,21 @@ def f_test(row: Any) -> str:
 
 def series(items: Sequence[str]) -> str:
     return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+
+
+def exclusion_sentence(results: Results) -> str:
+    excluded = results.tables["exclusions"]
+    reasons = "; ".join(f"{row.reason}: {row.trials:,}" for row in excluded.itertuples())
+    text = f"Of {len(results.tables['trials']):,} trials read, {int(excluded['trials'].sum()):,} were excluded"
+    return f"{text} ({reasons})." if reasons else f"{text}."
+
+
+def anova_sentences(results: Results, measure_names: Mapping[str, str]) -> list[str]:
+    sentences = []
+    designs = results.tables["anova"].groupby(["between", "measure"], sort=False) if "anova" in results.tables else []
+    for (_, measure), table in designs:
+        design = table["effect"].iloc[-1]
+        effects = "; ".join(f"{row.effect}, {f_test(row)}" for row in table.itertuples())
+        sentence = f"The {design} ANOVA of {measure_names.get(measure, measure)} tested {effects}."
+        sentences.append(sentence.replace("_", " ").replace(":", " × "))
+    return sentences

@@ -16,7 +16,7 @@ from pareidolab.analysis.panel import DRAWS, Panel, resample_all
 from pareidolab.analysis.peak import find_peak
 from pareidolab.commands.simulated_study import simulate_study
 from pareidolab.experiment.simulated_counts import CountingPeople
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 from pareidolab.tables import write_table
 
 OCTAVES = np.linspace(-12, 12, 961)
@@ -56,7 +56,7 @@ def true_peak(model):
 
 
 def study_peak(model, rng, draws):
-    data = simulate_study(Settings(), {"all": model}, 14, rng)
+    data = simulate_study(CountingSettings(), {"all": model}, 14, rng)
     return find_peak(resample_all(Panel.of(data.complete), seed=0, draws=draws))
 
 
@@ -77,7 +77,7 @@ def rejections(shift_octaves, own_images, studies, rng, draws=DRAWS):
     for _ in range(studies):
         first = CountingPeople(peak_width=2 ** rng.uniform(3, 4))
         second = replace(first, peak_width=first.peak_width * 2**shift_octaves)
-        panel = Panel.of(simulate_study(Settings(), {"a": first, "b": second}, 7, rng, own_images).complete)
+        panel = Panel.of(simulate_study(CountingSettings(), {"a": first, "b": second}, 7, rng, own_images).complete)
         groups = ([name for name in panel.names if name[0] == group] for group in "ab")
         difference, p_curve = compare_groups(panel, *groups, seed=0, draws=draws)
         rejected.append([difference.p_peak < 0.05, p_curve < 0.05])

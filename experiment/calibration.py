@@ -6,7 +6,7 @@ import numpy as np
 
 from pareidolab.errors import UserError
 from pareidolab.images import Pixels, as_rgb
-from pareidolab.settings import DisplaySettings
+from pareidolab.settings.common import DisplaySettings
 
 
 @dataclass(frozen=True)

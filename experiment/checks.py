@@ -17,7 +17,7 @@ from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.screen import Screen, open_screen
 from pareidolab.experiment.task import digit_keys
 from pareidolab.manifest import Stimulus
-from pareidolab.settings import TextSettings
+from pareidolab.settings.common import TextSettings
 from pareidolab.study import Study
 
 NEEDED_MB = 5

@@ -10,7 +10,7 @@ from pareidolab.experiment.task import Phase, digit_keys
 from pareidolab.images import Pixels
 from pareidolab.manifest import Stimulus
 from pareidolab.sessions import COUNTING_COLUMNS, HIGHEST_KEY, Row
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.noise import noise_image
 
 # No seed group can have this name, so practice never shows a trial's image.
@@ -30,11 +30,14 @@ def shuffled_order(images: int, repetitions: int, rng: np.random.Generator) -> l
 
 @dataclass(frozen=True)
 class CountingTask:
-    settings: Settings
+    settings: CountingSettings
     columns = (*COUNTING_COLUMNS, "interruptions")
 
     def groups(self) -> list[Row]:
         return [{"seed_group": name} for name in self.settings.stimuli.seed_groups]
+
+    def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
+        return {}
 
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
         own = [stimulus for stimulus in stimuli if stimulus.conditions["seed_group"] == group["seed_group"]]
@@ -46,8 +49,10 @@ class CountingTask:
         return trials[: self.settings.session.pilot_trials] if pilot else trials
 
     def phase_of(self, trial: Row) -> Phase:
-        return Phase(self.settings.text.instructions, digit_keys(range(HIGHEST_KEY + 1)), self.settings.session.blank_s)
+        session, keys = self.settings.session, digit_keys(range(HIGHEST_KEY + 1))
+        return Phase(self.settings.text.instructions, keys, session.blank_s, break_every=session.break_every)
 
-    def practice(self, rng: np.random.Generator) -> list[Pixels]:
+    def practice(self, rng: np.random.Generator) -> tuple[list[Pixels], str]:
         widths = np.resize(rng.permutation(self.settings.stimuli.filter_widths), self.settings.session.practice_trials)
-        return [noise_image(self.settings.stimuli, PRACTICE_GROUP, w, i).pixels for i, w in enumerate(widths)]
+        images = [noise_image(self.settings.stimuli, PRACTICE_GROUP, w, i).pixels for i, w in enumerate(widths)]
+        return images, self.settings.text.after_practice

@@ -6,12 +6,12 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.experiment.recorder import Recorder
-from pareidolab.experiment.roster import next_group, read_roster
+from pareidolab.experiment.roster import assign, read_roster
 from pareidolab.experiment.task import Task, seeded_by
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.provenance import versions
 from pareidolab.sessions import Row, Sidecar, find_session, read_sidecar
-from pareidolab.settings import differences
+from pareidolab.settings.reading import differences
 from pareidolab.study import Study
 
 # What a participant experiences. The other sections may change while a study runs.
@@ -51,7 +51,7 @@ def _start(study: Study, task: Task, request: Request) -> Recorder:
     if not groups:
         raise UserError(f"This study has no seed group '{request.seed_group}'. See seed_groups in study.toml.")
     people = [entry for entry in read_roster(folder) if entry.sidecar.observer_kind == "human"]
-    group = next_group(groups, people, observer["fov"])
+    group = assign(task, groups, people, observer["fov"])
     rng = seeded_by("order", study.settings.stimuli.seed, request.participant, request.pilot)
     sidecar = Sidecar(
         paradigm=study.settings.paradigm,

@@ -1,9 +1,10 @@
 """The task that each paradigm runs."""
 
 from pareidolab.experiment.counting import CountingTask
+from pareidolab.experiment.recognition import RecognitionTask
 from pareidolab.experiment.task import Task
-from pareidolab.settings import Settings
+from pareidolab.settings.reading import Settings
 
 
 def task_of(settings: Settings) -> Task:
-    return CountingTask(settings)
+    return CountingTask(settings) if settings.paradigm == "counting" else RecognitionTask(settings)

@@ -1,5 +1,6 @@
 """Takes a participant through the trials that remain: instructions, practice, pauses and the close."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from pareidolab.experiment.screen import Screen
 from pareidolab.experiment.task import Phase, Task, seeded_by
 from pareidolab.images import Pixels
 from pareidolab.sessions import Row
-from pareidolab.settings import Settings
+from pareidolab.settings.reading import Settings
 
 GO, PAUSE, STOP, YES = "space", "p", "escape", "y"
 CLOSING_S = 3.0
@@ -35,6 +36,8 @@ class Presenter:
             answer = self._trial(phase, self.read_stimulus(order[index]["stimulus"]), following)
             # The image may have been on screen when the last sitting ended.
             answer["interruptions"] += index == first and recorder.resumed
+            if phase.exposure_s and answer["interruptions"]:
+                recorder.log("timed_exposure_interrupted")
             recorder.save_trial(answer)
         recorder.log("completed", status="complete", keys_ignored_in_other_windows=self.keys.ignored_elsewhere)
 
@@ -43,7 +46,7 @@ class Presenter:
         self.keys.wait([GO, STOP], shown_s, shown_s + CLOSING_S)
 
     def _before_trial(self, index: int, phase: Phase, is_first: bool) -> None:
-        text, every = self.settings.text, self.settings.session.break_every
+        text, every = self.settings.text, phase.break_every
         if index == 0 or phase != self.task.phase_of(self.recorder.sidecar.trial_order[index - 1]):
             self._message(phase.instructions)
             if index == 0:
@@ -54,37 +57,39 @@ class Presenter:
             self._pause("break")
 
     def _practise(self, phase: Phase) -> None:
-        images = self.task.practice(seeded_by("practice", self.recorder.sidecar.participant))
+        images, closing_text = self.task.practice(seeded_by("practice", self.recorder.sidecar.participant))
         if images:
             self.recorder.log("practised", answers=[self._trial(phase, pixels) for pixels in images])
-            self._message(self.settings.text.after_practice)
+            self._message(closing_text)
 
     def _trial(self, phase: Phase, pixels: Pixels, following: str | None = None) -> Row:
-        """Show one image until it is answered. After a pause it is shown again, and timed anew."""
+        """Show one image until it is answered or its time is up. After a pause it is shown, and timed, anew."""
         self.screen.load(pixels)
         self.keys.wait([], 0, self.blank_until_s)
-        interruptions = 0
+        answer: Row = {"interruptions": 0} | ({"exposure_s": 0.0} if phase.exposure_s else {})
         while True:
             onset_s = self.screen.show_image()
             if following:
                 # Keys are timed by another thread, so decoding now costs the response nothing.
                 self.read_stimulus(following)
-            press = self.keys.wait([*phase.keys, PAUSE, STOP], onset_s)
-            assert press is not None
+            # Half a frame early, so that the flip which ends the exposure is the one nearest to its end.
+            until_s = onset_s + (phase.exposure_s or math.inf) - self.screen.frame_s / 2
+            press = self.keys.wait([*phase.keys, PAUSE, STOP], onset_s, until_s)
+            if phase.blank_s or phase.exposure_s:
+                # The blank runs on while the answer is saved, so that a slow disk does not lengthen it.
+                offset_s = self.screen.show_grey()
+                self.blank_until_s = offset_s + phase.blank_s
+                if phase.exposure_s:
+                    answer["exposure_s"] = round(answer["exposure_s"] + offset_s - onset_s, 6)
+            if press is None:
+                return answer
             if press.name in phase.keys:
-                self._blank(phase)
-                answer = {"response": phase.keys[press.name], "rt": round(press.time_s - onset_s, 6)}
-                return answer | {"interruptions": interruptions}
-            interruptions += 1
+                return answer | {"response": phase.keys[press.name], "rt": round(press.time_s - onset_s, 6)}
+            answer["interruptions"] += 1
             if press.name == PAUSE:
                 self._pause("pause")
             else:
                 self._confirm_stop()
-
-    def _blank(self, phase: Phase) -> None:
-        # The blank runs on while the answer is saved, so that a slow disk does not lengthen it.
-        if phase.blank_s:
-            self.blank_until_s = self.screen.show_grey() + phase.blank_s
 
     def _pause(self, kind: str) -> None:
         self.recorder.log(kind)

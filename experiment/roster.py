@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pareidolab.experiment.recorder import split_torn_line
+from pareidolab.experiment.task import Task
 from pareidolab.sessions import Row, Sidecar, read_sidecar
 
 
@@ -44,3 +45,8 @@ def next_group(groups: Sequence[Row], peers: Sequence[Entry], fov: str) -> Row:
         return sum(entry.is_in({"fov": fov}) for entry in members), len(members)
 
     return min(groups, key=crowding)
+
+
+def assign(task: Task, groups: Sequence[Row], peers: Sequence[Entry], fov: str) -> Row:
+    group = next_group(groups, peers, fov)
+    return group | task.extra_duties(group, [entry.sidecar.observer for entry in peers if entry.holds_a_place])

@@ -11,7 +11,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.calibration import read_calibration
 from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing, shown_px
 from pareidolab.images import Pixels
-from pareidolab.settings import DisplaySettings, TextSettings
+from pareidolab.settings.common import DisplaySettings, TextSettings
 
 SMALLEST_WINDOW_PX = 600
 TEXT_HEIGHT = 0.032
@@ -91,7 +91,7 @@ class Screen:
             autoLog=False,
         )
         window.winHandle.activate()
-        window.flip()
+        self.frame_s = float(np.median(np.diff([self.show_grey() for _ in range(FRAMES_TO_TIME)])))
 
     def load(self, pixels: Pixels, side_px: int | None = None) -> None:
         """Make this the image that `show_image` draws, centred on whole pixels."""
@@ -148,7 +148,6 @@ class Screen:
             full_field_px = round(self.side_px / SCREEN_SHARE[self.fov])
             full_field_cm = calibration.screen_height_cm * full_field_px / self.screen_px[1]
             degrees = Viewing(full_field_cm, calibration.distance_cm, full_field_px).image_deg(self.fov)
-        frame_s = float(np.median(np.diff([self.show_grey() for _ in range(FRAMES_TO_TIME)])))
         return {
             "fullscreen": bool(self.window.fullscr),
             "screen_px": list(self.screen_px),
@@ -164,6 +163,6 @@ class Screen:
             "luminance_cd_m2": calibration.luminance_cd_m2,
             "gamma": calibration.gamma,
             "calibrated": calibration.gamma is not None,
-            "frame_rate_hz": round(1 / frame_s, 1),
+            "frame_rate_hz": round(1 / self.frame_s, 1),
             "renderer": gl_info.get_renderer(),
         }

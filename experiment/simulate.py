@@ -4,11 +4,10 @@ from dataclasses import asdict
 from itertools import count, islice
 from pathlib import Path
 
-import numpy as np
-
 from pareidolab.experiment.paradigms import task_of
-from pareidolab.experiment.roster import Entry, next_group, read_roster
+from pareidolab.experiment.roster import Entry, assign, read_roster
 from pareidolab.experiment.simulated_counts import CountingPeople
+from pareidolab.experiment.simulated_recognition import RecognisingPeople
 from pareidolab.experiment.task import seeded_by
 from pareidolab.provenance import versions
 from pareidolab.sessions import Sidecar, find_session, write_session
@@ -19,27 +18,31 @@ GENDER_CYCLE = ("female", "male", "male", "female", "male", "female", "male")
 
 
 def simulate(
-    study: Study, full_field: int = 14, half_field: int = 2, seed: int = 0, model: CountingPeople | None = None
+    study: Study,
+    participants: int | None = None,
+    half_field: int | None = None,
+    seed: int = 0,
+    model: CountingPeople | RecognisingPeople | None = None,
 ) -> list[Path]:
-    """Add simulated people to the study, under the next free IDs sim01, sim02, ..."""
-    model = model or CountingPeople()
+    """Add simulated people under the next free IDs sim01, sim02, ... By default, as many as the paper ran."""
+    counting = study.settings.paradigm == "counting"
+    model = model or (CountingPeople() if counting else RecognisingPeople())
+    if half_field is None:
+        half_field = 2 if counting and participants is None else 0
+    if participants is None:
+        participants = 14 if counting else 90
     task, stimuli = task_of(study.settings), study.current_stimuli()
-    factors = {s.name: model.image_factors(1, seeded_by("image", s.sha256, seed))[0] for s in stimuli}
-    fovs = ["full"] * full_field + ["half"] * half_field
+    fovs = [study.settings.display.fov] * participants + ["half"] * half_field
     numbers = islice((n for n in count(1) if not find_session(study.sessions, f"sim{n:02d}")), len(fovs))
     peers = [entry for entry in read_roster(study.sessions) if entry.sidecar.observer_kind == "simulated"]
     paths = []
     for number, fov in zip(list(numbers), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
-        group = next_group(task.groups(), peers, fov)
+        group = assign(task, task.groups(), peers, fov)
         order = task.schedule(stimuli, group, False, rng)
-        counts, rts = model.answers(
-            np.array([trial["filter_width"] for trial in order]),
-            np.array([factors[trial["stimulus"]] for trial in order]),
-            rng,
-        )
         sidecar = Sidecar(
+            paradigm=study.settings.paradigm,
             participant=participant,
             observer_kind="simulated",
             status="complete",
@@ -51,8 +54,7 @@ def simulate(
         )
         shared = {"participant": participant, "observer_kind": "simulated", "interruptions": 0} | sidecar.observer
         rows = [
-            shared | trial | {"response": int(answer), "rt": round(float(rt), 4)}
-            for trial, answer, rt in zip(order, counts, rts, strict=True)
+            shared | trial | answer for trial, answer in zip(order, model.rows(order, group, seed, rng), strict=True)
         ]
         paths.append(study.sessions / f"{participant}.csv")
         write_session(paths[-1], task.columns, rows, sidecar)

@@ -9,12 +9,14 @@ For person p, image i of width w, and a trial at share t of the session:
 gain_p, image_i and peak_p are log-normal. The peak is an input: it is no evidence about people.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pareidolab.sessions import HIGHEST_KEY
+from pareidolab.experiment.task import seeded_by
+from pareidolab.sessions import HIGHEST_KEY, Row
 
 Values = NDArray[np.float64]
 
@@ -33,6 +35,11 @@ class CountingPeople:
     variance_over_mean: float = 0.4
     slip_share: float = 0.004
     break_share: float = 0.003
+
+    def rows(self, order: Sequence[Row], observer: Row, seed: int, rng: np.random.Generator) -> list[Row]:
+        factors = [self.image_factors(1, seeded_by("image", trial["stimulus_sha256"], seed))[0] for trial in order]
+        counts, rts = self.answers(np.array([trial["filter_width"] for trial in order]), np.array(factors), rng)
+        return [{"response": int(count), "rt": round(float(rt), 4)} for count, rt in zip(counts, rts, strict=True)]
 
     def image_factors(self, images: int, rng: np.random.Generator) -> Values:
         """How much more face-like than its width's average each image is, for everybody."""

@@ -20,6 +20,7 @@ class Phase:
     keys: Mapping[str, int | str]
     blank_s: float = 0.0
     exposure_s: float | None = None
+    break_every: int = 0
 
 
 class Task(Protocol):
@@ -30,13 +31,16 @@ class Task(Protocol):
     def groups(self) -> list[Row]:
         """The between-subject cells, in the order in which they are filled."""
 
+    def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
+        """What else is assigned to the next member of `group`, given everyone who came before."""
+
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
         """One person's trials, each with at least `stimulus` and `stimulus_sha256`."""
 
     def phase_of(self, trial: Row) -> Phase: ...
 
-    def practice(self, rng: np.random.Generator) -> list[Pixels]:
-        """Images to answer before the first trial, which no trial uses."""
+    def practice(self, rng: np.random.Generator) -> tuple[list[Pixels], str]:
+        """Images to answer before the first trial, which no trial uses, and the text that follows them."""
 
 
 def digit_keys(digits: range) -> dict[str, int]:

@@ -10,7 +10,7 @@ from pareidolab.machine_observer.boxes import BGR_MEAN, Floats
 
 CROP_SHARES = (0.3, 0.45, 0.6, 0.8, 1.0)
 CROP_TRIES = 250
-BACKGROUND_SHARES = (1 / 64, 0.7)
+BACKGROUND_SHARES = (1 / 16, 0.7)
 # Left and right eye and mouth corner trade places in a mirror.
 MIRRORED_POINTS = [3, 2, 4, 6, 5]
 

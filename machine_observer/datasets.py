@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.machine_observer import label_formats as formats
-from pareidolab.machine_observer.label_formats import SPLITS, Photo, lot
+from pareidolab.machine_observer.label_formats import SPLITS, Photo
+from pareidolab.provenance import lot
 
 VALIDATION_SHARE = 0.15
 FACES_IN_THINGS_URL = "https://aka.ms/faces-dataset"

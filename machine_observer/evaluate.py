@@ -23,7 +23,7 @@ from pareidolab.machine_observer.label_formats import Photo
 from pareidolab.machine_observer.models import load_model
 from pareidolab.plotting import PALETTE, panels, save_figure
 from pareidolab.sessions import Row
-from pareidolab.settings import MachineSettings
+from pareidolab.settings.counting import MachineSettings
 from pareidolab.tables import write_table
 
 LOWEST_SCORE = 0.02

@@ -1,6 +1,5 @@
 """Readers of the data sets' official label files."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.images import IMAGE_SUFFIXES
 from pareidolab.machine_observer.boxes import Floats
+from pareidolab.provenance import lot
 from pareidolab.tables import column_key, read_table
 
 SPLITS = ("train", "validation", "test")
@@ -42,11 +42,6 @@ class Photo:
     split: str
     landmarks: Floats | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
-
-
-def lot(name: str) -> float:
-    """A fixed draw from 0 to 1, so that a photograph keeps its split when others are added or the folder moves."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4], "big") / 2**32
 
 
 def _our_split(image: Path) -> str:

@@ -1,15 +1,13 @@
 """A model's answers in the session format."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
-from pareidolab.errors import UserError
 from pareidolab.machine_observer.boxes import Detections
 from pareidolab.machine_observer.models import Model
 from pareidolab.provenance import now, versions
-from pareidolab.sessions import COUNTING_COLUMNS, Row, Sidecar, read_sidecar, sidecar_path
+from pareidolab.sessions import COUNTING_COLUMNS, Row, Sidecar
 
 COLUMNS = (*COUNTING_COLUMNS, "scores")
 BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
@@ -39,14 +37,3 @@ def machine_sidecar(model: Model, sizes: Iterable[tuple[int, ...]], blank: dict[
         versions=versions("torch", "onnxruntime", "opencv-python", "numpy"),
         events=[{"event": "completed", "time": now()}],
     )
-
-
-def check_destination(out: Path, replace: bool) -> None:
-    if out.suffix.lower() != ".csv":
-        raise UserError(f"--out must end in .csv, not '{out.name}'.")
-    if out.exists() or sidecar_path(out).exists():
-        sidecar = read_sidecar(out)
-        if not sidecar or sidecar.observer_kind != "machine":
-            raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
-        if out.exists() and not replace:
-            raise UserError(f"{out} already exists. Choose another --out, or add --replace.")

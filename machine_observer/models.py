@@ -12,7 +12,7 @@ from pareidolab.machine_observer.boxes import Detections
 from pareidolab.machine_observer.detector import Detector
 from pareidolab.machine_observer.published import base_path
 from pareidolab.provenance import file_sha256
-from pareidolab.settings import MachineSettings
+from pareidolab.settings.counting import MachineSettings
 
 PUBLISHED = {"pretrained": "mobilenet", "pretrained-resnet50": "resnet50"}
 FINE_TUNED = ("control", "animal", "pareidolia", "animal+pareidolia")

@@ -13,13 +13,12 @@ from pareidolab.images import Pixels, find_images, pixel_sha256, read_image
 from pareidolab.machine_observer.machine_session import (
     COLUMNS,
     blank_counts,
-    check_destination,
     machine_sidecar,
     session_row,
 )
 from pareidolab.machine_observer.models import Model
 from pareidolab.manifest import Stimulus, read_manifest
-from pareidolab.sessions import BOX_COLUMNS, Row, boxes_path, write_session
+from pareidolab.sessions import BOX_COLUMNS, Row, boxes_path, check_destination, write_session
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.study import Study
 from pareidolab.tables import write_table

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pareidolab.errors import UserError
-from pareidolab.settings import Section
+from pareidolab.settings.common import Section
 
 
 class Recipe(Section):
@@ -15,15 +15,15 @@ class Recipe(Section):
     epochs: int | None = None
     batch_size: int = Field(default=8, ge=1)
     crop_px: int = Field(default=320, ge=64, le=2048)
-    learning_rate: float = Field(default=5e-4, gt=0)
+    learning_rate: float = Field(default=1e-3, gt=0)
     weight_decay: float = 5e-4
     schedule: Literal["constant", "cosine"] = "cosine"
     # With a rehearsal set, the chance that one of its images is replaced from the target sets.
     replaced_share: float = 0.9
-    # Batch-norm statistics and the first layers stay as published: batches of 8 are too small to improve them.
+    # The first layers hold little that is about faces, and cost a quarter of each step.
     freeze_early: bool = True
     # Views without a face, and hard negatives for them too, teach that featureless regions hold none.
-    background_share: float = 0.12
+    background_share: float = 0.1
     fewest_negatives: int = 64
     hold_out_validation: bool = True
     corruption: str | None = None

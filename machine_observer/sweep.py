@@ -17,7 +17,8 @@ from pareidolab.machine_observer.distributed import rank, wait_for_all, world_si
 from pareidolab.machine_observer.machine_session import COLUMNS, blank_counts, machine_sidecar, session_row
 from pareidolab.machine_observer.models import Model
 from pareidolab.sessions import read_sidecar
-from pareidolab.settings import StimulusSettings, differences
+from pareidolab.settings.counting import StimulusSettings
+from pareidolab.settings.reading import differences
 from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
 from pareidolab.tables import format_rows
 
@@ -66,7 +67,13 @@ def sweep(model: Model, stimuli: StimulusSettings, images: int, folder: Path) ->
 
 
 def _view_own_share(model: Model, stimuli: StimulusSettings, images: int, parts: Path) -> None:
+    device = str(model.description.get("device"))
+
     def pixels_of(trial: int) -> Pixels:
+        if device.startswith("cuda"):
+            from pareidolab.stimuli.noise_torch import noise_on_device
+
+            return noise_on_device(stimuli, SEED_GROUP, *cell_of(trial, stimuli), device)
         return noise_image(stimuli, SEED_GROUP, *cell_of(trial, stimuli)).pixels
 
     own = parts / f"{rank()}.rows"

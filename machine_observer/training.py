@@ -34,9 +34,9 @@ def train(
 ) -> list[float]:
     """Train in place and return each step's loss. A `checkpoint` with the same `identity` is resumed."""
     recipe = batches.recipe
-    placed(network, device).train(not recipe.freeze_early)
+    placed(network, device).train()
     for layer in network.body.early_layers():
-        layer.requires_grad_(not recipe.freeze_early)
+        layer.requires_grad_(not recipe.freeze_early).train(not recipe.freeze_early)
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(learning, weight_decay=recipe.weight_decay, foreach=True)
     losses: list[float] = []

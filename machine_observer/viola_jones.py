@@ -9,7 +9,7 @@ import numpy as np
 from pareidolab.images import Pixels
 from pareidolab.machine_observer.boxes import Detections
 from pareidolab.machine_observer.detector import OneImagePerCore
-from pareidolab.settings import MachineSettings
+from pareidolab.settings.counting import MachineSettings
 
 
 class ViolaJones(OneImagePerCore):

@@ -13,7 +13,7 @@ from pareidolab.provenance import versions
 from pareidolab.tables import read_table, write_table
 
 FORMAT_VERSION = 1
-TEXT_CONDITIONS = ("seed_group",)
+TEXT_CONDITIONS = ("seed_group", "identity", "view", "face_set")
 NUMERIC_CONDITIONS = ("filter_width",)
 
 

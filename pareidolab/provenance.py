@@ -24,3 +24,8 @@ def versions(*distributions: str) -> dict[str, str]:
 
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def lot(name: str) -> float:
+    """A fixed draw from 0 to 1, so that a thing keeps its lot when others are added."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4], "big") / 2**32

@@ -28,6 +28,15 @@ COUNTING_COLUMNS = (
     "response",
     "rt",
 )
+VIEWS = ("full", "three_quarter", "profile")
+RECOGNITION_COLUMNS = (
+    *("participant", "observer_kind", "learn_view", "rotation", "rating_view", "gender", "fov", "trial", "phase"),
+    *("stimulus", "stimulus_sha256", "identity", "view", "status", "response", "rt", "exposure_s"),
+)
+FACE_MEASURE_COLUMNS = (
+    *("participant", "observer_kind", "identity", "learn_view", "test_view", "stimulus", "stimulus_sha256"),
+    *("view_map_quality", "recognizability"),
+)
 BOX_COLUMNS = ("stimulus", "stimulus_sha256", "x1", "y1", "x2", "y2", "score")
 HIGHEST_KEY = 9
 MAX_ID_LENGTH = 40
@@ -115,3 +124,15 @@ def find_session(folder: Path, participant: str) -> Path | None:
         if unicodedata.normalize("NFC", path.stem).casefold() == participant.casefold():
             return path.with_suffix(".csv")
     return None
+
+
+def check_destination(out: Path, replace: bool) -> None:
+    """A machine may replace a machine's session when told to, and never a person's."""
+    if out.suffix.lower() != ".csv":
+        raise UserError(f"--out must end in .csv, not '{out.name}'.")
+    if out.exists() or sidecar_path(out).exists():
+        sidecar = read_sidecar(out)
+        if not sidecar or sidecar.observer_kind != "machine":
+            raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
+        if out.exists() and not replace:
+            raise UserError(f"{out} already exists. Choose another --out, or add --replace.")

@@ -12,7 +12,9 @@ from pareidolab.data import PRESETS
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
 from pareidolab.manifest import Stimulus, read_manifest, settings_of_manifest
-from pareidolab.settings import Settings, differences, read_settings
+from pareidolab.settings.counting import CountingSettings
+from pareidolab.settings.reading import Settings, differences, read_settings
+from pareidolab.settings.recognition import RecognitionSettings
 
 SETTINGS_FILE = "study.toml"
 
@@ -59,6 +61,20 @@ class Study:
         return cls.open(folder)
 
     @property
+    def counting(self) -> CountingSettings:
+        if not isinstance(self.settings, CountingSettings):
+            raise UserError(f"This is for counting studies, and {self.folder.resolve()} is a recognition study.")
+        return self.settings
+
+    @property
+    def recognition(self) -> RecognitionSettings:
+        if not isinstance(self.settings, RecognitionSettings):
+            raise UserError(
+                "This is for a recognition study. Make one with `pareidolab init DIR --paradigm recognition`."
+            )
+        return self.settings
+
+    @property
     def stimuli(self) -> Path:
         return self.folder / "stimuli"
 
@@ -96,7 +112,8 @@ class Study:
         write_atomically(self.folder / SETTINGS_FILE, tomlkit.dumps(document))
 
 
-def settings_near(folder: Path) -> Settings:
+def settings_near(folder: Path) -> CountingSettings:
     """For commands that need no study: that of a folder that was named, or of this one, or else the defaults."""
     study = Study.find(folder) if folder == Path() else Study.open(folder)
-    return study.settings if study else Settings()
+    named = study and (folder != Path() or study.settings.paradigm == "counting")
+    return study.counting if study and named else CountingSettings()

@@ -31,6 +31,8 @@ def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: 
         target.parent.mkdir(parents=True, exist_ok=True)
         path.replace(target)
     write_manifest(study.manifest, stimuli, settings)
+    if settings["seed"] != study.settings.stimuli.seed:
+        study.save_setting("stimuli", "seed", settings["seed"])
 
 
 def _refuse_changes_to_used(study: Study, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:

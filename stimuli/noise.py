@@ -13,7 +13,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from pareidolab.images import Pixels
-from pareidolab.settings import StimulusSettings
+from pareidolab.settings.counting import StimulusSettings
 
 Field = NDArray[np.float64]
 Modes = NDArray[np.complex128]

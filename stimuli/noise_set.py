@@ -12,7 +12,8 @@ from PIL import Image
 from pareidolab.console import progress
 from pareidolab.images import pixel_sha256
 from pareidolab.manifest import Stimulus
-from pareidolab.settings import StimulusSettings, with_options
+from pareidolab.settings.counting import StimulusSettings
+from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import install, staging_folder
 from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
@@ -23,7 +24,7 @@ SHEET_IMAGES_PER_WIDTH = 10
 
 def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
-    settings = with_options(study.settings.stimuli, seed=seed)
+    settings = with_options(study.counting.stimuli, seed=seed)
     indices = range(1, settings.images_per_width + 1)
     cells = list(product(settings.seed_groups, indices, sorted(settings.filter_widths)))
     with staging_folder(study) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -31,8 +32,6 @@ def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
         stimuli, tiles = zip(*progress(written, "Stimuli", len(cells)), strict=True)
         write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(settings.filter_widths))
         install(study, staging, stimuli, settings.model_dump())
-    if settings.seed != study.settings.stimuli.seed:
-        study.save_setting("stimuli", "seed", settings.seed)
     return list(stimuli)
 
 

@@ -1,7 +1,9 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 from hypothesis import settings
 
 from pareidolab.experiment.simulate import simulate
@@ -11,6 +13,30 @@ from virtual_lab import virtual_screen
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_graph_cache(tmp_path_factory):
+    """Trial models' graphs stay out of the user's cache, while weights that are there can still be found."""
+    from pareidolab.machine_observer.published import cache_folder
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PAREIDOLAB_MODELS", os.environ.get("PAREIDOLAB_MODELS", str(cache_folder())))
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def from_hub():
+    def fetch(repository, *files):
+        try:
+            paths = [Path(hf_hub_download(repository, file)) for file in files]
+        except OSError:
+            pytest.skip(f"needs {repository} from the Hugging Face hub")
+        return paths[0].parent
+
+    return fetch
 
 
 @pytest.hookimpl(wrapper=True)
@@ -33,7 +59,7 @@ def shared():
 @pytest.fixture(scope="session")
 def weights():
     from pareidolab.errors import UserError
-    from pareidolab.machine_observer.weights import base_path
+    from pareidolab.machine_observer.published import base_path
 
     try:
         return base_path()

@@ -1,11 +1,13 @@
+import json
 import subprocess
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from pareidolab.analysis.pipeline import analyse
 from pareidolab.analysis.sources import find_files, open_sources
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.noise_set import write_noise_set
 from pareidolab.study import Study
 
@@ -35,8 +37,8 @@ def command(name, *arguments, cwd, env=None):
     return done
 
 
-def analysed(*paths, **options):
-    return analyse(open_sources(find_files(list(map(str, paths)))), Settings(), **options)
+def analysed(*paths, settings=None, **options):
+    return analyse(open_sources(find_files(list(map(str, paths)))), settings or CountingSettings(), **options)
 
 
 def sessions_of(study):
@@ -47,3 +49,18 @@ def saved(frame, path):
     path.parent.mkdir(exist_ok=True)
     frame.to_csv(path, index=False)
     return path
+
+
+def needs_device(name):
+    from pareidolab.machine_observer.device import choose_device
+
+    if name != "cpu" and choose_device().type != name:
+        pytest.skip(f"needs a {name} device")
+
+
+def validate_bids(folder):
+    if not (BIN / "bids-validator-deno").exists():
+        pytest.skip("needs bids-validator-deno: run `make setup`")
+    done = subprocess.run([BIN / "bids-validator-deno", "--json", folder], capture_output=True, text=True)
+    assert [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"] == []
+    assert done.returncode == 0

@@ -15,14 +15,14 @@ from pareidolab.commands.demo import run_demo
 from pareidolab.data import PRESETS
 from pareidolab.errors import UserError
 from pareidolab.images import read_image
-from pareidolab.machine_observer import weights as weight_files
-from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress
-from pareidolab.machine_observer.device import choose_device
+from pareidolab.machine_observer import published
+from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress_overlaps
 from pareidolab.machine_observer.models import load_model
 from pareidolab.machine_observer.observe import ImageSet, observe
-from pareidolab.settings import MachineSettings
+from pareidolab.machine_observer.weights import load_network
+from pareidolab.settings.counting import MachineSettings
 
-from helpers import command, make_study
+from helpers import command, make_study, needs_device
 
 GPUS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps")]
 
@@ -33,12 +33,11 @@ def model(name, device="cpu"):
 
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
 def test_retinaface_matches_the_published_implementation(shared, weights, device):
-    if device != "cpu" and choose_device().type != device:
-        pytest.skip(f"needs a {device} device")
+    needs_device(device)
     pretrained = model("pretrained", device)
     reference = pd.read_csv(shared / "reference/retinaface/detections.csv")
     for file, expected in reference.groupby("file"):
-        found = pretrained.detect(read_image(shared / file))
+        found = pretrained.counted(pretrained.detect(read_image(shared / file)))
         np.testing.assert_allclose(found.boxes, expected[["x1", "y1", "x2", "y2"]], atol=0.5, rtol=0)
         np.testing.assert_allclose(found.scores, expected["score"], atol=0.001, rtol=0)
 
@@ -64,7 +63,7 @@ def test_decoding_undoes_encoding(boxes):
 @given(boxes)
 def test_suppression_keeps_the_best_of_each_cluster(boxes):
     scores = np.linspace(0.2, 0.9, len(boxes), dtype=np.float32)
-    kept = suppress(boxes, scores)
+    kept = suppress_overlaps(boxes, scores)
     assert (np.triu(iou(kept.boxes, kept.boxes, inclusive=True), 1) <= 0.4).all()
     covered = (iou(boxes, kept.boxes, inclusive=True) > 0.4) & (kept.scores >= scores[:, None])
     assert covered.any(axis=1).all()
@@ -120,7 +119,7 @@ def test_a_broken_or_huge_image_is_named(tmp_path):
 def test_a_foreign_checkpoint_loads_but_cannot_run_code(weights, tmp_path):
     state = torch.load(weights, weights_only=True, map_location="cpu")
     torch.save({f"module.{name}": value for name, value in state.items()}, tmp_path / "theirs.pth")
-    loaded = weight_files.load_network(tmp_path / "theirs.pth").state_dict()
+    loaded = load_network(tmp_path / "theirs.pth").state_dict()
     assert all(torch.equal(value, state[name]) for name, value in loaded.items())
     torch.save({"weights": os.getcwd}, tmp_path / "code.pth")
     with pytest.raises(UserError, match="not a checkpoint of plain torch weights"):
@@ -137,7 +136,7 @@ def test_without_weights_the_error_says_what_to_fetch_and_the_demo_carries_on(tm
     (presets / "counting.toml").write_text((PRESETS / "counting.toml").read_text().replace("1024", "64"))
     monkeypatch.setattr("pareidolab.study.PRESETS", presets)
     monkeypatch.setattr(pooch, "retrieve", offline)
-    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(published, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.setenv("PAREIDOLAB_MODELS", str(tmp_path))
     (tmp_path / "mobilenet0.25_Final.pth").write_text("a file of the right name")
     run_demo(tmp_path / "demo")

@@ -1,7 +1,6 @@
 """Starting, resuming and refusing sessions, the study's status, and its export; all without a window."""
 
 import json
-import subprocess
 from collections import Counter
 
 import numpy as np
@@ -20,8 +19,7 @@ from pareidolab.experiment.simulate import simulate
 from pareidolab.experiment.status import describe_study
 from pareidolab.sessions import checked_id
 
-from helpers import analysed, change
-from virtual_lab import BIN
+from helpers import analysed, change, validate_bids
 
 
 def enrolled(study, participant, **options):
@@ -137,14 +135,6 @@ def test_status_shows_progress_and_balance(small_study):
 
 def test_ids_that_bids_would_merge_stay_apart():
     assert subject_labels(["p-1", "P_1", "Zoë", "李", "007"]) == ["sub-p1", "sub-P1x2", "sub-Zoe", "sub-p", "sub-007"]
-
-
-def validate_bids(folder):
-    if not (BIN / "bids-validator-deno").exists():
-        pytest.skip("needs bids-validator-deno: run `make setup`")
-    done = subprocess.run([BIN / "bids-validator-deno", "--json", folder], capture_output=True, text=True)
-    assert [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"] == []
-    assert done.returncode == 0
 
 
 def test_the_export_holds_peoples_trials_and_is_valid_bids(small_study, tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pareidolab.settings import StimulusSettings
+from pareidolab.settings.counting import StimulusSettings
 from pareidolab.stimuli.noise import image_rng, noise_field, noise_image, scale_rms
 
 WIDTHS = StimulusSettings().filter_widths

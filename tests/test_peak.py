@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pareidolab.analysis.panel import bootstrap_weights
 from pareidolab.analysis.peak import peak_octaves
 from pareidolab.commands.power import power_table
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 
 from calibration import PEAKED, PEAKLESS, coverage, false_peaks, rejections
 
@@ -48,6 +48,6 @@ def test_groups_with_their_own_images_are_not_called_different_unless_they_are()
 
 
 def test_power_rises_with_the_number_of_people():
-    few, many = power_table(Settings(), 1, [3, 20], peak_width=16, own_images=False, simulations=15, seed=0)
+    few, many = power_table(CountingSettings(), 1, [3, 20], peak_width=16, own_images=False, simulations=15, seed=0)
     assert few["power"] + 0.2 < many["power"]
     assert many["ci_low"] < many["power"] <= many["ci_high"]

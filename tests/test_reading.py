@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pareidolab.analysis.counting_data import read_counting_data
 from pareidolab.analysis.sources import find_files, open_sources
 from pareidolab.errors import UserError
-from pareidolab.settings import AnalysisSettings
+from pareidolab.settings.common import AnalysisSettings
 from pareidolab.tables import MAX_TABLE_MB, read_table, write_table
 
 HEADER = "participant,filter_width,response,rt\n"

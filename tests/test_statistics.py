@@ -80,7 +80,7 @@ def test_the_within_width_correlation_is_a_partial_correlation():
     frame = pd.DataFrame({"x": pair[0], "y": pair[1], "a": 1.0 * (strata == 0), "b": 1.0 * (strata == 1)})
     theirs = pingouin.partial_corr(frame, "x", "y", covar=["a", "b"]).iloc[0]
     ours = partial_correlation(*centre_within(pair, strata), strata=3)
-    assert (ours["image_r"], ours["image_p"]) == pytest.approx((theirs["r"], theirs["p_val"]))
+    assert (ours["r"], ours["p"]) == pytest.approx((theirs["r"], theirs["p_val"]))
 
 
 @pytest.mark.filterwarnings("ignore:The inplace keyword")  # raised inside pingouin

@@ -11,7 +11,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.simulate import simulate
 from pareidolab.geometry import Viewing
 from pareidolab.manifest import read_manifest
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.noise_set import write_noise_set
 from pareidolab.study import Study
 
@@ -23,7 +23,7 @@ def hashes(study):
 
 
 def test_the_preset_spells_out_the_defaults(tmp_path):
-    assert Study.create(tmp_path).settings == Settings()
+    assert Study.create(tmp_path).settings == CountingSettings()
 
 
 def test_init_never_overwrites_a_study(small_study):

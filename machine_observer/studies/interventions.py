@@ -21,7 +21,7 @@ from pareidolab.machine_observer.recipes import Recipe
 from pareidolab.machine_observer.studies.kinds import FaceSets
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, letter, save_figure
 from pareidolab.sessions import Row
-from pareidolab.settings import differences, with_options
+from pareidolab.settings.reading import differences, with_options
 from pareidolab.tables import write_table
 
 INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)

@@ -23,12 +23,13 @@ def analyze(
 ) -> None:
     """Analyse sessions of people and machines: tables, figures and one report."""
     from pareidolab.analysis.sources import find_files, open_sources
-    from pareidolab.settings import Settings, with_options
+    from pareidolab.settings.counting import CountingSettings
+    from pareidolab.settings.reading import with_options
     from pareidolab.study import Study
 
     paths = find_files(files or [str(Study.open(study or HERE).sessions)])
     opened = Study.open(study) if study else Study.holding(paths) or Study.find(HERE)
-    settings = opened.settings if opened else Settings()
+    settings = opened.settings if opened else CountingSettings()
     limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
     sources = open_sources(paths)
 
@@ -38,7 +39,7 @@ def analyze(
     results = analyse(sources, settings.model_copy(update={"analysis": limits}), column or [], between or [])
     report = write_results(results, sources, out or (opened.results if opened else Path("results")))
     print(*results.answer, sep="\n")
-    for row in results.tables["exclusions"].itertuples():
+    for row in results.tables["exclusions"].itertuples() if "exclusions" in results.tables else ():
         print(f"Excluded, {row.reason}: {row.trials:,} of {len(results.tables['trials']):,} trials.")
     for note in results.notes:
         print(note)

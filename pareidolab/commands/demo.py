@@ -6,22 +6,29 @@ from pareidolab.commands import analyze, machine
 from pareidolab.commands.main import app
 from pareidolab.errors import UserError
 
-DEMO_MODELS = ("animal", "viola-jones")
+DEMO_MODELS = {"counting": ("animal", "viola-jones"), "recognition": ("view-rbf",)}
 
 
-def run_demo(folder: Path) -> None:
+def run_demo(folder: Path, paradigm: str = "counting", faces: Path | None = None) -> None:
+    if (paradigm == "recognition") != (faces is not None):
+        raise UserError("The recognition demo needs both --paradigm recognition and a face set, named with --from.")
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty. Name a new folder for the demo.")
     study = ["--study", str(folder)]
-    for arguments in (["init", str(folder)], ["stimuli", *study], ["simulate", *study]):
+    source = ["--from", str(faces)] if faces else []
+    for arguments in (
+        ["init", str(folder), "--paradigm", paradigm],
+        ["stimuli", *study, *source],
+        ["simulate", *study],
+    ):
         print(f"\n> pareidolab {arguments[0]}", flush=True)
         app(arguments, standalone_mode=False)
-    for model in DEMO_MODELS:
+    for model in DEMO_MODELS[paradigm]:
         print(f"\n> machine-observer --model {model}", flush=True)
         try:
             machine.app(["--model", model, *study], standalone_mode=False)
         except UserError as error:
-            rest = "with Viola-Jones" if model != DEMO_MODELS[-1] else "without it"
+            rest = "with Viola-Jones" if model == "animal" else "without it"
             print(f"{error}\nThe demo leaves out {model}, and carries on {rest}.")
     print("\n> analyze sessions/*.csv", flush=True)
     analyze.app(study, standalone_mode=False)

@@ -41,7 +41,7 @@ def interventions(
     from pareidolab.machine_observer.recipes import named_recipe
     from pareidolab.machine_observer.studies.interventions import run_grid
     from pareidolab.machine_observer.studies.kinds import FaceSets
-    from pareidolab.settings import with_options
+    from pareidolab.settings.reading import with_options
 
     chosen = with_options(named_recipe(recipe), steps=steps)
     rows = run_grid(FaceSets(humans, animals, pareidolia), chosen, only or [], control_seeds, out, device)
@@ -121,7 +121,7 @@ def overlay(
     require_extra("machine")
     from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.studies.overlay import write_overlay
-    from pareidolab.settings import MachineSettings
+    from pareidolab.settings.counting import MachineSettings
 
     models = [load_model(name, MachineSettings(), device) for name in model or ["control", "animal"]]
     print(f"Figure: {write_overlay(dataset, models, count, seed, out)}")
@@ -161,7 +161,5 @@ def near_duplicates(
     from pareidolab.machine_observer.studies.similarity import report_leaks
 
     pairs, tested = report_leaks(dataset, similarity, out, encoder, device)
-    print(
-        f"{len(pairs):,} of {plural(tested, 'test image')} have a twin in training, at {similarity:g} or more."
-    )
+    print(f"{len(pairs):,} of {plural(tested, 'test image')} have a twin in training, at {similarity:g} or more.")
     print(f"Table: {out / 'near_duplicates.csv'}")

@@ -23,7 +23,7 @@ MinSize = Annotated[int | None, Option(help="Viola-Jones: the smallest face (24)
 @app.callback(invoke_without_command=True)
 def view(
     context: typer.Context,
-    model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help=f"{MODEL_HELP} In a recognition study: view-rbf.")] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="Any images, instead of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: sessions/NAME.csv.")] = None,
     threshold: Threshold = None,
@@ -47,10 +47,15 @@ def view(
         return
     if model is None:
         raise UserError(f"Name a model with --model: {MODEL_HELP}")
+    if model == "view-rbf":
+        if images or any(given.values()):
+            raise UserError("view-rbf views a recognition study's faces, and takes its settings from study.toml.")
+        _recognise(study, out, replace)
+        return
     require_extra("machine")
     from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.observe import ImageSet, observe
-    from pareidolab.settings import with_options
+    from pareidolab.settings.reading import with_options
     from pareidolab.study import Study, settings_near
 
     if images:
@@ -58,12 +63,26 @@ def view(
         folder, suffix = HERE, f"_{images.resolve().name}"
     else:
         opened = Study.open(study)
-        settings, image_set, folder, suffix = opened.settings, ImageSet.of_study(opened), opened.sessions, ""
+        settings, image_set, folder, suffix = opened.counting, ImageSet.of_study(opened), opened.sessions, ""
     loaded = load_model(model, with_options(settings.machine, **given), device)
     seen = observe(loaded, image_set, out or folder / f"{loaded.name}{suffix}.csv", replace)
     blank = ", ".join(f"{count} on {name}" for name, count in seen.blank_counts.items())
     print(f"{loaded.name} saw {plural(sum(seen.counts), 'face')} in {plural(len(seen.counts), 'image')} ({blank}).")
     print(f"Counts: {seen.session}\nBoxes: {seen.boxes}\nContact sheet: {seen.contact_sheet}")
+
+
+def _recognise(folder: Path, out: Path | None, replace: bool) -> None:
+    from pareidolab.machine_observer.recognise import NAME, recognise
+    from pareidolab.study import Study
+
+    study = Study.open(folder)
+    out = out or study.sessions / f"{NAME}.csv"
+    rows, roc_file = recognise(study, out, replace)
+    print(f"{'learn':15}{'test':15}ROC area  no mapper  shuffled")
+    for row in rows:
+        areas = f"{row['roc_area']:8.3f}{row['without_mapper']:11.3f}{row['shuffled']:10.3f}"
+        print(f"{row['learn_view']:15}{row['test_view']:15}{areas}")
+    print(f"ROC areas: {roc_file}\nEach face's measures: {out}")
 
 
 @app.command()
@@ -84,7 +103,7 @@ def sweep(
     from pareidolab.machine_observer.distributed import process_group, rank
     from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.sweep import sweep as run_sweep
-    from pareidolab.settings import with_options
+    from pareidolab.settings.reading import with_options
     from pareidolab.study import settings_near
 
     settings, folder = settings_near(study), out or study / "sweep"
@@ -128,7 +147,7 @@ def finetune(
     from pareidolab.machine_observer.published import base_path
     from pareidolab.machine_observer.recipes import named_recipe
     from pareidolab.machine_observer.weights import load_network
-    from pareidolab.settings import with_options
+    from pareidolab.settings.reading import with_options
 
     first = weights_of(start) if start else base_path(backbone)
     given = {"steps": steps, "batch_size": batch_size, "crop_px": crop_px, "learning_rate": learning_rate, "seed": seed}
@@ -207,3 +226,8 @@ def download(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.
 
 def main() -> None:
     launch(app)
+
+
+# For `torchrun -m pareidolab.commands.machine`.
+if __name__ == "__main__":
+    main()

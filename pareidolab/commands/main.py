@@ -9,10 +9,12 @@ from typer import Argument, Option
 
 from pareidolab import __version__
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
-from pareidolab.console import plural
-from pareidolab.errors import require_extra
+from pareidolab.console import listing, plural
+from pareidolab.errors import UserError, require_extra
 
 app = new_app()
+Paradigm = Annotated[str, Option(metavar="counting|recognition")]
+FaceSource = Annotated[Path | None, Option("--from", metavar="DIR", help="Recognition: the face set to import.")]
 Windowed = Annotated[bool, Option("--windowed", help="Use a window instead of the whole screen.")]
 
 
@@ -30,41 +32,58 @@ def options(
 
 
 @app.command()
-def demo(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
-    """Run a whole study: simulated people and real detectors."""
+def demo(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    paradigm: Paradigm = "counting",
+    source: FaceSource = None,
+) -> None:
+    """Run a whole study: simulated people, real models."""
     from pareidolab.commands.demo import run_demo
 
-    run_demo(folder)
+    run_demo(folder, paradigm, source)
 
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make.")],
-    paradigm: Annotated[str, Option(help="The kind of study.")] = "counting",
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make.")], paradigm: Paradigm = "counting"
 ) -> None:
     """Make a new study folder."""
     from pareidolab.study import Study
 
     Study.create(folder, paradigm)
-    print(f"Made {folder}. Look through its study.toml, then run `pareidolab stimuli` in that folder.")
+    step = "pareidolab stimuli" + (" --from FACES" if paradigm == "recognition" else "")
+    print(f"Made {folder}. Look through its study.toml, then run `{step}` in that folder.")
 
 
 @app.command()
 def stimuli(
     study: StudyOption = HERE,
-    seed: Annotated[int | None, Option(min=0, max=2**63 - 1, help="A new seed, saved to study.toml.")] = None,
+    seed: Annotated[int | None, Option(help="A new seed, saved to study.toml.")] = None,
+    source: FaceSource = None,
 ) -> None:
-    """Write the stimulus sets, their manifest and a contact sheet."""
+    """Write the stimuli, their manifest and a contact sheet."""
     from pareidolab.stimuli.contact_sheet import SHEET_NAME
-    from pareidolab.stimuli.noise_set import write_noise_set
     from pareidolab.study import Study
 
     opened = Study.open(study)
-    written = write_noise_set(opened, seed)
+    if source:
+        from pareidolab.stimuli.face_set import import_faces
+
+        imported = import_faces(opened, source, seed)
+        written = imported.stimuli
+        print("The faces were aligned and cropped." if imported.aligned else "The faces were kept in their frames.")
+        if imported.lacking:
+            print(f"Left out: {listing(imported.lacking, 50)}.")
+    elif opened.settings.paradigm == "recognition":
+        raise UserError("A recognition study needs photographs. Name their folder with --from.")
+    else:
+        from pareidolab.stimuli.noise_set import write_noise_set
+
+        written = write_noise_set(opened, seed)
+        if opened.counting.stimuli.scaling == "rms":
+            clipped = [float(stimulus.notes["clipped_share"]) for stimulus in written]
+            print(f"Clipped pixels: {sum(clipped) / len(clipped):.3%} on average, {max(clipped):.3%} at most.")
     print(f"Wrote {plural(len(written), 'image')}. See them in {opened.stimuli / SHEET_NAME}")
-    if opened.settings.stimuli.scaling == "rms":
-        clipped = [float(stimulus.notes["clipped_share"]) for stimulus in written]
-        print(f"Clipped pixels: {sum(clipped) / len(clipped):.3%} on average, {max(clipped):.3%} at most.")
 
 
 @app.command()
@@ -141,9 +160,9 @@ def export(
 @app.command()
 def simulate(
     study: StudyOption = HERE,
-    participants: Annotated[int, Option(min=0, max=1000, help="People at full field of view.")] = 14,
-    half_field: Annotated[int, Option(min=0, max=1000, help="More people, at half field of view.")] = 2,
-    peak_width: Annotated[float, Option(min=0.01, max=1e4, help="Their true peak, in cycles per image.")] = 16,
+    participants: Annotated[int | None, Option(min=0, max=1000, help="Default: the paper's, 14 + 2 or 90.")] = None,
+    half_field: Annotated[int | None, Option(min=0, max=1000, help="More people, at half field of view.")] = None,
+    peak_width: Annotated[float | None, Option(min=0.01, max=1e4, help="Counting: their true peak (16).")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
 ) -> None:
     """Add sessions of simulated people, marked as such."""
@@ -152,7 +171,8 @@ def simulate(
     from pareidolab.study import Study
 
     opened = Study.open(study)
-    paths = write_sessions(opened, participants, half_field, seed, CountingPeople(peak_width))
+    model = CountingPeople(peak_width) if peak_width and opened.counting else None
+    paths = write_sessions(opened, participants, half_field, seed, model)
     print(f"Wrote {plural(len(paths), 'simulated session')} to {opened.sessions}")
 
 

@@ -12,13 +12,13 @@ from pareidolab.analysis.peak import ALPHA
 from pareidolab.commands.simulated_study import simulate_study
 from pareidolab.console import progress
 from pareidolab.experiment.simulated_counts import CountingPeople
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 
 DEFAULT_SIZES = (4, 7, 10, 14, 20)
 
 
 def power_table(
-    settings: Settings,
+    settings: CountingSettings,
     shift_octaves: float,
     sizes: Sequence[int],
     peak_width: float,

@@ -7,11 +7,11 @@ import pandas as pd
 
 from pareidolab.analysis.counting_data import CountingData, prepare
 from pareidolab.experiment.simulated_counts import CountingPeople
-from pareidolab.settings import Settings
+from pareidolab.settings.counting import CountingSettings
 
 
 def simulate_study(
-    settings: Settings,
+    settings: CountingSettings,
     groups: Mapping[str, CountingPeople],
     people_per_group: int,
     rng: np.random.Generator,

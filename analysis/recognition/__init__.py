@@ -1,0 +1,1 @@
+"""The recognition study's analysis (O'Toole, Edelman and Bülthoff 1998)."""

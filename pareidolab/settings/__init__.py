@@ -1,0 +1,1 @@
+"""The parameters of a study, as in study.toml."""

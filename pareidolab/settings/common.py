@@ -1,0 +1,45 @@
+"""The sections that every paradigm has."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pareidolab.geometry import Fov
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class TextSettings(Section):
+    instructions: str = ""
+    pause: str = "Take a break. You have seen {done} of {total} pictures.\n\nPress the space bar to go on."
+    resume: str = "Welcome back. You have seen {done} of {total} pictures.\n\nPress the space bar to go on."
+    confirm_stop: str = "Stop? Every answer so far is saved.\n\nEscape or Y stops. The space bar goes on."
+    closing: str = "That was the last picture. Thank you!"
+    font: str = ""
+    direction: Literal["LTR", "RTL", "Arabic"] = "LTR"
+
+
+class DisplaySettings(Section):
+    screen: int = Field(default=0, ge=0)
+    fov: Fov = "full"
+    background: int = Field(default=128, ge=0, le=255)
+    interpolation: Literal["nearest", "linear"] = "nearest"
+    monitor: str = ""
+    screen_height_cm: float | None = Field(default=None, ge=3, le=500)
+    distance_cm: float | None = Field(default=None, ge=10, le=1000)
+    luminance_cd_m2: float | None = Field(default=None, gt=0, le=10_000)
+
+
+class AnalysisSettings(Section):
+    min_rt_s: float = Field(default=0.1, ge=0)
+    max_rt_s: float = Field(default=120.0, gt=0)
+    max_response: int = Field(default=9, ge=1)
+    seed: int = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "AnalysisSettings":
+        if self.min_rt_s >= self.max_rt_s:
+            raise ValueError("min_rt_s must be below max_rt_s")
+        return self
