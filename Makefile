@@ -9,7 +9,7 @@ ifneq ($(wildcard ../shared/models),)
 export PAREIDOLAB_MODELS ?= $(abspath ../shared/models)
 endif
 
-.PHONY: setup debian-packages demo test lint
+.PHONY: setup debian-packages demo test lint bench figures
 
 setup: debian-packages .venv/.linked
 
@@ -19,6 +19,12 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+bench: setup
+	$(BIN)/python benchmarks/speed.py
+
+figures: setup
+	$(BIN)/python docs/make_figures.py
 
 # mypy follows the mapped stage folders only in the tree of links that a strict editable install makes.
 lint: setup

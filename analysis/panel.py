@@ -121,7 +121,8 @@ def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Value
         return np.ones((draws, 1))
     chosen = rng.integers(units, size=(draws, units - 1)) + units * np.arange(draws)[:, None]
     copies = np.bincount(chosen.ravel(), minlength=draws * units).reshape(draws, units)
-    return copies.astype(float) * (units / (units - 1))
+    weights: Values = copies.astype(float) * (units / (units - 1))
+    return weights
 
 
 def ratio(numerator: Values, denominator: Values) -> Values:

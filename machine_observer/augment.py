@@ -11,6 +11,7 @@ from pareidolab.machine_observer.boxes import BGR_MEAN, Floats
 CROP_SHARES = (0.3, 0.45, 0.6, 0.8, 1.0)
 CROP_TRIES = 250
 BACKGROUND_SHARES = (1 / 16, 0.7)
+LOG_STRETCH, TILT_DEG = 0.4, 20
 # Left and right eye and mouth corner trade places in a mirror.
 MIRRORED_POINTS = [3, 2, 4, 6, 5]
 
@@ -39,6 +40,21 @@ def background_view(pixels: Pixels, boxes: Floats, side_px: int, rng: np.random.
             patch = as_rgb(pixels[top : top + side, left : left + side])
             return _jitter_colour(_resized(patch, side_px, cv2.INTER_LINEAR), rng)
     return None
+
+
+def warped(rgb: Pixels, faces: Floats, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """Stretched and tilted about the centre: faces in things come in all proportions."""
+    side = len(rgb)
+    stretch, tilt = math.exp(rng.uniform(-LOG_STRETCH, LOG_STRETCH)), math.radians(rng.uniform(-TILT_DEG, TILT_DEG))
+    matrix = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]]) * [stretch, 1 / stretch]
+    shift = (side - 1) / 2 * (1 - matrix.sum(axis=1))
+    image = cv2.warpAffine(rgb, np.column_stack([matrix, shift]), (side, side), borderValue=BGR_MEAN[::-1])
+    points = (faces.reshape(-1, 7, 2) - side / 2) @ matrix.T + side / 2
+    # A face is taken to be the ellipse in its box, so that tilting does not inflate the box.
+    centres, half = points[:, :2].mean(axis=1), np.sqrt(((faces[:, 2:4] - faces[:, :2]) / 2) ** 2 @ (matrix**2).T)
+    points[:, 0], points[:, 1] = centres - half, centres + half
+    inside = ((centres > 0) & (centres < side)).all(axis=1)
+    return np.asarray(image, dtype=np.uint8), np.array(points[inside].reshape(-1, 14).clip(0, side), dtype=np.float32)
 
 
 def _resized(rgb: Pixels, side_px: int, interpolation: int) -> Pixels:

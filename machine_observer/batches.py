@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from pareidolab.images import Pixels, read_image
-from pareidolab.machine_observer.augment import background_view, training_view
+from pareidolab.machine_observer.augment import background_view, training_view, warped
 from pareidolab.machine_observer.boxes import Floats, anchors
 from pareidolab.machine_observer.label_formats import Photo
 from pareidolab.machine_observer.loss import assign
@@ -63,7 +63,11 @@ class Batches(Dataset[Batch]):
         pixels, side_px = read_image(photo.path), self.recipe.crop_px
         as_background = rng.random() < self.recipe.background_share
         background = background_view(pixels, photo.boxes, side_px, rng) if as_background else None
-        image, faces = training_view(pixels, faces, side_px, rng) if background is None else (background, faces[:0])
+        if background is None:
+            image, faces = training_view(pixels, faces, side_px, rng)
+            image, faces = warped(image, faces, rng) if self.recipe.warp else (image, faces)
+        else:
+            image, faces = background, faces[:0]
         if is_target and self.recipe.corruption:
             from pareidolab.machine_observer.corruptions import corrupted
 

@@ -61,6 +61,7 @@ def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, dev
     checkpoint, loss_name = out.with_suffix(".resume"), f"{out.stem}_loss"
     with process_group("nccl" if chosen.type == "cuda" else "gloo"):
         losses = train(network, batches, chosen, checkpoint, identity)
+        _step_back(network, load_network(start), 1 - recipe.kept_change)
         if rank() == 0:
             save_model(network, out, identity["start_sha256"] == BASES[network.backbone].sha256, identity)
             rows = [{"step": step, "loss": loss} for step, loss in enumerate(losses, start=1)]
@@ -99,6 +100,12 @@ def _batches(mix: Mix, recipe: Recipe) -> Batches:
         rank(),
         world_size(),
     )
+
+
+def _step_back(network: RetinaFace, start: RetinaFace, share: float) -> None:
+    for trained, before in zip(network.state_dict().values(), start.state_dict().values(), strict=True):
+        if trained.is_floating_point():
+            trained.lerp_(before.to(trained.device), share)
 
 
 def _fingerprint(network: RetinaFace) -> str:

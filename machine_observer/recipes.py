@@ -11,7 +11,7 @@ from pareidolab.settings.common import Section
 class Recipe(Section):
     """The defaults are the small recipe, which made the shipped models."""
 
-    steps: int | None = Field(default=1500, ge=1)
+    steps: int | None = Field(default=1000, ge=1)
     epochs: int | None = None
     batch_size: int = Field(default=8, ge=1)
     crop_px: int = Field(default=320, ge=64, le=2048)
@@ -25,6 +25,9 @@ class Recipe(Section):
     # Views without a face, and hard negatives for them too, teach that featureless regions hold none.
     background_share: float = 0.1
     fewest_negatives: int = 64
+    warp: bool = True
+    # The model ends this far along the way from its start to where training took it, and so forgets less.
+    kept_change: float = Field(default=0.6, gt=0, le=1)
     hold_out_validation: bool = True
     corruption: str | None = None
     seed: int = Field(default=0, ge=0)
@@ -46,5 +49,7 @@ def named_recipe(name: str, backbone: str = "mobilenet") -> Recipe:
         freeze_early=False,
         background_share=0.0,
         fewest_negatives=0,
+        warp=False,
+        kept_change=1.0,
         hold_out_validation=False,
     )

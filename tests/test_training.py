@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageOps
 from pareidolab.errors import UserError
 from pareidolab.images import as_rgb, read_image
 from pareidolab.machine_observer import training
-from pareidolab.machine_observer.augment import background_view, training_view
+from pareidolab.machine_observer.augment import background_view, training_view, warped
 from pareidolab.machine_observer.backbones import ResNet50
 from pareidolab.machine_observer.batches import Batches
 from pareidolab.machine_observer.boxes import anchors
@@ -50,7 +50,7 @@ def targets(tmp_path_factory):
 def test_the_loss_overfits_a_few_images(weights, targets, tmp_path, device):
     needs_device(device)
     assert evaluate("pretrained", targets, "all").summary["ap"] < 20
-    recipe = Recipe(steps=150, learning_rate=3e-3, hold_out_validation=False, **TINY)
+    recipe = Recipe(steps=150, learning_rate=3e-3, kept_change=1.0, warp=False, hold_out_validation=False, **TINY)
     trained = finetune(Mix([targets]), recipe, tmp_path / "m.safetensors", device=device)
     assert np.mean(trained.losses[-20:]) < 0.3 * np.mean(trained.losses[:5])
     assert evaluate(str(tmp_path / "m.safetensors"), targets, "all").summary["ap"] > 95
@@ -135,6 +135,17 @@ def test_a_view_keeps_the_box_and_landmarks_on_the_face(seed):
     np.testing.assert_allclose(moved[:4], [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=2.5)
     assert moved[0] < moved[4] < moved[10] < moved[8] < moved[12] < moved[6] < moved[2]
     assert np.ptp(background_view(pixels, face[:, :4], 64, np.random.default_rng(seed))) == 0
+
+
+@given(st.integers(0, 10_000))
+def test_a_warp_keeps_the_box_on_an_oval_face(seed):
+    image = Image.new("RGB", (200, 200))
+    ImageDraw.Draw(image).ellipse([70, 60, 119, 129], "white")
+    view, (moved,) = warped(
+        np.array(image), np.float32([[70, 60, 120, 130, *NO_LANDMARKS]]), np.random.default_rng(seed)
+    )
+    rows, columns = np.nonzero(view[..., 0] > 160)
+    np.testing.assert_allclose(moved[:4], [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=1.5)
 
 
 @pytest.fixture(scope="module")

@@ -48,10 +48,12 @@ def add_plots(results: Results) -> None:
 def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:
     for index, learned in enumerate(VIEWS):
         rows = cells[cells["learn_view"] == learned].sort_values("test_view", key=lambda views: views.map(VIEWS.index))
-        look = {"color": PALETTE[index], "marker": MARKERS[index], "label": f"Learn {VIEW_LABELS[learned].lower()}"}
+        label, bars = f"Learn {VIEW_LABELS[learned].lower()}", None if error is None else error[rows.index]
         if len(rows):
             x = rows["test_view"].map(VIEWS.index) + 0.05 * (index - 1)
-            axes.errorbar(x, rows[value], None if error is None else error[rows.index], elinewidth=0.8, **look)
+            axes.errorbar(
+                x, rows[value], bars, elinewidth=0.8, color=PALETTE[index], marker=MARKERS[index], label=label
+            )
     axes.set_xticks(range(len(VIEWS)), list(VIEW_LABELS.values()))
     axes.set(xlabel="Test view", xlim=(-0.3, 2.3))
 

@@ -142,8 +142,8 @@ def draw_tsne(maps: Mapping[str, Any], kind: Labels) -> Figure:
     figure, both = panels(2, height_in=3.5)
     for axes, scale in zip(both, SCALES, strict=True):
         for index, name in enumerate(KINDS):
-            look = {"color": PALETTE[index], "marker": MARKERS[index]}
-            axes.plot(*maps[scale][kind == index].T, linestyle="", alpha=0.7, markeredgewidth=0, label=name, **look)
+            x, y = maps[scale][kind == index].T
+            axes.plot(x, y, MARKERS[index], color=PALETTE[index], alpha=0.7, markeredgewidth=0, label=name)
         axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
         axes.set_title(SCALE_TITLES[scale])
     figure.legend(*both[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -1,0 +1,182 @@
+"""Times the machine observers and the noise beside their peers, interleaved in one run.
+
+python benchmarks/speed.py [--rounds 5] [--only retinaface|agreement|noise|viola-jones|commands]
+"""
+
+import argparse
+import subprocess
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+import torch
+
+from pareidolab.commands import machine, main
+from pareidolab.machine_observer.detector import in_parallel
+from pareidolab.machine_observer.device import choose_device
+from pareidolab.machine_observer.distributed import cores
+from pareidolab.machine_observer.models import CASCADES, load_model, weights_of
+from pareidolab.machine_observer.network import network_input
+from pareidolab.machine_observer.weights import load_network
+from pareidolab.settings.counting import MachineSettings
+from pareidolab.stimuli.noise import image_rng, noise_field
+from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.study import Study
+
+from plain import plain_detections, plain_noise
+from virtual_lab import BIN
+
+PUBLISHED_GFLOP = 5.0
+# Idle thread pools spin for a moment, and would slow whoever is timed next.
+COOL_DOWN_S = 0.15
+
+
+def interleaved(contenders, rounds):
+    """{name: (function, units of work)} to {name: seconds per unit in each round}, after a round of warm-up."""
+    seconds = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, (function, units) in contenders.items():
+            time.sleep(COOL_DOWN_S)
+            start = time.perf_counter()
+            function()
+            seconds[name].append((time.perf_counter() - start) / units)
+    return {name: np.array(times[1:]) for name, times in seconds.items()}
+
+
+def spread(values, digits=2):
+    return f"{np.median(values):.{digits}f} ({values.min():.{digits}f} to {values.max():.{digits}f})"
+
+
+def repeated(function, times):
+    return lambda: [function() is None for _ in range(times)], times
+
+
+def counts(model, study, stimuli):
+    seen = model.detect.view(partial(stimulus.read, study.stimuli) for stimulus in stimuli)
+    return [len(model.counted(found)) for _, found in seen]
+
+
+def retinaface(study, rounds):
+    stimuli = study.current_stimuli()[:36]
+    pixels = stimuli[5].read(study.stimuli)
+    network, ours = load_network(weights_of("pretrained")), load_model("pretrained", MachineSettings(), "cpu")
+    batch, export = network_input(torch.tensor(pixels)[None]).contiguous(), str(study.folder / "plain.onnx")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(network, (batch,), export, input_names=["images"], dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = cores()
+    runtime, dnn = onnxruntime.InferenceSession(export, options), cv2.dnn.readNetFromONNX(export)
+    matrix = torch.rand(2048, 2048)
+    contenders = {
+        "ours, PNG files to counts": (lambda: counts(ours, study, stimuli), len(stimuli)),
+        "ours, network alone": (lambda: list(in_parallel(ours.detect.outputs, [pixels] * 24)), 24),
+        "eager torch, forward pass": repeated(torch.inference_mode()(lambda: network(batch)), 8),
+        "ONNX Runtime, plain export": repeated(lambda: runtime.run(None, {"images": batch.numpy()}), 16),
+        "OpenCV DNN, plain export": repeated(
+            lambda: (dnn.setInput(batch.numpy()), dnn.forward(dnn.getUnconnectedOutLayersNames())), 8
+        ),
+        "matrix": repeated(lambda: matrix.numpy() @ matrix.numpy(), 3),
+    }
+    device = choose_device()
+    if device.type != "cpu":
+        on_gpu, many = load_model("pretrained", MachineSettings(), str(device)), study.current_stimuli() * 4
+        card = torch.cuda.get_device_name(device) if device.type == "cuda" else "MPS"
+        contenders[f"ours on {card}, files to counts"] = (lambda: counts(on_gpu, study, many), len(many))
+    seconds = interleaved(contenders, rounds)
+    rate = 2 * 2048**3 / 1e9 / seconds.pop("matrix")
+    print(f"\nRetinaFace, 1024 px, {cores()} cores: ms per image; times as fast as eager torch")
+    for name, times in seconds.items():
+        print(f"  {name:34}{spread(1000 * times, 1):26}{spread(seconds['eager torch, forward pass'] / times)}")
+    alone = seconds["ours, network alone"]
+    print(f"  Our network over ONNX Runtime's plain export: {spread(seconds['ONNX Runtime, plain export'] / alone)}")
+    print(
+        f"  Share of the float32 matrix rate ({np.median(rate):.0f} GFLOP/s): {spread(PUBLISHED_GFLOP / alone / rate)}"
+    )
+    if device.type == "cpu":
+        print("  GPU: not measured")
+
+
+def agreement(study, rounds):
+    stimuli = study.current_stimuli()
+    for name in ("pretrained", "animal"):
+        fast, network = counts(load_model(name, MachineSettings()), study, stimuli), load_network(weights_of(name))
+        plain = [plain_detections(network, stimulus.read(study.stimuli), 0.099).scores for stimulus in stimuli]
+        equal = sum(count == np.sum(scores > 0.1) for count, scores in zip(fast, plain, strict=True))
+        near = sum(np.sum(scores > 0.101) <= count <= len(scores) for count, scores in zip(fast, plain, strict=True))
+        print(f"\n{name}: counts equal the plain path's on {equal} of {len(stimuli)} images; on {near} within 0.001")
+
+
+def noise(study, rounds):
+    widths, rng = study.settings.stimuli.filter_widths, np.random.default_rng(0)
+    seconds = interleaved(
+        {
+            "ours": (
+                lambda: [noise_field(w, 1024, image_rng(0, "A", w, i)) is None for w in widths for i in range(5)],
+                45,
+            ),
+            "plain": (lambda: [plain_noise(w, 1024, rng) is None for w in widths], 9),
+        },
+        rounds,
+    )
+    ours, plain = seconds["ours"], seconds["plain"]
+    print(f"\nNoise, mean of nine widths: {spread(1000 * ours, 1)} ms; plain {spread(1000 * plain, 1)} ms")
+    print(f"  Times as fast: {spread(plain / ours, 1)}")
+
+
+def viola_jones(study, rounds):
+    ours = load_model("viola-jones", MachineSettings()).detect
+    cascade = cv2.CascadeClassifier(cv2.data.haarcascades + CASCADES["viola-jones"])
+    print("\nViola-Jones: ms per image; times as fast as a plain loop; identical boxes")
+    for width in study.settings.stimuli.filter_widths:
+        stimuli = [s for s in study.current_stimuli() if s.conditions["filter_width"] == width][: 2 * cores()]
+        loaders, boxes = [partial(stimulus.read, study.stimuli) for stimulus in stimuli], {}
+
+        def fast(loaders=loaders, boxes=boxes):
+            boxes["ours"] = [sorted(found.boxes.tolist()) for _, found in ours.view(loaders)]
+
+        def plain(loaders=loaders, boxes=boxes):
+            found = [cascade.detectMultiScale(load(), 1.1, 3) for load in loaders]
+            boxes["plain"] = [sorted([x, y, x + w, y + h] for x, y, w, h in faces) for faces in found]
+
+        seconds = interleaved({"ours": (fast, len(loaders)), "plain": (plain, len(loaders))}, min(rounds, 3))
+        ratio = spread(seconds["plain"] / seconds["ours"])
+        print(
+            f"  width {width:<6g}{1000 * np.median(seconds['ours']):6.0f}   {ratio}   {boxes['ours'] == boxes['plain']}"
+        )
+
+
+def commands(study, rounds):
+    from typer.main import get_command
+
+    def run(name, *arguments):
+        return partial(subprocess.run, [BIN / name, *arguments], cwd=study.folder, capture_output=True, check=True), 1
+
+    helps = {("analyze",): run("analyze", "--help")}
+    for name, app in (("pareidolab", main.app), ("machine-observer", machine.app)):
+        helps |= {(name, *sub): run(name, *sub, "--help") for sub in [(), *zip(get_command(app).commands)]}
+    slowest = max(np.median(times) for times in interleaved(helps, 1).values())
+    whole = {"stimuli": run("pareidolab", "stimuli"), "view": run("machine-observer", "--model", "animal", "--replace")}
+    seconds = interleaved(whole, min(rounds, 3))
+    print(f"\nSlowest of {len(helps)} --help: {slowest:.2f} s")
+    print(f"pareidolab stimuli, 180 images: {spread(seconds['stimuli'], 1)} s")
+    print(f"machine-observer --model animal, 180 images, start to end: {spread(seconds['view'], 1)} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__.replace("_", "-"): part for part in (retinaface, agreement, noise, viola_jones, commands)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=parts, action="append")
+    options = parser.parse_args()
+    print("Figures are medians over rounds, with their range.")
+    with tempfile.TemporaryDirectory() as scratch:
+        study = Study.create(Path(scratch))
+        write_noise_set(study)
+        for name in options.only or parts:
+            parts[name](study, options.rounds)

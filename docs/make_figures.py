@@ -1,0 +1,48 @@
+"""Redraws the figures in docs/figures/ from the tables in data/results/. Run it with `make figures`."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from pareidolab.analysis.figures.counts import machine_curves, side_by_side
+from pareidolab.analysis.figures.machines import thresholds
+from pareidolab.analysis.recognition.figures import model_roc
+from pareidolab.machine_observer.evaluate import draw_precision_recall
+from pareidolab.machine_observer.studies.attributes import draw_attributes
+from pareidolab.machine_observer.studies.interventions import draw_interventions
+from pareidolab.machine_observer.studies.representations import draw_matrices
+from pareidolab.plotting import render
+
+DOCS = Path(__file__).parent
+
+
+def table(name):
+    return pd.read_csv(DOCS.parent / "data" / "results" / f"{name}.csv")
+
+
+def rows(name):
+    return table(name).to_dict("records")
+
+
+def sweep():
+    curves = table("sweep_curve")
+    # The models that were trained on pareidolic faces count ten times as many, and get their own axis.
+    eager = curves["observer"].str.contains("pareidolia")
+    return side_by_side([partial(machine_curves, curves=part, floors={}) for part in (curves[~eager], curves[eager])])
+
+
+FIGURES = {
+    "sweep": sweep,
+    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), table("sweep_curve")["filter_width"]),
+    "precision_recall": lambda: draw_precision_recall(rows("table1_precision_recall")),
+    "attributes": lambda: draw_attributes(rows("attributes")),
+    "interventions": lambda: draw_interventions(rows("interventions")),
+    "neighbours": lambda: draw_matrices(rows("representations"), "neighbours"),
+    "confusion": lambda: draw_matrices(rows("representations"), "confusion"),
+    "view_rbf": lambda: model_roc(table("view_rbf_rendered_heads")),
+}
+
+if __name__ == "__main__":
+    for name, draw in FIGURES.items():
+        (DOCS / "figures" / f"{name}.png").write_bytes(render(draw)["png"])
