@@ -31,7 +31,9 @@ class Batches(Dataset[Batch]):
     world_size: int = 1
 
     def __len__(self) -> int:
-        return self.recipe.steps or (self.recipe.epochs or 0) * math.ceil(len(self.rehearsal) / self.recipe.batch_size)
+        recipe = self.recipe
+        images = sum(map(len, self.targets)) if recipe.epochs_of == "targets" else len(self.rehearsal)
+        return recipe.steps or recipe.epochs * math.ceil(images / recipe.batch_size)
 
     def __getitem__(self, step: int) -> Batch:
         recipe = self.recipe

@@ -85,7 +85,7 @@ def _batches(mix: Mix, recipe: Recipe) -> Batches:
     shares = mix.shares or [1.0] * len(mix.datasets)
     if len(shares) != len(mix.datasets) or not all(0 < share < math.inf for share in shares):
         raise UserError("Give one positive --share for each --dataset, or none for equal shares.")
-    if not recipe.steps and not mix.rehearsal:
+    if recipe.epochs_of == "rehearsal" and not (recipe.steps or mix.rehearsal):
         raise UserError("The paper's recipe counts epochs of WIDER FACE. Name its folder with --rehearse.")
     if recipe.batch_size < world_size():
         raise UserError(

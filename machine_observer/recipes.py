@@ -11,8 +11,10 @@ from pareidolab.settings.common import Section
 class Recipe(Section):
     """The defaults are the small recipe, which made the shipped models."""
 
-    steps: int | None = Field(default=1000, ge=1)
-    epochs: int | None = None
+    # The length is `steps` if given, or else `epochs` over the target sets or over the rehearsal set.
+    steps: int | None = Field(default=None, ge=1)
+    epochs: int = 4
+    epochs_of: Literal["targets", "rehearsal"] = "targets"
     batch_size: int = Field(default=8, ge=1)
     crop_px: int = Field(default=320, ge=64, le=2048)
     learning_rate: float = Field(default=1e-3, gt=0)
@@ -40,8 +42,8 @@ def named_recipe(name: str, backbone: str = "mobilenet") -> Recipe:
         raise UserError(f"There is no recipe '{name}'. Choose small or paper.")
     batch_size, crop_px = (24, 840) if backbone == "resnet50" else (32, 640)
     return Recipe(
-        steps=None,
         epochs=10,
+        epochs_of="rehearsal",
         batch_size=batch_size,
         crop_px=crop_px,
         learning_rate=1e-4,
