@@ -79,7 +79,10 @@ def _trials_of(source: Source, table: Table, layout: Layout, mapping: Mapping[st
     for name in ("trial", *layout.numbers):
         trials[name] = table.numbers(found.get(name, name), text(name))
     if "trial" not in found and BUILDER_TRIAL_INDEX in table.header:
-        trials["trial"] = np.add(table.numbers(BUILDER_TRIAL_INDEX), 1)
+        numbered = trials.assign(trial=np.add(table.numbers(BUILDER_TRIAL_INDEX), 1))
+        # An index that starts again in each block is no position in the session.
+        if not numbered[has_condition].duplicated(["participant", "trial"]).any():
+            trials = numbered
     trials["response"] = layout.read_response(table, [items[0] if len(items) == 1 else "" for items in keys])
     trials["rt"] = table.numbers(found["rt"], [items[0] if len(items) == 1 else "" for items in times])
     trials["keys"] = [len(items) for items in keys]

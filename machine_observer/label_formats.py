@@ -82,7 +82,7 @@ def read_faces_in_things(labels: Path) -> Iterator[Photo]:
     columns = ("file", "boxes", "train", "flags")
     table = read_table(labels, columns)
     table.require(*columns[:3])
-    answers = {name: table.text(column_key(question)) for name, question in ATTRIBUTES.items()}
+    answers = {name: list(map(str.title, table.text(column_key(text)))) for name, text in ATTRIBUTES.items()}
     for row, (file, boxes, train, flags) in enumerate(zip(*map(table.text, columns), strict=True)):
         where = f"{labels}, line {table.lines[row]}"
         if "NSFW" in flags:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -50,7 +51,10 @@ class Table:
 
     def numbers(self, name: str, cells: Sequence[str] | None = None) -> list[float]:
         """A column, or cells derived from it, as numbers; NaN where a cell is not one."""
-        cells = [cell.replace("−", "-") for cell in (self.text(name) if cells is None else cells)]
+        cells = [
+            unicodedata.normalize("NFKC", cell).replace("−", "-")
+            for cell in (self.text(name) if cells is None else cells)
+        ]
         numeric = [i for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
         commas = [i for i in numeric if "," in cells[i]]
         doubtful = [i for i in commas if THOUSANDS_OR_DECIMALS.fullmatch(cells[i])]

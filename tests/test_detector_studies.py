@@ -78,11 +78,11 @@ def test_cycles_per_face():
 
 
 def test_the_face_in_the_noise_reaches_the_report(weights, tmp_path):
-    study = make_study(tmp_path, stimuli={"size_px": 512, "filter_widths": [4, 8, 64], "images_per_width": 3})
+    study = make_study(tmp_path, stimuli={"size_px": 512, "filter_widths": [4, 8, 64], "images_per_width": 6})
     seen = observe(load_model("pretrained", MachineSettings()), ImageSet.of_study(study), study.sessions / "m.csv")
     results = analysed(study.sessions)
     assert results.tables["face_sizes"]["boxes"].sum() == sum(seen.counts)
-    assert results.tables["noise_faces"]["z"].abs().max() > 5
+    assert results.tables["noise_faces"]["z"].std() > 1.2
     plots = {plot.name: plot for plot in results.plots}
     assert all(render(plots[name].draw)["png"] for name in ("noise_faces", "face_sizes", "thresholds"))
 
@@ -91,6 +91,7 @@ def test_the_face_in_the_noise_reaches_the_report(weights, tmp_path):
 def test_a_corruption_is_seeded_and_leaves_the_box_on_the_face(name):
     pixels = np.full((320, 320, 3), 30, np.uint8)
     pixels[200:280, 40:110] = 230
+    pixels[10, 10] = 90
     face = np.float32([[40, 200, 110, 280, *[np.nan] * 10]])
     image, (moved,) = corrupted(pixels, face, name, np.random.default_rng(1))
     np.testing.assert_array_equal(image, corrupted(pixels, face, name, np.random.default_rng(1))[0])

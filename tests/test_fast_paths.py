@@ -20,7 +20,7 @@ from pareidolab.machine_observer.retinaface_torch import TorchRetinaFace, batche
 from pareidolab.machine_observer.sweep import sweep
 from pareidolab.machine_observer.weights import load_network, read_description
 from pareidolab.settings.counting import MachineSettings, StimulusSettings
-from pareidolab.stimuli.noise import image_rng, noise_field, noise_image, scale_minmax
+from pareidolab.stimuli.noise import noise_image
 from pareidolab.stimuli.noise_torch import noise_on_device
 
 from helpers import analysed, command, make_study, needs_device
@@ -41,19 +41,19 @@ def assert_same(found, expected):
 
 
 def test_the_cpu_path_equals_the_plain_one(weights):
-    network, images = load_network(weights_of("pareidolia")), mixed_images()
-    model = load_model("pareidolia", MachineSettings(), "cpu")
+    network, images = load_network(weights_of("animal")), mixed_images()
+    model = load_model("animal", MachineSettings(threshold=0.02), "cpu")
     seen = list(model.detect.view(image.copy for image in images))
     assert sum(len(found) for _, found in seen) > 20
     for image, (_, found) in zip(images, seen, strict=True):
-        assert_same(model.counted(found), plain_detections(network, image, 0.1))
+        assert_same(model.counted(found), plain_detections(network, image, 0.02))
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_batched_path_equals_the_plain_one_even_when_memory_runs_out(weights, device):
     needs_device(device)
-    network, images = load_network(weights_of("pareidolia")), mixed_images()
-    detector, batches = TorchRetinaFace(network, 0.1, torch.device(device)), []
+    network, images = load_network(weights_of("animal")), mixed_images()
+    detector, batches = TorchRetinaFace(network, 0.02, torch.device(device)), []
 
     def with_room_for_two(module, inputs):
         batches.append(len(inputs[0]))
@@ -62,7 +62,7 @@ def test_the_batched_path_equals_the_plain_one_even_when_memory_runs_out(weights
 
     detector.network.register_forward_pre_hook(with_room_for_two)
     for image, (_, found) in zip(images, detector.view(image.copy for image in images), strict=True):
-        assert_same(found, plain_detections(network, image, 0.1))
+        assert_same(found, plain_detections(network, image, 0.02))
     assert batches[:3] == [6, 3, 1]
 
 
@@ -130,7 +130,7 @@ def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path):
 
 
 def test_viola_jones_settings_are_used_and_recorded(tmp_path):
-    Image.fromarray(scale_minmax(noise_field(12, 400, image_rng(0, "A", 12, 0))).pixels).save(tmp_path / "noise.png")
+    Image.fromarray(noise_image(StimulusSettings(size_px=768), "A", 24, 0).pixels).save(tmp_path / "noise.png")
     seen = {}
     for name, neighbours in (("viola-jones", 1), ("viola-jones", 40), ("viola-jones-cat", 1)):
         out = tmp_path / ".out" / f"{name}{neighbours}.csv"

@@ -199,3 +199,9 @@ def test_what_we_write_reads_back_and_holds_no_formula(tmp_path_factory, rows):
     assert table.text("name") == [name for name, _ in rows]
     assert table.numbers("value") == pytest.approx([value for _, value in rows], rel=1e-9)
     assert path.read_text(encoding="utf-8").endswith("'=1+1,-2\n")
+
+
+@pytest.mark.parametrize(("indices", "numbers"), [([0, 1, 2], [1, 2, 3]), ([0, 1, 0], [np.nan] * 3)])
+def test_builders_index_numbers_the_trials_unless_it_restarts(tmp_path, indices, numbers):
+    text = "thisN," + HEADER + "".join(f"{index},a,1,2,{row + 1}\n" for row, index in enumerate(indices))
+    np.testing.assert_array_equal(read(written(tmp_path, text))["trial"], numbers)

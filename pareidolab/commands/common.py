@@ -1,5 +1,6 @@
 """What the three commands share: options, and errors without a traceback."""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,9 @@ def new_app() -> typer.Typer:
 
 
 def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The Runner's output pane may not be able to show every participant's ID.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
     except UserError as error:
