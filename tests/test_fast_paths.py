@@ -31,7 +31,9 @@ SMALL = StimulusSettings(size_px=256, filter_widths=[1, 4, 16])
 
 
 def mixed_images():
-    grey = [noise_image(SMALL, "A", width, index).pixels for width in (2, 4) for index in range(3)]
+    grey = [
+        noise_image(StimulusSettings(size_px=384), "A", width, index).pixels for width in (4, 6) for index in range(3)
+    ]
     return [*grey, grey[3][:201, :143], np.dstack(grey[3:]), np.dstack(grey[3:])[:90], np.zeros((64, 64), np.uint8)]
 
 
