@@ -173,7 +173,7 @@ def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) 
     text += (
         " A peak was the maximum of a lightly smoothed cubic spline through the mean counts over log width. It was "
         "reported only if the highest mean exceeded both ends of the range (one-sided α = .05, Bonferroni-corrected). "
-        f"Its interval came from {DRAWS:,} bootstrap samples of {units}."
+        f"Its interval came from {DRAWS:,} bootstrap samples of {units}, and allowed for the spacing of the widths."
     )
     if "anova" in results.tables:
         text += " ANOVAs on participants' means used Type III sums of squares and the Greenhouse–Geisser correction."

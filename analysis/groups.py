@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from pareidolab.analysis.panel import DRAWS, Panel, Resampled, interval, ratio, resample
-from pareidolab.analysis.peak import find_peak, peak_octaves
+from pareidolab.analysis.peak import find_peak, peak_draws
 from pareidolab.analysis.results import Unsupported
 
 FEWEST_PEOPLE = 3
@@ -30,7 +30,7 @@ def peak_difference(first: Resampled, second: Resampled) -> PeakDifference:
     peaks = find_peak(first).peak_width, find_peak(second).peak_width
     if np.isnan(peaks).any():
         return PeakDifference(*peaks)
-    draws = peak_octaves(second.widths, second.draws) - peak_octaves(first.widths, first.draws)
+    draws = peak_draws(second) - peak_draws(first)
     smaller_side = min(np.sum(draws <= 0), np.sum(draws >= 0))
     p = min(1.0, 2 * (smaller_side + 1) / (len(draws) + 1))
     return PeakDifference(*peaks, math.log2(peaks[1] / peaks[0]), *interval(draws), float(p))

@@ -80,6 +80,7 @@ class Resampled:
 
     `level` (draws,) is how much more each draw's people count, over all widths, than the observed ones.
     `df` (widths,) is the number of independent units, less one, behind the mean at each width.
+    `dither` (draws,) is uniform from −1/2 to 1/2, for what lies between the tested widths.
     """
 
     widths: Values
@@ -88,6 +89,7 @@ class Resampled:
     level: Values
     df: Values
     observers: int
+    dither: Values
 
 
 def resample(panel: Panel, rows: Indices, image_weights: Values, rng: np.random.Generator) -> Resampled:
@@ -107,6 +109,7 @@ def resample(panel: Panel, rows: Indices, image_weights: Values, rng: np.random.
         people @ gains / gains.mean() if gains.any() else np.ones(len(people)),
         np.where(images > 1, images, len(rows)) - 1.0,
         len(rows),
+        rng.uniform(-0.5, 0.5, len(people)),
     )
 
 

@@ -49,6 +49,20 @@ def _smoother(octaves: Values) -> Values:
     return np.linalg.inv(identity + SMOOTHING * derivative.T @ derivative).astype(float)
 
 
+def peak_draws(curve: Resampled) -> Values:
+    """The bootstrap's peaks in octaves, spread by what the spacing of the widths leaves unknown.
+
+    A spike at one width could peak anywhere halfway to its neighbours, however many images show it. So the
+    draws are spread evenly over half a step each way, times the share that the curve falls in one step.
+    """
+    best = int(np.clip(curve.observed.argmax(), 1, len(curve.widths) - 2))
+    around = slice(best - 1, best + 2)
+    fall = 1 - curve.observed[around].min() / curve.observed.max()
+    step = np.diff(np.log2(curve.widths[around])).mean()
+    spread: Values = fall * step * curve.dither
+    return peak_octaves(curve.widths, curve.draws) + spread
+
+
 def has_interior_peak(curve: Resampled) -> bool:
     """Whether the highest width lies above both ends, by one-sided t tests with bootstrap errors.
 
@@ -74,5 +88,5 @@ def find_peak(curve: Resampled) -> Peak:
     if not has_interior_peak(curve):
         return Peak(note=NO_PEAK)
     estimate = float(peak_octaves(curve.widths, curve.observed))
-    low, high = interval(peak_octaves(curve.widths, curve.draws))
+    low, high = interval(peak_draws(curve))
     return Peak(2**estimate, 2 ** min(low, estimate), 2 ** max(high, estimate))

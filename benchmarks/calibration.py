@@ -86,9 +86,9 @@ def rejections(shift_octaves, own_images, studies, rng, draws=DRAWS):
 
 def measure(studies, rng):
     for name, curve in PEAKED.items():
-        yield "interval covers the true peak", name, studies // 5, coverage(curve, studies // 5, rng)
+        yield "interval covers the true peak", name, studies, coverage(curve, studies, rng)
     for name, curve in PEAKLESS.items():
-        yield "a peak is reported", name, studies // 4, false_peaks(curve, studies // 4, rng)
+        yield "a peak is reported", name, studies // 2, false_peaks(curve, studies // 2, rng)
     for shift, claim in ((0, "true null rejected"), (1, "one-octave shift found")):
         for own_images, case in ((True, "own images"), (False, "same images")):
             count = studies if shift == 0 else studies // 2

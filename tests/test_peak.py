@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pareidolab.analysis.panel import bootstrap_weights
-from pareidolab.analysis.peak import peak_octaves
+from pareidolab.analysis.panel import Resampled, bootstrap_weights
+from pareidolab.analysis.peak import find_peak, peak_octaves
 from pareidolab.commands.power import power_table
 from pareidolab.settings.counting import CountingSettings
 
@@ -19,6 +19,14 @@ OCTAVES = np.arange(-1.0, 8)
 def test_a_smooth_bump_is_located_between_the_tested_widths(centre, spread, height):
     curve = height * np.exp(-0.5 * ((OCTAVES - centre) / spread) ** 2)
     assert peak_octaves(2**OCTAVES, curve) == pytest.approx(centre, abs=0.04)
+
+
+@given(st.floats(2, 4), st.floats(0.3, 1.5))
+def test_with_no_noise_the_interval_still_allows_for_the_spacing_of_the_widths(centre, spread):
+    curve = np.exp(-0.5 * ((OCTAVES - centre) / spread) ** 2)
+    dither = np.linspace(-0.5, 0.5, 200)
+    peak = find_peak(Resampled(2**OCTAVES, curve, np.tile(curve, (200, 1)), np.ones(200), np.full(9, 500.0), 1, dither))
+    assert peak.ci_low < 2**centre < peak.ci_high <= 2 * peak.ci_low
 
 
 def test_a_flat_top_peaks_in_its_middle():
