@@ -1,7 +1,8 @@
 """Rewrites a RetinaFace as the least ONNX graph that gives the same boxes and scores.
 
 Batch norms are folded, the landmark head is dropped, the other two heads are merged, the two
-class logits become their difference, and a grey image is not copied into three channels.
+class logits become their difference, a grey image is not copied into three channels, and the wide
+3 × 3 convolutions, which are half of all the arithmetic, use Winograd's algorithm.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,14 @@ from torch import Tensor, nn
 from pareidolab.machine_observer.backbones import MobileNet, ResNet50
 from pareidolab.machine_observer.boxes import BGR_MEAN
 from pareidolab.machine_observer.network import ANCHORS_PER_CELL, Context, RetinaFace, fused
+from pareidolab.machine_observer.winograd import (
+    INPUT_TRANSFORM,
+    OUTPUT_TRANSFORM,
+    PATCH,
+    STRIDES,
+    row_indices,
+    transformed_kernels,
+)
 
 OPSET, IR_VERSION = 17, 8
 
@@ -82,40 +91,74 @@ class Graph:
             maps.append(x)
         return maps[1:]
 
-    def merged(self, finer: str, coarser: str, whole_cells: bool) -> str:
-        """`whole_cells`: the image's sides are multiples of 32, so each map is exactly twice the next."""
-        size = ("", torch.tensor([1.0, 1, 2, 2])) if whole_cells else ("", "", self.add("Shape", finer))
-        nearest = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        return self.add("Add", finer, self.add("Resize", coarser, *size, **nearest))
+    def as_rows(self, x: str, layers: Any) -> str:
+        """Applies 1 × 1 `layers` to a map, and gives the result as a table (pixels, channels)."""
+        return self.add(
+            "Reshape", self.add("Transpose", self.apply(x, layers), perm=[0, 2, 3, 1]), [-1, layers[0].out_channels]
+        )
 
-    def head(self, x: str, context: Context, boxes: Any, classes: Any) -> str:
+    def winograd(self, rows: str, patches: str, *blocks: Any) -> list[str]:
+        """Each block's 3 × 3 convolution and activation, on one shared transform of the input."""
+        channels = blocks[0][0].in_channels
+        x = self.add("Gather", self.add("Concat", rows, torch.zeros(1, channels), axis=0), patches)
+        x = self.add("Reshape", self._along_both_axes(x, INPUT_TRANSFORM), [PATCH**2, -1, channels])
+        results = []
+        for convolution, *rest in blocks:
+            kernels = torch.from_numpy(transformed_kernels(convolution.weight.detach().cpu().numpy()))
+            tiles = self._along_both_axes(self.add("MatMul", x, kernels), OUTPUT_TRANSFORM)
+            results.append(
+                self.apply(
+                    self.add("Add", self.add("Reshape", tiles, [-1, convolution.out_channels]), convolution.bias), *rest
+                )
+            )
+        return results
+
+    def _along_both_axes(self, x: str, transform: Any) -> str:
+        matrix = torch.tensor(transform, dtype=torch.float32)
+        x = self.add("MatMul", matrix, self.add("Reshape", x, [PATCH, -1]))
+        return self.add("MatMul", matrix, self.add("Reshape", x, [len(matrix), PATCH, -1]))
+
+    def head(self, rows: str, patches: str, pixels: str, context: Context, boxes: Any, classes: Any) -> str:
         """(1, rows, columns, 10): four offsets for each of the two anchors, then their two face logits."""
-        narrow, relu = self.apply(x, context.conv5X5_1), nn.ReLU()
-        branches = [
-            self.apply(x, context.conv3X3, relu),
-            self.apply(narrow, context.conv5X5_2, relu),
-            self.apply(narrow, context.conv7X7_2, context.conv7x7_3, relu),
-        ]
         weight, bias = (
             torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])
             for of_box, of_class in zip(boxes.parameters(), classes.parameters(), strict=True)
         )
-        outputs = self.add("Conv", self.add("Concat", *branches, axis=1), weight, bias)
-        return self.add("Transpose", outputs, perm=[0, 2, 3, 1])
+        of_wide, of_narrow = weight.chunk(2, dim=1)
+        wide, narrow = self.winograd(rows, patches, context.conv3X3, context.conv5X5_1)
+        from_wide = self.add("Gather", self.add("MatMul", self.add("Relu", wide), of_wide.flatten(1).T), pixels)
+        # With so few channels, the transforms would cost more than they save.
+        narrow, relu = self.add("Transpose", self.add("Gather", narrow, pixels), perm=[0, 3, 1, 2]), nn.ReLU()
+        branches = (
+            self.apply(narrow, context.conv5X5_2, relu),
+            self.apply(narrow, context.conv7X7_2, context.conv7x7_3, relu),
+        )
+        from_narrow = self.add("Conv", self.add("Concat", *branches, axis=1), of_narrow, bias)
+        return self.add("Add", from_wide, self.add("Transpose", from_narrow, perm=[0, 2, 3, 1]))
 
 
-def inference_graph(network: RetinaFace, grey: bool, whole_cells: bool) -> bytes:
-    """Takes 8-bit `pixels` (1, 1 or BGR, height, width), and gives one `Graph.head` tensor for each stride."""
+def inference_graph(network: RetinaFace, grey: bool) -> bytes:
+    """Takes an 8-bit `image` (1, 1 or BGR, height, width) and `row_indices`; gives a `Graph.head` for each stride."""
     network, graph = fused(network), Graph()
     pyramid = network.fpn
-    fine, middle, coarse = graph.backbone("pixels", network.body, grey)
-    coarse = graph.apply(coarse, pyramid.output3)
-    middle = graph.apply(graph.merged(graph.apply(middle, pyramid.output2), coarse, whole_cells), pyramid.merge2)
-    fine = graph.apply(graph.merged(graph.apply(fine, pyramid.output1), middle, whole_cells), pyramid.merge1)
+    fine, middle, coarse = graph.backbone("image", network.body, grey)
+    maps = {32: graph.as_rows(coarse, pyramid.output3)}
+    for stride, x, lateral, merge in (
+        (16, middle, pyramid.output2, pyramid.merge2),
+        (8, fine, pyramid.output1, pyramid.merge1),
+    ):
+        summed = graph.add("Add", graph.as_rows(x, lateral), graph.add("Gather", maps[2 * stride], f"coarser{stride}"))
+        (maps[stride],) = graph.winograd(summed, f"patches{stride}", merge)
+    patches = "repatches8", "repatches16", "patches32"
     contexts = network.ssh1, network.ssh2, network.ssh3
-    levels = zip((fine, middle, coarse), contexts, network.BboxHead, network.ClassHead, strict=True)
-    outputs = [helper.make_tensor_value_info(graph.head(*level), TensorProto.FLOAT, None) for level in levels]
-    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])
-    proto = helper.make_graph(graph.nodes, "retinaface", [pixels], outputs, graph.constants)
+    heads = [
+        graph.head(maps[stride], cut, f"pixels{stride}", *layers)
+        for stride, cut, *layers in zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
+    ]
+    inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])]
+    for name, example in row_indices(64, 64).items():
+        inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, [None] * example.ndim))
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in heads]
+    proto = helper.make_graph(graph.nodes, "retinaface", inputs, outputs, graph.constants)
     model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     return bytes(model.SerializeToString())

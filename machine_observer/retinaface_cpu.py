@@ -14,15 +14,17 @@ from pareidolab.images import Pixels
 from pareidolab.machine_observer.boxes import Detections, Floats, anchors, decode, suppress_overlaps
 from pareidolab.machine_observer.detector import OneImagePerCore
 from pareidolab.machine_observer.published import cache_folder
+from pareidolab.machine_observer.winograd import row_indices
 
-LARGEST_STRIDE = 32
 LARGE_IMAGE_PX = 4e6
 
 
-def cached_graph(weights: Path, grey: bool, whole_cells: bool) -> bytes:
+def cached_graph(weights: Path, grey: bool) -> bytes:
     # The key covers the code that builds the graph, so an upgrade never meets a stale one.
-    code = [Path(__file__).with_name(f"{name}.py") for name in ("onnx_graph", "network", "backbones", "weights")]
-    key = hashlib.sha256(b"".join(path.read_bytes() for path in [weights, *code]) + bytes([grey, whole_cells]))
+    code = [
+        Path(__file__).with_name(f"{name}.py") for name in ("onnx_graph", "winograd", "network", "backbones", "weights")
+    ]
+    key = hashlib.sha256(b"".join(path.read_bytes() for path in [weights, *code]) + bytes([grey]))
     path = cache_folder() / "graphs" / f"{key.hexdigest()}.onnx"
     if path.is_file():
         return path.read_bytes()
@@ -30,7 +32,7 @@ def cached_graph(weights: Path, grey: bool, whole_cells: bool) -> bytes:
     from pareidolab.machine_observer.onnx_graph import inference_graph
     from pareidolab.machine_observer.weights import load_network
 
-    graph = inference_graph(load_network(weights), grey, whole_cells)
+    graph = inference_graph(load_network(weights), grey)
     # A home folder that cannot be written costs start-up time, and nothing else.
     with suppress(OSError):
         write_atomically(path, graph)
@@ -43,9 +45,9 @@ class CpuRetinaFace(OneImagePerCore):
     def __init__(self, weights: Path, threshold: float) -> None:
         self.weights = weights
         self.threshold = threshold
-        self.sessions: dict[tuple[bool, bool], onnxruntime.InferenceSession] = {}
+        self.sessions: dict[bool, onnxruntime.InferenceSession] = {}
         self.building, self.large_image = threading.Lock(), threading.Lock()
-        self._session(grey=True, whole_cells=True)
+        self._session(grey=True)
 
     def __call__(self, pixels: Pixels) -> Detections:
         offsets, logits = self.outputs(pixels)
@@ -57,22 +59,20 @@ class CpuRetinaFace(OneImagePerCore):
         """Box offsets (anchors, 4) and face logits (anchors,)."""
         height, width = pixels.shape[:2]
         planes = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]
-        session = self._session(pixels.ndim == 2, height % LARGEST_STRIDE == width % LARGEST_STRIDE == 0)
+        session = self._session(pixels.ndim == 2)
         # Large photographs take turns, or many cores would need many gigabytes.
         with self.large_image if height * width > LARGE_IMAGE_PX else nullcontext():
-            levels = session.run(None, {"pixels": np.ascontiguousarray(planes[None])})
+            levels = session.run(None, {"image": np.ascontiguousarray(planes[None]), **row_indices(height, width)})
         cells = np.concatenate([level.reshape(-1, 10) for level in levels])
         return cells[:, :8].reshape(-1, 4), cells[:, 8:].reshape(-1)
 
-    def _session(self, grey: bool, whole_cells: bool) -> onnxruntime.InferenceSession:
+    def _session(self, grey: bool) -> onnxruntime.InferenceSession:
         with self.building:
-            if (grey, whole_cells) not in self.sessions:
+            if grey not in self.sessions:
                 onnxruntime.disable_telemetry_events()
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = 1
                 options.log_severity_level = 3
-                graph = cached_graph(self.weights, grey, whole_cells)
-                self.sessions[grey, whole_cells] = onnxruntime.InferenceSession(
-                    graph, options, ["CPUExecutionProvider"]
-                )
-            return self.sessions[grey, whole_cells]
+                graph = cached_graph(self.weights, grey)
+                self.sessions[grey] = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            return self.sessions[grey]

@@ -41,7 +41,8 @@ def read_image(path: Path) -> Pixels:
         with Image.open(path) as opened:
             if opened.width * opened.height > MAX_MEGAPIXELS * 1e6:
                 raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(opened)
+            ImageOps.exif_transpose(opened, in_place=True)
+            image: Image.Image = opened
             if image.mode == "F":
                 raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
             if image.mode.startswith("I"):
@@ -50,7 +51,9 @@ def read_image(path: Path) -> Pixels:
             if image.has_transparency_data:
                 background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
                 image = Image.alpha_composite(background, image.convert("RGBA"))
-            return np.array(image.convert("L" if image.mode in ("L", "1") else "RGB"))
+            return np.asarray(
+                image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
+            )
     except Image.DecompressionBombError:
         raise UserError(f"{path} is above the limit of {MAX_MEGAPIXELS} megapixels. Reduce it.") from None
     except FileNotFoundError:

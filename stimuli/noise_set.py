@@ -1,7 +1,6 @@
 """Writes a counting study's noise images, their manifest and a contact sheet."""
 
 import os
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -17,6 +16,7 @@ from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import install, staging_folder
 from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
+from pareidolab.stimuli.png import grey_png
 from pareidolab.study import Study
 
 SHEET_IMAGES_PER_WIDTH = 10
@@ -42,9 +42,8 @@ def _write_image(
     image = noise_image(settings, group, width, index)
     path = folder / group / f"{name}.png"
     path.parent.mkdir(exist_ok=True)
-    picture = Image.fromarray(image.pixels)
-    picture.save(path, compress_level=1, compress_type=zlib.Z_RLE)
-    levels, counts = np.arange(256), picture.histogram()
+    path.write_bytes(grey_png(image.pixels))
+    levels, counts = np.arange(256), Image.fromarray(image.pixels).histogram()
     mean = float(np.average(levels, weights=counts))
     deviation = float(np.sqrt(np.average((levels - mean) ** 2, weights=counts)))
     stimulus = Stimulus(

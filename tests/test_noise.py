@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import stats
 
 from pareidolab.settings.counting import StimulusSettings
 from pareidolab.stimuli.noise import image_rng, noise_field, noise_image, scale_rms
+from pareidolab.stimuli.png import grey_png
 
 WIDTHS = StimulusSettings().filter_widths
 
@@ -75,3 +79,11 @@ def test_any_image_spans_the_full_range(seed, width, size):
 def test_the_clipped_share_is_the_gaussians_tails():
     image = scale_rms(noise_field(128, 1024, image_rng(0, "A", 128, 1)), mean=127.5, rms_contrast=0.5)
     assert image.clipped_share == pytest.approx(2 * stats.norm.sf(128 / 63.75), rel=0.05)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 1000))
+def test_our_pngs_read_back_in_pillow(height, width, seed):
+    pixels = np.random.default_rng(seed).integers(0, 256, (height, width), dtype=np.uint8)
+    with Image.open(io.BytesIO(grey_png(pixels))) as image:
+        assert image.mode == "L"
+        np.testing.assert_array_equal(image, pixels)
