@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageGrab
 
 BIN = Path(sys.executable).parent
-PATIENCE_S = 20
+PATIENCE_S = 60
 # The flip is timed just after the image appears, and a key before that counts as early.
 SETTLE_S = 0.05
 
@@ -118,8 +118,11 @@ class Sitting:
 
     def start(self):
         self.wait(self.lab.shows_text, "the first screen")
-        time.sleep(SETTLE_S)
-        self.lab.press("space")
+        text = self.lab.screenshot()
+        # On a busy computer the first press can still come before the screen is ready for it.
+        while np.array_equal(self.lab.screenshot(), text) and self.process.poll() is None:
+            time.sleep(SETTLE_S)
+            self.lab.press("space")
 
     def wait_for_trial(self, index):
         pixels = self.pixels(index)
