@@ -79,13 +79,16 @@ def fit_curve(model: CurveModel, widths: Values, counts: Values, start: Fit | No
     best: Sequence[float] = []
     if model.bounds:
         bounds = np.log(list(model.bounds.values()))
+        # An interval needs fewer digits than an estimate, and there are hundreds of draws.
+        tolerance = 1e-4 if start else 1e-8
         if start:
             starts = [tuple(np.clip(np.log(list(start.parameters.values())), *bounds.T))]
         else:
             grid = product(*(np.linspace(low, high, STARTS_PER_AXIS + 2)[1:-1] for low, high in bounds))
             starts = sorted(grid, key=cost)[:STARTS_REFINED]
         best = min(
-            (least_squares(lambda x: scaled(x)[1], x, bounds=bounds.T, max_nfev=100).x for x in starts), key=cost
+            (least_squares(lambda x: scaled(x)[1], x, bounds=bounds.T, max_nfev=100, ftol=tolerance).x for x in starts),
+            key=cost,
         )
     return Fit(model, widths, dict(zip(model.bounds, map(math.exp, best), strict=True)), scaled(best)[0], cost(best))
 

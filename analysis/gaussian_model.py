@@ -24,7 +24,7 @@ def log_acceptance(widths: Values, template_over_tolerance: float, noise_over_to
 
     So only A/g and S/g can be known from data.
     """
-    noise = noise_over_tolerance**2 * np.exp(-np.minimum((MODES / widths[:, None]) ** 2, 700))
+    noise = noise_over_tolerance**2 * np.exp(-np.minimum((MODES / widths[:, None]) ** 2, 80))
     terms: Values = np.log1p(noise) + (template_over_tolerance / MODES) ** 2 / (1 + noise)
     log_p: Values = -0.5 * terms.sum(axis=1)
     return log_p

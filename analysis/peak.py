@@ -53,13 +53,13 @@ def peak_draws(curve: Resampled) -> Values:
     """The bootstrap's peaks in octaves, spread by what the spacing of the widths leaves unknown.
 
     A spike at one width could peak anywhere halfway to its neighbours, however many images show it. So the
-    draws are spread evenly over half a step each way, times the share that the curve falls in one step.
+    draws are spread evenly over half a step each way, times the square of the share that the curve falls in a step.
     """
     best = int(np.clip(curve.observed.argmax(), 1, len(curve.widths) - 2))
     around = slice(best - 1, best + 2)
     fall = 1 - curve.observed[around].min() / curve.observed.max()
     step = np.diff(np.log2(curve.widths[around])).mean()
-    spread: Values = fall * step * curve.dither
+    spread: Values = fall**2 * step * curve.dither
     return peak_octaves(curve.widths, curve.draws) + spread
 
 

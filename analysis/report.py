@@ -67,4 +67,4 @@ def _cell(value: object, column: str) -> str:
         return ""
     if "p" in column.split("_"):
         return "< .001" if value < 0.001 else f"{value:.3f}".removeprefix("0")
-    return (f"{value:.0f}" if abs(value) >= 1000 else f"{round(value, 5) + 0.0:.3g}").replace("-", "−")
+    return (f"{value:.0f}" if abs(value) >= 1000 else f"{round(value, 12) + 0.0:.3g}").replace("-", "−")

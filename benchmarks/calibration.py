@@ -1,6 +1,6 @@
 """How often the peak's interval and the tests are right, over simulated studies of 14 people.
 
-python benchmarks/calibration.py [--studies 500] [--seed 1] [--out FILE.csv]
+python benchmarks/calibration.py [--studies 500] [--seed 2] [--out FILE.csv]
 """
 
 import argparse
@@ -99,7 +99,7 @@ def measure(studies, rng):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     columns, rows = ("measure", "simulated_case", "studies", "percent"), []

@@ -158,7 +158,7 @@ def draw_matrices(rows: Sequence[Row], measure: str) -> Figure:
         shares = np.array(
             [[row[k] for k in KINDS] for row in rows if (row["measure"], row["scale"]) == (measure, scale)]
         )
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for (y, x), share in np.ndenumerate(shares):
             axes.text(x, y, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else "black")
         axes.set_xticks(range(3), KINDS, size=7)
