@@ -151,9 +151,10 @@ def inference_graph(network: RetinaFace, grey: bool) -> bytes:
         (maps[stride],) = graph.winograd(summed, f"patches{stride}", merge)
     patches = "repatches8", "repatches16", "patches32"
     contexts = network.ssh1, network.ssh2, network.ssh3
+    levels = zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
     heads = [
-        graph.head(maps[stride], cut, f"pixels{stride}", *layers)
-        for stride, cut, *layers in zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
+        graph.head(maps[stride], cut, f"pixels{stride}", context, boxes, classes)
+        for stride, cut, context, boxes, classes in levels
     ]
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])]
     for name, example in row_indices(64, 64).items():

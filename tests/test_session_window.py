@@ -252,3 +252,22 @@ def test_check_hears_every_digit_and_finds_a_changed_image(lab, small_study):
     verdicts = {line.split()[1]: line.split()[0] for line in output.splitlines() if line.startswith(("ok", "FAILED"))}
     assert verdicts == {"disk:": "ok", "stimuli:": "FAILED", "pixels:": "ok", "keyboard:": "ok"}
     assert "heard all ten digits" in output
+
+
+def test_a_gamma_grid_is_inverted_for_each_gun(tmp_path):
+    script = """
+import numpy as np
+from psychopy.monitors import Monitor
+from pareidolab.experiment.calibration import read_calibration
+from pareidolab.settings.common import DisplaySettings
+
+monitor = Monitor("booth")
+monitor.setGammaGrid(np.array([[0, 100, 2.2], [0, 30, 2.0], [0, 60, 2.2], [0, 10, 2.4]]))
+monitor.setLineariseMethod(1)
+monitor.save()
+calibration = read_calibration(DisplaySettings(monitor="booth"), (800, 600))
+print("found", *calibration.lookup[64], calibration.luminance_cd_m2)
+"""
+    done = command("python", "-c", script, cwd=tmp_path, env={"HOME": tmp_path})
+    expected = [*(255 * (64 / 255) ** (1 / gamma) for gamma in (2.0, 2.2, 2.4)), 100 * 128 / 255]
+    assert list(map(float, done.stdout.partition("found")[2].split()[:4])) == pytest.approx(expected, abs=0.6)
