@@ -5,6 +5,7 @@ python benchmarks/speed.py [--rounds 5] [--only retinaface|agreement|noise|viola
 
 import argparse
 import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -34,6 +35,14 @@ from virtual_lab import BIN
 PUBLISHED_GFLOP = 5.0
 # Idle thread pools spin for a moment, and would slow whoever is timed next.
 COOL_DOWN_S = 0.15
+EAGER_ALONE = """
+import statistics, timeit, torch
+from pareidolab.machine_observer.models import weights_of
+from pareidolab.machine_observer.weights import load_network
+network, batch = load_network(weights_of("pretrained")), 50 * torch.randn(1, 3, 1024, 1024)
+with torch.inference_mode():
+    print(statistics.median(timeit.repeat(lambda: network(batch), number=1, repeat=25)[5:]))
+"""
 
 
 def interleaved(contenders, rounds):
@@ -93,6 +102,12 @@ def retinaface(study, rounds):
     print(f"\nRetinaFace, 1024 px, {cores()} cores: ms per image; times as fast as eager torch")
     for name, times in seconds.items():
         print(f"  {name:34}{spread(1000 * times, 1):26}{spread(seconds['eager torch, forward pass'] / times)}")
+    # Eager torch is much faster once malloc keeps large blocks, as it does here after the other contenders have run.
+    fresh = subprocess.run([sys.executable, "-c", EAGER_ALONE], cwd=study.folder, capture_output=True, check=True)
+    ratio = spread(float(fresh.stdout) / seconds["ours, PNG files to counts"])
+    print(
+        f"  Eager torch in a process of its own: {1000 * float(fresh.stdout):.1f}; ours from files over that: {ratio}"
+    )
     alone = seconds["ours, network alone"]
     print(f"  Our network over ONNX Runtime's plain export: {spread(seconds['ONNX Runtime, plain export'] / alone)}")
     print(
@@ -134,7 +149,7 @@ def viola_jones(study, rounds):
     cascade = cv2.CascadeClassifier(cv2.data.haarcascades + CASCADES["viola-jones"])
     print("\nViola-Jones: ms per image; times as fast as a plain loop; identical boxes")
     for width in study.settings.stimuli.filter_widths:
-        stimuli = [s for s in study.current_stimuli() if s.conditions["filter_width"] == width][: 2 * cores()]
+        stimuli = [s for s in study.current_stimuli() if s.conditions["filter_width"] == width][:4]
         loaders, boxes = [partial(stimulus.read, study.stimuli) for stimulus in stimuli], {}
 
         def fast(loaders=loaders, boxes=boxes):
@@ -144,7 +159,7 @@ def viola_jones(study, rounds):
             found = [cascade.detectMultiScale(load(), 1.1, 3) for load in loaders]
             boxes["plain"] = [sorted([x, y, x + w, y + h] for x, y, w, h in faces) for faces in found]
 
-        seconds = interleaved({"ours": (fast, len(loaders)), "plain": (plain, len(loaders))}, min(rounds, 3))
+        seconds = interleaved({"ours": (fast, len(loaders)), "plain": (plain, len(loaders))}, min(rounds, 2))
         ratio = spread(seconds["plain"] / seconds["ours"])
         print(
             f"  width {width:<6g}{1000 * np.median(seconds['ours']):6.0f}   {ratio}   {boxes['ours'] == boxes['plain']}"

@@ -27,9 +27,10 @@ def rows(name):
 
 def sweep():
     curves = table("sweep_curve")
-    # The models that were trained on pareidolic faces count ten times as many, and get their own axis.
-    eager = curves["observer"].str.contains("pareidolia")
-    return side_by_side([partial(machine_curves, curves=part, floors={}) for part in (curves[~eager], curves[eager])])
+    cascade = curves["observer"].str.startswith("viola-jones")
+    return side_by_side(
+        [partial(machine_curves, curves=part, floors={}) for part in (curves[~cascade], curves[cascade])]
+    )
 
 
 FIGURES = {

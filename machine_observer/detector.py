@@ -1,4 +1,4 @@
-"""What every detector offers, and how those on the CPU use all cores."""
+"""What every detector offers, and how they use all cores."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -39,13 +39,3 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T], ahead: int = 0) -> I
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-class OneImagePerCore:
-    """Whole images side by side beat one image split over the cores, and hide the loading too."""
-
-    def __call__(self, pixels: Pixels) -> Detections:
-        raise NotImplementedError
-
-    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
-        return in_parallel(lambda load: (pixels := load(), self(pixels)), images)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import threading
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import onnxruntime
 from pareidolab.files import write_atomically
 from pareidolab.images import Pixels
 from pareidolab.machine_observer.boxes import Detections, Floats, anchors, decode, suppress_overlaps
-from pareidolab.machine_observer.detector import OneImagePerCore
+from pareidolab.machine_observer.detector import Loader, Seen, in_parallel
 from pareidolab.machine_observer.published import cache_folder
 from pareidolab.machine_observer.winograd import row_indices
 
@@ -39,7 +40,7 @@ def cached_graph(weights: Path, grey: bool) -> bytes:
     return graph
 
 
-class CpuRetinaFace(OneImagePerCore):
+class CpuRetinaFace:
     """Views each image at its native size and keeps the boxes that score above `threshold`."""
 
     def __init__(self, weights: Path, threshold: float) -> None:
@@ -54,6 +55,10 @@ class CpuRetinaFace(OneImagePerCore):
         above = np.flatnonzero(logits > math.log(self.threshold / (1 - self.threshold)))
         boxes = decode(offsets[above], anchors(*pixels.shape[:2])[above])
         return suppress_overlaps(boxes, np.reciprocal(1 + np.exp(-logits[above])))
+
+    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
+        # Whole images side by side beat one image split over the cores, and hide the loading too.
+        return in_parallel(lambda load: (pixels := load(), self(pixels)), images)
 
     def outputs(self, pixels: Pixels) -> tuple[Floats, Floats]:
         """Box offsets (anchors, 4) and face logits (anchors,)."""
