@@ -56,16 +56,13 @@ def exclude_copies(trials: pd.DataFrame, condition: str) -> None:
 
 def _reason_to_drop(sitting: _Sitting, kept: Sequence[_Sitting]) -> str:
     for other in kept:
+        if sitting.trial_numbers and other.trial_numbers and not sitting.trial_numbers & other.trial_numbers:
+            continue  # two parts of one session
         same_spelling = other.participant == sitting.participant
-        if (same_spelling or other.file != sitting.file) and (sitting.answers & other.answers).total() >= 0.9 * len(
-            sitting.rows
-        ):
-            parts = sitting.trial_numbers and other.trial_numbers and not sitting.trial_numbers & other.trial_numbers
-            if not parts:
-                return COPY
-        if same_spelling and (
-            not sitting.trial_numbers or not other.trial_numbers or sitting.trial_numbers & other.trial_numbers
-        ):
+        same_answers = (sitting.answers & other.answers).total() >= 0.9 * len(sitting.rows)
+        if same_answers and (same_spelling or other.file != sitting.file):
+            return COPY
+        if same_spelling:
             return SAME_ID
     return ""
 

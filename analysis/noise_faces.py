@@ -22,7 +22,6 @@ class ClassificationImage:
     """
 
     boxes: int = 0
-    images: int = 0
     total: Values = field(default_factory=lambda: np.zeros((PATCH_PX, PATCH_PX)))
     chance_variance: Values = field(default_factory=lambda: np.zeros((PATCH_PX, PATCH_PX)))
 
@@ -45,7 +44,6 @@ class ClassificationImage:
         places = rng.integers((height, width), size=(PLACEMENTS, 2))
         self.chance_variance += np.mean([summed_patches(*place) ** 2 for place in places], axis=0)
         self.boxes += len(boxes)
-        self.images += 1
 
     @property
     def mean(self) -> Values:

@@ -30,19 +30,19 @@ class Panel:
     showings: Values
 
     @classmethod
-    def of(cls, trials: pd.DataFrame, observer: str = "participant") -> "Panel":
+    def of(cls, trials: pd.DataFrame) -> "Panel":
         """From trials with an `image` column. Where that is empty, images cannot be resampled."""
         image = trials["image"]
         if (image == "").any():
             trials = trials.sort_values(["filter_width", "response"])
-            alone = trials[observer].nunique() == 1
+            alone = trials["participant"].nunique() == 1
             # One observer's trials stand in for images; several people's are pooled within each width.
             image = pd.Series([f"{i:07d}" if alone else "" for i in range(len(trials))], trials.index)
         by_image = trials.groupby([trials["filter_width"], image])
         column, groups = by_image.ngroup().to_numpy(), by_image["seed_group"].max()
         widths, width_of_image = np.unique(groups.index.get_level_values(0), return_inverse=True)
         _, stratum = np.unique(pd.factorize(groups)[0] * len(widths) + width_of_image, return_inverse=True)
-        row, names = pd.factorize(trials[observer], sort=True)
+        row, names = pd.factorize(trials["participant"], sort=True)
         totals, showings = np.zeros((2, len(names), len(groups)))
         np.add.at(totals, (row, column), trials["response"].to_numpy())
         np.add.at(showings, (row, column), 1)

@@ -30,8 +30,8 @@ def peak_octaves(widths: Values, curves: Values) -> Values:
     """log2 of the width at which each curve (..., widths) is highest, between the tested widths too.
 
     The means are smoothed lightly, by a penalty on their third derivative over log2 width, which leaves
-    a parabola as it is. A natural cubic spline joins them. No shape is assumed, so a lopsided curve
-    hardly pulls the estimate to its heavier side.
+    a parabola as it is. A natural cubic spline joins them. No shape is assumed, but a lopsided curve
+    still pulls the estimate toward its heavier side (docs/methods.md says how far).
     """
     octaves = np.log2(widths)
     grid = np.linspace(octaves[0], octaves[-1], GRID_STEPS)

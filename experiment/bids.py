@@ -6,13 +6,12 @@ import shutil
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pareidolab import __version__
 from pareidolab.errors import UserError
 from pareidolab.experiment.bids_columns import PARTICIPANT_COLUMNS, TRIAL_COLUMNS
 from pareidolab.experiment.roster import Entry, read_roster
-from pareidolab.files import write_atomically
+from pareidolab.files import require_empty, staged_folder, write_atomically
 from pareidolab.manifest import Stimulus, read_manifest
 from pareidolab.sessions import Row
 from pareidolab.study import SETTINGS_FILE, Study
@@ -31,8 +30,7 @@ code/study.toml the study's settings. Each participant's JSON file describes the
 
 def export_bids(study: Study, folder: Path) -> tuple[int, dict[str, str]]:
     """Returns the number of participants written, and the reason for each session that was left out."""
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. Delete it, or name a new folder with --out.")
+    require_empty(folder, "Delete it, or name a new folder with --out.")
     roster = read_roster(study.sessions)
     kind = "human" if any(e.sidecar.observer_kind == "human" and e.done for e in roster) else "simulated"
     left_out = {path.name: "it has no sidecar" for path in sorted(study.sessions.glob("*.csv"))}
@@ -46,12 +44,8 @@ def export_bids(study: Study, folder: Path) -> tuple[int, dict[str, str]]:
     if not entries:
         raise UserError(f"There are no people's sessions in {study.sessions} to export.")
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as staging:
-        _write_dataset(study, entries, Path(staging) / "bids", simulated=kind == "simulated")
-        if folder.exists():
-            folder.rmdir()
-        (Path(staging) / "bids").rename(folder)
+    with staged_folder(folder) as staged:
+        _write_dataset(study, entries, staged, simulated=kind == "simulated")
     return len(entries), left_out
 
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
+from pareidolab.files import require_empty
 from pareidolab.machine_observer import label_formats as formats
 from pareidolab.machine_observer.label_formats import SPLITS, Photo
 from pareidolab.provenance import lot
@@ -68,8 +69,7 @@ def download_faces_in_things(folder: Path, url: str = FACES_IN_THINGS_URL) -> in
     """Fetch and unpack the data set, and return its number of images. Its authors publish no hash."""
     import pooch
 
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. Name a new folder.")
+    require_empty(folder, "Name a new folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         try:

@@ -14,8 +14,8 @@ def progress(items: Iterable[T], description: str, total: int, shown: bool = Tru
     return track(items, escape(description), total=total, console=Console(stderr=True), disable=not shown)
 
 
-def plural(count: int, singular: str, several: str | None = None) -> str:
-    return f"{count:,} {singular if count == 1 else several or singular + 's'}"
+def plural(count: int, singular: str) -> str:
+    return f"{count:,} {singular if count == 1 else singular + 's'}"
 
 
 def listing(names: Iterable[object], limit: int = 6) -> str:

@@ -2,7 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pareidolab.errors import UserError
@@ -37,3 +40,20 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_empty(folder: Path, advice: str) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} is not empty. {advice}")
+
+
+@contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """A path to build a folder at. It takes the place of the missing or empty `folder` only once it is whole."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch) / "staged"
+        yield staged
+        if folder.exists():
+            folder.rmdir()
+        staged.rename(folder)

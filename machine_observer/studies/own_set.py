@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
 
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
+from pareidolab.files import require_empty, staged_folder
 from pareidolab.images import Pixels, as_rgb, find_images, read_image
 from pareidolab.machine_observer.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
@@ -55,16 +55,14 @@ def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Imag
 def import_via(
     labels: Path, images: Path, folder: Path, threshold: float, seed: int, encoder: str, device: str
 ) -> Imported:
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. Name a new folder with --out.")
+    require_empty(folder, "Name a new folder with --out.")
     labelled = read_via(labels)
     with_faces = {name: entry for name, entry in sorted(labelled.items()) if entry.boxes}
     if not with_faces:
         raise UserError(f"{labels} has no faces marked in it.")
     paths = _locate(list(with_faces), images)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        staged = Path(scratch) / "set" / "images"
+    with staged_folder(folder) as new_set:
+        staged = new_set / "images"
         staged.mkdir(parents=True)
         entries = progress(enumerate(with_faces.items()), "Padding", len(with_faces))
         rows = [
@@ -77,15 +75,12 @@ def import_via(
         train = round(TRAIN_SHARE * len(kept))
         places = np.random.default_rng(seed).permutation(len(kept)).tolist()
         write_table(
-            staged.parent / "metadata.csv",
+            new_set / "metadata.csv",
             COLUMNS,
             [row | {"train": p < train} for row, p in zip(kept, places, strict=True)],
         )
         twins = [{"dropped": rows[i]["url"], "kept": rows[j]["url"], "similarity": s} for i, (j, s) in dropped.items()]
-        write_table(staged.parent / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
-        if folder.exists():
-            folder.rmdir()
-        staged.parent.rename(folder)
+        write_table(new_set / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
     return Imported(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces))
 
 

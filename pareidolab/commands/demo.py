@@ -5,6 +5,7 @@ from pathlib import Path
 from pareidolab.commands import analyze, machine
 from pareidolab.commands.main import app
 from pareidolab.errors import UserError
+from pareidolab.files import require_empty
 
 DEMO_MODELS = {"counting": ("animal", "viola-jones"), "recognition": ("view-rbf",)}
 
@@ -12,8 +13,7 @@ DEMO_MODELS = {"counting": ("animal", "viola-jones"), "recognition": ("view-rbf"
 def run_demo(folder: Path, paradigm: str = "counting", faces: Path | None = None) -> None:
     if (paradigm == "recognition") != (faces is not None):
         raise UserError("The recognition demo needs both --paradigm recognition and a face set, named with --from.")
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. Name a new folder for the demo.")
+    require_empty(folder, "Name a new folder for the demo.")
     study = ["--study", str(folder)]
     source = ["--from", str(faces)] if faces else []
     for arguments in (
