@@ -1,0 +1,1 @@
+"""Whose data this is: the one rule that `run`, `status`, `analyze` and `export` share."""
