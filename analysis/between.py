@@ -24,7 +24,8 @@ def add_anovas(
         _add_design(results, scores, people, [], within)
     if "anova" in results.tables:
         for measure, table in scores.items():
-            results.append("posthoc", _labelled(paired_tests(table, within), measure=measure))
+            if len(table) > 1:
+                results.append("posthoc", _labelled(paired_tests(table, within), measure=measure))
 
 
 def _add_design(
@@ -41,12 +42,15 @@ def _add_design(
             if known[factor].nunique() == 1:
                 raise Unsupported(f"there is only one {factor} group.")
         for measure, table in scores.items():
-            complete = table.loc[known.index]
+            groups = known[known.index.isin(table.index)]
+            complete = table.loc[groups.index]
             with results.attempt(f"{name} ({measure})"):
-                anova = mixed_anova(complete, known[factors], within)
+                if len(groups) < 2 or any(groups[factor].nunique() < 2 for factor in factors):
+                    raise Unsupported(f"too few people have this measure at every {within}.")
+                anova = mixed_anova(complete, groups[factors], within)
                 results.append("anova", _labelled(anova, measure=measure, between="+".join(factors) or "none"))
                 if len(factors) == 1:
-                    results.append("posthoc", _labelled(welch_tests(complete, known[factors[0]]), measure=measure))
+                    results.append("posthoc", _labelled(welch_tests(complete, groups[factors[0]]), measure=measure))
         if len(known) < len(people):
             unknown = listing(people.index.difference(known.index), 50)
             results.note(f"Left out of the {name}, because their group is not given: {unknown}.")

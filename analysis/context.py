@@ -6,8 +6,8 @@ from statistics import median
 from typing import Any
 
 from pareidolab.analysis.counting_data import CountingData
-from pareidolab.analysis.sources import Source
 from pareidolab.geometry import SCREEN_SHARE, Viewing
+from pareidolab.roster.judge import Roster
 from pareidolab.settings.counting import CountingSettings, StimulusSettings
 
 ASSUMED_LUMINANCE_CD_M2 = 20.0
@@ -26,12 +26,12 @@ class Context:
     machines: dict[str, dict[str, Any]]
 
 
-def read_context(data: CountingData, sources: Sequence[Source], settings: CountingSettings) -> Context:
-    sidecars = {source.name: source.sidecar for source in sources if source.sidecar}
-    people = [sidecars[file] for file in sorted(set(data.people["file"])) if file in sidecars]
+def read_context(data: CountingData, roster: Roster, settings: CountingSettings) -> Context:
+    analysed = set(data.people["participant"])
+    people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
     recipes = [StimulusSettings(**sidecar.settings["stimuli"]) for sidecar in people if "stimuli" in sidecar.settings]
-    alike = len({(recipe.size_px, recipe.scaling) for recipe in recipes}) == 1
+    alike = len(set(map(_look_of, recipes))) == 1
     assumed = []
 
     def typical(label: str, recorded: Sequence[float | None], stated: float | None, stand_in: float) -> float:
@@ -52,13 +52,19 @@ def read_context(data: CountingData, sources: Sequence[Source], settings: Counti
         round(typical("screen resolution", field_px, None, paper.screen_height_px)),
     )
     luminances = [a["luminance_cd_m2"] for a in apparatus]
-    machine_files = data.machines.drop_duplicates("observer")
+    observers = dict(zip(data.machines["participant"], data.machines["observer"], strict=True))
+    machines = [session for session in roster.of_kind("machine") if session.participant in observers]
     return Context(
         recipes[0] if alike else None,
         viewing,
         typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2),
         assumed,
         apparatus,
-        {name: len(sidecar.trial_order) for name, sidecar in sidecars.items()},
-        {row.observer: sidecars[row.file].model for row in machine_files.itertuples() if row.file in sidecars},
+        {session.participant: session.total or 0 for session in roster.people},
+        {observers[session.participant]: session.sidecar.model for session in machines if session.sidecar},
     )
+
+
+def _look_of(recipe: StimulusSettings) -> tuple[object, ...]:
+    contrast = (recipe.mean, recipe.rms_contrast) if recipe.scaling == "rms" else None
+    return recipe.size_px, recipe.scaling, contrast

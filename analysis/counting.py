@@ -1,6 +1,6 @@
 """The counting study's analysis: from sessions to tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import combinations
 
@@ -23,27 +23,28 @@ from pareidolab.analysis.panel import Panel, resample_all
 from pareidolab.analysis.peak import Peak, find_peak
 from pareidolab.analysis.quality import quality_table
 from pareidolab.analysis.results import Results, Unsupported
-from pareidolab.analysis.sources import Source
-from pareidolab.console import listing
-from pareidolab.settings.common import AnalysisSettings
+from pareidolab.console import listing, plural
+from pareidolab.roster.judge import Roster
+from pareidolab.roster.unlike import changes
 from pareidolab.settings.counting import CountingSettings
 
 PAPER_FACTORS = ("seed_group", "gender")
 MOST_GROUPS_COMPARED = 6
 
 
-def analyse_counting(
-    sources: Sequence[Source], settings: CountingSettings, mapping: Mapping[str, str], between: Sequence[str]
-) -> Results:
-    data = read_counting_data(sources, settings.analysis, mapping, between)
-    context = read_context(data, sources, settings)
+def analyse_counting(roster: Roster, settings: CountingSettings, between: Sequence[str]) -> Results:
+    data = read_counting_data(roster, settings.analysis)
+    context = read_context(data, roster, settings)
     results = Results("Counting faces in noise", simulated=data.main_group.startswith("simulated"))
     factors = list(dict.fromkeys([*PAPER_FACTORS, *between]))
     results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
     results.tables["exclusions"] = count_exclusions(data.trials)
-    results.append(
-        "quality", quality_table(data.trials, context.planned_trials, data.widths, settings.analysis.max_response)
-    )
+    results.append("quality", quality_table(data.trials, context.planned_trials, data.widths, data.highest_answer))
+    if data.highest_answer > settings.analysis.max_response:
+        results.note(
+            f"max_response = {settings.analysis.max_response} does not apply to sessions of our own task, which "
+            f"accepts answers up to {data.highest_answer}. All of them count."
+        )
     _add_curves(results, data, factors)
     _add_peaks(results, data, settings.analysis.seed)
     with results.attempt("Statistics of people, and their comparison with machines"):
@@ -55,14 +56,15 @@ def analyse_counting(
         _add_anovas(results, data, [[name] for name in factors] + ([list(between)] if len(between) > 1 else []))
         _add_group_tests(results, data, factors, settings.analysis.seed)
         _add_fits(results, data, settings.analysis.seed)
-        _add_agreement(results, data, settings.analysis)
+        _add_agreement(results, data, settings.analysis.seed)
     size_px = (context.stimuli or settings.stimuli).size_px
     results.tables["csf"] = csf_table(context.viewing, size_px, context.luminance_cd_m2)
     results.tables["gaussian_model"] = prediction_table()
     results.tables["feature_model"] = feature_table()
+    _note_sweeps_of_other_noise(results, roster)
     counting_plots.add_data_plots(results, data, context)
     add_thresholds(results, data, context, settings.analysis.seed)
-    add_noise_faces(results, data, sources, settings.analysis.seed)
+    add_noise_faces(results, data, roster, settings.analysis.seed)
     counting_plots.add_model_plots(results, context.stimuli or settings.stimuli)
     counting_text.add_text(results, data, context, settings.analysis)
     return results
@@ -72,7 +74,7 @@ def _add_curves(results: Results, data: CountingData, factors: Sequence[str]) ->
     results.append("person_means", data.means)
     results.append("curve", mean_curve(data.means, "response"))
     results.append("curve", mean_curve(data.machines, "response"))
-    results.append("rt_curve", mean_curve(data.means, "rt"))
+    results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt"))
     for factor in dict.fromkeys([*factors, "fov"]):
         means = data.means if factor == "fov" else data.means[data.means["observer"] == data.main_group]
         curves = mean_curve(means[means[factor] != ""], "response", by=factor).rename(columns={factor: "group"})
@@ -105,6 +107,11 @@ def _note_gaps(results: Results, data: CountingData) -> None:
             "Widths that fewer than half of the people have are in the curves, but not in the group's peak, "
             f"tests or fits: {listing(f'{width:g}' for width in rare)}."
         )
+    untimed = int(data.people["rt"].isna().sum())
+    if untimed == len(data.people):
+        results.left_out.append(("Response times", "the files have none."))
+    elif untimed:
+        results.note(f"Without a response time, and so in the counts only: {plural(untimed, 'trial')}.")
     if (data.people["image"] == "").any():
         results.note(
             "Some files do not say which image each trial showed, so intervals and tests resample people only "
@@ -112,9 +119,24 @@ def _note_gaps(results: Results, data: CountingData) -> None:
         )
 
 
+def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:
+    seen = next((session.sidecar.settings for session in roster.people if session.sidecar), {})
+    for sweep in roster.of_kind("machine"):
+        changed = changes(seen, sweep.sidecar.settings if sweep.sidecar else {})
+        if changed := [change for change in changed if not change.startswith("stimuli.seed ")]:
+            results.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")
+
+
 def _add_anovas(results: Results, data: CountingData, designs: Sequence[Sequence[str]]) -> None:
     means = data.means[data.means["participant"].isin(data.complete["participant"])]
     scores = {m: means.pivot(index="participant", columns="filter_width", values=m)[data.widths] for m in MEASURES}
+    if data.people["rt"].isna().all():
+        del scores["rt"]
+    elif untimed := sorted(scores["rt"].index[scores["rt"].isna().any(axis=1)]):
+        results.note(
+            f"Without a response time at every width, and so not in the tests of times: {listing(untimed, 50)}."
+        )
+        scores["rt"] = scores["rt"].dropna()
     add_anovas(results, scores, means.groupby("participant")[data.per_person].first(), designs, "filter_width")
 
 
@@ -142,12 +164,12 @@ def _add_fits(results: Results, data: CountingData, seed: int) -> None:
         results.tables |= fit_tables(resample_all(Panel.of(trials), seed))
 
 
-def _add_agreement(results: Results, data: CountingData, settings: AnalysisSettings) -> None:
+def _add_agreement(results: Results, data: CountingData, seed: int) -> None:
     people = data.complete[data.complete["observer"] == data.main_group]
     if data.machines.empty:
         results.left_out.append(("People against machines", "there are no machine sessions."))
     for name, trials in data.machines.groupby("observer"):
         with results.attempt(f"People against {name}"):
-            summary, images = compare_with_machine(people, trials, settings.max_response, settings.seed)
+            summary, images = compare_with_machine(people, trials, data.highest_answer, seed)
             results.append("people_vs_machines", pd.DataFrame([{"machine": name} | summary]))
             results.append("image_agreement", images.assign(machine=name)[["machine", *images.columns]])

@@ -1,28 +1,19 @@
 """The trials of a counting study, read, excluded and sorted into observers."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from pareidolab.analysis.copies import exclude_copies, fill_per_person
 from pareidolab.analysis.curves import person_means
-from pareidolab.analysis.exclusion import exclude_counting_trials, require_trials
-from pareidolab.analysis.reading import Layout, read_trials, require_values
-from pareidolab.analysis.sources import Source
+from pareidolab.analysis.exclusion import exclude_counting_trials, exclude_simulated_beside_people, require_trials
+from pareidolab.analysis.trial_table import WORKING_COLUMNS, trial_table
 from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
+from pareidolab.roster.judge import Roster
+from pareidolab.sessions import HIGHEST_KEY
 from pareidolab.settings.common import AnalysisSettings
 
-LAYOUT = Layout(
-    condition="filter_width",
-    text=("scores",),
-    numbers=("repetition", "filter_width"),
-    per_person=("seed_group", "gender", "fov"),
-    required=("filter_width",),
-    read_response=lambda table, cells: table.numbers("response", cells),
-)
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
 
 
@@ -32,6 +23,7 @@ class CountingData:
 
     trials: pd.DataFrame
     per_person: list[str]
+    highest_answer: int
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -63,22 +55,19 @@ class CountingData:
         return str(min(self.people["observer"], default=""))
 
 
-def read_counting_data(
-    sources: Sequence[Source], settings: AnalysisSettings, mapping: Mapping[str, str], between: Sequence[str]
+def read_counting_data(roster: Roster, settings: AnalysisSettings) -> CountingData:
+    people_are_real = any(session.kind == "human" for session in roster.people)
+    return prepare(trial_table(roster), settings, list(roster.layout.per_person), people_are_real)
+
+
+def prepare(
+    trials: pd.DataFrame, settings: AnalysisSettings, per_person: list[str], people_are_real: bool = False
 ) -> CountingData:
-    layout = replace(LAYOUT, per_person=tuple(dict.fromkeys([*LAYOUT.per_person, *between])))
-    trials = read_trials(sources, layout, mapping)
-    require_values(trials, between)
-    exclude_copies(trials, layout.condition)
-    return prepare(trials, settings, list(layout.per_person))
-
-
-def prepare(trials: pd.DataFrame, settings: AnalysisSettings, per_person: list[str]) -> CountingData:
     exclude_counting_trials(trials, settings)
+    exclude_simulated_beside_people(trials, people_are_real)
     require_trials(trials)
-    fill_per_person(trials, per_person)
     is_machine = trials["observer_kind"] == "machine"
-    fov = trials["fov"].str.lower()
+    fov = trials["fov"]
     trials["fov"] = fov.mask((fov == "") & ~is_machine, "full")
     unknown = trials[~is_machine & (trials["excluded"] == "") & ~trials["fov"].isin(SCREEN_SHARE)]
     if len(unknown):
@@ -92,4 +81,6 @@ def prepare(trials: pd.DataFrame, settings: AnalysisSettings, per_person: list[s
     # Seed groups may reuse a file name for different images.
     by_name = (trials["seed_group"] + "/" + trials["stimulus"]).mask(trials["stimulus"] == "", "")
     trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
-    return CountingData(trials.drop(columns="keys"), per_person)
+    ran_our_task = trials.loc[~is_machine & (trials["excluded"] == ""), "own"].any()
+    cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
+    return CountingData(trials.drop(columns=WORKING_COLUMNS), per_person, cap)

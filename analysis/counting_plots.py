@@ -79,7 +79,8 @@ def _add_group_curves(results: Results, data: CountingData) -> None:
     people: list[CaptionedPanel] = []
     if data.main_group:
         curve = _of(results, "rt_curve", "observer", data.main_group)
-        times.append((partial(counts.rt_curve, curve=curve), "Mean response time, ±1 SD over people."))
+        if len(curve):
+            times.append((partial(counts.rt_curve, curve=curve), "Mean response time, ±1 SD over people."))
         means = _of(results, "person_means", "observer", data.main_group)
         people.append((partial(counts.each_person, means=means), "Each person's mean count."))
     seed_groups, genders = _groups(results, "seed_group", "Seed group"), _groups(results, "gender", "Gender")
@@ -107,7 +108,8 @@ def _add_sensitivity(results: Results, context: Context) -> None:
 def _add_fit(results: Results, data: CountingData) -> None:
     people = _of(results, "curve", "observer", data.main_group)
     fitted = _of(results, "fit_curves", "model", "gaussian_model")
-    viola_jones = _of(results, "curve", "observer", "viola-jones")
+    cascades = [name for name in set(data.machines["observer"]) if name.partition(" (")[0] == "viola-jones"]
+    viola_jones = _of(results, "curve", "observer", *cascades)
     parts = [("the Gaussian model fitted to people's mean counts", fitted), ("Viola-Jones detections", viola_jones)]
     shown = [text for text, table in parts if len(table)]
     draw = partial(counts.model_fit, people=people, fitted=fitted, viola_jones=viola_jones)

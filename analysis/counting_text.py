@@ -150,18 +150,21 @@ def _machines(data: CountingData, context: Context) -> str:
     for name, trials in data.machines.groupby("observer"):
         model = context.machines.get(name, {})
         details = [model["architecture"]] if "architecture" in model else []
+        # Where a name already says how this model differs from its namesake, that is not said twice.
+        name, _, label = name.removesuffix(")").partition(" (")
         details += [
             f"{key.replace('_', ' ')} {model[key]:g}"
             for key in ("threshold", "scale_factor", "min_neighbors")
             if key in model
         ]
+        details = list(dict.fromkeys([*details, *filter(None, label.split(", "))]))
         described.append(f"{name} ({', '.join([*details, plural(len(trials), 'image')])})")
     return f"Faces were {'also ' * bool(len(data.people))}counted by {series(described)}." if described else ""
 
 
 def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) -> str:
     text = exclusion_sentence(results)
-    if len(data.people):
+    if data.people["rt"].notna().any():
         text += f" Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted."
     units = (
         "images"

@@ -1,7 +1,8 @@
 """What a machine's scores and boxes add to its counts: the threshold's effect, and the face in the noise."""
 
+import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,10 +15,10 @@ from pareidolab.analysis.figures import machines as figures
 from pareidolab.analysis.noise_faces import PATCH_PX, ClassificationImage, cycles_per_face
 from pareidolab.analysis.panel import Values
 from pareidolab.analysis.results import Plot, Results, Unsupported
-from pareidolab.analysis.sources import Source
 from pareidolab.analysis.thresholds import threshold_tables
 from pareidolab.errors import UserError
 from pareidolab.manifest import read_manifest
+from pareidolab.roster.judge import Roster
 from pareidolab.sessions import BOX_COLUMNS, boxes_path
 from pareidolab.tables import read_table
 
@@ -39,13 +40,13 @@ def add_thresholds(results: Results, data: CountingData, context: Context, seed:
         results.plots.append(Plot("thresholds", caption, draw))
 
 
-def add_noise_faces(results: Results, data: CountingData, sources: Sequence[Source], seed: int) -> None:
-    paths = {source.name: source.path for source in sources}
+def add_noise_faces(results: Results, data: CountingData, roster: Roster, seed: int) -> None:
+    homes = {session.participant: session.home for session in roster.of_kind("machine")}
     averages: dict[tuple[str, float], ClassificationImage] = {}
-    for (name, file), trials in data.machines.groupby(["observer", "file"]):
-        if boxes_path(paths[file]).is_file():
+    for (name, participant), trials in data.machines.groupby(["observer", "participant"]):
+        if boxes_path(homes[participant]).is_file():
             with results.attempt(f"The face in the noise for {name}"):
-                images, sizes = _average(paths[file], trials, seed)
+                images, sizes = _average(homes[participant], trials, seed)
                 averages |= {(name, width): image for width, image in images.items() if image.boxes >= FEWEST_BOXES}
                 results.append("face_sizes", _size_summary(name, sizes))
     if averages:
@@ -75,10 +76,17 @@ def _average(session: Path, trials: pd.DataFrame, seed: int) -> tuple[dict[float
             cycles = cycles_per_face(own, row.filter_width, len(pixels))
             sizes += [(row.filter_width, value, value * len(pixels) / row.filter_width) for value in cycles]
     except UserError as error:
-        raise Unsupported(str(error)) from None
+        raise Unsupported(_without_folder(str(error), folder.parent, session.parent.parent)) from None
     if not sizes:
         raise Unsupported("it saw no faces.")
     return images, pd.DataFrame(sizes, columns=["filter_width", "cycles_per_face", "face_px"])
+
+
+def _without_folder(message: str, *spellings: Path) -> str:
+    """A report is passed on, and must not show where the study lay."""
+    for folder in spellings:
+        message = message.replace(f"{folder}{os.sep}", "") if folder.name else message
+    return message
 
 
 def _boxes_by_hash(path: Path) -> dict[str, Values]:

@@ -7,29 +7,31 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.copies import COPY, SAME_ID
 from pareidolab.console import listing
+from pareidolab.roster.reasons import NOT_THEIR_TRIALS
 
 MOST_EXCLUDED = 0.1
 LEAST_AGREEMENT = 0.1
 MOST_ALIKE = 0.9
 MOST_DRIFT = 0.5
 MOST_AT_CAP = 0.2
-NOT_THEIR_SESSION = ("pilot", COPY, SAME_ID, "simulated, beside real people", "no participant")
+NOT_THEIR_SESSION = (*NOT_THEIR_TRIALS, "simulated, beside real people")
 
 
 def quality_table(
     trials: pd.DataFrame, planned: Mapping[str, int], widths: Collection[float], cap: int
 ) -> pd.DataFrame:
-    """`planned` has the length of each session that has a sidecar; others are held to the usual length."""
+    """`planned` has each person's planned trials. Where that is 0, they are held to the usual length."""
     own = trials[(trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)]
+    # A simulated trial may have been left out for another reason first.
+    own = own[own["participant"].isin(planned)] if planned else own
     own = own.sort_values(["trial", "filter_width", "response", "rt"])
     usual = int(own.groupby("participant").size().mode().max()) if len(own) else 0
     twins = _identical_people(own)
     rows = []
     for participant, read in own.groupby("participant"):
         kept = read[read["excluded"] == ""]
-        expected = max(planned.get(file, 0) for file in set(read["file"])) or usual
+        expected = planned.get(participant) or usual
         missing = [f"{width:g}" for width in sorted(set(widths) - set(kept["filter_width"]))]
         measures = {
             "trials": len(read),
@@ -80,7 +82,8 @@ def drift(trials: pd.DataFrame) -> float:
 
 def _identical_people(trials: pd.DataFrame) -> dict[str, list[str]]:
     fingerprints = {
-        name: rows[["response", "rt"]].round(3).to_numpy().tobytes() for name, rows in trials.groupby("participant")
+        name: rows[["response", "rt"]].round(3).to_numpy().tobytes() if rows["rt"].notna().any() else name.encode()
+        for name, rows in trials.groupby("participant")
     }
     holders = defaultdict(list)
     for name, fingerprint in fingerprints.items():

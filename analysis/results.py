@@ -24,10 +24,11 @@ class Plot:
 
 @dataclass
 class Results:
-    """`table_captions` names the tables that the report shows; all tables are written as CSV."""
+    """`cautions` change what the answer means. `table_captions` names the tables that the report shows."""
 
     title: str
     simulated: bool = False
+    cautions: list[str] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)
     method: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.enrol import Request, enrol
+from pareidolab.experiment.enrol import ChangesNotAccepted, Request, enrol
 from pareidolab.experiment.paradigms import task_of
-from pareidolab.experiment.roster import read_roster
 from pareidolab.experiment.screen import list_screens
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.sessions import checked_id, find_session
+from pareidolab.roster.values import as_gender, id_key
+from pareidolab.sessions import checked_id
 from pareidolab.study import Study
 
 NOT_GIVEN = "not given"
@@ -22,21 +22,21 @@ def ask_participant(study: Study, request: Request) -> Request | None:
     """Asks again, with the reason, until the answer can be run. None means Cancel."""
     study.current_stimuli()
     list_screens()
-    folder = request.folder(study)
-    unfinished = [
-        f"{entry.sidecar.participant} ({entry.done} of {entry.total})"
-        for entry in read_roster(folder)
-        if entry.sidecar.status != "complete"
-    ]
+    sessions = request.roster(study).of_kind("human", request.pilot)
+    known = {id_key(session.participant) for session in sessions}
+    unfinished = [f"{s.participant} ({s.done} of {s.total})" for s in sessions if s.total and s.done < s.total]
+    asks_to_accept = False
     note = f"Unfinished: {listing(unfinished)}. Type an ID from these to go on with it." if unfinished else ""
-    while answer := _show(request, study.settings.display.fov, note):
+    while answer := _show(request, study.settings.display.fov, note, asks_to_accept):
         request = answer
         try:
             answer = replace(answer, participant=checked_id(answer.participant))
-            if find_session(folder, answer.participant) and answer.fov == study.settings.display.fov:
+            if id_key(answer.participant) in known and answer.fov == study.settings.display.fov:
                 # A field left as it was offered is no claim about the first sitting.
                 answer = replace(answer, fov=None)
             enrol(study, task_of(study.settings), answer)
+        except ChangesNotAccepted as error:
+            note, asks_to_accept = f"{error.summary} Cancel and undo that, or tick the box if it is meant.", True
         except UserError as error:
             note = str(error)
         else:
@@ -44,19 +44,25 @@ def ask_participant(study: Study, request: Request) -> Request | None:
     return None
 
 
-def _show(request: Request, default_fov: str, note: str) -> Request | None:
+def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -> Request | None:
     from psychopy import gui
 
     dialog = gui.Dlg(title="pareidolab pilot" if request.pilot else "pareidolab session", alwaysOnTop=True)
     if note:
         lines = [html.escape(line) for line in textwrap.wrap(note, 60)]
         dialog.addText(f"<p>{'<br>'.join(lines)}</p>")
-    genders = list(dict.fromkeys([*GENDERS, request.gender or NOT_GIVEN]))
+    stated_gender = as_gender(request.gender or "") or NOT_GIVEN
+    genders = list(dict.fromkeys([*GENDERS, stated_gender]))
     dialog.addField("participant", request.participant, label="Participant ID").setFocus()
-    dialog.addField("gender", request.gender or NOT_GIVEN, choices=genders, label="Gender")
+    dialog.addField("gender", stated_gender, choices=genders, label="Gender")
     dialog.addField("fov", request.fov or default_fov, choices=list(SCREEN_SHARE), label="Field of view")
+    if asks_to_accept:
+        dialog.addField("accept", request.accept_changes, label="Run with these changes")
     answers = dialog.show()
     if not dialog.OK:
         return None
     gender = None if answers["gender"] == NOT_GIVEN else answers["gender"]
-    return replace(request, participant=answers["participant"], gender=gender, fov=answers["fov"])
+    accepted = bool(answers["accept"]) if asks_to_accept else request.accept_changes
+    return replace(
+        request, participant=answers["participant"], gender=gender, fov=answers["fov"], accept_changes=accepted
+    )

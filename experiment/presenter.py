@@ -39,6 +39,7 @@ class Presenter:
             if phase.exposure_s and answer["interruptions"]:
                 recorder.log("timed_exposure_interrupted")
             recorder.save_trial(answer)
+        recorder.verify()
         recorder.log("completed", status="complete", keys_ignored_in_other_windows=self.keys.ignored_elsewhere)
 
     def close(self) -> None:

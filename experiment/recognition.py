@@ -32,7 +32,7 @@ class RecognitionTask:
     def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
         """Raters of one learning view take the two other views in turn."""
         every, learned = self.settings.session.rating_every, VIEWS.index(group["learn_view"])
-        place = sum(peer["learn_view"] == group["learn_view"] for peer in peers)
+        place = sum(peer.get("learn_view") == group["learn_view"] for peer in peers)
         rates = every and place % every == 0
         return {"rating_view": VIEWS[(learned + 1 + place // every % 2) % len(VIEWS)] if rates else ""}
 

@@ -1,79 +1,58 @@
 """Keeps a running session on disk: every row is synced before the next trial, and any stop can be resumed."""
 
-import csv
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Literal
-
-from filelock import FileLock, Timeout
 
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
 from pareidolab.provenance import now
-from pareidolab.sessions import Row, Sidecar
+from pareidolab.sessions import Row, Sidecar, sidecar_path
 from pareidolab.tables import format_rows
 
 
-def _lock(folder: Path, participant: str) -> FileLock:
-    # The system frees the lock when its process dies, so a kill leaves nothing stale.
-    (folder / ".locks").mkdir(parents=True, exist_ok=True)
-    return FileLock(folder / ".locks" / f"{participant.casefold()}.lock")
-
-
-@contextmanager
-def exclusive(folder: Path, participant: str) -> Iterator[None]:
-    try:
-        # Waiting a moment lets `pareidolab status` finish its look.
-        held = _lock(folder, participant).acquire(timeout=0.5)
-    except Timeout:
-        raise UserError(f"{participant} is being run right now, in another window. Use that one.") from None
-    with held:
-        yield
-
-
-def is_being_run(folder: Path, participant: str) -> bool:
-    try:
-        with _lock(folder, participant).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
-def split_torn_line(path: Path) -> tuple[bytes, bytes]:
-    """A session file's whole lines, and what a crash left of a last one."""
-    content = path.read_bytes() if path.exists() else b""
-    end = content.rfind(b"\n") + 1
-    return content[:end], content[end:]
-
-
 class Recorder:
-    """Nothing is written until `begin`, so a session that cannot start uses up no ID."""
+    """Remembers all that it has saved, so that a file which is replaced behind its back can be put right.
 
-    def __init__(self, path: Path, columns: Sequence[str], sidecar: Sidecar) -> None:
+    `answers` are those of earlier sittings, in order.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str], sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
         self.path = path
         self.columns = columns
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
-        self.done = self._count_saved_trials()
+        self.done = len(answers)
+        lines = [self._line(index, answer) for index, answer in enumerate(answers)]
+        self._content = b"".join([format_rows([columns]).encode(), *lines])
+
+    def reserve(self) -> None:
+        """Takes the place in its group, for other stations to see."""
+        if not self.resumed:
+            self.sidecar.write(self.path)
+
+    def release(self) -> None:
+        """A session that could not start uses up neither its ID nor its place."""
+        if not self.sidecar.events:
+            with suppress(OSError):
+                sidecar_path(self.path).unlink()
 
     def begin(self, **details: object) -> None:
-        whole, torn = split_torn_line(self.path)
-        if torn:
-            self.log("torn_line_removed", text=torn.decode(errors="replace"))
         if self.resumed:
+            self._restore()
             self.log("resumed", previous_status=self.sidecar.status, status="running", **details)
         else:
             self.log("started", status="running", **details)
-        if torn or not whole:
-            write_atomically(self.path, whole or format_rows([self.columns]))
+            write_atomically(self.path, self._content)
 
     def save_trial(self, answer: Row) -> None:
-        row = self._planned_row(self.done) | answer
-        line = format_rows([[row.get(name) for name in self.columns]]).encode()
+        line = self._line(self.done, answer)
         try:
+            self._restore()
             with self.path.open("r+b") as file:
                 file.seek(0, os.SEEK_END)
                 file.write(line)
@@ -85,6 +64,7 @@ class Recorder:
                 f"stopped there.\nEarlier trials are safe. Free some disk space or close the file in other "
                 f"programs, then start {self.sidecar.participant} again to go on."
             ) from None
+        self._content += line
         self.done += 1
 
     def log(
@@ -97,23 +77,34 @@ class Recorder:
     def abort(self, reason: str) -> None:
         # A full disk that stopped the session must not hide its own message.
         with suppress(OSError):
+            self._restore()
+        with suppress(OSError):
             self.log("stopped", status="aborted", reason=reason)
 
-    def _planned_row(self, index: int) -> Row:
-        who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
-        return who | self.sidecar.observer | self.sidecar.trial_order[index]
+    def verify(self) -> None:
+        """The last look, so that what is reported as saved is on the disk."""
+        self._restore()
+        self.sidecar.write(self.path)
 
-    def _count_saved_trials(self) -> int:
-        lines = split_torn_line(self.path)[0].decode("utf-8-sig", errors="replace").splitlines()
-        reader = csv.DictReader(lines)
-        rows = list(reader)
-        mend = "Restore the file as the session left it; a spreadsheet program changes it on saving."
-        if lines and reader.fieldnames != list(self.columns):
-            raise UserError(f"{self.path} cannot be resumed, because its header has been changed. {mend}")
-        if len(rows) < max((event["trials_done"] for event in self.sidecar.events), default=0):
-            raise UserError(f"{self.path} has fewer trials than the session had saved. {mend}")
-        for index, row in enumerate(rows):
-            planned = self._planned_row(index) if index < self.total else {}
-            if any(row[name] != str(planned.get(name)) for name in ("participant", "trial", "stimulus")):
-                raise UserError(f"{self.path}: trial {index + 1} is not the one that was planned. {mend}")
-        return len(rows)
+    def _line(self, index: int, answer: Row) -> bytes:
+        who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
+        row = answer | who | self.sidecar.observer | self.sidecar.trial_order[index]
+        return format_rows([[row.get(name) for name in self.columns]]).encode()
+
+    def _restore(self) -> None:
+        """Makes the file hold exactly the saved trials. Anything else that is found there is kept."""
+        found = self.path.read_bytes() if self.path.exists() else b""
+        if found == self._content:
+            return
+        surplus = found.removeprefix(self._content)
+        if self._content.startswith(found):
+            event, details = "rows_restored", {}
+        elif found.startswith(self._content) and b"\n" not in surplus:
+            event, details = "torn_line_removed", {"text": surplus.decode(errors="replace")}
+        else:
+            names = (self.path.with_stem(f"{self.path.stem} (as found {number})") for number in count(1))
+            aside = next(path for path in names if not path.exists())
+            write_atomically(aside, found)
+            event, details = "rows_restored", {"found_kept_as": aside.name}
+        self.log(event, None, **details)
+        write_atomically(self.path, self._content)

@@ -8,11 +8,11 @@ from functools import lru_cache
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.checks import check_disk, check_pixels, check_stimuli
-from pareidolab.experiment.enrol import Request, enrol
+from pareidolab.experiment.enrol import Request, enrolled
 from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.presenter import Presenter
-from pareidolab.experiment.recorder import Recorder, exclusive
+from pareidolab.experiment.recorder import Recorder
 from pareidolab.experiment.screen import open_screen
 from pareidolab.sessions import checked_id
 from pareidolab.study import Study
@@ -23,8 +23,7 @@ def run_session(study: Study, request: Request, windowed: bool = False) -> Recor
     request = replace(request, participant=checked_id(request.participant))
     settings, task = study.settings, task_of(study.settings)
     check_disk(request.folder(study))
-    with exclusive(request.folder(study), request.participant):
-        recorder = enrol(study, task, request)
+    with enrolled(study, task, request) as recorder:
         scheduled = {trial["stimulus"] for trial in recorder.sidecar.trial_order}
         stimuli = {s.name: s for s in study.current_stimuli() if s.name in scheduled}
         check_stimuli(study.stimuli, list(stimuli.values()))
@@ -47,6 +46,7 @@ def run_session(study: Study, request: Request, windowed: bool = False) -> Recor
                     raise
                 with suppress(StopRequested):
                     presenter.close()
+        recorder.verify()
     return recorder
 
 

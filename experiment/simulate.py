@@ -4,12 +4,14 @@ from dataclasses import asdict
 from itertools import count, islice
 from pathlib import Path
 
+from pareidolab.experiment.balance import assign
 from pareidolab.experiment.paradigms import task_of
-from pareidolab.experiment.roster import Entry, assign, read_roster
 from pareidolab.experiment.simulated_counts import CountingPeople
 from pareidolab.experiment.simulated_recognition import RecognisingPeople
 from pareidolab.experiment.task import seeded_by
 from pareidolab.provenance import versions
+from pareidolab.roster.judge import roster_of
+from pareidolab.roster.values import id_key
 from pareidolab.sessions import Sidecar, find_session, write_session
 from pareidolab.study import Study
 
@@ -33,8 +35,11 @@ def simulate(
         participants = 14 if counting else 90
     task, stimuli = task_of(study.settings), study.current_stimuli()
     fovs = [study.settings.display.fov] * participants + ["half"] * half_field
-    numbers = islice((n for n in count(1) if not find_session(study.sessions, f"sim{n:02d}")), len(fovs))
-    peers = [entry for entry in read_roster(study.sessions) if entry.sidecar.observer_kind == "simulated"]
+    roster = roster_of([study.sessions], study.settings.paradigm)
+    taken = {id_key(session.participant) for session in roster.sessions}
+    free = (n for n in count(1) if f"sim{n:02d}" not in taken and not find_session(study.sessions, f"sim{n:02d}"))
+    numbers = islice(free, len(fovs))
+    peers = [session.observer for session in roster.of_kind("simulated")]
     paths = []
     for number, fov in zip(list(numbers), fovs, strict=True):
         participant = f"sim{number:02d}"
@@ -58,5 +63,5 @@ def simulate(
         ]
         paths.append(study.sessions / f"{participant}.csv")
         write_session(paths[-1], task.columns, rows, sidecar)
-        peers.append(Entry(paths[-1], sidecar, len(rows)))
+        peers.append(sidecar.observer)
     return paths

@@ -3,62 +3,71 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pareidolab.console import listing, plural
+from pareidolab.experiment.balance import holding_a_place, is_in, next_group
+from pareidolab.experiment.enrol import changes_since_last
+from pareidolab.experiment.locks import is_being_run
 from pareidolab.experiment.paradigms import task_of
-from pareidolab.experiment.recorder import is_being_run
-from pareidolab.experiment.roster import Entry, next_group, read_roster
+from pareidolab.roster.judge import Roster
+from pareidolab.roster.session import Session
+from pareidolab.roster.unlike import differences_among
 from pareidolab.sessions import Row
 from pareidolab.study import Study
 
 
-def describe_study(study: Study) -> str:
-    roster, pilots = read_roster(study.sessions), read_roster(study.pilots)
+def describe_study(study: Study, roster: Roster) -> str:
     groups = task_of(study.settings).groups()
     parts = []
-    if roster or pilots:
+    if roster.sessions:
         header = ["participant", "kind", "status", "trials", "group", "gender", "fov", "started"]
-        parts.append(_aligned([header, *(_session_line(entry, groups[0]) for entry in roster + pilots)]))
+        parts.append(_aligned([header, *(_session_line(session, groups[0]) for session in roster.sessions)]))
     else:
         parts.append("Nobody has run yet.")
-    people = [entry for entry in roster if entry.sidecar.observer_kind == "human"]
-    balance = [_group_line(group, [e for e in people if e.is_in(group) and e.holds_a_place]) for group in groups]
+    people = holding_a_place(roster.of_kind("human"))
+    balance = [_group_line(group, [person for person in people if is_in(person.observer, group)]) for group in groups]
     parts.append(
         "People in each group:\n" + _aligned([["group", "complete", "unfinished", "half field", "gender"], *balance])
     )
-    following = next_group(groups, people, study.settings.display.fov)
+    following = next_group(groups, [person.observer for person in people], study.settings.display.fov)
     parts.append(f"The next participant goes to group {_name(following)}.")
-    if foreign := sorted(set(study.sessions.glob("*.csv")) - {entry.path for entry in roster}):
-        parts.append(
-            f"Not counted: {plural(len(foreign), 'file')} with no sidecar ({listing(p.name for p in foreign)})."
-        )
-    return "\n\n".join(parts)
+    remarks = [*roster.choices, *roster.notes]
+    remarks += [f"Not everyone was run alike: {difference}." for difference in differences_among(roster.people)]
+    if changed := changes_since_last(study, roster.of_kind("human")):
+        remarks.append(f"study.toml has changed since the last participant: {'; '.join(changed)}.")
+    return "\n\n".join([*parts, "\n".join(remarks)]).rstrip()
 
 
 def _name(group: Row) -> str:
     return " ".join(map(str, group.values()))
 
 
-def _session_line(entry: Entry, group_columns: Row) -> list[str]:
-    sidecar = entry.sidecar
-    status: str = sidecar.status
-    if status == "running" and not is_being_run(entry.path.parent, sidecar.participant):
-        status = "interrupted"
+def _state(session: Session) -> str:
+    if session.sidecar is None:
+        return "unknown"
+    if session.sidecar.status == "running" and is_being_run(session.home.parent, session.participant):
+        return "running"
+    if session.done and session.done == session.total:
+        return "complete"
+    return {"running": "interrupted", "aborted": "aborted", "complete": "incomplete"}[session.sidecar.status]
+
+
+def _session_line(session: Session, group_columns: Row) -> list[str]:
+    observer = session.observer
     return [
-        sidecar.participant,
-        "pilot" if sidecar.pilot else sidecar.observer_kind,
-        status,
-        f"{entry.done}/{entry.total}",
-        _name({name: sidecar.observer.get(name, "") for name in group_columns}),
-        sidecar.observer.get("gender", ""),
-        sidecar.observer.get("fov", ""),
-        sidecar.events[0]["time"][:16].replace("T", " ") if sidecar.events else "",
+        session.participant,
+        "pilot" if session.pilot else session.kind,
+        _state(session),
+        f"{session.done}/{'?' if session.total is None else session.total}",
+        _name({name: observer.get(name, "") for name in group_columns}),
+        observer.get("gender", ""),
+        observer.get("fov", ""),
+        session.sidecar.started[:16].replace("T", " ") if session.sidecar else "",
     ]
 
 
-def _group_line(group: Row, members: Sequence[Entry]) -> list[str]:
-    complete = sum(entry.sidecar.status == "complete" for entry in members)
-    half = sum(entry.is_in({"fov": "half"}) for entry in members)
-    genders = Counter(entry.sidecar.observer["gender"] or "not given" for entry in members)
+def _group_line(group: Row, members: Sequence[Session]) -> list[str]:
+    complete = sum(member.done == member.total for member in members)
+    half = sum(member.observer.get("fov") == "half" for member in members)
+    genders = Counter(member.observer.get("gender") or "not given" for member in members)
     tally = ", ".join(f"{count} {gender}" for gender, count in sorted(genders.items()))
     return [_name(group), str(complete), str(len(members) - complete), str(half), tally]
 

@@ -21,10 +21,10 @@ from pareidolab.machine_observer.boxes import Detections
 from pareidolab.machine_observer.datasets import read_dataset
 from pareidolab.machine_observer.label_formats import Photo
 from pareidolab.machine_observer.models import load_model
-from pareidolab.plotting import PALETTE, panels, save_figure
+from pareidolab.plotting import PALETTE, figure_files, panels, save_figure
 from pareidolab.sessions import Row
 from pareidolab.settings.counting import MachineSettings
-from pareidolab.tables import write_table
+from pareidolab.tables import check_replaceable, write_table
 
 LOWEST_SCORE = 0.02
 REPORTED_ATTRIBUTES = ("difficulty", "origin")
@@ -75,6 +75,13 @@ def evaluate(model_name: str, dataset: Path, split: str = "test", device: str = 
     seen = model.detect.view(partial(read_image, photo.path) for photo in photos)
     found = [detections for _, detections in progress(seen, model.name, len(photos))]
     return Evaluation(model.name, dataset.resolve().name, split, photos, found)
+
+
+def check_outputs(out: Path) -> None:
+    check_replaceable(out, "model,dataset,")
+    check_replaceable(out.with_name(f"{out.stem}_by_attribute.csv"), "model,attribute,")
+    curves = f"{out.stem}_precision_recall"
+    check_replaceable(out.with_name(f"{curves}.csv"), "model,recall,", figure_files(out.parent, curves))
 
 
 def write_details(evaluations: Sequence[Evaluation], out: Path) -> None:

@@ -21,9 +21,9 @@ from pareidolab.machine_observer.published import BASES, base_path
 from pareidolab.machine_observer.recipes import Recipe
 from pareidolab.machine_observer.training import train
 from pareidolab.machine_observer.weights import load_network, save_model
-from pareidolab.plotting import BLUE, GREY, panels, save_figure
+from pareidolab.plotting import BLUE, GREY, figure_files, panels, save_figure
 from pareidolab.provenance import file_sha256
-from pareidolab.tables import write_table
+from pareidolab.tables import check_replaceable, write_table
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, dev
         "rehearsal": mix.rehearsal and {"name": mix.rehearsal.resolve().name, "images": len(batches.rehearsal)},
     }
     checkpoint, loss_name = out.with_suffix(".resume"), f"{out.stem}_loss"
+    check_replaceable(out.with_name(f"{loss_name}.csv"), "step,loss\n", figure_files(out.parent, loss_name))
     with process_group("nccl" if chosen.type == "cuda" else "gloo"):
         losses = train(network, batches, chosen, checkpoint, identity)
         _step_back(network, load_network(start), 1 - recipe.kept_change)

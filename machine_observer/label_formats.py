@@ -1,6 +1,7 @@
 """Readers of the data sets' official label files."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +16,10 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.images import IMAGE_SUFFIXES
 from pareidolab.machine_observer.boxes import Floats
-from pareidolab.provenance import lot
 from pareidolab.tables import column_key, read_table
 
 SPLITS = ("train", "validation", "test")
-TEST_SHARE = 0.2
+SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}
 ANIMALWEB_WIDENING = 0.15
 WIDER_INVALID = 7
 ATTRIBUTES = {
@@ -35,17 +35,25 @@ ATTRIBUTES = {
 
 @dataclass(frozen=True)
 class Photo:
-    """`landmarks` is (faces, 5, 2), with NaN for a face that has none."""
+    """`landmarks` is (faces, 5, 2), with NaN for a face that has none. `split` is empty if the labels give none.
+
+    `labels` is set for the formats that labs write themselves, whose boxes are checked against the image.
+    """
 
     path: Path
     boxes: Floats
     split: str
     landmarks: Floats | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
+    labelled_size: tuple[int, int] | None = None
+    labels: Path | None = None
 
 
-def _our_split(image: Path) -> str:
-    return "test" if lot(image.name) >= 1 - TEST_SHARE else "train"
+def split_named(word: str) -> str:
+    """The split that a name such as val2017 or Training stands for, if any."""
+    return next(
+        (split for split, name in SPLIT_NAMES.items() if re.fullmatch(rf"{name}\d{{4}}|{name}", word.lower())), ""
+    )
 
 
 def corners_of(xywh: ArrayLike, where: str) -> Floats:
@@ -63,18 +71,19 @@ def read_boxes_csv(labels: Path) -> Iterator[Photo]:
     columns = ("file", "x", "y", "w", "h", "split")
     table = read_table(labels, columns)
     table.require(*columns)
-    boxes: defaultdict[str, list[Floats]] = defaultdict(list)
+    boxes: defaultdict[str, dict[tuple[float, ...], Floats]] = defaultdict(dict)
     splits: dict[str, str] = {}
     numbers = zip(*(table.required_numbers(name) for name in "xywh"), strict=True)
     for line, file, split, box in zip(table.lines, table.text("file"), table.text("split"), numbers, strict=True):
-        file, split, where = file.replace("\\", "/"), split.lower(), f"{labels}, line {line}"
+        file, split, where = file.replace("\\", "/"), split_named(split) or split, f"{labels}, line {line}"
         if split not in SPLITS:
             raise UserError(f"{where}: split must be one of {', '.join(SPLITS)}, not '{split}'.")
         if splits.setdefault(file, split) != split:
             raise UserError(f"{where}: {file} is in both {splits[file]} and {split}. Keep it in one split.")
-        boxes[file].append(corners_of(box, where))
+        # A row that was pasted twice would be a face that no detector can find.
+        boxes[file][box] = corners_of(box, where)
     for file, faces in boxes.items():
-        yield Photo(labels.parent / file, np.concatenate(faces), splits[file])
+        yield Photo(labels.parent / file, np.concatenate(list(faces.values())), splits[file], labels=labels)
 
 
 def read_faces_in_things(labels: Path) -> Iterator[Photo]:
@@ -169,25 +178,28 @@ def read_animalweb(label: Path) -> Iterator[Photo]:
     size = np.ptp(points, axis=0)
     box = [*(points.min(axis=0) - size * ANIMALWEB_WIDENING / 2), *(size * (1 + ANIMALWEB_WIDENING))]
     image = _image_of(label, [label.parent])
-    yield Photo(image, corners_of(box, str(label)), _our_split(image))
+    yield Photo(image, corners_of(box, str(label)), "")
 
 
 def read_voc(label: Path) -> Iterator[Photo]:
     """A Pascal VOC file, every object of which is taken to be a face. Its pixels count from 1."""
     try:
-        boxes = ElementTree.parse(label).findall("object/bndbox")
+        document = ElementTree.parse(label)
+        width, height = (round(float(document.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
+        boxes = document.findall("object/bndbox")
         edges = [[float(box.findtext(edge, "")) for edge in ("xmin", "ymin", "xmax", "ymax")] for box in boxes]
     except (ElementTree.ParseError, ValueError) as error:
         raise UserError(f"{label} is not a whole Pascal VOC label ({error}).") from None
     xywh = [[left - 1, top - 1, right - left + 1, bottom - top + 1] for left, top, right, bottom in edges]
     root = label.absolute().parents[2 if label.parent.name == "xmls" else 1]
-    image = _image_of(label, [root / "images", root / "JPEGImages", label.parent])
-    yield Photo(image, corners_of(xywh, str(label)), _voc_split(root, image))
+    image = _image_of(label, [label.parent, root / "images", root / "JPEGImages", label.parent / "images"])
+    size = (width, height) if width and height else None
+    yield Photo(image, corners_of(xywh, str(label)), _voc_split(root, image), labelled_size=size, labels=label)
 
 
 def _voc_split(root: Path, image: Path) -> str:
     held_out = _voc_held_out(root)
-    return _our_split(image) if held_out is None else "test" if image.stem in held_out else "train"
+    return "" if held_out is None else "test" if image.stem in held_out else "train"
 
 
 @cache

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pareidolab.console import progress
 from pareidolab.errors import UserError
-from pareidolab.images import Pixels, find_images, pixel_sha256, read_image
+from pareidolab.folders import LITTER
+from pareidolab.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, pixel_sha256, read_image
 from pareidolab.machine_observer.machine_session import (
     COLUMNS,
     blank_counts,
@@ -29,10 +30,11 @@ SHEET_COLUMNS = 9
 
 @dataclass(frozen=True)
 class ImageSet:
-    """Files to view. A stimulus with an empty hash is taken as it is found."""
+    """Files to view. A stimulus with an empty hash is taken as it is found. `skipped` names other files."""
 
     folder: Path
     stimuli: Sequence[Stimulus]
+    skipped: Sequence[str] = ()
 
     @classmethod
     def of_study(cls, study: Study) -> "ImageSet":
@@ -52,7 +54,11 @@ class ImageSet:
         }
         unknown = Stimulus("", "", "", {})
         found = [known.get((folder / name).resolve(), unknown) for name in names]
-        return cls(folder, [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)])
+        stimuli = [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)]
+        others = [path for path in files_in(folder) if path.suffix.lower() not in IMAGE_SUFFIXES]
+        return cls(
+            folder, stimuli, [path.name for path in others if path.stem != "manifest" and path.name not in LITTER]
+        )
 
     def read(self, stimulus: Stimulus) -> Pixels:
         return stimulus.read(self.folder) if stimulus.sha256 else read_image(self.folder / stimulus.file)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pareidolab.machine_observer.view_rbf import Indices, Products, Values, preprocess, simulate
 from pareidolab.provenance import now, versions
-from pareidolab.sessions import FACE_MEASURE_COLUMNS, VIEWS, Row, Sidecar, check_destination, write_session
+from pareidolab.sessions import FACE_MEASURE_COLUMNS, VIEWS, Row, Sidecar, check_destination, roc_path, write_session
 from pareidolab.settings.recognition import ModelSettings
 from pareidolab.study import Study
 from pareidolab.tables import write_table
@@ -96,7 +96,7 @@ def recognise(study: Study, out: Path, replace: bool = False) -> tuple[list[Row]
         versions=versions("numpy", "pillow"),
         events=[{"event": "completed", "time": now()}],
     )
-    roc_file = out.parent / "roc" / out.name
+    roc_file = roc_path(out)
     write_table(roc_file, list(roc[0]), roc)
     write_session(out, FACE_MEASURE_COLUMNS, rows, sidecar)
     return roc, roc_file

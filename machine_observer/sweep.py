@@ -16,7 +16,7 @@ from pareidolab.images import Pixels, pixel_sha256
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
 from pareidolab.machine_observer.machine_session import COLUMNS, blank_counts, machine_sidecar, session_row
 from pareidolab.machine_observer.models import Model
-from pareidolab.sessions import read_sidecar
+from pareidolab.sessions import check_destination, read_sidecar, sidecar_path
 from pareidolab.settings.counting import StimulusSettings
 from pareidolab.settings.reading import differences
 from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
@@ -48,6 +48,8 @@ def sweep(model: Model, stimuli: StimulusSettings, images: int, folder: Path) ->
         if not sidecar or sidecar.settings != plan:
             raise UserError(f"{out} already exists, and is not this sweep. Choose another --out.")
         return out
+    if sidecar_path(out).exists() and not parts.exists():
+        check_destination(out, replace=False)
     if (parts / "plan.json").exists() and (changed := differences(json.loads(read_text(parts / "plan.json")), plan)):
         raise UserError(f"An unfinished sweep had other settings: {listing(changed)}. Use those, or delete {parts}.")
     write_atomically(parts / "plan.json", json.dumps(plan))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pareidolab.machine_observer.evaluate import evaluate, write_details
+from pareidolab.machine_observer.evaluate import check_outputs, evaluate, write_details
 from pareidolab.sessions import Row
 from pareidolab.tables import write_table
 
@@ -21,6 +21,7 @@ def build_table1(
     dataset: Path, out: Path, models: Sequence[str] = (), split: str = "test", device: str = "auto"
 ) -> list[Row]:
     """A checkpoint that is named like one of the paper's rows is set beside that row."""
+    check_outputs(out)
     evaluations = [evaluate(name, dataset, split, device) for name in models or PAPER_AP]
     columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
     rows = [

@@ -1,9 +1,11 @@
 """Messages and progress bars."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+LONGEST_QUOTE = 40
 
 
 def progress(items: Iterable[T], description: str, total: int, shown: bool = True) -> Iterable[T]:
@@ -23,3 +25,24 @@ def listing(names: Iterable[object], limit: int = 6) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - limit} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
+
+
+def quoted(values: Sequence[Any]) -> list[str]:
+    """Each value in a few characters. Long texts are quoted from where they part."""
+    if not all(isinstance(value, str) for value in values):
+        return [_plain(value) for value in values]
+    if max(map(len, values)) <= LONGEST_QUOTE:
+        return [repr(value) for value in values]
+    alike = list(takewhile(lambda letters: len(set(letters)) == 1, zip(*values, strict=False)))
+    start = max(0, len(alike) - LONGEST_QUOTE // 4)
+    quotes = [
+        repr("…" * bool(start) + v[start : start + LONGEST_QUOTE] + "…" * (len(v) > start + LONGEST_QUOTE))
+        for v in values
+    ]
+    return [quote if quotes.count(quote) == 1 else f"{quote} (version {n})" for n, quote in enumerate(quotes, start=1)]
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_plain, value))}]"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -14,6 +14,10 @@ class UserError(Exception):
     """Its message names the file, row or setting and the mend, and is shown without a traceback."""
 
 
+class NewerFormat(UserError):
+    """A file is not damaged, but was written by a later release."""
+
+
 def require_extra(extra: str) -> None:
     """Stop with the install command if an optional part is not installed."""
     missing = [module for module in EXTRAS[extra] if find_spec(module) is None]

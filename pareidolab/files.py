@@ -1,29 +1,37 @@
-"""Reading the project's text files, and writing so that a crash leaves the old content or the new."""
+"""Reading text files, and writing so that a crash leaves the old content or the new."""
 
+import glob
 import json
+import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from pareidolab.errors import UserError
+from charset_normalizer import from_bytes
+
+from pareidolab.errors import NewerFormat, UserError
+
+# What Excel and Notepad write, the likeliest first.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ABANDONED_AFTER_S = 3600
 
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+    # With a finite threshold, a table full of numbers and one umlaut is taken for noise.
+    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
+    if not readings:
+        raise UserError(f"{path} is not text that can be read. Save it as UTF-8 (in Excel: 'CSV UTF-8').")
+    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
 
 
 def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:
     """One of our JSON records, which must have a format version that we know, and these keys."""
     try:
-        record = dict(json.loads(read_text(path)))
+        record = dict(json.loads(path.read_bytes()))
         if record["format_version"] > newest_version:
-            raise UserError(f"{path} was written by a newer pareidolab. Upgrade to use it.")
+            raise NewerFormat(f"{path} was written by a newer pareidolab. Upgrade to use it.")
         return record | {key: record[key] for key in keys}
     except (ValueError, TypeError, KeyError):
         raise UserError(f"{path} is damaged, or is not pareidolab's. Restore it from a backup.") from None
@@ -40,20 +48,11 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    _remove_abandoned_parts(path)
 
 
-def require_empty(folder: Path, advice: str) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty. {advice}")
-
-
-@contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
-    """A path to build a folder at. It takes the place of the missing or empty `folder` only once it is whole."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        staged = Path(scratch) / "staged"
-        yield staged
-        if folder.exists():
-            folder.rmdir()
-        staged.rename(folder)
+def _remove_abandoned_parts(path: Path) -> None:
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > ABANDONED_AFTER_S:
+                partial.unlink()

@@ -1,17 +1,25 @@
 """Reading images as 8-bit pixels, and the hash that gives a stimulus its identity."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 
 Pixels = NDArray[np.uint8]
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".gif"}
+IMAGE_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".jfif", ".jpe", ".jp2", ".bmp", ".tif", ".tiff"),
+    *(".webp", ".avif", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".tga"),
+}
+UNREADABLE_SUFFIXES = {".heic", ".heif", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
+ROTATED_BY_A_QUARTER = (5, 6, 7, 8)
 MAX_MEGAPIXELS = 50
 BEHIND_TRANSPARENCY = (128, 128, 128, 255)
 
@@ -21,45 +29,66 @@ def pixel_sha256(pixels: Pixels) -> str:
     return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()
 
 
-def find_images(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but not the hidden ones."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def find_images(folder: Path) -> list[Path]:
+    files = files_in(folder)
+    found = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    # A camera's original may lie beside the JPEG that was made from it.
+    converted = {path.with_suffix("") for path in found}
+    unreadable = [p for p in files if p.suffix.lower() in UNREADABLE_SUFFIXES and p.with_suffix("") not in converted]
+    if unreadable:
+        formats = listing(sorted({path.suffix[1:].upper() for path in unreadable}))
+        raise UserError(
+            f"{folder} has {plural(len(unreadable), 'image')} in a format that cannot be read ({formats}): "
+            f"{listing((path.name for path in unreadable), 3)}. Convert them to PNG or JPEG, or move them away."
+        )
     if not found:
         raise UserError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}).")
     return found
 
 
-def read_image(path: Path) -> Pixels:
-    """The image as a viewer shows it: shape (height, width) if grey, else (height, width, RGB)."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as opened:
-            if opened.width * opened.height > MAX_MEGAPIXELS * 1e6:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(opened, in_place=True)
-            image: Image.Image = opened
-            if image.mode == "F":
-                raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
-            if image.mode.startswith("I"):
-                # Pillow's own conversion clips 16-bit values at 255.
-                return np.array(np.rint(np.clip(np.asarray(image) / 257, 0, 255)), dtype=np.uint8)
-            if image.has_transparency_data:
-                background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
-                image = Image.alpha_composite(background, image.convert("RGBA"))
-            return np.asarray(
-                image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
-            )
+            yield image
     except Image.DecompressionBombError:
         raise UserError(f"{path} is above the limit of {MAX_MEGAPIXELS} megapixels. Reduce it.") from None
     except FileNotFoundError:
         raise UserError(f"The image {path} is missing.") from None
     except (OSError, SyntaxError) as error:
         raise UserError(f"{path} cannot be read as an image ({error}). Replace or remove it.") from None
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_image` would give."""
+    with _opened(path) as image:
+        is_turned = image.getexif().get(ExifTags.Base.Orientation) in ROTATED_BY_A_QUARTER
+        return (image.height, image.width) if is_turned else image.size
+
+
+def read_image(path: Path) -> Pixels:
+    """The image as a viewer shows it: shape (height, width) if grey, else (height, width, RGB)."""
+    with _opened(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode == "F":
+            raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
+        if image.mode.startswith("I"):
+            # Pillow's own conversion clips 16-bit values at 255.
+            return np.array(np.rint(np.clip(np.asarray(image) / 257, 0, 255)), dtype=np.uint8)
+        if image.has_transparency_data:
+            background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
+            return np.asarray(Image.alpha_composite(background, image.convert("RGBA")).convert("RGB"))
+        return np.asarray(image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB"))
 
 
 def as_rgb(pixels: Pixels) -> Pixels:

@@ -61,6 +61,10 @@ def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, byt
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
+def figure_files(folder: Path, *names: str) -> list[Path]:
+    return [folder / f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")]
+
+
 def save_figure(folder: Path, name: str, draw: Callable[[], Figure]) -> Path:
     """Writes PNG and PDF, and returns the PNG's path."""
     for suffix, content in render(draw).items():

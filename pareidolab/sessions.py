@@ -4,14 +4,15 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
-from pareidolab.tables import read_table, write_table
+from pareidolab.tables import check_replaceable, write_table
 
 FORMAT_VERSION = 1
 COUNTING_COLUMNS = (
@@ -59,11 +60,29 @@ class Sidecar(BaseModel):
     pilot: bool = False
     observer: Row = {}
     settings: dict[str, Any] = {}
+    accepted_changes: list[str] = []
     apparatus: dict[str, Any] = {}
     model: dict[str, Any] = {}
     versions: dict[str, str] = {}
     events: list[dict[str, Any]] = []
     trial_order: list[Row] = []
+
+    @field_validator("events")
+    @classmethod
+    def _timed(cls, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for event in events:
+            datetime.fromisoformat(str(event.get("time")))
+            int(str(event.get("trials_done", 0)))
+        return events
+
+    @property
+    def started(self) -> str:
+        return str(self.events[0]["time"]) if self.events else ""
+
+    @property
+    def trials_saved(self) -> int:
+        """At least this many, for the sidecar is not written after every trial."""
+        return max((int(event.get("trials_done", 0)) for event in self.events), default=0)
 
     def write(self, session: Path) -> None:
         text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
@@ -79,10 +98,14 @@ def boxes_path(session: Path) -> Path:
     return session.parent / "boxes" / session.name
 
 
+def roc_path(session: Path) -> Path:
+    return session.parent / "roc" / session.name
+
+
 def read_sidecar(session: Path) -> Sidecar | None:
     """The sidecar beside a session's CSV, if it has one of ours."""
     path = sidecar_path(session)
-    if not path.is_file() or b'"format_version"' not in path.read_bytes():
+    if not path.is_file() or _is_other_json(path.read_bytes()):
         return None
     try:
         return Sidecar.model_validate(read_json(path, FORMAT_VERSION))
@@ -90,19 +113,17 @@ def read_sidecar(session: Path) -> Sidecar | None:
         raise UserError(f"{path} has a damaged '{error.errors()[0]['loc'][0]}'. Restore it from a backup.") from None
 
 
+def _is_other_json(content: bytes) -> bool:
+    try:
+        return b'"format_version"' not in content and json.loads(content) is not None
+    except ValueError:
+        return False
+
+
 def write_session(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]], sidecar: Sidecar) -> None:
     """A whole session at once, for observers that need no saving along the way."""
     sidecar.write(path)
     write_table(path, columns, rows)
-
-
-def stimuli_used(session: Path) -> dict[str, str]:
-    """The hash of each stimulus that a session has shown or has scheduled."""
-    sidecar = read_sidecar(session)
-    if sidecar and sidecar.trial_order:
-        return {trial["stimulus"]: trial["stimulus_sha256"] for trial in sidecar.trial_order}
-    table = read_table(session, COUNTING_COLUMNS)
-    return {name: sha for name, sha in zip(table.text("stimulus"), table.text("stimulus_sha256"), strict=True) if sha}
 
 
 def checked_id(typed: str) -> str:
@@ -136,3 +157,5 @@ def check_destination(out: Path, replace: bool) -> None:
             raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
         if out.exists() and not replace:
             raise UserError(f"{out} already exists. Choose another --out, or add --replace.")
+    check_replaceable(boxes_path(out), ",".join(BOX_COLUMNS), [boxes_path(out).with_suffix(".png")])
+    check_replaceable(roc_path(out), "learn_view,test_view,turn_deg,")

@@ -5,17 +5,36 @@ import io
 import math
 import re
 import unicodedata
-import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pareidolab.console import listing
+from pareidolab.delimited import Record, choose_delimiter, split_records
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
+from pareidolab.workbooks import read_sheets
 
 MAX_TABLE_MB = 100
 MAX_ROWS_ABOVE_HEADER = 50
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+UNREADABLE_FORMATS = {
+    ".xls": "an Excel 97 workbook",
+    ".xlsb": "a binary Excel workbook",
+    ".ods": "an OpenDocument sheet",
+    ".numbers": "a Numbers sheet",
+    ".psydat": "a PsychoPy pickle",
+    ".mat": "a MATLAB file",
+    ".sav": "an SPSS file",
+    ".dta": "a Stata file",
+    ".rds": "an R file",
+    ".rdata": "an R file",
+    ".edat2": "an E-Prime file",
+    ".edat3": "an E-Prime file",
+    ".parquet": "a Parquet file",
+    ".zip": "an archive",
+    ".gz": "an archive",
+}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -28,13 +47,14 @@ def column_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, under headers in the form of `column_key`."""
+    """Cells as text, under headers in the form of `column_key`. `ends_short`: the file stops within its last row."""
 
     path: Path
     header: list[str]
     rows: list[list[str]]
     lines: list[int]
-    comma_separated: bool
+    comma_separated: bool = False
+    ends_short: bool = False
 
     def require(self, *names: str) -> None:
         missing = [name for name in names if name not in self.header]
@@ -52,7 +72,7 @@ class Table:
     def numbers(self, name: str, cells: Sequence[str] | None = None) -> list[float]:
         """A column, or cells derived from it, as numbers; NaN where a cell is not one."""
         cells = [
-            unicodedata.normalize("NFKC", cell).replace("−", "-")
+            cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
             for cell in (self.text(name) if cells is None else cells)
         ]
         numeric = [i for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
@@ -77,65 +97,87 @@ class Table:
         return values
 
 
+class NoTable(UserError):
+    """The file is empty, or is not a table of any kind that we read."""
+
+
 def read_table(path: Path, known_columns: Collection[str]) -> Table:
-    """Read a CSV or .xlsx table whose header is the row that names most of `known_columns`."""
+    """Read a text or Excel table whose header is the row that names most of `known_columns`."""
+    check_size(path)
+    if path.suffix.lower() in UNREADABLE_FORMATS:
+        raise NoTable(
+            f"{path} is {UNREADABLE_FORMATS[path.suffix.lower()]}, a format that cannot be read. "
+            "Save it as CSV or .xlsx."
+        )
+    if path.suffix.lower() in WORKBOOK_SUFFIXES and path.stat().st_size:
+        return _table(path, _sheet_with_data(path, known_columns), known_columns)
+    return parse_table(path, read_text(path), known_columns)
+
+
+def check_size(path: Path) -> None:
     if path.stat().st_size > MAX_TABLE_MB * 1e6:
         raise UserError(f"{path} is larger than the limit of {MAX_TABLE_MB} MB for a table. Split it.")
 
-    def known_in(row: list[str]) -> int:
-        return len({column_key(cell) for cell in row}.intersection(known_columns))
 
-    if path.suffix.lower() == ".xlsx":
-        delimiter, records = None, _read_sheet(path, known_columns)
-    else:
-        text = read_text(path)
-        top = text.splitlines()[:MAX_ROWS_ABOVE_HEADER]
-        try:
-            delimiter = max(",;\t", key=lambda d: max(map(known_in, csv.reader(top, delimiter=d)), default=0))
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-            records = [(reader.line_num, row) for row in reader]
-        except csv.Error as error:
-            raise UserError(f"{path} is not a CSV table ({error}).") from None
-    records = [(line, [_unguard(cell.strip()) for cell in row]) for line, row in records]
+def parse_table(path: Path, text: str, known_columns: Collection[str]) -> Table:
+    # Files that were strung together keep their byte order marks, and a power cut leaves zeros at the end.
+    text = text.replace("\ufeff", "").rstrip("\0")
+    if "\0" in text:
+        raise NoTable(f"{path} is damaged, or is in a format that cannot be read. Save it as CSV or .xlsx.")
+    top = text.splitlines()[:MAX_ROWS_ABOVE_HEADER]
+    delimiter = choose_delimiter(top, lambda row: _count_known(row, known_columns))
+    records = split_records(path, text, delimiter)
+    lengths = [len(cells) for _, cells in records[-2:]]
+    ends_short = not text.endswith(("\n", "\r")) and len(lengths) == 2 and lengths[1] < lengths[0]
+    return replace(_table(path, records, known_columns), comma_separated=delimiter == ",", ends_short=ends_short)
+
+
+def _count_known(row: Iterable[str], known_columns: Collection[str]) -> int:
+    return len({column_key(cell) for cell in row if cell}.intersection(known_columns))
+
+
+def _sheet_with_data(path: Path, known_columns: Collection[str]) -> list[Record]:
+    sheets = read_sheets(path)
+    with_data = [
+        name
+        for name, rows in sheets.items()
+        if any(_count_known(row, known_columns) > 1 for row in rows[:MAX_ROWS_ABOVE_HEADER])
+    ]
+    if len(with_data) > 1:
+        raise UserError(f"{path} has data on several sheets ({listing(with_data)}). Save each as a file of its own.")
+    rows = sheets[with_data[0]] if with_data else next(filter(None, sheets.values()), [])
+    return list(enumerate(rows, start=1))
+
+
+def _table(path: Path, records: Sequence[Record], known_columns: Collection[str]) -> Table:
+    records = [(line, [_unguard(cell.strip()) for cell in row]) for line, row in records if any(row)]
     records = [(line, row) for line, row in records if any(row)]
     if not records:
-        raise UserError(f"{path} is empty.")
-    start = max(range(min(len(records), MAX_ROWS_ABOVE_HEADER)), key=lambda i: known_in(records[i][1]))
+        raise NoTable(f"{path} is empty.")
+    candidates = range(min(len(records), MAX_ROWS_ABOVE_HEADER))
+    start = max(candidates, key=lambda index: _count_known(records[index][1], known_columns))
     names = records[start][1]
-    body = [(line, row) for line, row in records[start + 1 :] if row != names]
-    for line, row in body:
-        if any(row[len(names) :]):
+    header, named = [column_key(name) for name in names], set(names) - {""}
+    if _count_known(names, known_columns) < min(2, len(known_columns)):
+        # Notes or a log: its lines need not fit its first.
+        return Table(path, header, [], [])
+    rows, lines = [], []
+    for line, row in records[start + 1 :]:
+        if row == names:
+            continue
+        if len(named.intersection(row)) > max(2, len(named) / 2):
+            raise UserError(
+                f"{path}, line {line}: the header comes again with other columns, as when files are pasted together. "
+                "Give the files one by one."
+            )
+        if any(row[len(header) :]):
             raise UserError(
                 f"{path}, line {line}: more cells than the header has columns. "
                 "Check for an unquoted separator or decimal comma."
             )
-    rows = [(row + [""] * len(names))[: len(names)] for _, row in body]
-    return Table(path, [column_key(name) for name in names], rows, [n for n, _ in body], delimiter == ",")
-
-
-def _read_sheet(path: Path, known_columns: Collection[str]) -> list[tuple[int, list[str]]]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError):
-        raise UserError(f"{path} is not an Excel workbook. Save it again as .xlsx or CSV.") from None
-    try:
-        with_data = [
-            sheet
-            for sheet in book.worksheets
-            if any(
-                sum(column_key(str(cell)) in known_columns for cell in row) > 1
-                for row in islice(sheet.values, MAX_ROWS_ABOVE_HEADER)
-            )
-        ]
-        if len(with_data) > 1:
-            titles = ", ".join(sheet.title for sheet in with_data)
-            raise UserError(f"{path} has data on several sheets ({titles}). Save each as a file of its own.")
-        rows = (with_data or book.worksheets)[0].values
-        return [(n, ["" if cell is None else str(cell) for cell in row]) for n, row in enumerate(rows, 1)]
-    finally:
-        book.close()
+        rows.append((row + [""] * (len(header) - len(row)))[: len(header)])
+        lines.append(line)
+    return Table(path, header, rows, lines)
 
 
 def _unguard(cell: str) -> str:
@@ -163,7 +205,13 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     write_atomically(path, format_rows([columns, *([row.get(name) for name in columns] for row in rows)]))
 
 
-def check_replaceable(path: Path, header_start: str) -> None:
-    """A result may replace an earlier one of its kind, but no other file."""
-    if path.exists() and path.stat().st_size and not path.read_bytes().startswith(header_start.encode()):
-        raise UserError(f"{path} already exists and holds something else. Choose another --out.")
+def check_replaceable(table: Path, header_start: str, companions: Iterable[Path] = ()) -> None:
+    """A result may replace an earlier one of its kind, with the files that came with it, but no other file."""
+    if table.is_file() and table.stat().st_size:
+        with table.open("rb") as file:
+            if file.read(len(header_start)) == header_start.encode():
+                return
+        companions = [table]
+    for path in companions:
+        if path.exists():
+            raise UserError(f"{path} already exists and holds something else. Move it, or choose another --out.")

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from pareidolab.console import listing, progress
 from pareidolab.errors import UserError
+from pareidolab.folders import require_room, scratch_folder
 from pareidolab.images import Pixels, pixel_sha256, read_image
 from pareidolab.manifest import Stimulus
 from pareidolab.provenance import lot
@@ -19,7 +20,7 @@ from pareidolab.settings.recognition import FaceSettings
 from pareidolab.stimuli.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.face_sources import Faces, find_faces
-from pareidolab.stimuli.install import install, staging_folder
+from pareidolab.stimuli.install import install
 from pareidolab.study import Study
 
 MOST_IDENTITIES = 1000
@@ -45,9 +46,12 @@ def import_faces(study: Study, source: Path, seed: int | None = None) -> Importe
     faces, lacking = _complete_faces(find_faces(source, settings.side), source, settings.identities)
     chosen = sorted(faces, key=lambda identity: lot(f"{settings.seed}/{identity}"))[: settings.identities]
     face_sets = {identity: str(place % FACE_SETS + 1) for place, identity in enumerate(chosen)}
+    # As PNG, a photograph takes about two thirds of its pixels' bytes.
+    needed = len(faces) * len(VIEWS) * settings.size_px**2 * (1 if settings.grey else 3) * 2 / 3
+    require_room(study.folder, needed, "The faces", "Make room, or lower size_px in study.toml.")
     placements = _placements(faces, settings)
     stimuli, tiles = [], []
-    with staging_folder(study) as staging:
+    with scratch_folder(study.folder) as staging:
         for index, (identity, stem) in enumerate(
             progress(zip(faces, _file_stems(list(faces)), strict=True), "Faces", len(faces))
         ):

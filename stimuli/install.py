@@ -1,21 +1,15 @@
 """Puts a finished stimulus set in place, unless that would change what a session has shown."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.manifest import Stimulus, read_manifest, write_manifest
-from pareidolab.sessions import stimuli_used
+from pareidolab.roster.judge import roster_of
+from pareidolab.roster.session import Session
 from pareidolab.study import Study
-
-
-@contextmanager
-def staging_folder(study: Study) -> Iterator[Path]:
-    with TemporaryDirectory(prefix=".stimuli-", dir=study.folder) as folder:
-        yield Path(folder)
 
 
 def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: Mapping[str, object]) -> None:
@@ -37,14 +31,22 @@ def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: 
 
 def _refuse_changes_to_used(study: Study, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
     hashes = {old.name: "" for old in previous} | {new.name: new.sha256 for new in stimuli}
-    sessions = sorted([*study.sessions.glob("*.csv"), *study.pilots.glob("*.csv")])
+    roster = roster_of([study.sessions, study.pilots], study.settings.paradigm)
     affected = [
-        path.relative_to(study.folder).as_posix()
-        for path in sessions
-        if any(hashes.get(name, sha256) != sha256 for name, sha256 in stimuli_used(path).items())
+        f"sessions/{'pilot/' * (session.home.parent.name == 'pilot')}{session.home.name}"
+        for session in roster.sessions
+        if any(hashes.get(name, sha256) != sha256 for name, sha256 in _stimuli_used(session))
     ]
+    if roster.problems and any(hashes[old.name] != old.sha256 for old in previous):
+        raise UserError(f"This would change stimuli, and one of the sessions cannot be read: {roster.problems[0]}")
     if affected:
         raise UserError(
             f"This would change or remove stimuli that were used in {listing(affected, 3)}.\n"
             "Restore the [stimuli] settings and seed, start a new study, or move trial runs out of sessions/."
         )
+
+
+def _stimuli_used(session: Session) -> set[tuple[str, str]]:
+    """The name and hash of each stimulus that it has shown or has scheduled."""
+    trials = [*session.rows, *(session.sidecar.trial_order if session.sidecar else [])]
+    return {(trial["stimulus"], trial["stimulus_sha256"].lower()) for trial in trials if trial["stimulus_sha256"]}

@@ -8,18 +8,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pareidolab.console import progress
+from pareidolab.console import plural, progress
+from pareidolab.folders import require_room, scratch_folder
 from pareidolab.images import pixel_sha256
 from pareidolab.manifest import Stimulus
 from pareidolab.settings.counting import StimulusSettings
 from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
-from pareidolab.stimuli.install import install, staging_folder
+from pareidolab.stimuli.install import install
 from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
 from pareidolab.stimuli.png import grey_png
 from pareidolab.study import Study
 
 SHEET_IMAGES_PER_WIDTH = 10
+SHEET_GROUPS = 4
+# Below this the estimate would take longer than it is worth.
+WORTH_ESTIMATING_BYTES = 1e9
 
 
 def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
@@ -27,12 +31,25 @@ def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
     settings = with_options(study.counting.stimuli, seed=seed)
     indices = range(1, settings.images_per_width + 1)
     cells = list(product(settings.seed_groups, indices, sorted(settings.filter_widths)))
-    with staging_folder(study) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
+    _require_room(study, settings, len(cells))
+    with scratch_folder(study.folder) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
         written = pool.map(lambda cell: _write_image(staging, settings, *cell), cells)
         stimuli, tiles = zip(*progress(written, "Stimuli", len(cells)), strict=True)
         write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(settings.filter_widths))
         install(study, staging, stimuli, settings.model_dump())
     return list(stimuli)
+
+
+def _require_room(study: Study, settings: StimulusSettings, images: int) -> None:
+    needed = images * settings.size_px**2
+    if needed > WORTH_ESTIMATING_BYTES:
+        # Coarse noise compresses far better than fine noise.
+        widths = sorted(settings.filter_widths)
+        sampled = [widths[0], widths[len(widths) // 2], widths[-1]]
+        sizes = [len(grey_png(noise_image(settings, settings.seed_groups[0], width, 1).pixels)) for width in sampled]
+        needed = round(images * np.interp(np.log(widths), np.log(sampled), sizes).mean())
+    what = f"{plural(images, 'image')} of {settings.size_px} px"
+    require_room(study.folder, needed, what, "Make room, or lower size_px or images_per_width in study.toml.")
 
 
 def _write_image(
@@ -53,4 +70,5 @@ def _write_image(
         {"seed_group": group, "filter_width": width},
         {"mean": mean, "rms_contrast": deviation / mean, "clipped_share": image.clipped_share, "generator": GENERATOR},
     )
-    return stimulus, tile(image.pixels, name) if index <= SHEET_IMAGES_PER_WIDTH else None
+    on_sheet = index <= SHEET_IMAGES_PER_WIDTH and group in settings.seed_groups[:SHEET_GROUPS]
+    return stimulus, tile(image.pixels, name) if on_sheet else None

@@ -9,6 +9,7 @@ from hypothesis import settings
 from pareidolab.experiment.simulate import simulate
 
 from helpers import SHARED, make_study
+from in_process import Analysis
 from virtual_lab import virtual_screen
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -92,3 +93,8 @@ def simulated_study(tmp_path_factory):
     study = make_study(tmp_path_factory.mktemp("simulated") / "study", stimuli={"size_px": 64})
     simulate(study)
     return study
+
+
+@pytest.fixture
+def analyze(tmp_path_factory):
+    return lambda *arguments: Analysis(tmp_path_factory.mktemp("results"), *arguments)

@@ -6,7 +6,11 @@ import pandas as pd
 import pytest
 
 from pareidolab.analysis.pipeline import analyse
-from pareidolab.analysis.sources import find_files, open_sources
+from pareidolab.experiment.enrol import Request, enrol
+from pareidolab.experiment.paradigms import task_of
+from pareidolab.roster.judge import read_roster
+from pareidolab.roster.options import ReadingOptions
+from pareidolab.roster.sources import find_inputs
 from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.noise_set import write_noise_set
 from pareidolab.study import Study
@@ -37,8 +41,9 @@ def command(name, *arguments, cwd, env=None):
     return done
 
 
-def analysed(*paths, settings=None, **options):
-    return analyse(open_sources(find_files(list(map(str, paths)))), settings or CountingSettings(), **options)
+def analysed(*paths, settings=None, pool=(), **typed):
+    options = ReadingOptions.parse(**typed)
+    return analyse(read_roster(find_inputs(paths), options), settings or CountingSettings(), options.between, pool)
 
 
 def sessions_of(study):
@@ -64,3 +69,17 @@ def validate_bids(folder):
     done = subprocess.run([BIN / "bids-validator-deno", "--json", folder], capture_output=True, text=True)
     assert [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"] == []
     assert done.returncode == 0
+
+
+def enrolled(study, participant, **options):
+    return enrol(study, task_of(study.settings), Request(participant, **options))
+
+
+def sit(study, participant, trials=6, first_rt=1.2345, **options):
+    recorder = enrolled(study, participant, **options)
+    recorder.begin()
+    for index in range(trials):
+        recorder.save_trial({"response": index % 10, "rt": first_rt + index, "interruptions": 0})
+    if recorder.done == recorder.total:
+        recorder.log("completed", status="complete")
+    return recorder

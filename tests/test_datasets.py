@@ -1,14 +1,16 @@
 """Data sets in their official layouts, and average precision."""
 
+import json
 import shutil
 import threading
+from contextlib import nullcontext
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
 from faster_coco_eval import COCO, COCOeval_faster
-from PIL import Image
+from PIL import ExifTags, Image
 
 from pareidolab.errors import UserError
 from pareidolab.machine_observer.average_precision import average_precision, precision_recall, rank
@@ -20,6 +22,17 @@ VOC = f"<annotation><object><bndbox>{EDGES}</bndbox></object></annotation>"
 POINTS = "version: 1\nn_points: 9\n{\n" + "20 30\n" * 8 + "40 70\n}\n"
 THINGS = "file,boxes,Flags,train,split\na.jpg,\"[[10, 20, 30, 40]]\",,False,0\nb.jpg,[],['NSFW'],True,3\n"
 WIDER = "0--x/a.jpg\n2\n10 20 30 40 0 0 0 0 0 0 \n1 1 9 9 0 0 0 1 0 0\n0--x/b.jpg\n0\n0 0 0 0 0 0 0 0 0 0\n"
+
+
+def coco(file="a.jpg", size=80):
+    boxes = [
+        {"image_id": 7, "category_id": 1, "bbox": [10, 20, 30, 40]},
+        {"image_id": 7, "category_id": 1, "bbox": [0, 0, 80, 80], "iscrowd": 1},
+        {"image_id": 7, "category_id": 2, "bbox": [0, 0, 70, 70]},
+    ]
+    images = [{"id": 7, "file_name": file, "width": size, "height": size}]
+    categories = [{"id": 1, "name": "Face"}, {"id": 2, "name": "teapot"}]
+    return json.dumps({"images": images, "annotations": boxes, "categories": categories})
 
 
 def folder_of(root, files):
@@ -45,6 +58,9 @@ def folder_of(root, files):
         ({"val/label.txt": "# x/a.jpg\n10 20 30 40\n", "val/images/x/a.jpg": ""}, [10, 20, 40, 60]),
         ({"annotations/xmls/cat_1.xml": VOC, "images/cat_1.jpg": ""}, [10, 20, 40, 60]),
         ({"Annotations/1.xml": VOC, "JPEGImages/1.jpg": "", "ImageSets/Main/val.txt": "1"}, [10, 20, 40, 60]),
+        ({"annotations/instances_val2017.json": coco(), "val2017/a.jpg": ""}, [10, 20, 40, 60]),
+        ({"test/_annotations.coco.json": coco(), "test/a.jpg": ""}, [10, 20, 40, 60]),
+        ({"result.json": coco("images\\a.jpg"), "images/a.jpg": "", "notes.json": "{}"}, [10, 20, 40, 60]),
         ({"fox_1.pts": POINTS, "fox_1.jpg": ""}, [18.5, 27, 41.5, 73]),
     ],
 )
@@ -74,12 +90,47 @@ def test_landmarks_are_read_where_a_face_has_them(tmp_path):
         ({"metadata.csv": THINGS.replace("40]]", "]]")}, "line 2: boxes must be"),
         ({"wider_face_val_bbx_gt.txt": WIDER.replace("\n2\n", "\n3\n")}, "line 5: expected 10"),
         ({"a.xml": VOC[:40]}, "a.xml is not a whole Pascal VOC label"),
+        ({"data.yaml": "nc: 1", "train/labels/a.txt": "0 .5 .5 .2 .2"}, "YOLO format, which cannot be read"),
+        ({"a.json": coco()[:-30]}, "a.json is not a whole COCO file"),
+        ({"a.json": coco(), "b.json": coco()}, "two sets of labels for a.jpg"),
         ({"a.pts": POINTS.replace("40 70", "40")}, "line 12: expected 2"),
     ],
 )
 def test_a_broken_label_is_named(tmp_path, files, message):
     with pytest.raises(UserError, match=message):
         read_labels(folder_of(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.json": coco(size=160)}, "160 × 160 px, but a.jpg is 80 × 80"),
+        ({"boxes.csv": "file,x,y,w,h,split\na.jpg,0.1,0.2,0.3,0.4,test\n"}, r"\(0.1, 0.2\).*in its pixels"),
+        ({"boxes.csv": "file,x,y,w,h,split\na.jpg,100,200,30,40,test\n"}, r"\(100, 200\).*80 × 80"),
+    ],
+)
+def test_labels_that_cannot_be_this_images_are_refused(tmp_path, files, message):
+    with pytest.raises(UserError, match=message):
+        read_dataset(folder_of(tmp_path, files | {"a.jpg": ""}), "all")
+
+
+def test_labels_that_ignore_the_cameras_rotation_are_refused(tmp_path):
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (120, 80)).save(tmp_path / "a.jpg", exif=turned)
+    for size, is_upright in (((120, 80), False), ((80, 120), True)):
+        stated = "<size><width>{}</width><height>{}</height></size><object>".format(*size)
+        (tmp_path / "a.xml").write_text(VOC.replace("<object>", stated))
+        with nullcontext() if is_upright else pytest.raises(UserError, match=r"120 × 80 px, but a.jpg is 80 × 120"):
+            assert len(read_dataset(tmp_path, "all")) == 1
+
+
+@pytest.mark.parametrize("held_out", ["test", "Validation"])
+def test_folders_name_the_split(tmp_path, held_out):
+    names = [f"{held_out}/t{number}" for number in range(10)] + [f"train/r{number}" for number in range(3)]
+    folder_of(tmp_path, {f"{name}.xml": VOC for name in names} | {f"{name}.jpg": "" for name in names})
+    assert len(read_dataset(tmp_path, "test")) == len(read_dataset(tmp_path / held_out, "test")) == 10
+    assert len(read_dataset(tmp_path, "train+validation")) == 3
 
 
 def test_the_real_label_files(shared, tmp_path):
@@ -145,9 +196,9 @@ def test_the_curve_and_ap_match_the_coco_evaluator():
 
     labels = [entry(i, box) for i, (truth, _) in enumerate(images) for box in truth]
     labels = [label | {"id": n, "area": 1e4, "iscrowd": 0} for n, label in enumerate(labels, start=1)]
-    coco = COCO({"images": [{"id": i} for i in range(60)], "annotations": labels, "categories": [{"id": 1}]})
-    found = coco.loadRes([entry(i, box) | {"score": s} for i, (_, hits) in enumerate(images) for box, s in hits])
-    theirs = COCOeval_faster(coco, found, "bbox")
+    truths = COCO({"images": [{"id": i} for i in range(60)], "annotations": labels, "categories": [{"id": 1}]})
+    found = truths.loadRes([entry(i, box) | {"score": s} for i, (_, hits) in enumerate(images) for box, s in hits])
+    theirs = COCOeval_faster(truths, found, "bbox")
     theirs.params.iouThrs, theirs.params.recThrs = np.array([0.5]), (np.arange(len(labels)) + 0.5) / len(labels)
     theirs.evaluate()
     theirs.accumulate()

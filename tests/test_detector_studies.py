@@ -143,6 +143,18 @@ def test_the_grid_goes_on_where_it_stopped(weights, few_faces, tmp_path, monkeyp
         interventions.run_grid(few_faces, Recipe(steps=3), ["fog"], 1, tmp_path)
 
 
+def test_every_cell_trains_equally_long_by_default(few_faces, tmp_path, monkeypatch):
+    lengths = []
+
+    def recording(name, sets, recipe, *rest):
+        lengths.append(recipe.steps)
+        return {"pareidolic_ap": 10.0, "animal_ap": 10.0}
+
+    monkeypatch.setattr(interventions, "_run_cell", recording)
+    interventions.run_grid(few_faces, Recipe(), ["animal", "pareidolia"], 1, tmp_path)
+    assert lengths == [250] * 3
+
+
 def test_features_are_pooled_over_the_box(weights):
     network = load_network(weights)
     with torch.inference_mode():
@@ -225,6 +237,12 @@ def test_every_form_of_via_label_gives_the_same_box(tmp_path):
     (tmp_path / "other.json").write_text('{"images": []}')
     with pytest.raises(UserError, match="not a whole VIA"):
         read_via(tmp_path / "other.json")
+
+
+def test_a_point_beside_a_face_is_skipped_and_named(tmp_path):
+    (tmp_path / "via.json").write_text(json.dumps({"a": via_entry("a.jpg", RECT, {"name": "point", "cx": 1, "cy": 2})}))
+    labelled = read_via(tmp_path / "via.json")["a.jpg"]
+    assert (labelled.boxes, labelled.other_shapes) == ([[10, 20, 30, 40]], ["point"])
 
 
 def test_a_labs_own_set_is_padded_deduplicated_and_split(shared, from_hub, tmp_path):

@@ -10,30 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.bids import export_bids, subject_labels
+from pareidolab.experiment.bids import subject_labels
 from pareidolab.experiment.checks import check_stimuli
 from pareidolab.experiment.counting import shuffled_order
-from pareidolab.experiment.enrol import Request, enrol
-from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.simulate import simulate
-from pareidolab.experiment.status import describe_study
 from pareidolab.sessions import checked_id
 
-from helpers import analysed, change, validate_bids
-
-
-def enrolled(study, participant, **options):
-    return enrol(study, task_of(study.settings), Request(participant, **options))
-
-
-def sit(study, participant, trials=6, **options):
-    recorder = enrolled(study, participant, **options)
-    recorder.begin()
-    for index in range(trials):
-        recorder.save_trial({"response": index, "rt": 1.2345 + index, "interruptions": 0})
-    if recorder.done == recorder.total:
-        recorder.log("completed", status="complete")
-    return recorder
+from helpers import analysed, change, enrolled, sit, validate_bids
+from in_process import refusal, succeeds
 
 
 @given(st.integers(3, 90), st.integers(1, 5), st.integers(0, 1000))
@@ -98,13 +82,33 @@ def test_a_changed_image_is_refused_by_name(small_study):
         check_stimuli(small_study.stimuli, small_study.current_stimuli())
 
 
-@pytest.mark.parametrize("damage", [lambda text: text.replace(",", ";"), lambda text: text.replace("007,", "7,")])
-def test_a_session_saved_again_by_a_spreadsheet_is_left_untouched(small_study, damage):
-    path = sit(small_study, "007", trials=2).path
-    path.write_text(damaged := damage(path.read_text()))
-    with pytest.raises(UserError, match="spreadsheet"):
-        enrolled(small_study, "007")
-    assert path.read_text() == damaged
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ";").replace(".", ",").encode(),
+        lambda text: text.replace("007,", "7,").replace("\n", "\r\n").encode("cp1252"),
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+    ],
+)
+def test_a_session_saved_again_by_a_spreadsheet_goes_on(small_study, resave):
+    path = sit(small_study, "007", trials=2, gender="männlich").path
+    original = path.read_bytes()
+    path.write_bytes(resaved := resave(original.decode()))
+    assert sit(small_study, "007", trials=4).done == 6
+    assert path.read_bytes().startswith(original)
+    assert path.with_stem("007 (as found 1)").read_bytes() == resaved
+    assert analysed(small_study.sessions).tables["quality"][["participant", "trials"]].to_numpy().tolist() == [
+        ["007", 6]
+    ]
+
+
+def test_a_session_with_a_row_taken_out_is_left_untouched(small_study):
+    path = sit(small_study, "p1", trials=3).path
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text(edited := "".join(lines[:2] + lines[3:]))
+    with pytest.raises(UserError, match="trial 2 is not the one that was planned"):
+        enrolled(small_study, "p1")
+    assert path.read_text() == edited
 
 
 def test_typed_text_is_no_formula(small_study):
@@ -123,7 +127,7 @@ def test_status_shows_progress_and_balance(small_study):
     sit(small_study, "p1", gender="female")
     sit(small_study, "p2", trials=2)
     sit(small_study, "p3")
-    lines = [" ".join(line.split()) for line in describe_study(small_study).splitlines()]
+    lines = [" ".join(line.split()) for line in succeeds("status", "--study", small_study.folder).splitlines()]
     assert lines[2].startswith("p2 human interrupted 2/6 B")
     assert lines[-4:] == [
         "A 2 0 0 1 female, 1 not given",
@@ -143,12 +147,12 @@ def test_the_export_holds_peoples_trials_and_is_valid_bids(small_study, tmp_path
     sit(small_study, "try", pilot=True)
     simulate(small_study, 1, 0)
     root = tmp_path / "bids"
-    assert export_bids(small_study, root) == (2, {"sim01.csv": "its observer is simulated"})
+    export = ("export", "--study", small_study.folder, "--out", root)
+    assert succeeds(*export).startswith("Left out sim01: its observer is simulated.\nWrote 2 participants")
     trials = pd.read_csv(root / "sub-007/beh/sub-007_task-counting_beh.tsv", sep="\t")
     assert list(trials["response_time"]) == pytest.approx(1.2345 + np.arange(6))
     assert all((root / "stimuli" / file).is_file() for file in trials["stim_file"])
     assert set(trials) < set(json.loads((root / "task-counting_beh.json").read_text()))
     assert list(pd.read_csv(root / "participants.tsv", sep="\t")["status"]) == ["complete", "incomplete"]
-    with pytest.raises(UserError, match="not empty"):
-        export_bids(small_study, root)
+    assert "not empty" in refusal(*export)
     validate_bids(root)

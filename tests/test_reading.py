@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pareidolab.analysis.counting_data import read_counting_data
-from pareidolab.analysis.sources import find_files, open_sources
 from pareidolab.errors import UserError
+from pareidolab.roster.judge import read_roster
+from pareidolab.roster.options import ReadingOptions
+from pareidolab.roster.sources import find_inputs
 from pareidolab.settings.common import AnalysisSettings
 from pareidolab.tables import MAX_TABLE_MB, read_table, write_table
 
@@ -19,8 +21,9 @@ EXPECTED = [["007", 0.5, 3, 1.234], ["007", 16, 0, 0.75], ["Zoë", 0.5, 9, 12.5]
 
 
 def read(*paths, between=(), **mapping):
-    sources = open_sources(find_files(list(map(str, paths))))
-    return read_counting_data(sources, AnalysisSettings(), mapping, between).trials
+    roster = read_roster(find_inputs(paths), ReadingOptions(mapping, between=between))
+    roster.require_clear()
+    return read_counting_data(roster, AnalysisSettings()).trials
 
 
 def written(folder, text, name="data.csv"):
@@ -76,12 +79,12 @@ def test_an_excel_workbook(tmp_path):
         (CLEAN.replace("0.75", "0,75"), "line 3: more cells"),
         (CLEAN.replace("1.234", '"1,234"'), "line 2: the comma in rt '1,234'"),
         (HEADER + "a,1,2,1500\na,2,2,900\n", "milliseconds"),
-        (HEADER, "no trials"),
+        (HEADER, "has no trials"),
         ("", "is empty"),
         (HEADER + "a,1,2,0.01\n", r"too fast \(under 0.1 s\) \(1\)"),
         ("rt," + HEADER + "2,a,1,2,3\n", "several columns named rt"),
         ("fov," + HEADER + "wide,a,1,2,3\n", "line 2: fov must be full or half"),
-        ("gender," + HEADER + "f,a,1,2,3\nm,a,2,2,3\n", "line 3: a has gender 'm' here and 'f' elsewhere"),
+        ("gender," + HEADER + "f,a,1,2,3\nm,a,2,2,3\n", "line 3: a has gender 'male' here and 'female' elsewhere"),
         ("observer_kind," + HEADER + "robot,a,1,2,3\n", "observer_kind is 'robot'"),
     ],
 )
@@ -90,10 +93,11 @@ def test_an_unclear_file_gets_a_message_with_the_cause(tmp_path, text, message):
         read(written(tmp_path, text))
 
 
-def test_another_encoding_is_named(tmp_path):
-    (tmp_path / "data.csv").write_bytes(CLEAN.encode("cp1252"))
-    with pytest.raises(UserError, match="CSV UTF-8"):
-        read(tmp_path)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize("name", ["Zoë", "Ñúñez", "Größe"])
+def test_what_excel_and_notepad_write_is_read(tmp_path, encoding, name):
+    (tmp_path / "data.csv").write_bytes(CLEAN.replace("Zoë", name).encode(encoding))
+    assert kept(read(tmp_path))[-1][0] == name
 
 
 def test_a_file_beyond_the_limit_is_refused_unread(tmp_path):
@@ -119,7 +123,7 @@ def test_each_exclusion_has_its_reason_and_the_bounds_stay(tmp_path):
         "1,space,1": "impossible response",
         "0,2,1": "impossible filter width",
         ",2,1": "no filter width",
-        "1,2,": "no response time",
+        "1,2,": "",
         "1,2,-3": "impossible response time",
     }
     trials = read(written(tmp_path, HEADER + "".join(f"a,{row}\n" for row in cases)))
@@ -147,7 +151,6 @@ def session(participant, seed, trials=range(1, 21)):
         (session("007", 0), "second copy of a session"),
         (session("007", 0).head(8), "second copy of a session"),
         (session("7", 0).round(6), "second copy of a session"),
-        (session("007", 1, range(1, 6)), "another session has this ID"),
         (session("007", 1, range(21, 30)), ""),
         (session("7", 1), ""),
     ],

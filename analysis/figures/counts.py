@@ -138,6 +138,6 @@ def model_fit(axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, viola_jone
         )
     if len(fitted):
         axes.plot(fitted["filter_width"], fitted["count"], color=GREEN, label="Gaussian model, fitted")
-    if len(viola_jones):
-        draw_curve(axes, viola_jones, PURPLE, "Viola-Jones", marker="s")
+    for (name, curve), colour in zip(viola_jones.groupby("observer"), cycle([PURPLE, BLUE, ORANGE, GREY])):
+        draw_curve(axes, curve, colour, name.replace("viola-jones", "Viola-Jones"), marker="s")
     finish_curves(axes, pd.concat([part["filter_width"] for part in shown if len(part)]), "")

@@ -41,8 +41,12 @@ def add_plots(results: Results) -> None:
         ),
     }
     for table, (name, draw, caption) in plots.items():
-        if table in results.tables:
-            results.plots.append(Plot(name, caption, partial(draw, results.tables[table])))
+        cells = results.tables.get(table)
+        if cells is not None and table == "model_roc" and cells["observer"].nunique() > 1:
+            for number, (model, own) in enumerate(cells.groupby("observer"), start=1):
+                results.plots.append(Plot(f"{name}_{number}", f"{model}. {caption}", partial(draw, own)))
+        elif cells is not None:
+            results.plots.append(Plot(name, caption, partial(draw, cells)))
 
 
 def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:

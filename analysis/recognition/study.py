@@ -1,6 +1,6 @@
 """From a recognition study's sessions to its tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -13,10 +13,10 @@ from pareidolab.analysis.recognition import text
 from pareidolab.analysis.recognition.detection import detection_table, face_correlations, pearson
 from pareidolab.analysis.recognition.factors import Factors, factor_analysis
 from pareidolab.analysis.recognition.figures import add_plots
-from pareidolab.analysis.recognition.inputs import holds_model_measures, read_model_measures, read_recognition_trials
+from pareidolab.analysis.recognition.inputs import read_model_measures, read_recognition_trials
 from pareidolab.analysis.results import Results, Unsupported
-from pareidolab.analysis.sources import Source
 from pareidolab.console import listing
+from pareidolab.roster.judge import Roster
 from pareidolab.sessions import VIEWS
 from pareidolab.settings.common import AnalysisSettings
 
@@ -25,19 +25,17 @@ FACE_MEASURES = ["human_recognition", "model_recognition", "human_typicality", "
 FEWEST_FACES = 10
 
 
-def analyse_recognition(
-    sources: Sequence[Source], settings: AnalysisSettings, mapping: Mapping[str, str], between: Sequence[str]
-) -> Results:
-    models = [source for source in sources if holds_model_measures(source)]
-    sessions = [source for source in sources if source not in models]
+def analyse_recognition(roster: Roster, settings: AnalysisSettings, between: Sequence[str]) -> Results:
     results = Results("Recognising faces across viewpoints")
-    for source in models:
-        if source.sidecar:
-            results.append("model_roc", pd.DataFrame(source.sidecar.model.get("roc", [])))
+    for model in roster.of_kind("machine"):
+        if model.sidecar:
+            results.append(
+                "model_roc", pd.DataFrame(model.sidecar.model.get("roc", [])).assign(observer=model.participant)
+            )
     with results.attempt("Statistics of people"):
-        if not sessions:
+        if not roster.rows:
             raise Unsupported("there are only machine sessions.")
-        trials = read_recognition_trials(sessions, settings, mapping, between)
+        trials = read_recognition_trials(roster, settings)
         results.tables |= {"trials": trials, "exclusions": count_exclusions(trials)}
         kept = trials[trials["excluded"] == ""]
         results.simulated = bool((kept["observer_kind"] == "simulated").any())
@@ -46,7 +44,7 @@ def analyse_recognition(
         _add_observers(results, tests, kept, between)
         _add_faces(results, tests, settings.seed)
         with results.attempt("Factor analysis"):
-            _add_factors(results, _face_measures(results, kept, read_model_measures(models, kept)), settings.seed)
+            _add_factors(results, _face_measures(results, kept, read_model_measures(roster, kept)), settings.seed)
     add_plots(results)
     text.add_text(results)
     return results

@@ -25,21 +25,29 @@ def add_text(results: Results) -> None:
     if "observers" in tables:
         _add_people(results)
     if "model_roc" in tables:
-        means = tables["model_roc"].groupby("turn_deg")["roc_area"].mean()
+        _add_models(results)
+    if "factor_variance" in tables:
+        _add_factors(results)
+    results.method.append(f"The analysis used pareidolab {__version__}.")
+
+
+def _add_models(results: Results) -> None:
+    models = results.tables["model_roc"].groupby("observer")
+    draws = series([f"{count:,}" for count in sorted(set(results.tables["model_roc"]["draws"]))])
+    results.method.append(
+        "The model had a linear view-mapper and two Gaussian RBF layers (O'Toole et al., 1998). Four sets of "
+        f"faces took its roles in all 24 orders, in each of {draws} random draw{'s' * (draws != '1')}."
+    )
+    for name, cells in models:
+        means = cells.groupby("turn_deg")["roc_area"].mean()
         areas = series([f"{fixed(area)} at {turn}°" for turn, area in means.items()])
-        changed = tables["model_roc"].query("turn_deg > 0")
-        results.answer.append(f"The model's ROC area, by change of view, was {areas}.")
-        results.method.append(
-            "The model had a linear view-mapper and two Gaussian RBF layers (O'Toole et al., 1998). Four sets of "
-            f"faces took its roles in all 24 orders, in each of {plural(changed['draws'].iloc[0], 'random draw')}."
-        )
+        subject = f"The ROC area of {name}" if len(models) > 1 else "The model's ROC area"
+        changed = cells.query("turn_deg > 0")
+        results.answer.append(f"{subject}, by change of view, was {areas}.")
         results.findings.append(
             f"{results.answer[-1]} Over all changes of view it was {fixed(changed['without_mapper'].mean())} without "
             f"the view-mapper, and {fixed(changed['shuffled'].mean())} with identities shuffled."
         )
-    if "factor_variance" in tables:
-        _add_factors(results)
-    results.method.append(f"The analysis used pareidolab {__version__}.")
 
 
 def _add_people(results: Results) -> None:
@@ -56,10 +64,11 @@ def _add_people(results: Results) -> None:
     groups = series(
         [f"{n} in the {view.replace('_', '-')} view" for view, n in sorted(people["learn_view"].value_counts().items())]
     )
+    anovas = " ANOVAs used Type III sums of squares and the Greenhouse–Geisser correction."
     results.method.append(
         f"The sample was {who}, who learned faces ({groups}) and then judged faces as old or new. "
-        f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction. ANOVAs used Type III "
-        "sums of squares and the Greenhouse–Geisser correction."
+        f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction."
+        + (anovas if "anova" in results.tables else "")
     )
     results.findings.append(" ".join([results.answer[-1], *anova_sentences(results, {"d_prime": "d'"})]))
     if "face_correlations" in results.tables:

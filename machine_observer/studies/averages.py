@@ -15,8 +15,8 @@ from pareidolab.machine_observer.datasets import read_dataset
 from pareidolab.machine_observer.detector import in_parallel
 from pareidolab.machine_observer.label_formats import ATTRIBUTES, Photo
 from pareidolab.machine_observer.studies.crops import large_enough, registered
-from pareidolab.plotting import save_figure
-from pareidolab.tables import write_table
+from pareidolab.plotting import figure_files, save_figure
+from pareidolab.tables import check_replaceable, write_table
 
 AVERAGE_PX = 128
 SMALLEST_FACE_PX = 16
@@ -59,13 +59,14 @@ def split_by_attribute(photos: Sequence[Photo], choice: str) -> dict[str, list[P
 
 
 def write_averages(datasets: Sequence[Path], attribute: str | None, folder: Path) -> Path:
+    stem = "average_faces" + ("_" + "".join(filter(str.isalnum, attribute.lower())) if attribute else "")
+    check_replaceable(folder / f"{stem}.csv", "set,faces\n", figure_files(folder, stem))
     groups: dict[str, list[Photo]] = {}
     for dataset in datasets:
         photos, name = read_dataset(dataset, "all"), dataset.resolve().name
         parts = split_by_attribute(photos, attribute) if attribute else {"": photos}
         groups |= {f"{name}\n{label}".strip(): part for label, part in parts.items() if part}
     averages = {name: average_face(photos) for name, photos in groups.items()}
-    stem = "average_faces" + ("_" + "".join(filter(str.isalnum, attribute.lower())) if attribute else "")
     rows = [{"set": name.replace("\n", ": "), "faces": count} for name, (_, _, count) in averages.items()]
     write_table(folder / f"{stem}.csv", ["set", "faces"], rows)
     return save_figure(folder, stem, partial(draw_averages, averages))

@@ -19,12 +19,13 @@ from pareidolab.machine_observer.evaluate import evaluate
 from pareidolab.machine_observer.finetune import Mix, finetune
 from pareidolab.machine_observer.recipes import Recipe
 from pareidolab.machine_observer.studies.kinds import FaceSets
-from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, letter, save_figure
+from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, figure_files, letter, save_figure
 from pareidolab.sessions import Row
 from pareidolab.settings.reading import differences, with_options
-from pareidolab.tables import write_table
+from pareidolab.tables import check_replaceable, write_table
 
 INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)
+STEPS = 250
 TESTED = ("pareidolic", "animal")
 
 
@@ -34,6 +35,10 @@ def run_grid(
     """Every finished cell, as a change from the controls' mean. Several processes may share one grid."""
     if unknown := set(only) - {"control", *INTERVENTIONS}:
         raise UserError(f"There is no intervention {listing(sorted(unknown))}. Choose from {', '.join(INTERVENTIONS)}.")
+    check_replaceable(folder / "interventions.csv", "intervention,seed,", figure_files(folder, "interventions"))
+    if recipe.epochs_of == "targets":
+        # Epochs over sets of unlike size would train some cells twenty times as long as others.
+        recipe = with_options(recipe, steps=recipe.steps or STEPS)
     sizes = {kind: len(read_dataset(path, "all")) for kind, path in sets.by_kind().items()}
     plan, plan_file = {"recipe": recipe.model_dump(), "images": sizes}, folder / "cells" / "plan.json"
     if plan_file.exists() and (changed := differences(json.loads(read_text(plan_file)), plan)):

@@ -12,8 +12,8 @@ from pareidolab.images import Pixels, as_rgb, read_image
 from pareidolab.machine_observer.boxes import Floats
 from pareidolab.machine_observer.datasets import read_dataset
 from pareidolab.machine_observer.models import Model
-from pareidolab.plotting import PAGE_IN, save_figure
-from pareidolab.tables import write_table
+from pareidolab.plotting import PAGE_IN, figure_files, save_figure
+from pareidolab.tables import check_replaceable, write_table
 
 TRUTH = "labelled face"
 COLOURS = ("#e8000b", "#1e6bff", "#00c83c", "#ffc400", "#c800ff", "#00d7ff")
@@ -22,6 +22,7 @@ COLUMNS = 6
 
 def write_overlay(dataset: Path, models: Sequence[Model], count: int, seed: int, folder: Path) -> Path:
     """Test images drawn at random, and not chosen for their hits."""
+    check_replaceable(folder / "overlay.csv", "file,source,x1,", figure_files(folder, "overlay"))
     photos = read_dataset(dataset, "test")
     chosen = [photos[int(index)] for index in np.random.default_rng(seed).permutation(len(photos))[:count]]
     images = [read_image(photo.path) for photo in chosen]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
-from pareidolab.files import require_empty, staged_folder
+from pareidolab.folders import require_empty, staged_folder
 from pareidolab.images import Pixels, as_rgb, find_images, read_image
 from pareidolab.machine_observer.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
@@ -39,6 +39,7 @@ class Imported:
     test: int
     duplicates: int
     without_faces: int
+    not_outlines: list[str]
 
 
 def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Image, list[list[float]]]:
@@ -81,7 +82,8 @@ def import_via(
         )
         twins = [{"dropped": rows[i]["url"], "kept": rows[j]["url"], "similarity": s} for i, (j, s) in dropped.items()]
         write_table(new_set / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
-    return Imported(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces))
+    not_outlines = [f"a {kind} in {name}" for name, entry in labelled.items() for kind in entry.other_shapes]
+    return Imported(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces), not_outlines)
 
 
 def _locate(names: Sequence[str], folder: Path) -> dict[str, Path]:

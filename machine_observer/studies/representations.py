@@ -20,9 +20,9 @@ from pareidolab.machine_observer.datasets import read_dataset
 from pareidolab.machine_observer.network import RetinaFace, network_input
 from pareidolab.machine_observer.studies.crops import large_enough, registered
 from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
-from pareidolab.plotting import MARKERS, PALETTE, letter, panels, save_figure
+from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
 from pareidolab.sessions import Row
-from pareidolab.tables import write_table
+from pareidolab.tables import check_replaceable, write_table
 
 MATCHED_FACE_PX = 32
 SCALES = ("native", "matched")
@@ -109,6 +109,8 @@ def study_representations(network: RetinaFace, sets: FaceSets, most: int, folder
     from sklearn.manifold import TSNE
     from sklearn.preprocessing import StandardScaler
 
+    figures = figure_files(folder, "tsne", "neighbours", "confusion")
+    check_replaceable(folder / "representations.csv", "measure,scale,kind,", figures)
     rng = np.random.default_rng(0)
     train, test = (sample_faces(network, sets, split, most, rng) for split in ("train+validation", "test"))
     inputs = {scale: (train.features[scale], test.features[scale]) for scale in SCALES}

@@ -15,9 +15,9 @@ from pareidolab.images import as_rgb, read_image
 from pareidolab.machine_observer.boxes import Floats
 from pareidolab.machine_observer.datasets import read_dataset
 from pareidolab.machine_observer.device import choose_device
-from pareidolab.plotting import PAGE_IN, save_figure
+from pareidolab.plotting import PAGE_IN, figure_files, save_figure
 from pareidolab.sessions import Row
-from pareidolab.tables import write_table
+from pareidolab.tables import check_replaceable, write_table
 
 BATCH = 8
 # The encoder's own preprocessing: the short side to 256 px, the central 224, ImageNet's mean and SD.
@@ -69,6 +69,7 @@ def duplicates_of(vectors: Floats, threshold: float) -> dict[int, tuple[int, flo
 
 def report_leaks(dataset: Path, threshold: float, folder: Path, encoder: str, device: str) -> tuple[list[Row], int]:
     """Test images with a near-duplicate in the training split, and the number of test images."""
+    check_replaceable(folder / "near_duplicates.csv", "test_file,train_file,", figure_files(folder, "near_duplicates"))
     train, test = ([photo.path for photo in read_dataset(dataset, split)] for split in ("train+validation", "test"))
     vectors = embed(train + test, encoder, device)
     similarity = vectors[len(train) :] @ vectors[: len(train)].T

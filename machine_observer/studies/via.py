@@ -13,6 +13,7 @@ from pareidolab.machine_observer.label_formats import ATTRIBUTES
 from pareidolab.tables import column_key, read_table
 
 CSV_COLUMNS = ("filename", "file_attributes", "region_shape_attributes", "region_attributes")
+OUTLINES = ("rect", "polygon", "circle", "ellipse")
 ATTRIBUTE_NAMES = {column_key(text): name for name, question in ATTRIBUTES.items() for text in (name, question)}
 
 
@@ -22,6 +23,7 @@ class Labelled:
 
     boxes: list[list[float]] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
+    other_shapes: list[str] = field(default_factory=list)
 
 
 def read_via(path: Path) -> dict[str, Labelled]:
@@ -30,9 +32,12 @@ def read_via(path: Path) -> dict[str, Labelled]:
     try:
         for name, of_file, shape, of_region in regions:
             labelled = images.setdefault(name, Labelled())
-            if shape:
-                labelled.boxes.append(_bounding_box(shape, f"{path}, {name}"))
-            for key, value in [*of_file.items(), *of_region.items()]:
+            is_face = bool(shape) and shape["name"] in OUTLINES
+            if is_face:
+                labelled.boxes.append(_bounding_box(shape))
+            elif shape:
+                labelled.other_shapes.append(shape["name"])
+            for key, value in [*of_file.items(), *(of_region.items() if is_face else ())]:
                 ticked = (
                     "; ".join(choice for choice, on in value.items() if on) if isinstance(value, dict) else str(value)
                 )
@@ -70,17 +75,15 @@ def _csv_regions(path: Path) -> Iterator[Region]:
         yield name, of_file, shape, of_region
 
 
-def _bounding_box(shape: Mapping[str, Any], where: str) -> list[float]:
+def _bounding_box(shape: Mapping[str, Any]) -> list[float]:
     kind = shape["name"]
     if kind == "rect":
         xs, ys = [shape["x"], shape["x"] + shape["width"]], [shape["y"], shape["y"] + shape["height"]]
     elif kind == "polygon":
         xs, ys = shape["all_points_x"], shape["all_points_y"]
-    elif kind in ("circle", "ellipse"):
+    else:
         rx, ry = (shape["r"], shape["r"]) if kind == "circle" else (shape["rx"], shape["ry"])
         cos, sin = math.cos(shape.get("theta", 0)), math.sin(shape.get("theta", 0))
         xs = [shape["cx"] + side * math.hypot(rx * cos, ry * sin) for side in (-1, 1)]
         ys = [shape["cy"] + side * math.hypot(rx * sin, ry * cos) for side in (-1, 1)]
-    else:
-        raise UserError(f"{where}: a {kind} does not outline a face. Use a rectangle, circle, ellipse or polygon.")
     return [float(min(xs)), float(min(ys)), float(max(xs) - min(xs)), float(max(ys) - min(ys))]

@@ -11,6 +11,10 @@ import typer
 from pareidolab.errors import UserError
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+SessionOption = Annotated[
+    str | None,
+    typer.Option(metavar="CHOICE", help="Where an ID has several: first, last, fullest, a label, join or separate."),
+]
 HERE = Path()
 
 

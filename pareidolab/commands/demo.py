@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import typer
+
 from pareidolab.commands import analyze, machine
 from pareidolab.commands.main import app
 from pareidolab.errors import UserError
-from pareidolab.files import require_empty
+from pareidolab.folders import require_empty
 
 DEMO_MODELS = {"counting": ("animal", "viola-jones"), "recognition": ("view-rbf",)}
 
@@ -22,13 +24,19 @@ def run_demo(folder: Path, paradigm: str = "counting", faces: Path | None = None
         ["simulate", *study],
     ):
         print(f"\n> pareidolab {arguments[0]}", flush=True)
-        app(arguments, standalone_mode=False)
+        _step(app, arguments)
     for model in DEMO_MODELS[paradigm]:
         print(f"\n> machine-observer --model {model}", flush=True)
         try:
-            machine.app(["--model", model, *study], standalone_mode=False)
+            _step(machine.app, ["--model", model, *study])
         except UserError as error:
             rest = "with Viola-Jones" if model == "animal" else "without it"
             print(f"{error}\nThe demo leaves out {model}, and carries on {rest}.")
     print("\n> analyze sessions/*.csv", flush=True)
-    analyze.app(study, standalone_mode=False)
+    _step(analyze.app, study)
+
+
+def _step(command: typer.Typer, arguments: list[str]) -> None:
+    # Ctrl-C comes back as an exit status, and must end the whole demo.
+    if status := command(arguments, standalone_mode=False):
+        raise typer.Exit(status)

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from pareidolab.commands.common import new_app
-from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Steps
-from pareidolab.console import plural
+from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName
+from pareidolab.console import listing, plural
 from pareidolab.errors import require_extra
 
 app = new_app()
@@ -33,7 +33,7 @@ def interventions(
     ] = None,
     control_seeds: Annotated[int, Option(min=1)] = 3,
     recipe: Annotated[str, Option(metavar="small|paper")] = "small",
-    steps: Steps = None,
+    steps: Annotated[int | None, Option(help="Of every cell. Default: 250, or the paper's epochs.")] = None,
     device: Device = "auto",
 ) -> None:
     """Fig. 6: fine-tune under each corruption. Resumes."""
@@ -96,9 +96,10 @@ def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
     """Fig. 3: the shares of each attribute."""
     from pareidolab.machine_observer.datasets import read_labels
     from pareidolab.machine_observer.studies.attributes import attribute_shares, draw_attributes
-    from pareidolab.plotting import save_figure
-    from pareidolab.tables import write_table
+    from pareidolab.plotting import figure_files, save_figure
+    from pareidolab.tables import check_replaceable, write_table
 
+    check_replaceable(out / "attributes.csv", "attribute,value,", figure_files(out, "attributes"))
     rows = attribute_shares(read_labels(dataset))
     write_table(out / "attributes.csv", list(rows[0]), rows)
     for name in dict.fromkeys(row["attribute"] for row in rows):
@@ -146,6 +147,8 @@ def import_via(
         f"Wrote {made.train} training and {made.test} test images to {out}. Left out "
         f"{plural(made.duplicates, 'near-duplicate')} (see near_duplicates.csv) and {made.without_faces} with no face."
     )
+    if made.not_outlines:
+        print(f"Skipped, since they outline no face: {listing(made.not_outlines, 20)}.")
 
 
 @app.command()

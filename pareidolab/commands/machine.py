@@ -9,7 +9,7 @@ from typer import Argument, Option
 from pareidolab.commands import detector_studies
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
 from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Split, Steps
-from pareidolab.console import plural
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError, require_extra
 
 app = new_app()
@@ -64,6 +64,8 @@ def view(
     else:
         opened = Study.open(study)
         settings, image_set, folder, suffix = opened.counting, ImageSet.of_study(opened), opened.sessions, ""
+    if image_set.skipped:
+        print(f"Skipped {plural(len(image_set.skipped), 'file')} that cannot be viewed: {listing(image_set.skipped)}.")
     loaded = load_model(model, with_options(settings.machine, **given), device)
     seen = observe(loaded, image_set, out or folder / f"{loaded.name}{suffix}.csv", replace)
     blank = ", ".join(f"{count} on {name}" for name, count in seen.blank_counts.items())
@@ -173,12 +175,12 @@ def evaluate(
 ) -> None:
     """Measure average precision, with a 95% interval."""
     require_extra("machine")
+    from pareidolab.machine_observer.evaluate import check_outputs, write_details
     from pareidolab.machine_observer.evaluate import evaluate as score
-    from pareidolab.machine_observer.evaluate import write_details
-    from pareidolab.tables import check_replaceable, write_table
+    from pareidolab.tables import write_table
 
     if out:
-        check_replaceable(out, "model,dataset,")
+        check_outputs(out)
     result = score(model, dataset, split, device)
     for row in [result.summary, *result.by_attribute()]:
         part = (
@@ -203,9 +205,7 @@ def table1(
     """Build the paper's Table 1, beside its numbers."""
     require_extra("machine")
     from pareidolab.machine_observer.table1 import build_table1
-    from pareidolab.tables import check_replaceable
 
-    check_replaceable(out, "model,dataset,")
     rows = build_table1(dataset, out, model or [], split, device)
     print(f"{'AP %':20}{'ours':>5}  {'95% interval':14}paper: MobileNet, ResNet-50")
     for row in rows:

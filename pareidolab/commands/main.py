@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from pareidolab import __version__
-from pareidolab.commands.common import HERE, StudyOption, launch, new_app
+from pareidolab.commands.common import HERE, SessionOption, StudyOption, launch, new_app
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError, require_extra
 
@@ -95,6 +95,9 @@ def run(
     seed_group: Annotated[str | None, Option(help="Default: the one with the fewest people.")] = None,
     pilot: Annotated[bool, Option("--pilot", help="A short run, kept in sessions/pilot/.")] = False,
     windowed: Windowed = False,
+    accept_changes: Annotated[
+        bool, Option("--accept-changes", help="Go ahead, though study.toml has changed since the last person.")
+    ] = False,
 ) -> None:
     """Run a participant, or resume an unfinished one."""
     require_extra("experiment")
@@ -104,7 +107,7 @@ def run(
     from pareidolab.study import Study
 
     opened = Study.open(study)
-    given = Request(participant or "", gender, fov, seed_group, pilot)
+    given = Request(participant or "", gender, fov, seed_group, pilot, accept_changes)
     request = given if participant is not None else ask_participant(opened, given)
     if request is None:
         print("Cancelled. Nothing was recorded.")
@@ -133,28 +136,37 @@ def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
 
 
 @app.command()
-def status(study: StudyOption = HERE) -> None:
+def status(study: StudyOption = HERE, session: SessionOption = None) -> None:
     """Show who has run, how far, and the balance of groups."""
     from pareidolab.experiment.status import describe_study
+    from pareidolab.roster.judge import roster_of
+    from pareidolab.roster.options import ReadingOptions
     from pareidolab.study import Study
 
-    print(describe_study(Study.open(study)))
+    opened = Study.open(study)
+    roster = roster_of([opened.sessions, opened.pilots], opened.settings.paradigm, ReadingOptions(session=session))
+    print(describe_study(opened, roster), flush=True)
+    roster.require_clear()
 
 
 @app.command()
 def export(
     study: StudyOption = HERE,
     out: Annotated[Path | None, Option(metavar="DIR", help="A new folder. Default: bids/ in the study.")] = None,
+    session: SessionOption = None,
 ) -> None:
     """Write people's sessions and the stimuli as a BIDS data set."""
     from pareidolab.experiment.bids import export_bids
+    from pareidolab.roster.judge import roster_of
+    from pareidolab.roster.options import ReadingOptions
     from pareidolab.study import Study
 
-    folder = out or study / "bids"
-    exported, left_out = export_bids(Study.open(study), folder)
-    for name, reason in left_out.items():
-        print(f"Left out {name}: {reason}.")
-    print(f"Wrote {plural(exported, 'participant')} to {folder}. Add Authors and License to dataset_description.json.")
+    opened, folder = Study.open(study), out or study / "bids"
+    roster = roster_of([opened.sessions], opened.settings.paradigm, ReadingOptions(session=session))
+    for remark in export_bids(opened, roster, folder):
+        print(remark)
+    people = plural(len(roster.people), "participant")
+    print(f"Wrote {people} to {folder}. Add Authors and License to dataset_description.json.")
 
 
 @app.command()

@@ -36,5 +36,6 @@ def simulate_study(
     trials = pd.DataFrame(people).loc[np.repeat(np.arange(len(people)), len(showings))].reset_index(drop=True)
     image, trials["filter_width"], trials["response"], trials["rt"] = np.hstack(columns)
     trials["stimulus"] = np.arange(len(widths)).astype(str)[image.astype(int)]
-    trials = trials.assign(observer_kind="simulated", fov="full", stimulus_sha256="", keys=1, excluded="")
+    trials = trials.assign(observer_kind="simulated", fov="full", stimulus_sha256="", excluded="")
+    trials = trials.assign(file="", keys=1, typed="", own=True)
     return prepare(trials, settings.analysis, ["group"])

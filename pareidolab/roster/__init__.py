@@ -1,1 +1,1 @@
-"""Whose data this is: the one rule that `run`, `status`, `analyze` and `export` share."""
+"""Whose data a set of files holds, judged by content. `run`, `status`, `analyze` and `export` all ask `read_roster`."""

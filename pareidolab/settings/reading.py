@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from tomlkit.exceptions import TOMLKitError
 
+from pareidolab.console import quoted
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.settings.common import Section
@@ -30,6 +31,10 @@ def read_settings(path: Path) -> Settings:
         line = "".join(text.splitlines()[number - 1 : number]).strip()
         where = f" That line reads: {line}" if line else ""
         raise UserError(f"{path}: {error}.{where}\nText goes in straight quotes, and decimals take a point.") from None
+    if not values:
+        raise UserError(
+            f"{path} has no settings. Restore it from a backup; each session's .json also records its settings."
+        )
     paradigm = PARADIGMS.get(str(values.get("paradigm", "counting")))
     if paradigm is None:
         raise UserError(f"{path}: paradigm must be {' or '.join(PARADIGMS)}, not {values['paradigm']!r}.")
@@ -75,5 +80,5 @@ def differences(before: Mapping[str, object], after: Mapping[str, object], prefi
         if isinstance(old, dict) and isinstance(new, dict):
             found += differences(old, new, f"{prefix}{key}.")
         elif old != new:
-            found.append(f"{prefix}{key}" + (f" (was {old!r}, now {new!r})" if len(f"{old}{new}") < 60 else ""))
+            found.append("{} (was {}, now {})".format(f"{prefix}{key}", *quoted([old, new])))
     return found

@@ -1,0 +1,83 @@
+"""Decides which of a person's parts are one session, such as its blocks, and which are separate sessions."""
+
+import re
+from collections.abc import Sequence
+
+from pareidolab.roster.parts import Part, place_of
+from pareidolab.roster.values import label_key
+
+BY_NUMBERS, BY_BLOCKS, BY_IMAGES, BY_RESTART = "numbers", "blocks", "images", "restart"
+JOINED_NOTES = {
+    BY_BLOCKS: "Blocks were joined into one session for: {}.",
+    BY_IMAGES: "Trials that show different images under one ID were joined as blocks of one session for: {}.",
+    BY_RESTART: "Trial numbers start again within the file, which was taken to mark blocks of one session, for: {}.",
+}
+
+
+def group_into_sessions(parts: Sequence[Part], restarts_are_usual: bool) -> tuple[list[list[Part]], set[str]]:
+    """The sessions, each with its parts in order, and the grounds on which parts were joined."""
+    sessions: list[list[Part]] = []
+    grounds: set[str] = set()
+    for part in sorted(parts, key=_order):
+        for session in sessions:
+            own = {"" if difference(part, other) else _ground(part, other, restarts_are_usual) for other in session}
+            if "" not in own:
+                session.append(part)
+                grounds |= own
+                break
+        else:
+            sessions.append([part])
+    return sessions, grounds
+
+
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """block2 comes before block10."""
+    return [(int(digits or -1), word) for digits, word in re.findall(r"(\d+)|(\D+)", text)]
+
+
+def _order(part: Part) -> tuple[object, ...]:
+    block = min(map(natural_order, part.blocks), default=[])
+    first_trial = min(row["trial"] for row in part.rows) if part.numbered else 0
+    return part.restart, block, first_trial, natural_order(part.source.name), part.rows[0]["line"]
+
+
+def difference(part: Part, other: Part) -> str:
+    """What shows that two parts are not one session, in words; empty if nothing does."""
+    if other in part.edited or part in other.edited:
+        return "they are the same session, but one was edited"
+    stated = [
+        ("session", {label_key(part.marks["session"])}, {label_key(other.marks["session"])}),
+        ("date", {part.marks["day"]}, {other.marks["day"]}),
+        ("start", _starts(part), _starts(other)),
+    ]
+    if part.kind != "machine":
+        stated += [
+            (name, set(map(label_key, part.values(name))), set(map(label_key, other.values(name))))
+            for name in part.file.layout.per_person
+        ]
+    for name, own, others in stated:
+        if own - {""} and others - {""} and own.isdisjoint(others):
+            return f"their {name} differs ({' and '.join(sorted([min(own - {''}), min(others - {''})]))})"
+    return "their files are named as different sessions" if part.session_in_name != other.session_in_name else ""
+
+
+def _starts(part: Part) -> set[str]:
+    return {source.sidecar.started for source in part.sidecars if source.sidecar}
+
+
+def _ground(part: Part, other: Part, restarts_are_usual: bool) -> str:
+    """What shows that two parts are one session; empty if nothing does."""
+    same_start = part.marks["started"] == other.marks["started"]
+    if part.numbered and other.numbered and set(map(place_of, part.rows)).isdisjoint(map(place_of, other.rows)):
+        return BY_NUMBERS
+    if part.kind == "machine":
+        return ""
+    if part.blocks and other.blocks and part.blocks.isdisjoint(other.blocks):
+        return BY_BLOCKS
+    images, other_images = part.values("stimulus"), other.values("stimulus")
+    never_restart = part.file.numbers_never_restart and other.file.numbers_never_restart
+    if images and other_images and images.isdisjoint(other_images):
+        return BY_IMAGES
+    if part.file is other.file and same_start and restarts_are_usual and not never_restart:
+        return BY_RESTART
+    return ""

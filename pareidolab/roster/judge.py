@@ -1,0 +1,229 @@
+"""Reads a set of files, and says who took part and in which trials."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pareidolab.console import listing, plural
+from pareidolab.errors import UserError
+from pareidolab.roster import choosing
+from pareidolab.roster.copies import remove_copies, restore_ids
+from pareidolab.roster.joining import JOINED_NOTES, group_into_sessions
+from pareidolab.roster.layouts import COUNTING, FACE_MEASURES, LAYOUTS, Layout
+from pareidolab.roster.machines import distinguishing_labels
+from pareidolab.roster.options import ReadingOptions
+from pareidolab.roster.parts import Part, parts_of
+from pareidolab.roster.session import Session
+from pareidolab.roster.sidecars import attach_sidecars, sessions_without_trials
+from pareidolab.roster.sources import Inputs, inputs_in
+from pareidolab.roster.trials import FileTrials, NoSession, read_trials
+from pareidolab.roster.values import id_key
+from pareidolab.sessions import Row
+from pareidolab.tables import NoTable
+
+MOST_PROBLEMS_SHOWN = 5
+NO_OPTIONS = ReadingOptions()
+
+
+@dataclass
+class Roster:
+    """`problems` must be mended before any number is given. `choices` says in words what the user chose instead."""
+
+    layout: Layout
+    files: list[FileTrials] = field(default_factory=list)
+    sessions: list[Session] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    clashes: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> list[Row]:
+        """Every trial that was read. `excluded` is empty, or says why it is not one of its participant's trials."""
+        return [row for file in self.files if file.layout is not FACE_MEASURES for row in file.rows]
+
+    def of_kind(self, kind: str, pilot: bool = False) -> list[Session]:
+        return [session for session in self.sessions if session.kind == kind and session.pilot == pilot]
+
+    @property
+    def people(self) -> list[Session]:
+        """Those who took part. Simulated people count only where there are no real ones."""
+        real, simulated = ([s for s in self.of_kind(kind) if s.done] for kind in ("human", "simulated"))
+        return real or simulated
+
+    def objections(self) -> list[str]:
+        lines = []
+        for found in (self.problems, self.clashes):
+            lines += found[:MOST_PROBLEMS_SHOWN]
+            if len(found) > MOST_PROBLEMS_SHOWN:
+                lines.append(f"The like holds for {len(found) - MOST_PROBLEMS_SHOWN:,} more.")
+        return lines + ([choosing.ADVICE] if self.clashes else [])
+
+    def require_clear(self) -> None:
+        if objections := self.objections():
+            raise UserError("\n".join(objections))
+
+
+def roster_of(folders: Sequence[Path], paradigm: str, options: ReadingOptions = NO_OPTIONS) -> Roster:
+    """For a study's own folders, which may be empty or missing."""
+    return read_roster(inputs_in([folder for folder in folders if folder.is_dir()]), options, LAYOUTS[paradigm], False)
+
+
+def read_roster(
+    inputs: Inputs, options: ReadingOptions = NO_OPTIONS, usual: Layout = COUNTING, needs_trials: bool = True
+) -> Roster:
+    roster = Roster(usual.with_factors(options.between), notes=list(inputs.notes))
+    _read_files(roster, inputs, options, usual, needs_trials)
+    _check_loops(roster, options)
+    parts = [part for file in roster.files for part in parts_of(file)]
+    unclaimed = attach_sidecars(parts, [*inputs.tables, *inputs.lone_sidecars])
+    restore_ids(parts)
+    _add_sessions(roster, parts, options.session)
+    roster.sessions += sessions_without_trials(unclaimed, parts)
+    _unify_spellings(roster)
+    roster.sessions.sort(key=lambda session: (session.pilot, session.participant))
+    roster.notes = list(dict.fromkeys([*roster.notes, *_notes_on_sessions(roster)]))
+    return roster
+
+
+def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: Layout, needs_trials: bool) -> None:
+    passed_over = []
+    for source in inputs.tables:
+        try:
+            file = read_trials(source, options, usual)
+            if not file.rows:
+                raise NoTable(f"{source.path} has no trials.")
+        except (NoTable, NoSession) as error:
+            passed_over.append(str(error))
+            if not source.sidecar:
+                reason = source.without_path(error) if isinstance(error, NoTable) else f"{source.name} holds no trials."
+                roster.notes.append(f"Not read: {reason}")
+        except UserError as error:
+            roster.problems.append(str(error))
+        else:
+            roster.files.append(file)
+            roster.notes += file.notes
+    if needs_trials and not roster.files and not roster.problems:
+        roster.problems += passed_over
+    paradigms = {file.layout.paradigm: file.source.name for file in roster.files}
+    if len(paradigms) > 1:
+        roster.problems.append(f"{' and '.join(paradigms.values())} are from different paradigms. Keep them apart.")
+        roster.files = [file for file in roster.files if file.layout.paradigm == usual.paradigm]
+    elif paradigms:
+        roster.layout = LAYOUTS[next(iter(paradigms))].with_factors(options.between)
+    if not roster.problems:
+        roster.problems += _unused_options(options, {used for file in roster.files for used in file.used_options})
+
+
+def _unused_options(options: ReadingOptions, used: set[str]) -> list[str]:
+    """An option that matches nothing is a slip of the hand. A key that nobody pressed is not."""
+    expected = {f"--column {ours}={theirs}": f"a column {theirs}" for ours, theirs in options.columns.items()}
+    expected |= {f"--only {name}={value}": "such rows" for name, values in options.only.items() for value in values}
+    for name, meanings in options.values.items():
+        typed = [f"--value {name}:{ours}={theirs}" for theirs, ours in meanings.items()]
+        expected |= {typed[0]: "that value"} if used.isdisjoint(typed) else {}
+    return [f"{option}: no file has {what}." for option, what in expected.items() if option not in used]
+
+
+def _check_loops(roster: Roster, options: ReadingOptions) -> None:
+    """Builder names its loops trials and trials_2, whichever of them is the practice."""
+    answered = Counter(
+        (row["loop"], row["file"], row["participant"])
+        for row in roster.rows
+        if row["loop"] and row["keys"] and not row["excluded"]
+    )
+    lengths: dict[str, int] = {}
+    for (loop, _, _), count in answered.items():
+        lengths[loop] = max(lengths.get(loop, 0), count)
+    if "loop" not in options.only and lengths and min(lengths.values()) <= max(lengths.values()) / 2:
+        described = listing(f"{loop} ({plural(count, 'trial')})" for loop, count in lengths.items())
+        roster.problems.append(
+            f"Answers were given in loops of unlike length, so one may be practice: {described}. Name each loop that "
+            f"counts, as in --only loop={max(lengths, key=lengths.__getitem__)}"
+        )
+
+
+def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> None:
+    observers = defaultdict(list)
+    for part in parts:
+        observers[part.kind, part.pilot, id_key(part.participant)].append(part)
+    distinct = [(_spelling(own), remove_copies(own)) for own in observers.values()]
+    restarting = [any(part.restart for part in own) for _, own in distinct if own[0].kind != "machine"]
+    restarts_are_usual = sum(restarting) > len(restarting) / 2
+    joined, chosen = defaultdict(list), []
+    for participant, own in distinct:
+        groups, grounds = group_into_sessions(own, restarts_are_usual)
+        sessions = [Session.of_parts(participant, group) for group in groups]
+        for ground in grounds & JOINED_NOTES.keys():
+            joined[ground].append(participant)
+        try:
+            if sessions[0].kind == "machine" and len(sessions) > 1:
+                for session, label in zip(sessions, distinguishing_labels([g[0] for g in groups]), strict=True):
+                    session.participant += f" ({label})"
+            elif sessions[0].kind != "machine" and not sessions[0].pilot:
+                if choice and (len(sessions) > 1 or choosing.is_label(choice)):
+                    sessions = choosing.choose(sessions, choice)
+                    chosen += [participant] if sessions else []
+                sessions = _without_clash(roster, sessions)
+            for session in sessions:
+                session.settle()
+        except UserError as error:
+            roster.problems.append(str(error))
+        roster.sessions += sessions
+    roster.notes += [JOINED_NOTES[ground].format(listing(sorted(who), 20)) for ground, who in sorted(joined.items())]
+    if choice and chosen:
+        roster.choices.append(choosing.describe_choice(choice, sorted(chosen)))
+    elif choosing.is_label(choice) and not roster.problems:
+        roster.problems.append(
+            f"--session {choice}: no session has that label. Or choose {listing(choosing.CHOICES_IN_WORDS)}."
+        )
+
+
+def _without_clash(roster: Roster, sessions: list[Session]) -> list[Session]:
+    if len({session.participant for session in sessions}) == len(sessions):
+        return sessions
+    if sessions[0].kind == "simulated" and len({session.home.resolve().parent for session in sessions}) == len(
+        sessions
+    ):
+        # Every study numbers its simulated people from sim01.
+        return choosing.set_apart(sessions)
+    roster.clashes.append(choosing.describe_clash(sessions))
+    return sessions
+
+
+def _spelling(parts: Sequence[Part]) -> str:
+    """As the ID was first typed, if a sidecar says so, or else as most trials have it."""
+    uses: Counter[str] = Counter()
+    for part in parts:
+        uses[part.participant] += len(part.rows)
+    stated = {source.sidecar.participant for part in parts for source in part.sidecars if source.sidecar}
+    as_stated = [name for name in stated if id_key(name) == id_key(parts[0].participant)]
+    return min(as_stated or uses, key=lambda name: (-uses[name], name))
+
+
+def _unify_spellings(roster: Roster) -> None:
+    """Leeds and leeds are one group, and a row that is left out carries the same ID as its person's others."""
+    rows = roster.rows
+    for name in roster.layout.per_person:
+        spellings = {value.casefold(): value for value in sorted({row[name] for row in rows}, reverse=True)}
+        for row in rows:
+            row[name] = spellings[row[name].casefold()]
+    ids = {id_key(session.participant): session.participant for session in roster.sessions}
+    for row in rows:
+        if row["excluded"]:
+            row["participant"] = ids.get(id_key(row["participant"]), row["participant"])
+
+
+def _notes_on_sessions(roster: Roster) -> list[str]:
+    notes = []
+    for session in roster.sessions:
+        used = {part.source for part in session.parts}
+        if copies := [source.name for source in session.sources if source not in used]:
+            notes.append(f"{listing(copies)}: only repeats trials of {session.describe()}, which count once.")
+        if session.sidecar and session.kind == "human" and session.done < session.sidecar.trials_saved:
+            notes.append(
+                f"{session.participant} had saved {plural(session.sidecar.trials_saved, 'trial')}, but the files hold "
+                f"{session.done:,}. Look for a fuller copy of {session.home.name}."
+            )
+    return notes

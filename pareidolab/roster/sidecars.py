@@ -1,0 +1,57 @@
+"""Finds each session's sidecar, also where files were renamed or copied."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from pareidolab.roster.parts import Part
+from pareidolab.roster.session import Session
+from pareidolab.roster.sources import Source
+from pareidolab.roster.values import id_key, label_key
+from pareidolab.sessions import Sidecar
+
+
+def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[Source]:
+    """A sidecar goes with the file beside it or else, in its folder, by ID and plan. Returns those left over."""
+    people = Counter(source for source, _ in {(part.source, id_key(part.participant)) for part in parts})
+    for part in parts:
+        sidecar = part.source.sidecar
+        if sidecar and _fits(part, sidecar):
+            same_id = label_key(sidecar.participant) == label_key(part.participant)
+            # In one person's file the ID may have been corrected.
+            part.sidecars += [part.source] if same_id or people[part.source] == 1 else []
+    claimed = {source for part in parts for source in part.sidecars}
+    free = defaultdict(list)
+    for source in sources:
+        if source.sidecar and source not in claimed:
+            free[label_key(source.sidecar.participant)].append((source, source.sidecar))
+    for part in parts:
+        for source, sidecar in free.get(label_key(part.participant), ()):
+            same_folder = source.path.resolve().parent == part.source.path.resolve().parent
+            same_start = all(own.sidecar and own.sidecar.started == sidecar.started for own in part.sidecars)
+            if same_folder and same_start and _fits(part, sidecar):
+                part.sidecars.append(source)
+                claimed.add(source)
+    return [source for source in sources if source.sidecar and source not in claimed]
+
+
+def _fits(part: Part, sidecar: Sidecar) -> bool:
+    planned = {trial.get("stimulus") for trial in sidecar.trial_order}
+    return sidecar.observer_kind == part.kind and (not planned or part.values("stimulus") <= planned)
+
+
+def sessions_without_trials(unclaimed: Sequence[Source], parts: Sequence[Part]) -> list[Session]:
+    """Those that stopped before their first answer, or are starting right now, or whose table is gone."""
+    described = {
+        (id_key(source.sidecar.participant), source.sidecar.started)
+        for part in parts
+        for source in part.sidecars
+        if source.sidecar
+    }
+    with_trials = {part.source for part in parts}
+    sessions = []
+    for source in unclaimed:
+        sidecar = source.sidecar
+        if sidecar and source not in with_trials and (id_key(sidecar.participant), sidecar.started) not in described:
+            described.add((id_key(sidecar.participant), sidecar.started))
+            sessions.append(Session(sidecar.participant, sidecar.observer_kind, source.is_pilot, [], [source]))
+    return sessions
