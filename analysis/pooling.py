@@ -20,10 +20,9 @@ def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[st
         _fill_from_setting(roster, factor, differences)
     cautions, unsettled = [], []
     for difference in differences:
-        factor = next((factor for factor in between if _separates(roster, factor, difference)), None)
-        if factor:
+        if factors := [factor for factor in between if _separates(roster, factor, difference)]:
             cautions.append(
-                f"The sessions differ: {difference}. The factor {factor} tells them apart; the rest pools them."
+                f"The sessions differ: {difference}. The factor {factors[0]} tells them apart; the rest pools them."
             )
         elif any(name == EVERY_SETTING or difference.is_named(name) for name in pooled):
             cautions.append(f"Unlike sessions were pooled on purpose: {difference}.")

@@ -18,7 +18,6 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.bids import export_bids
 from pareidolab.experiment.simulate import simulate
 from pareidolab.experiment.simulated_recognition import RecognisingPeople, distinctiveness
-from pareidolab.experiment.status import describe_study
 from pareidolab.images import read_image
 from pareidolab.machine_observer import view_rbf
 from pareidolab.machine_observer.recognise import recognise, roc_table, transfers_of
@@ -30,6 +29,7 @@ from pareidolab.stimuli.face_set import import_faces
 from pareidolab.study import Study
 
 from helpers import analysed, change, saved, validate_bids
+from in_process import succeeds
 from virtual_lab import wait_for
 
 LONDON_FOLDERS = {"neutral_front": "03", "neutral_left_3quarter": "02", "neutral_left_profile": "01"}
@@ -156,7 +156,7 @@ def test_a_whole_session_in_a_window_measures_exposure_and_flags_an_interruption
     results = analysed(sitting.path, settings=change(study, analysis={"min_rt_s": 0}).settings)
     assert "learning phase was interrupted" in results.notes[0]
     assert results.tables["observers"]["learning_interrupted"].all()
-    assert "The next participant goes to group three_quarter 0." in describe_study(study)
+    assert "The next participant goes to group three_quarter 0." in succeeds("status", "--study", study.folder)
     export_bids(study, tmp_path / "bids")
     validate_bids(tmp_path / "bids")
 
