@@ -1,6 +1,7 @@
 """Reading text files, and writing so that a crash leaves the old content or the new."""
 
 import glob
+import io
 import json
 import math
 import os
@@ -23,7 +24,8 @@ def read_text(path: Path) -> str:
     readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
     if not readings:
         raise UserError(f"{path} is not text that can be read. Save it as UTF-8 (in Excel: 'CSV UTF-8').")
-    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
+    likeliest = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
+    return io.StringIO(str(likeliest), newline=None).read()
 
 
 def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:

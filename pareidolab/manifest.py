@@ -1,6 +1,7 @@
 """stimuli/manifest.csv: each stimulus's name, file, conditions and pixel hash."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -78,6 +79,8 @@ def read_manifest(path: Path) -> list[Stimulus]:
         file = PurePosixPath(stimulus.file)
         if not stimulus.file or file.is_absolute() or ".." in file.parts or ":" in stimulus.file:
             raise UserError(f"{path}, line {line}: '{stimulus.file}' is not a file in that folder. {mend}")
+        if not re.fullmatch("[0-9a-f]{64}", stimulus.sha256):
+            raise UserError(f"{path}, line {line}: '{stimulus.sha256}' is not a SHA-256 hash. {mend}")
         if names[stimulus.name] > 1:
             raise UserError(f"{path}, line {line}: {stimulus.name} is listed twice. {mend}")
     return stimuli

@@ -84,10 +84,22 @@ class Table:
                 f"{self.path}, line {self.lines[doubtful[0]]}: the comma in {name} '{cells[doubtful[0]]}' "
                 "may mark decimals or thousands. Save the column with one decimal mark and no thousands mark."
             )
+        points = [i for i in numeric if "." in cells[i]]
+        all_like_thousands = all(THOUSANDS_OR_DECIMALS.fullmatch(cells[i].replace(".", ",")) for i in points)
+        if points and all_like_thousands and self._has_decimal_commas:
+            raise UserError(
+                f"{self.path}, line {self.lines[points[0]]}: the point in {name} '{cells[points[0]]}' may mark "
+                "thousands, since other numbers have decimal commas. Save the table with no thousands mark."
+            )
         values = [math.nan] * len(cells)
         for i in numeric:
             values[i] = float(cells[i].replace(",", "."))
         return values
+
+    @property
+    def _has_decimal_commas(self) -> bool:
+        cells = (cell for row in self.rows for cell in row if "," in cell)
+        return not self.comma_separated and any(map(NUMBER.fullmatch, cells))
 
     def required_numbers(self, name: str) -> list[float]:
         values = self.numbers(name)

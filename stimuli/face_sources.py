@@ -50,7 +50,8 @@ def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
         view = view_named(named)
         if not (view and identity and file):
             raise UserError(
-                f"{manifest}, line {line}: it needs a file, an identity, and a view of full, three_quarter or profile."
+                f"{manifest}, line {line}: it needs a file, an identity, and a view of full, three_quarter or profile. "
+                f"It has '{file}', '{identity}' and '{named}'."
             )
         yield identity, view, f"{named} {side}".lower(), manifest.parent / file.replace("\\", "/")
 

@@ -179,7 +179,7 @@ def test_stimuli_that_would_fill_the_disk_are_refused(small_study, monkeypatch):
 def test_an_oversized_or_damaged_workbook_gets_a_plain_error(tmp_path, case):
     write, words = QUICK[case]
     write(tmp_path / "data.xlsx")
-    with pytest.raises(UserError, match=words):
+    with pytest.raises(UserError, match=rf"data\.xlsx .*{words}"):
         read_table(tmp_path / "data.xlsx", NAMES)
 
 

@@ -52,6 +52,8 @@ def kept(trials):
         CLEAN.replace(",", ", "),
         CLEAN.replace("1.234", '"1,234"').replace("0.75", '"0,75"').replace("12.5", '"12,5"'),
         CLEAN.replace(",3,", ",3.0,").rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN + "Total,17,12,14.484\n",
     ],
 )
 def test_every_way_of_saving_gives_the_same_trials(tmp_path, text):
@@ -78,6 +80,7 @@ def test_an_excel_workbook(tmp_path):
         (CLEAN.replace("filter_width", "width"), "--column filter_width=width"),
         (CLEAN.replace("0.75", "0,75"), "line 3: more cells"),
         (CLEAN.replace("1.234", '"1,234"'), "line 2: the comma in rt '1,234'"),
+        (HEADER.replace(",", ";") + "a;0,5;2;1.500\na;2;2;900\n", r"line 2: the point in rt '1\.500'"),
         (HEADER + "a,1,2,1500\na,2,2,900\n", "milliseconds"),
         (HEADER, "has no trials"),
         ("", "is empty"),
@@ -91,6 +94,12 @@ def test_an_excel_workbook(tmp_path):
 def test_an_unclear_file_gets_a_message_with_the_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read(written(tmp_path, text))
+
+
+def test_settings_saved_by_notepad_are_the_same_settings(small_study):
+    path = small_study.folder / "study.toml"
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-16"))
+    assert type(small_study).open(small_study.folder).settings == small_study.settings
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])

@@ -15,7 +15,6 @@ from sklearn.decomposition import PCA
 from pareidolab.analysis.recognition.detection import detection_table
 from pareidolab.analysis.recognition.factors import factor_analysis
 from pareidolab.errors import UserError
-from pareidolab.experiment.bids import export_bids
 from pareidolab.experiment.simulate import simulate
 from pareidolab.experiment.simulated_recognition import RecognisingPeople, distinctiveness
 from pareidolab.images import read_image
@@ -157,7 +156,7 @@ def test_a_whole_session_in_a_window_measures_exposure_and_flags_an_interruption
     assert "learning phase was interrupted" in results.notes[0]
     assert results.tables["observers"]["learning_interrupted"].all()
     assert "The next participant goes to group three_quarter 0." in succeeds("status", "--study", study.folder)
-    export_bids(study, tmp_path / "bids")
+    succeeds("export", "--study", study.folder, "--out", tmp_path / "bids")
     validate_bids(tmp_path / "bids")
 
 

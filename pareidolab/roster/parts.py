@@ -80,7 +80,7 @@ def parts_of(file: FileTrials) -> list[Part]:
         _fill_marks(rows)
         for own in _grouped(rows, [(label_key(row["session"]), row["started"], row["day"]) for row in rows]):
             marks = {name: own[0][name] for name in SESSION_MARKS}
-            parts += [Part(file, rows[0]["participant"], kind, pilot, marks, *run) for run in _runs(own)]
+            parts += [Part(file, rows[0]["participant"], kind, pilot, marks, *run) for run in _runs(own, file)]
     return parts
 
 
@@ -99,7 +99,7 @@ def _grouped(rows: Sequence[Row], keys: Sequence[Hashable]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _runs(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:
+def _runs(rows: list[Row], file: FileTrials) -> Iterator[tuple[int, list[Row]]]:
     """The rows, divided so that no trial number comes twice in one list."""
     if any(math.isnan(row["trial"]) for row in rows):
         yield from enumerate(_without_doubles(rows))
@@ -108,9 +108,14 @@ def _runs(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:
     else:
         for block in _grouped(rows, [row["block"] for row in rows]):
             runs = _grouped(block, _times_seen([place_of(row) for row in block]))
-            # A column that repeats so often does not count trials, whatever its name.
-            counts_trials = len(runs) <= MOST_RESTARTS and (len(runs) == 1 or len(runs[0]) > 1)
+            # A column that is the same on different trials throughout does not count them, whatever its name.
+            is_constant = len(runs[0]) == 1 and len(set(map(_fingerprint, block))) > 1
+            counts_trials = file.numbers_never_restart or not (is_constant or len(runs) > MOST_RESTARTS)
             yield from enumerate(runs if counts_trials else [block])
+
+
+def _fingerprint(row: Row) -> tuple[str, str, str]:
+    return row["stimulus"], row["typed"], str(row["rt"])
 
 
 def _times_seen(keys: Sequence[Hashable]) -> list[int]:
@@ -124,7 +129,7 @@ def _times_seen(keys: Sequence[Hashable]) -> list[int]:
 
 def _without_doubles(rows: list[Row]) -> list[list[Row]]:
     """Unnumbered rows can be alike by chance, but many cannot if their response times vary."""
-    keys = [(row["stimulus"], row["typed"], str(row["rt"])) for row in rows]
+    keys = list(map(_fingerprint, rows))
     runs = _grouped(rows, _times_seen(keys))
     distinct_times = len({time for _, _, time in keys})
     doubled = len(runs) > 1 and len(runs[1]) >= max(FEWEST_TO_SEE_A_DOUBLE, len(runs[0]) / 2)

@@ -9,9 +9,10 @@ PRACTICE = "practice"
 NOT_SELECTED = "not selected by --only"
 TORN = "last line cut short"
 NO_PARTICIPANT = "no participant"
+SUMMARY = "a row of totals or means"
 COPY = "second copy of a session"
 OTHER_SESSION = "another session was chosen"
-NOT_THEIR_TRIALS = (PILOT, PRACTICE, NOT_SELECTED, TORN, NO_PARTICIPANT, COPY, OTHER_SESSION)
+NOT_THEIR_TRIALS = (PILOT, PRACTICE, NOT_SELECTED, TORN, NO_PARTICIPANT, SUMMARY, COPY, OTHER_SESSION)
 
 
 def exclude(rows: Iterable[Row], reason: str) -> None:

@@ -12,7 +12,7 @@ from pareidolab.roster import builder, jspsych, opensesame
 from pareidolab.roster.columns import Columns, names_to_look_for
 from pareidolab.roster.layouts import FACE_MEASURES, LAYOUTS, MODEL_MEASURES, Layout
 from pareidolab.roster.options import MARK_NAMES, TRIAL_NAMES, ReadingOptions
-from pareidolab.roster.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, TORN, exclude
+from pareidolab.roster.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, SUMMARY, TORN, exclude
 from pareidolab.roster.response_times import convert_to_seconds
 from pareidolab.roster.sources import Source
 from pareidolab.roster.values import MISSING, YES, as_gender, as_label, items_of, label_key, names_practice
@@ -24,6 +24,9 @@ KINDS = ("human", "machine", "simulated")
 OUR_MARKS = {"observer_kind", "stimulus_sha256"}
 STAGE_COLUMNS = ("phase", "block", "task", "trial_type", "trialtype", "block_type", "part", "test_part", "stage")
 DAY = re.compile(r"\d{1,4}[-./_]\w{1,3}[-./_]\d{1,4}")
+SUMMARY_LABEL = re.compile(
+    r"((grand|sub) ?)?(totals?|sum|mean|average|median|sd|summe|gesamt|mittelwert):?", re.IGNORECASE
+)
 MOST_WITHOUT_ID = 0.1
 
 
@@ -56,6 +59,7 @@ def read_trials(source: Source, options: ReadingOptions, usual: Layout) -> FileT
 
     used = {f"--column {ours}={theirs}" for ours, theirs in options.columns.items() if theirs in table.header}
     rows = _rows(source, columns, layout, options, used)
+    _mark_summaries(rows)
     if ends_torn and rows:
         rows[-1] |= {"participant": "", "observer_kind": "", "excluded": TORN}
     _mark_left_out(rows, source, columns, options, used)
@@ -120,6 +124,13 @@ def _rows(source: Source, columns: Columns, layout: Layout, options: ReadingOpti
     ]
 
 
+def _mark_summaries(rows: Sequence[Row]) -> None:
+    """A spreadsheet's totals, under the trials, are no person."""
+    for row in rows:
+        if SUMMARY_LABEL.fullmatch(row["participant"]) and not row["stimulus"]:
+            row |= {"participant": "", "excluded": SUMMARY}
+
+
 def _mark_left_out(rows: list[Row], source: Source, columns: Columns, options: ReadingOptions, used: set[str]) -> None:
     table = columns.table
     pilots = {row["participant"] for row in rows if row.pop("pilot").lower() in YES}
@@ -127,7 +138,7 @@ def _mark_left_out(rows: list[Row], source: Source, columns: Columns, options: R
     all_pilots = source.is_pilot or (pilots and pilots >= {row["participant"] for row in rows} - {""})
     for row in rows:
         if all_pilots or row["participant"] in pilots:
-            row["excluded"] = PILOT
+            exclude([row], PILOT)
 
     stages = {name: table.text(name) for name in STAGE_COLUMNS if name in table.header} | {"loop": columns["loop"]}
     for name, wanted in options.only.items():

@@ -4,7 +4,8 @@ import json
 import re
 import unicodedata
 
-MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "undefined"}
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+MISSING = {"", "na", "n/a", "nan", "null", "<na>", "undefined", *SPREADSHEET_ERRORS}
 # "None" can be the name of a group, but it is no number, key or gender.
 NO_ANSWER = MISSING | {"none", "[]", ".", "-"}
 YES = {"true", "1", "yes", "wahr", "vrai"}

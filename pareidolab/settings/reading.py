@@ -64,7 +64,7 @@ def _explain(error: ErrorDetails, defaults: Section) -> str:
         close = difflib.get_close_matches(str(error["loc"][-1]).lower(), known, n=1)
         return f"there is no setting {key}." + (f" Did you mean {known[close[0]]}?" if close else "")
     if key == "format_version":
-        return "format_version is not 1. If a newer pareidolab made this study, upgrade."
+        return f"format_version is {error['input']!r}, not 1. If a newer pareidolab made this study, upgrade."
     if error["type"] == "string_pattern_mismatch":
         return f"{key} takes up to 20 letters, digits or hyphens, not {error['input']!r}."
     reason = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
