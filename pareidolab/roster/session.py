@@ -65,7 +65,7 @@ class Session:
         """What all of its trials share, such as the group and gender, as text."""
         stated = {name: str(value) for name, value in self.sidecar.observer.items()} if self.sidecar else {}
         stated["gender"] = as_gender(stated.get("gender", ""))
-        for part in self.parts:
+        for part in self.parts if self.kind != "machine" else ():
             stated |= {name: value for name in part.file.layout.per_person for value in part.values(name)}
         return stated
 
