@@ -1,4 +1,3 @@
-PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 DEBIAN_PACKAGES := xvfb xauth xdotool openbox libgl1 libglib2.0-0 libgl1-mesa-dri libglx-mesa0 libglu1-mesa \
 	libegl1 libasound2 libjack-jackd2-0 libdbus-1-3 libxcb-cursor0 libxcb-shape0 libxcb-icccm4 \
@@ -9,9 +8,9 @@ ifneq ($(wildcard ../shared/models),)
 export PAREIDOLAB_MODELS ?= $(abspath ../shared/models)
 endif
 
-.PHONY: setup debian-packages demo test lint bench figures
+.PHONY: setup python debian-packages demo test test-windows test-lowest resolve lint bench figures
 
-setup: debian-packages .venv/.linked
+setup: python debian-packages .venv/.linked
 
 demo: setup
 	rm -rf build/demo
@@ -19,6 +18,17 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+test-windows: setup
+	@tools/debian-packages.sh wine wine64
+	$(BIN)/python tests/platforms/wine.py
+	$(BIN)/pytest tests/platforms/on_windows.py
+
+test-lowest: setup
+	$(BIN)/python tests/platforms/lowest.py
+
+resolve: setup
+	$(BIN)/python tests/platforms/resolve.py
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py
@@ -32,19 +42,19 @@ lint: setup
 	$(BIN)/ruff format --check .
 	cd build/__editable__.pareidolab-* && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p pareidolab
 
-debian-packages:
-	@if command -v apt-get >/dev/null; then \
-		installed=$$(dpkg-query -W -f '$${db:Status-Status} $${Package} $${Provides} \n' | grep ^installed | tr , ' '); \
-		missing=$$(for name in $(DEBIAN_PACKAGES); do echo "$$installed" | grep -qF " $$name " || printf '%s ' $$name; done); \
-		if [ -z "$$missing" ]; then :; \
-		elif [ "$$(id -u)" = 0 ]; then \
-			apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; \
-		else echo "Windows on screen and their tests need: sudo apt-get install $$missing"; fi; \
-	fi
+# First, so that a missing Python is the first thing said. The file changes only when the version does.
+python:
+	@found=$$(PYTHON='$(PYTHON)' tools/find-python.sh) && mkdir -p build && echo "$$found" > build/python && \
+		version=$$("$$found" --version) && { [ "$$version" = "$$(cat build/python-version 2>/dev/null)" ] || \
+		echo "$$version" > build/python-version; }
 
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+build/python-version: python ;
+
+debian-packages: python
+	@tools/debian-packages.sh $(DEBIAN_PACKAGES)
+
+.venv/.installed: pyproject.toml constraints.txt build/python-version
+	tools/make-venv.sh "$$(cat build/python)"
 	touch $@
 
 # A new source file needs a new link, and changes its folder's time.

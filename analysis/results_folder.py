@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.files import read_text, write_atomically
+from pareidolab.files import patiently, read_text, write_atomically
 from pareidolab.folders import shared_folder
 from pareidolab.roster.judge import Roster
 
@@ -55,7 +55,7 @@ def write_files(folder: Path, files: Mapping[str, bytes | str], origin: str = ""
     for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
         name = path.relative_to(folder).as_posix()
         if name not in files and earlier.wrote(folder, name):
-            path.unlink()
+            patiently(path.unlink)
     hashes = {name: [_digest(content)] for name, content in files.items()}
     # Until all are written, a kill may leave any file in its old state or its new one.
     old = {name: [_digest((folder / name).read_bytes())] for name in files if (folder / name).exists()}

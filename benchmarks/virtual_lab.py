@@ -54,10 +54,25 @@ class Lab:
         self.env = os.environ | {"DISPLAY": display, "HOME": str(home)}
 
     def call(self, *command):
-        return subprocess.run(command, env=self.env, check=True, capture_output=True, text=True).stdout.strip()
+        done = subprocess.run(command, env=self.env, check=True, capture_output=True, text=True, timeout=PATIENCE_S)
+        return done.stdout.strip()
 
     def press(self, *keys):
         self.call("xdotool", "key", "--delay", "0", *map(str, keys))
+
+    def send_to_window(self, key):
+        """As a remote desktop may: the window gets the key, and the keyboard device knows nothing of it."""
+        window = self.call("xdotool", "getactivewindow")
+        script = f"""
+import ctypes
+from pyglet.libs.x11 import xlib
+display = xlib.XOpenDisplay(None)
+event = xlib.XEvent()
+event.xkey.type, event.xkey.display, event.xkey.window = xlib.KeyPress, display, {window}
+event.xkey.keycode = xlib.XKeysymToKeycode(display, {ord(key)})
+xlib.XSendEvent(display, {window}, True, xlib.KeyPressMask, ctypes.byref(event))
+xlib.XSync(display, False)"""
+        self.call(sys.executable, "-c", script)
 
     def screenshot(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.display))
@@ -80,6 +95,12 @@ class Lab:
         top, left = (len(screen) - side) // 2, (screen.shape[1] - side) // 2
         enlarged = pixels.repeat(side // len(pixels), axis=0).repeat(side // len(pixels), axis=1)
         return np.array_equal(screen[top : top + side, left : left + side, 1], enlarged)
+
+    def finds(self, pixels):
+        """Whether this image is anywhere on the screen, pixel for pixel."""
+        screen = np.ascontiguousarray(self.screenshot()[..., 1])
+        top, left = divmod(screen.tobytes().find(pixels[0].tobytes()), screen.shape[1])
+        return np.array_equal(screen[top : top + len(pixels), left : left + pixels.shape[1]], pixels)
 
     @contextmanager
     def session(self, study, participant, *options, command=None, **popen):

@@ -20,7 +20,8 @@ TRIAL_COLUMNS: Descriptions = {
     },
     "response_time": {"Description": "From the image's onset to the key press.", "Units": "s"},
     "interruptions": {
-        "Description": "How often a pause or a stop broke into the trial. The response time runs from the last onset."
+        "Description": "How often a pause, a stop or another window broke into the trial. "
+        "The response time runs from the last onset."
     },
 }
 

@@ -2,18 +2,22 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
+from pareidolab.experiment.scaling import MENDS
 from pareidolab.experiment.screen import Screen, open_screen
 from pareidolab.experiment.task import digit_keys
 from pareidolab.manifest import Stimulus
@@ -22,6 +26,14 @@ from pareidolab.study import Study
 
 NEEDED_MB = 5
 SILENCE_S = 10
+
+
+class Caution(Exception):
+    """Sessions can run, but the experimenter should know."""
+
+
+class Untested(Exception):
+    """The check could not tell."""
 
 
 def check_disk(folder: Path) -> str:
@@ -59,19 +71,48 @@ def check_pixels(screen: Screen) -> str:
     return "all 256 grey levels read back as they were drawn"
 
 
-def check_keys(screen: Screen, keys: Keys) -> str:
+def check_scaling(screen: Screen) -> str:
+    if screen.rescaled_by_system is None:
+        raise Untested("it is not known whether the system rescales the picture. Set the display's scale to 100%.")
+    if screen.rescaled_by_system:
+        raise Caution(f"the system rescales the whole picture, which smooths fine noise. {MENDS[sys.platform]}")
+    return "the system shows our pixels as they are"
+
+
+def check_size(screen: Screen, image_px: int) -> str:
+    if screen.side_px % image_px == 0:
+        factor = screen.side_px // image_px
+        return f"images of {image_px} px are drawn " + ("1:1" if factor == 1 else f"exactly {factor} times as large")
+    raise Caution(
+        f"images of {image_px} px are rescaled to {screen.side_px} px ({screen.display.interpolation} interpolation). "
+        f"For 1:1, set stimuli.size_px = {screen.side_px} before anyone is run."
+    )
+
+
+def check_sync(screen: Screen) -> str:
+    if not screen.vertical_sync:
+        raise Caution(
+            f"the screen has no vertical sync ({1 / screen.frame_s:.0f} frames a second), so onsets can be a "
+            "frame off. Turn it on in the graphics driver, and use no remote desktop or virtual machine."
+        )
+    return f"frames wait for the screen, at {1 / screen.frame_s:.1f} Hz"
+
+
+def check_keys(screen: Screen) -> str:
     """Invites the experimenter to press every digit."""
-    digits = digit_keys(range(10))
+    keys, digits = Keys(screen), digit_keys(range(10))
     heard: set[int] = set()
-    while len(heard) < 10:
-        listed = " ".join(map(str, sorted(heard)))
-        shown_s = screen.show_text(f"Press each key from 0 to 9.\n\nHeard: {listed}\n\nThe space bar skips this test.")
-        press = keys.wait([*digits, "space", "escape"], after_s=0, until_s=shown_s + SILENCE_S)
-        if press is None or press.name not in digits:
-            break
-        heard.add(digits[press.name])
+    with suppress(StopRequested):
+        while len(heard) < 10:
+            listed = " ".join(map(str, sorted(heard)))
+            invitation = f"Press each key from 0 to 9.\n\nHeard: {listed}\n\nThe space bar skips this test."
+            press = keys.wait([*digits, "space", "escape"], 0, screen.show_text(invitation) + SILENCE_S)
+            if press is None or press.name not in digits:
+                break
+            heard.add(digits[press.name])
     if not heard:
-        return f"back end {BACKEND} loaded; the keys were NOT tested, because no digit was heard"
+        permission = " If you pressed one, allow Input Monitoring in System Settings." * (sys.platform == "darwin")
+        raise Untested(f"no digit was heard. Run the check again, and press each.{permission}")
     if missing := sorted(set(range(10)) - heard):
         raise UserError(f"These keys were not heard: {' '.join(map(str, missing))}. Try another keyboard.")
     return f"back end {BACKEND} heard all ten digits"
@@ -80,29 +121,39 @@ def check_keys(screen: Screen, keys: Keys) -> str:
 @dataclass(frozen=True)
 class Verdict:
     name: str
-    passed: bool
+    outcome: Literal["ok", "WARNING", "UNTESTED", "FAILED"]
     finding: str
+
+    @classmethod
+    def of(cls, name: str, check: Callable[[], str]) -> "Verdict":
+        try:
+            return cls(name, "ok", check())
+        except Caution as caution:
+            return cls(name, "WARNING", str(caution))
+        except Untested as reason:
+            return cls(name, "UNTESTED", str(reason))
+        except UserError as error:
+            return cls(name, "FAILED", str(error))
 
 
 def check_apparatus(study: Study, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
     """Every check, even after one has failed, and the apparatus as a session would record it."""
-    verdicts = []
-
-    def attempt(name: str, check: Callable[[], str]) -> None:
-        try:
-            verdicts.append(Verdict(name, True, check()))
-        except UserError as error:
-            verdicts.append(Verdict(name, False, str(error)))
-
-    attempt("disk", lambda: check_disk(study.sessions))
-    attempt("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli()))
-    display, apparatus = study.settings.display, {}
+    verdicts = [
+        Verdict.of("disk", lambda: check_disk(study.sessions)),
+        Verdict.of("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli())),
+    ]
+    display, image_px = study.settings.display, study.settings.stimuli.size_px
+    on_screen: dict[str, Callable[[Screen], str]] = {
+        "pixels": check_pixels,
+        "scaling": check_scaling,
+        "size": partial(check_size, image_px=image_px),
+        "sync": check_sync,
+        "keyboard": check_keys,
+    }
     try:
-        with open_screen(display, TextSettings(), display.fov, study.settings.stimuli.size_px, windowed) as screen:
-            apparatus = screen.apparatus()
-            attempt("pixels", lambda: check_pixels(screen))
-            with suppress(StopRequested):
-                attempt("keyboard", lambda: check_keys(screen, Keys(screen.window)))
+        with open_screen(display, TextSettings(), display.fov, image_px, windowed) as screen:
+            verdicts += [Verdict.of(name, partial(check, screen)) for name, check in on_screen.items()]
+            return verdicts, screen.apparatus()
     except UserError as error:
-        verdicts.append(Verdict("window", False, str(error)))
-    return verdicts, apparatus
+        untested = [Verdict(name, "UNTESTED", "it needs a window") for name in on_screen]
+        return [*verdicts, Verdict("window", "FAILED", str(error)), *untested], {}

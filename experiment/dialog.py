@@ -10,11 +10,13 @@ from pareidolab.experiment.enrol import ChangesNotAccepted, Request, enrol
 from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.screen import list_screens
 from pareidolab.geometry import SCREEN_SHARE
+from pareidolab.roster.judge import roster_of
 from pareidolab.roster.values import as_gender, id_key
 from pareidolab.sessions import checked_id
 from pareidolab.study import Study
 
 NOT_GIVEN = "not given"
+REAL, PILOT = "real participant", "pilot (short, never analysed)"
 GENDERS = [NOT_GIVEN, "female", "male", "non-binary", "other"]
 
 
@@ -22,16 +24,20 @@ def ask_participant(study: Study, request: Request) -> Request | None:
     """Asks again, with the reason, until the answer can be run. None means Cancel."""
     study.current_stimuli()
     list_screens()
-    sessions = request.roster(study).of_kind("human", request.pilot)
-    known = {id_key(session.participant) for session in sessions}
-    unfinished = [f"{s.participant} ({s.done} of {s.total})" for s in sessions if s.total and s.done < s.total]
+    sessions = roster_of([study.sessions, study.pilots], study.settings.paradigm).sessions
+    known = {(id_key(session.participant), session.pilot) for session in sessions}
+    unfinished = [
+        f"{session.participant} ({'pilot, ' * session.pilot}{session.done} of {session.total})"
+        for session in sessions
+        if session.total and session.done < session.total and (request.pilot or not session.pilot)
+    ]
     asks_to_accept = False
     note = f"Unfinished: {listing(unfinished)}. Type an ID from these to go on with it." if unfinished else ""
     while answer := _show(request, study.settings.display.fov, note, asks_to_accept):
         request = answer
         try:
             answer = replace(answer, participant=checked_id(answer.participant))
-            if id_key(answer.participant) in known and answer.fov == study.settings.display.fov:
+            if (id_key(answer.participant), answer.pilot) in known and answer.fov == study.settings.display.fov:
                 # A field left as it was offered is no claim about the first sitting.
                 answer = replace(answer, fov=None)
             enrol(study, task_of(study.settings), answer)
@@ -56,6 +62,8 @@ def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -
     dialog.addField("participant", request.participant, label="Participant ID").setFocus()
     dialog.addField("gender", stated_gender, choices=genders, label="Gender")
     dialog.addField("fov", request.fov or default_fov, choices=list(SCREEN_SHARE), label="Field of view")
+    # The Runner's Pilot switch can flip back unnoticed, so the choice is shown here.
+    dialog.addField("kind", PILOT if request.pilot else REAL, choices=[REAL, PILOT], label="This run is a")
     if asks_to_accept:
         dialog.addField("accept", request.accept_changes, label="Run with these changes")
     answers = dialog.show()
@@ -63,6 +71,6 @@ def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -
         return None
     gender = None if answers["gender"] == NOT_GIVEN else answers["gender"]
     accepted = bool(answers["accept"]) if asks_to_accept else request.accept_changes
-    return replace(
-        request, participant=answers["participant"], gender=gender, fov=answers["fov"], accept_changes=accepted
+    return Request(
+        answers["participant"], gender, answers["fov"], request.seed_group, answers["kind"] == PILOT, accepted
     )

@@ -12,11 +12,12 @@ from pareidolab.roster.values import id_key
 # No participant ID starts with an underscore.
 ENROLMENT = "_enrolment"
 LONGEST_ENROLMENT_S = 60
+FOR_EVERY_ACCOUNT = 0o666
 
 
 def _lock(folder: Path, name: str) -> FileLock:
     (folder / ".locks").mkdir(parents=True, exist_ok=True)
-    return FileLock(folder / ".locks" / f"{id_key(name)}.lock")
+    return FileLock(folder / ".locks" / f"{id_key(name)}.lock", mode=FOR_EVERY_ACCOUNT)
 
 
 @contextmanager

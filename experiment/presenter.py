@@ -40,7 +40,8 @@ class Presenter:
                 recorder.log("timed_exposure_interrupted")
             recorder.save_trial(answer)
         recorder.verify()
-        recorder.log("completed", status="complete", keys_ignored_in_other_windows=self.keys.ignored_elsewhere)
+        focus = {"keys_ignored_in_other_windows": self.keys.ignored_elsewhere, "focus_losses": self.keys.focus.losses}
+        recorder.log("completed", "complete", **focus)
 
     def close(self) -> None:
         shown_s = self.screen.show_text(self.settings.text.closing)
@@ -67,6 +68,7 @@ class Presenter:
         """Show one image until it is answered or its time is up. After a pause it is shown, and timed, anew."""
         self.screen.load(pixels)
         self.keys.wait([], 0, self.blank_until_s)
+        focus_losses = self.keys.focus.losses
         answer: Row = {"interruptions": 0} | ({"exposure_s": 0.0} if phase.exposure_s else {})
         while True:
             onset_s = self.screen.show_image()
@@ -82,6 +84,8 @@ class Presenter:
                 self.blank_until_s = offset_s + phase.blank_s
                 if phase.exposure_s:
                     answer["exposure_s"] = round(answer["exposure_s"] + offset_s - onset_s, 6)
+            if press is None or press.name in phase.keys:
+                answer["interruptions"] += self.keys.focus.losses - focus_losses
             if press is None:
                 return answer
             if press.name in phase.keys:

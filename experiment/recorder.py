@@ -1,17 +1,31 @@
 """Keeps a running session on disk: every row is synced before the next trial, and any stop can be resumed."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from pareidolab.errors import UserError
-from pareidolab.files import write_atomically
+from pareidolab.files import flush_to_drive, write_atomically
 from pareidolab.provenance import now
 from pareidolab.sessions import Row, Sidecar, sidecar_path
 from pareidolab.tables import format_rows
+
+PATIENCE_BETWEEN_TRIALS_S = 0.1
+
+
+def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]) -> Path:
+    """While another program holds `path`, its content goes to a file beside it, which the roster finds."""
+    stand_in = path.with_stem(f"{path.stem} (latest)")
+    try:
+        save()
+    except PermissionError:
+        write_atomically(stand_in, content)
+        return stand_in
+    with suppress(OSError):
+        stand_in.unlink()
+    return path
 
 
 class Recorder:
@@ -21,7 +35,7 @@ class Recorder:
     """
 
     def __init__(self, path: Path, columns: Sequence[str], sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
-        self.path = path
+        self.path = self.saved_in = path
         self.columns = columns
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
@@ -43,7 +57,7 @@ class Recorder:
 
     def begin(self, **details: object) -> None:
         if self.resumed:
-            self._restore()
+            self._save_table()
             self.log("resumed", previous_status=self.sidecar.status, status="running", **details)
         else:
             self.log("started", status="running", **details)
@@ -52,17 +66,12 @@ class Recorder:
     def save_trial(self, answer: Row) -> None:
         line = self._line(self.done, answer)
         try:
-            self._restore()
-            with self.path.open("r+b") as file:
-                file.seek(0, os.SEEK_END)
-                file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
+            self._save_table(line)
         except OSError as error:
             raise UserError(
                 f"Trial {self.done + 1} could not be saved to {self.path} ({error.strerror}), so the session "
-                f"stopped there.\nEarlier trials are safe. Free some disk space or close the file in other "
-                f"programs, then start {self.sidecar.participant} again to go on."
+                f"stopped there.\nEarlier trials are safe. Free some disk space or reconnect the drive, then start "
+                f"{self.sidecar.participant} again to go on."
             ) from None
         self._content += line
         self.done += 1
@@ -72,19 +81,33 @@ class Recorder:
     ) -> None:
         self.sidecar.events.append({"event": event, "time": now(), "trials_done": self.done, **details})
         self.sidecar.status = status or self.sidecar.status
-        self.sidecar.write(self.path)
+        self._save_sidecar()
 
     def abort(self, reason: str) -> None:
         # A full disk that stopped the session must not hide its own message.
         with suppress(OSError):
-            self._restore()
+            self._save_table()
         with suppress(OSError):
             self.log("stopped", status="aborted", reason=reason)
 
     def verify(self) -> None:
         """The last look, so that what is reported as saved is on the disk."""
-        self._restore()
-        self.sidecar.write(self.path)
+        self._save_table()
+        self._save_sidecar()
+
+    def _save_sidecar(self) -> None:
+        path, text = sidecar_path(self.path), self.sidecar.as_json()
+        _save_or_stand_in(path, text, lambda: write_atomically(path, text, PATIENCE_BETWEEN_TRIALS_S))
+
+    def _save_table(self, line: bytes = b"") -> None:
+        def append() -> None:
+            self._restore()
+            if line:
+                with self.path.open("ab") as file:
+                    file.write(line)
+                    flush_to_drive(file)
+
+        self.saved_in = _save_or_stand_in(self.path, self._content + line, append)
 
     def _line(self, index: int, answer: Row) -> bytes:
         who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
@@ -103,8 +126,8 @@ class Recorder:
             event, details = "torn_line_removed", {"text": surplus.decode(errors="replace")}
         else:
             names = (self.path.with_stem(f"{self.path.stem} (as found {number})") for number in count(1))
-            aside = next(path for path in names if not path.exists())
+            aside = next(path for path in names if not path.exists() or path.read_bytes() == found)
             write_atomically(aside, found)
             event, details = "rows_restored", {"found_kept_as": aside.name}
+        write_atomically(self.path, self._content, PATIENCE_BETWEEN_TRIALS_S)
         self.log(event, None, **details)
-        write_atomically(self.path, self._content)

@@ -1,5 +1,6 @@
 """The PsychoPy window: images drawn pixel for pixel, text, and a record of the apparatus."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from PIL import Image
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.calibration import read_calibration
+from pareidolab.experiment.scaling import ask_for_true_pixels, system_rescales
 from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing, shown_px
 from pareidolab.images import Pixels
 from pareidolab.settings.common import DisplaySettings, TextSettings
@@ -16,6 +18,8 @@ from pareidolab.settings.common import DisplaySettings, TextSettings
 SMALLEST_WINDOW_PX = 600
 TEXT_HEIGHT = 0.032
 FRAMES_TO_TIME = 12
+SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "software", "gdi generic", "basic render", "swiftshader")
+NOTICE_Y = 0.42
 
 
 @contextmanager
@@ -43,13 +47,14 @@ def open_screen(
         autoLog=False,
     )
     try:
-        yield Screen(window, display, text, fov, screen_size)
+        yield Screen(window, display, text, fov, screen_size, image_px if windowed else None)
     finally:
         window.close()
 
 
 def list_screens() -> list[tuple[int, int]]:
     """Each screen's width and height. Call it before importing PsychoPy's windows, which need a display."""
+    ask_for_true_pixels()
     import pyglet
     from psychopy import logging
 
@@ -60,9 +65,28 @@ def list_screens() -> list[tuple[int, int]]:
         raise UserError(f"No window can be opened here ({error}). Run this on a computer with a screen.") from None
 
 
+def _notice(window: Any, text: TextSettings, width: float) -> list[Any]:
+    from psychopy import visual
+
+    place = {"pos": (0, NOTICE_Y), "autoLog": False}
+    words = {"font": text.font, "height": TEXT_HEIGHT, "wrapWidth": width, "languageStyle": text.direction}
+    return [
+        visual.Rect(window, size=(4, 1 - 2 * NOTICE_Y), fillColor="black", lineColor=None, **place),
+        visual.TextStim(window, text.focus_lost, color="white", **words, **place),
+    ]
+
+
 class Screen:
+    """A full-field image is as high as the window, or `field_px` if that is given and fits."""
+
     def __init__(
-        self, window: Any, display: DisplaySettings, text: TextSettings, fov: Fov, screen_size: tuple[int, int]
+        self,
+        window: Any,
+        display: DisplaySettings,
+        text: TextSettings,
+        fov: Fov,
+        screen_size: tuple[int, int],
+        field_px: int | None = None,
     ) -> None:
         from psychopy import visual
 
@@ -73,7 +97,7 @@ class Screen:
         self.width_px, self.height_px = (int(side) for side in window.frameBufferSize)
         density = self.height_px / int(window.clientSize[1])
         self.screen_px = round(screen_size[0] * density), round(screen_size[1] * density)
-        self.side_px = shown_px(min(self.width_px, self.height_px), fov)
+        self.side_px = shown_px(min(self.width_px, self.height_px, field_px or self.height_px), fov)
         self.calibration = read_calibration(display, self.screen_px)
         grey = self.calibration.linearise(np.full((1, 1, 3), display.background, np.uint8))
         window.setColor(grey[0, 0].tolist(), "rgb255")
@@ -90,12 +114,37 @@ class Screen:
             languageStyle=text.direction,
             autoLog=False,
         )
+        self._notice = _notice(window, text, self.text.wrapWidth)
+        self._shows_notice = False
+        self._showing: Any = None
         window.winHandle.activate()
-        self.frame_s = float(np.median(np.diff([self.show_grey() for _ in range(FRAMES_TO_TIME)])))
+        self.frame_s = self._frame_interval_s(pause_s=0)
+        self.vertical_sync = self._waits_for_the_screen()
+        self.rescaled_by_system = system_rescales(display.screen, self.screen_px)
+
+    def _frame_interval_s(self, pause_s: float) -> float:
+        flips = []
+        for _ in range(FRAMES_TO_TIME):
+            # Windows sleeps in steps that are longer than this.
+            until_s = time.perf_counter() + pause_s
+            while time.perf_counter() < until_s:
+                pass
+            flips.append(self.show_grey())
+        return float(np.median(np.diff(flips)))
+
+    def _waits_for_the_screen(self) -> bool:
+        """With vertical sync, a short pause between frames does not make them longer."""
+        from pyglet.gl import gl_info
+
+        if any(name in gl_info.get_renderer().lower() for name in SOFTWARE_RENDERERS):
+            return False
+        pause_s = 0.4 * self.frame_s
+        return self._frame_interval_s(pause_s) < self.frame_s + pause_s / 2
 
     def load(self, pixels: Pixels, side_px: int | None = None) -> None:
         """Make this the image that `show_image` draws, centred on whole pixels."""
         side_px = side_px or self.side_px
+        self._showing = None
         # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
         self.image.image = Image.fromarray(self.calibration.linearise(pixels))
         self.image.size = (2 * side_px / self.width_px, 2 * side_px / self.height_px)
@@ -106,8 +155,7 @@ class Screen:
 
     def show_image(self) -> float:
         """Each `show` returns the time of its flip, on the keyboard's clock."""
-        self.image.draw()
-        return self.show_grey()
+        return self._show(self.image)
 
     def show_text(self, message: str) -> float:
         self.text.text = message
@@ -116,12 +164,24 @@ class Screen:
         overflow = self.text.boundingBox[1] / (0.9 * self.window.clientSize[1])
         if overflow > 1:
             self.text.height = TEXT_HEIGHT / overflow
-        self.text.draw()
-        return self.show_grey()
+        return self._show(self.text)
 
     def show_grey(self) -> float:
+        return self._show(None)
+
+    def show_focus_notice(self, shown: bool) -> None:
+        """Over whatever is on the screen, with the pointer that is needed to click."""
+        if shown != self._shows_notice:
+            self._shows_notice = self.window.mouseVisible = shown
+            self._show(self._showing)
+
+    def _show(self, content: Any) -> float:
         from psychopy import clock
 
+        self._showing = content
+        for layer in [content, *(self._notice if self._shows_notice else ())]:
+            if layer is not None:
+                layer.draw()
         flipped: list[float] = []
         self.window.callOnFlip(lambda: flipped.append(clock.getTime()))
         self.window.flip()
@@ -164,5 +224,7 @@ class Screen:
             "gamma": calibration.gamma,
             "calibrated": calibration.gamma is not None,
             "frame_rate_hz": round(1 / self.frame_s, 1),
+            "vertical_sync": self.vertical_sync,
+            "rescaled_by_system": self.rescaled_by_system,
             "renderer": gl_info.get_renderer(),
         }

@@ -1,6 +1,8 @@
 """Runs one sitting of one participant, for any task."""
 
+import math
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,13 +11,16 @@ from functools import lru_cache
 from pareidolab.errors import UserError
 from pareidolab.experiment.checks import check_disk, check_pixels, check_stimuli
 from pareidolab.experiment.enrol import Request, enrolled
-from pareidolab.experiment.keys import BACKEND, Keys, StopRequested
+from pareidolab.experiment.keys import BACKEND, DeadKeyboard, Keys, StopRequested
 from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.presenter import Presenter
 from pareidolab.experiment.recorder import Recorder
 from pareidolab.experiment.screen import open_screen
-from pareidolab.sessions import checked_id
+from pareidolab.geometry import SCREEN_SHARE
+from pareidolab.sessions import Row, checked_id
 from pareidolab.study import Study
+
+LOOKS = ["image_px", "image_deg", "gamma"]
 
 
 def run_session(study: Study, request: Request, windowed: bool = False) -> Recorder:
@@ -30,8 +35,10 @@ def run_session(study: Study, request: Request, windowed: bool = False) -> Recor
         read_stimulus = lru_cache(maxsize=2)(lambda name: stimuli[name].read(study.stimuli))
 
         fov = recorder.sidecar.observer["fov"]
-        with open_screen(settings.display, settings.text, fov, settings.stimuli.size_px, windowed) as screen:
-            keys = Keys(screen.window)
+        first_sitting = recorder.sidecar.apparatus if recorder.done else {}
+        field_px = round(first_sitting["image_px"] / SCREEN_SHARE[fov]) if first_sitting else settings.stimuli.size_px
+        with open_screen(settings.display, settings.text, fov, field_px, windowed) as screen:
+            keys = Keys(screen)
             check_pixels(screen)
             presenter = Presenter(task, settings, recorder, screen, keys, read_stimulus)
             with _stopping_on_signals(keys):
@@ -44,16 +51,17 @@ def run_session(study: Study, request: Request, windowed: bool = False) -> Recor
                 except Exception as error:
                     recorder.abort(f"error: {error}")
                     raise
-                with suppress(StopRequested):
+                with suppress(StopRequested, DeadKeyboard):
                     presenter.close()
         recorder.verify()
     return recorder
 
 
-def _begin(recorder: Recorder, apparatus: dict[str, object]) -> None:
+def _begin(recorder: Recorder, apparatus: Row) -> None:
     if not recorder.done:
         recorder.sidecar.apparatus = apparatus
-    for name in ("image_px", "image_deg", "gamma"):
+    compared = ["image_deg", "gamma"] if _was_stretched(recorder.sidecar.apparatus, apparatus) else LOOKS
+    for name in compared:
         before = recorder.sidecar.apparatus[name]
         if before != apparatus[name]:
             raise UserError(
@@ -61,6 +69,13 @@ def _begin(recorder: Recorder, apparatus: dict[str, object]) -> None:
                 f"was {before} and is now {apparatus[name]}. Use the same screen, Monitor and window mode."
             )
     recorder.begin(**({"apparatus": apparatus} if recorder.resumed else {}))
+
+
+def _was_stretched(before: Row, now: Row) -> bool:
+    """0.1.0 let Windows stretch a smaller picture, so the same image on the same screen now has more pixels."""
+    shares = [apparatus["image_px"] / apparatus["screen_px"][1] for apparatus in (before, now)]
+    on_windows_with_0_1_0 = sys.platform == "win32" and "rescaled_by_system" not in before
+    return on_windows_with_0_1_0 and math.isclose(*shares, rel_tol=0.01)
 
 
 @contextmanager

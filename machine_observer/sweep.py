@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from pareidolab.console import listing, progress
 from pareidolab.errors import UserError
-from pareidolab.files import read_text, write_atomically
+from pareidolab.files import patiently, read_text, write_atomically
 from pareidolab.images import Pixels, pixel_sha256
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
 from pareidolab.machine_observer.machine_session import COLUMNS, blank_counts, machine_sidecar, session_row
@@ -63,7 +63,7 @@ def sweep(model: Model, stimuli: StimulusSettings, images: int, folder: Path) ->
         shape = (stimuli.size_px, stimuli.size_px)
         machine_sidecar(model, [shape], blank_counts(model, shape)).model_copy(update={"settings": plan}).write(out)
         _join(parts, out, images)
-        shutil.rmtree(parts)
+        patiently(lambda: shutil.rmtree(parts))
     wait_for_all()
     return out
 
@@ -117,4 +117,4 @@ def _join(parts: Path, out: Path, images: int) -> None:
             path, start, end = places[trial]
             files[path].seek(start)
             joined.write(files[path].read(end - start))
-    (parts / "joined").replace(out)
+    patiently(lambda: (parts / "joined").replace(out))

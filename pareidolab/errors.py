@@ -1,5 +1,7 @@
 """Errors that a user can cause and mend."""
 
+import platform
+import sys
 from importlib.util import find_spec
 
 MACHINE = ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors")
@@ -21,7 +23,21 @@ class NewerFormat(UserError):
 def require_extra(extra: str) -> None:
     """Stop with the install command if an optional part is not installed."""
     missing = [module for module in EXTRAS[extra] if find_spec(module) is None]
+    if "psychopy" in missing and sys.platform == "win32" and sys.version_info >= (3, 12):
+        raise UserError("On Windows, PsychoPy installs only in Python 3.10 or 3.11. Use one of those, or its Runner.")
+    if "torch" in missing and sys.platform == "darwin" and platform.machine() == "x86_64":
+        raise UserError(
+            "The detectors need torch, which has no build for Intel Macs. On Apple Silicon, use a Python for arm64."
+        )
     if missing:
         raise UserError(
-            f'This needs {", ".join(missing)}. In the folder of pareidolab\'s source, run: pip install ".[{extra}]"'
+            f"This needs {', '.join(missing)}. In the folder of pareidolab's source, run: "
+            f'{pip_command("install")} ".[{extra}]"'
         )
+
+
+def pip_command(action: str) -> str:
+    """For this very Python. One that uv made has no pip."""
+    if find_spec("pip"):
+        return f'"{sys.executable}" -m pip {action}'
+    return f'uv pip {action} --python "{sys.executable}"'

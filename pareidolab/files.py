@@ -5,10 +5,12 @@ import io
 import json
 import math
 import os
+import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -17,6 +19,9 @@ from pareidolab.errors import NewerFormat, UserError
 # What Excel and Notepad write, the likeliest first.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ABANDONED_AFTER_S = 3600
+# About as long as a virus scanner or a sync client keeps a file open.
+PATIENCE_S = 3.0
+RETRY_EVERY_S = 0.02
 
 
 def read_text(path: Path) -> str:
@@ -39,17 +44,39 @@ def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:
         raise UserError(f"{path} is damaged, or is not pareidolab's. Restore it from a backup.") from None
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def flush_to_drive(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There fsync stops at the drive's cache. Network drives cannot do more.
+        with suppress(OSError):
+            fcntl.fcntl(file.fileno(), fcntl.F_FULLFSYNC)
+
+
+def patiently(change: Callable[[], object], patience_s: float = PATIENCE_S) -> None:
+    """Windows will not replace, move or delete a file while another program has it open."""
+    deadline_s = time.monotonic() + patience_s
+    while time.monotonic() < deadline_s:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(RETRY_EVERY_S)
+    change()
+
+
+def write_atomically(path: Path, content: bytes | str, patience_s: float = PATIENCE_S) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+            flush_to_drive(file)
+        patiently(lambda: partial.replace(path), patience_s)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
     _remove_abandoned_parts(path)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from pareidolab.errors import UserError
+from pareidolab.files import patiently
 
 SCRATCH_PREFIX = ".staging-"
 # Release 0.1.0 staged stimuli under the second name.
@@ -45,6 +46,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             pass
     folder = parent / f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:12]}"
     with _owning(folder):
+        # Not a temporary folder: on Windows that admits only its owner, and so would the files moved out of it.
         folder.mkdir()
         yield folder
 
@@ -72,7 +74,7 @@ def staged_folder(folder: Path) -> Iterator[Path]:
             for name in LITTER:
                 (folder / name).unlink(missing_ok=True)
             folder.rmdir()
-        staged.rename(folder)
+        patiently(lambda: staged.rename(folder))
 
 
 def shared_folder(paths: Iterable[Path]) -> Path:

@@ -84,9 +84,11 @@ class Sidecar(BaseModel):
         """At least this many, for the sidecar is not written after every trial."""
         return max((int(event.get("trials_done", 0)) for event in self.events), default=0)
 
+    def as_json(self) -> str:
+        return json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n"
+
     def write(self, session: Path) -> None:
-        text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
-        write_atomically(sidecar_path(session), text + "\n")
+        write_atomically(sidecar_path(session), self.as_json())
 
 
 def sidecar_path(session: Path) -> Path:

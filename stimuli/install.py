@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
+from pareidolab.files import patiently
 from pareidolab.manifest import Stimulus, read_manifest, write_manifest
 from pareidolab.roster.judge import roster_of
 from pareidolab.roster.session import Session
@@ -19,11 +21,11 @@ def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: 
         previous = read_manifest(study.manifest)
     _refuse_changes_to_used(study, previous, stimuli)
     for old in {stimulus.file for stimulus in previous} - {stimulus.file for stimulus in stimuli}:
-        (study.stimuli / old).unlink(missing_ok=True)
+        patiently(partial((study.stimuli / old).unlink, missing_ok=True))
     for path in [path for path in staging.rglob("*") if path.is_file()]:
         target = study.stimuli / path.relative_to(staging)
         target.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(target)
+        patiently(partial(path.replace, target))
     write_manifest(study.manifest, stimuli, settings)
     if settings["seed"] != study.settings.stimuli.seed:
         study.save_setting("stimuli", "seed", settings["seed"])

@@ -18,11 +18,13 @@ from pareidolab.images import read_image
 from pareidolab.machine_observer import published
 from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress_overlaps
 from pareidolab.machine_observer.models import load_model
+from pareidolab.machine_observer.network import RetinaFace
 from pareidolab.machine_observer.observe import ImageSet, observe
 from pareidolab.machine_observer.weights import load_network
 from pareidolab.settings.counting import MachineSettings
 
-from helpers import command, make_study, needs_device
+from helpers import ROOT, command, make_study, needs_device
+from reference.retinaface import images, seeded_weights
 
 GPUS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps")]
 
@@ -31,19 +33,34 @@ def model(name, device="cpu"):
     return load_model(str(name), MachineSettings(), device)
 
 
-@pytest.mark.parametrize("device", ["cpu", *GPUS])
-def test_retinaface_matches_the_published_implementation(shared, weights, device):
-    needs_device(device)
-    pretrained = model("pretrained", device)
-    reference = pd.read_csv(shared / "reference/retinaface/detections.csv")
-    for file, expected in reference.groupby("file"):
-        found = pretrained.counted(pretrained.detect(read_image(shared / file)))
+def assert_finds(observer, reference, read):
+    for name, expected in reference:
+        found = observer.counted(observer.detect(read(name)))
         np.testing.assert_allclose(found.boxes, expected[["x1", "y1", "x2", "y2"]], atol=0.5, rtol=0)
         np.testing.assert_allclose(found.scores, expected["score"], atol=0.001, rtol=0)
 
 
-def test_viola_jones_gives_opencvs_boxes(shared):
-    pixels = read_image(shared / "reference/retinaface/noise_width16.png")
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+@pytest.mark.parametrize("kind", ["seeded", "published"])
+def test_retinaface_finds_what_facexlibs_does(request, tmp_path, kind, device):
+    needs_device(device)
+    path = request.getfixturevalue("weights") if kind == "published" else tmp_path / "seeded.pth"
+    if kind == "seeded":
+        torch.save(seeded_weights(RetinaFace().state_dict()), path)
+    reference = pd.read_csv(ROOT / "tests/reference/retinaface.csv").query("weights == @kind").groupby("image")
+    assert len(reference) >= 2
+    assert_finds(model(path, device), reference, images().get)
+
+
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+def test_retinaface_matches_the_published_implementation_on_photographs(shared, weights, device):
+    needs_device(device)
+    reference = pd.read_csv(shared / "reference/retinaface/detections.csv").groupby("file")
+    assert_finds(model("pretrained", device), reference, lambda file: read_image(shared / file))
+
+
+def test_viola_jones_gives_opencvs_boxes():
+    pixels = images()["clouds"]
     plain = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
     expected = [[x, y, x + w, y + h] for x, y, w, h in plain.detectMultiScale(pixels, 1.1, 3)]
     assert sorted(model("viola-jones").detect(pixels).boxes.tolist()) == sorted(expected) != []
@@ -91,8 +108,8 @@ def test_a_persons_file_is_never_replaced(small_study):
         observe(model("viola-jones"), ImageSet.of_study(small_study), small_study.sessions / "p1.csv", replace=True)
 
 
-def test_any_kind_of_image_gives_the_same_face(shared, weights, tmp_path):
-    face = Image.fromarray(read_image(shared / "data/london_faces/images/001_full_center.jpg")).convert("L")
+def test_any_kind_of_image_gives_the_same_face(weights, tmp_path):
+    face = Image.fromarray(images()["face"]).convert("L")
     face.save(tmp_path / "grey.png")
     face.convert("RGBA").save(tmp_path / "rgba.PNG")
     face.convert("P").save(tmp_path / "palette.gif")

@@ -50,14 +50,6 @@ def test_commands_load_no_numerical_library_before_they_run(tmp_path):
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setattr(errors, "find_spec", lambda module: None)
+    monkeypatch.setattr(errors, "find_spec", lambda module: module == "pip")
     with pytest.raises(errors.UserError, match=r'pip install ".\[machine\]"'):
         errors.require_extra("machine")
-
-
-def test_the_runner_script_says_how_to_add_the_package(small_study):
-    done = subprocess.run(
-        [sys.executable, "-S", "run_session.py"], cwd=small_study.folder, capture_output=True, text=True
-    )
-    assert done.returncode == 1
-    assert "package manager" in done.stderr

@@ -15,6 +15,8 @@ from pareidolab.roster.sources import find_inputs
 from pareidolab.settings.common import AnalysisSettings
 from pareidolab.tables import MAX_TABLE_MB, read_table, write_table
 
+from helpers import ROOT
+
 HEADER = "participant,filter_width,response,rt\n"
 CLEAN = HEADER + "007,0.5,3,1.234\n007,16,0,0.75\nZoë,0.5,9,12.5\n"
 EXPECTED = [["007", 0.5, 3, 1.234], ["007", 16, 0, 0.75], ["Zoë", 0.5, 9, 12.5]]
@@ -185,18 +187,18 @@ def test_groups_typed_once_or_in_another_case_are_understood(tmp_path):
 @pytest.mark.parametrize(
     ("name", "responses", "first_rt", "reasons"),
     [
-        ("complete", [3, 3, 0, 1, 0, 9, 3, 3, 0, 1, 0, 9], 0.44957, set()),
-        ("semicolon", [3, 3, 0, 1, 0, 9, 3, 3, 0, 1, 0, 9], 0.48460, set()),
-        ("aborted_escape", [3, 3, 0, 1, 0], 0.48836, {"no key"}),
+        ("complete", [3, 3, 0, 1, 0, 9], 0.61751, set()),
+        ("semicolon", [3, 3, 0, 1, 0, 9], 0.621191, set()),
+        ("aborted", [3, 3], 0.62182, {"no key"}),
     ],
 )
-def test_builders_files(shared, name, responses, first_rt, reasons):
-    folder = shared / "reference/builder_csv"
-    trials = read(folder / f"{name}.csv", folder / "pilot_aborted.csv", filter_width="width")
+def test_builders_files(name, responses, first_rt, reasons):
+    folder = ROOT / "tests/reference/builder"
+    trials = read(folder / f"{name}.csv", folder / "pilot.csv", filter_width="width")
     assert [(row[0], row[2]) for row in kept(trials)] == [("007", response) for response in responses]
     assert kept(trials)[0][3] == pytest.approx(first_rt, abs=1e-5)
-    assert set(trials["excluded"]) == {"", "pilot", *reasons}
-    assert (trials["excluded"] == "pilot").sum() == 4
+    assert set(trials["excluded"]) == {"", "pilot", "practice", *reasons}
+    assert trials["excluded"].isin(["pilot", "practice"]).sum() == 3 + 5
 
 
 cell_text = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Zl", "Zp"]), max_size=8).map(str.strip)

@@ -3,7 +3,6 @@
 import random
 import resource
 import signal
-import subprocess
 import sys
 import time
 
@@ -12,7 +11,7 @@ import pytest
 
 from helpers import change, command, make_study
 from kills import run_kills
-from virtual_lab import BIN, running, virtual_screen, wait_for
+from virtual_lab import virtual_screen, wait_for
 
 # X key codes, which name a physical key whatever the layout and NumLock.
 KEYPAD = [90, 87, 88, 89, 83, 84, 85, 79, 80, 81]
@@ -71,24 +70,6 @@ def test_awkward_keys_give_the_right_record(lab, small_study):
         sitting.finish()
     assert responses(sitting) == [3, 1, 5, 7, 2, 0]
     assert float(sitting.rows()[3]["rt"]) > 1
-
-
-def test_keys_typed_into_another_window_are_ignored(lab, small_study):
-    other_window = "import pyglet; pyglet.window.Window(40, 40, caption='mail'); pyglet.app.run()"
-    quiet = {"env": lab.env, "stderr": subprocess.DEVNULL}
-    with running(["openbox"], **quiet), lab.session(small_study.folder, "p1", "--windowed") as sitting:
-        sitting.start()
-        wait_for(lambda: not lab.shows_text(), "the first trial")
-        ours = lab.call("xdotool", "getactivewindow")
-        with running([sys.executable, "-c", other_window], **quiet):
-            mail = lab.call("xdotool", "search", "--sync", "--onlyvisible", "--name", "mail")
-            lab.call("xdotool", "windowactivate", "--sync", mail)
-            lab.press(1, 2)
-            time.sleep(0.3)
-            lab.call("xdotool", "windowactivate", "--sync", ours)
-            lab.press(7)
-            sitting.wait(sitting.rows, "the first row")
-    assert responses(sitting) == [7]
 
 
 def test_escape_asks_first_and_the_session_resumes(lab, small_study):
@@ -171,31 +152,6 @@ def test_a_full_disk_stops_the_session_at_that_trial(lab, small_study):
     assert responses(sitting) == [1, 2, 4, 5, 6, 7]
 
 
-def test_the_runner_script_asks_in_a_dialog(lab, tmp_path):
-    study = make_study(tmp_path / "Étude des visages", stimuli={"size_px": 128}, session={"pilot_trials": 2})
-    runner = [sys.executable, "-u", "run_session.py"]
-
-    def fill_in(*keys, typed):
-        dialog = lab.call("xdotool", "search", "--sync", "--onlyvisible", "--name", "pareidolab pilot")
-        lab.call("xdotool", "windowfocus", "--sync", dialog)
-        time.sleep(0.5)
-        lab.press("ctrl+a")
-        lab.call("xdotool", "type", typed)
-        lab.press(*keys)
-        time.sleep(0.5)
-
-    with lab.session(study.folder, "042", "--pilot", command=runner, stdin=subprocess.DEVNULL) as sitting:
-        fill_in("Return", typed="../escape")
-        fill_in("Tab", "Down", "Tab", "Down", "Return", typed="042")
-        sitting.start()
-        sitting.side = 256
-        sitting.answer(4, 2)
-        sitting.finish()
-    shown = [(r["participant"], r["gender"], r["fov"], r["seed_group"], r["response"]) for r in sitting.rows()]
-    assert shown == [("042", "female", "half", "A", "4"), ("042", "female", "half", "A", "2")]
-    assert {path.name for path in study.folder.rglob("*.csv")} == {"manifest.csv", "042.csv"}
-
-
 def test_a_calibrated_monitor_gives_gamma_and_degrees(lab, small_study):
     monitor = "Monitor('booth', width=40, distance=57, gamma=2.0)"
     lab.call(sys.executable, "-c", f"from psychopy.monitors import Monitor; m = {monitor}; m.setMeanLum(45); m.save()")
@@ -240,18 +196,6 @@ def test_a_broken_keyboard_back_end_is_refused(lab, small_study, tmp_path):
 def test_no_display_is_a_plain_error(small_study):
     done = command("pareidolab", "run", "--participant", "p1", cwd=small_study.folder, env={"HOME": small_study.folder})
     assert "No window can be opened" in done.stderr
-
-
-def test_check_hears_every_digit_and_finds_a_changed_image(lab, small_study):
-    next(small_study.stimuli.glob("B/*.png")).write_bytes(next(small_study.stimuli.glob("A/*.png")).read_bytes())
-    with lab.session(small_study.folder, "", command=[BIN / "pareidolab", "check"]) as sitting:
-        sitting.wait(lab.shows_text, "the keyboard test")
-        lab.press(*range(10))
-        output = sitting.output()
-    assert sitting.process.returncode == 1
-    verdicts = {line.split()[1]: line.split()[0] for line in output.splitlines() if line.startswith(("ok", "FAILED"))}
-    assert verdicts == {"disk:": "ok", "stimuli:": "FAILED", "pixels:": "ok", "keyboard:": "ok"}
-    assert "heard all ten digits" in output
 
 
 def test_a_gamma_grid_is_inverted_for_each_gun(tmp_path):

@@ -36,4 +36,5 @@ def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
         if not error.strerror:
             raise
         where = error.filename2 or error.filename
-        sys.exit(f"Error: {error.strerror}{f': {where}' if where else ''}.")
+        mend = " If it is open in another program, close it there." if isinstance(error, PermissionError) else ""
+        sys.exit(f"Error: {error.strerror.rstrip('.')}{f': {where}' if where else ''}.{mend}")

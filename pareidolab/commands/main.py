@@ -98,6 +98,8 @@ def run(
     accept_changes: Annotated[
         bool, Option("--accept-changes", help="Go ahead, though study.toml has changed since the last person.")
     ] = False,
+    # PsychoPy Studio adds this to every script that it starts, and PsychoPy itself reads it from sys.argv.
+    prefs_json: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Run a participant, or resume an unfinished one."""
     require_extra("experiment")
@@ -113,7 +115,7 @@ def run(
         print("Cancelled. Nothing was recorded.")
         return
     recorder = run_session(opened, request, windowed)
-    print(f"Saved {recorder.done} of {recorder.total} trials in {recorder.path}")
+    print(f"Saved {recorder.done} of {recorder.total} trials in {recorder.saved_in}")
     if recorder.sidecar.status != "complete":
         print(f"To go on, start {recorder.sidecar.participant} again.")
 
@@ -127,11 +129,11 @@ def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
 
     verdicts, apparatus = check_apparatus(Study.open(study), windowed)
     for verdict in verdicts:
-        print(f"{'ok' if verdict.passed else 'FAILED':7}{verdict.name}: {verdict.finding}")
+        print(f"{verdict.outcome:9}{verdict.name}: {verdict.finding}")
     if apparatus:
         print("\nA session would record:")
         print(*(f"  {name}: {'not known' if value is None else value}" for name, value in apparatus.items()), sep="\n")
-    if not all(verdict.passed for verdict in verdicts):
+    if any(verdict.outcome == "FAILED" for verdict in verdicts):
         raise typer.Exit(1)
 
 

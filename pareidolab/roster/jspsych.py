@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from pareidolab.errors import UserError
@@ -23,8 +24,9 @@ def wrote(table: Table) -> bool:
 def holds_jspsych_json(path: Path) -> bool:
     if path.suffix.lower() not in (".json", ".txt") or not path.is_file():
         return False
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
         return bool(re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", file.read(PEEK_BYTES)))
+    return False
 
 
 def read_jspsych_json(path: Path) -> Table:

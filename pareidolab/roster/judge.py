@@ -101,6 +101,8 @@ def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: 
                 roster.notes.append(f"Not read: {reason}")
         except UserError as error:
             roster.problems.append(str(error))
+        except OSError as error:
+            roster.problems.append(f"{source.path} cannot be opened ({error.strerror}).")
         else:
             roster.files.append(file)
             roster.notes += file.notes

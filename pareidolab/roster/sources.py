@@ -116,6 +116,9 @@ def _open(name: str, path: Path, notes: list[str]) -> Source:
         return Source(name, path, None if holds_jspsych_json(path.with_suffix(".json")) else read_sidecar(path))
     except NewerFormat:
         raise
+    except OSError as error:
+        notes.append(f"The sidecar of {name} cannot be opened ({error.strerror}).")
+        return Source(name, path, None)
     except UserError as error:
         source = Source(name, path, None)
         notes.append(f"{source.without_path(error)} Until then, that session's settings and plan are not known.")

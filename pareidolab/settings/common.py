@@ -17,6 +17,7 @@ class TextSettings(Section):
     resume: str = "Welcome back. You have seen {done} of {total} pictures.\n\nPress the space bar to go on."
     confirm_stop: str = "Stop? Every answer so far is saved.\n\nEscape or Y stops. The space bar goes on."
     closing: str = "That was the last picture. Thank you!"
+    focus_lost: str = "Another window has the keyboard. Click here to go on."
     font: str = ""
     direction: Literal["LTR", "RTL", "Arabic"] = "LTR"
 

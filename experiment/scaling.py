@@ -1,0 +1,48 @@
+"""Whether the system stretches what we draw. A read-back cannot show that, since it happens afterwards."""
+
+import ctypes
+import os
+import sys
+from typing import Any
+
+PER_MONITOR_AWARE_V2 = ctypes.c_void_p(-4)
+AWARENESS_PER_MONITOR = 2
+NATIVE_MODE_FLAG = 0x02000000
+MOST_DISPLAYS = 16
+MENDS = {
+    "win32": "In the properties of python.exe, under Compatibility, turn off the high DPI override.",
+    "darwin": "In System Settings, under Displays, choose the resolution that is the panel's own, or half of it.",
+}
+
+
+def ask_for_true_pixels() -> None:
+    """Windows draws a program small and stretches it, unless it declares itself DPI-aware before its first window."""
+    if sys.platform == "win32":
+        user32 = ctypes.windll.user32
+        user32.SetProcessDpiAwarenessContext(PER_MONITOR_AWARE_V2)
+        # The process can be set only once, perhaps by whatever started us. The thread can always be set.
+        user32.SetThreadDpiAwarenessContext(PER_MONITOR_AWARE_V2)
+
+
+def system_rescales(screen: int, screen_px: tuple[int, int]) -> bool | None:
+    """None where that cannot be found out."""
+    if sys.platform == "win32":
+        user32 = ctypes.windll.user32
+        user32.GetThreadDpiAwarenessContext.restype = ctypes.c_void_p
+        context = ctypes.c_void_p(user32.GetThreadDpiAwarenessContext())
+        return bool(user32.GetAwarenessFromDpiAwarenessContext(context) != AWARENESS_PER_MONITOR)
+    if sys.platform == "darwin":
+        import Quartz
+
+        return mac_rescales(Quartz, screen, screen_px)
+    # Wayland may scale an X11 window, and does not tell it.
+    return None if os.environ.get("WAYLAND_DISPLAY") else False
+
+
+def mac_rescales(quartz: Any, screen: int, screen_px: tuple[int, int]) -> bool | None:
+    """A 'scaled' mode draws more or fewer pixels than the panel has."""
+    _, displays, _ = quartz.CGGetActiveDisplayList(MOST_DISPLAYS, None, None)
+    modes = quartz.CGDisplayCopyAllDisplayModes(displays[screen], None) or []
+    native = [mode for mode in modes if quartz.CGDisplayModeGetIOFlags(mode) & NATIVE_MODE_FLAG]
+    widths = {quartz.CGDisplayModeGetPixelWidth(mode) for mode in native}
+    return screen_px[0] not in widths if widths else None
