@@ -79,8 +79,9 @@ xlib.XSync(display, False)"""
 
     def shows_text(self):
         """White letters on plain grey, which no noise image is."""
-        grey = self.screenshot()[..., 0]
-        background = grey[len(grey) // 4, grey.shape[1] // 8]
+        screen = self.screenshot()[..., 0]
+        grey = screen[screen > 0]  # the desktop around a window is black
+        background = np.bincount(grey, minlength=1).argmax()
         return 0 < background < 255 and np.mean(grey == background) > 0.8 and np.mean(grey > 230) > 0.0005
 
     def wait_for_text(self, other_than=None):
