@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-PER_MONITOR_AWARE_V2 = ctypes.c_void_p(-4)
+PER_MONITOR_AWARE, PER_MONITOR_AWARE_V2 = ctypes.c_void_p(-3), ctypes.c_void_p(-4)
 AWARENESS_PER_MONITOR = 2
 NATIVE_MODE_FLAG = 0x02000000
 MOST_DISPLAYS = 16
@@ -21,7 +21,8 @@ def ask_for_true_pixels() -> None:
         user32 = ctypes.windll.user32
         user32.SetProcessDpiAwarenessContext(PER_MONITOR_AWARE_V2)
         # The process can be set only once, perhaps by whatever started us. The thread can always be set.
-        user32.SetThreadDpiAwarenessContext(PER_MONITOR_AWARE_V2)
+        if not user32.SetThreadDpiAwarenessContext(PER_MONITOR_AWARE_V2):
+            user32.SetThreadDpiAwarenessContext(PER_MONITOR_AWARE)
 
 
 def system_rescales(screen: int, screen_px: tuple[int, int]) -> bool | None:

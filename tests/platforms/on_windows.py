@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 WINDOWS_PYTHON = ["wine", PYTHON / "python.exe", "-u"]
 STIMULI = {"size_px": 256, "filter_widths": [2, 8, 32], "images_per_width": 2, "seed": 12}
 # Wine needs pipes: it cannot use a file or a terminal of ours as a standard stream.
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "cp1252"}
 HOLD_OPEN = "import sys; held = open(sys.argv[1]); print('held'); input()"
 
 
@@ -44,7 +44,9 @@ class Windows:
     @contextmanager
     def session(self, participant):
         command = program("run", "--participant", participant, "--windowed")
-        with self.lab.session(self.folder, participant, command=command, stdin=subprocess.PIPE) as sitting:
+        with self.lab.session(
+            self.folder, participant, command=command, stdin=subprocess.PIPE, encoding="cp1252"
+        ) as sitting:
             yield sitting
 
     @contextmanager
@@ -65,7 +67,7 @@ def answer(sitting, *digits):
 
 def wait_for_event(sitting, event):
     path = sitting.path.with_suffix(".json")
-    sitting.wait(lambda: path.exists() and sitting.sidecar()["events"][-1]["event"] == event, event)
+    sitting.wait(lambda: path.exists() and event in [own["event"] for own in sitting.sidecar()["events"]], event)
     time.sleep(2)
 
 
@@ -125,9 +127,10 @@ def test_the_window_has_true_pixels(sitting):
     assert (apparatus["rescaled_by_system"], apparatus["image_px"]) == (False, 256)
 
 
-def test_a_process_is_not_dpi_aware_until_we_ask(windows):
+def test_a_process_that_started_unaware_of_dpi_becomes_aware(windows):
     script = (
         "from pareidolab.experiment.scaling import *; "
+        "ctypes.windll.user32.SetThreadDpiAwarenessContext(ctypes.c_void_p(-1)); "
         "print(system_rescales(0, (1, 1))); ask_for_true_pixels(); print(system_rescales(0, (1, 1)))"
     )
     assert windows.succeeds([*WINDOWS_PYTHON, "-c", script]).split() == ["True", "False"]
@@ -139,11 +142,5 @@ def test_analyze_and_export(windows, study, sitting):
     assert list(trials["response"]) == [3, 1, 4, 1, 5, 9]
     windows.succeeds(program("export"))
     validate_bids(study.folder / "bids")
-    assert list(pd.read_csv(next(study.folder.glob("bids/sub-P1/beh/*.tsv")), sep="\t")["response"]) == [
-        3,
-        1,
-        4,
-        1,
-        5,
-        9,
-    ]
+    exported = pd.read_csv(next(study.folder.glob("bids/sub-P1/beh/*.tsv")), sep="\t")
+    assert list(exported["response"]) == [3, 1, 4, 1, 5, 9]
