@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from pareidolab.analysis.anova import mixed_anova
-from pareidolab.analysis.posthoc import paired_tests, welch_tests
 from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.stats.anova import mixed_anova
+from pareidolab.analysis.stats.posthoc import paired_tests, welch_tests
 from pareidolab.console import listing
 
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.context import Context
-from pareidolab.analysis.counting_data import CountingData
 from pareidolab.analysis.figures import machines as figures
-from pareidolab.analysis.noise_faces import PATCH_PX, ClassificationImage, cycles_per_face
-from pareidolab.analysis.panel import Values
+from pareidolab.analysis.reading.answers import CountingData
+from pareidolab.analysis.reading.circumstances import Context
 from pareidolab.analysis.results import Plot, Results, Unsupported
-from pareidolab.analysis.thresholds import threshold_tables
+from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, cycles_per_face
+from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.thresholds import threshold_tables
 from pareidolab.errors import UserError
-from pareidolab.manifest import read_manifest
+from pareidolab.formats.manifest import read_manifest
+from pareidolab.formats.sessions import BOX_COLUMNS, boxes_path
+from pareidolab.formats.tables import read_table
 from pareidolab.roster.judge import Roster
-from pareidolab.sessions import BOX_COLUMNS, boxes_path
-from pareidolab.tables import read_table
 
 FEWEST_BOXES = 5
 

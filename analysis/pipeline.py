@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pareidolab.analysis.counting import analyse_counting
-from pareidolab.analysis.pooling import settle_differences
-from pareidolab.analysis.recognition.study import analyse_recognition
+from pareidolab.analysis.crossed import analyse_counting
+from pareidolab.analysis.papers.otoole.study import analyse_recognition
+from pareidolab.analysis.reading.pooling import settle_differences
 from pareidolab.analysis.results import Results
 from pareidolab.roster.judge import Roster
 from pareidolab.settings.counting import CountingSettings

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.analysis.gaussian_model import log_acceptance
-from pareidolab.analysis.groups import compare_groups
-from pareidolab.analysis.panel import DRAWS, Panel, resample_all
-from pareidolab.analysis.peak import find_peak
-from pareidolab.commands.simulated_study import simulate_study
-from pareidolab.experiment.simulated_counts import CountingPeople
+from pareidolab.analysis.papers.hamilton.gaussian_model import log_acceptance
+from pareidolab.analysis.stats.groups import compare_groups
+from pareidolab.analysis.stats.panel import DRAWS, Panel, resample_all
+from pareidolab.analysis.stats.peak import find_peak
+from pareidolab.api.simulated_study import simulate_study
+from pareidolab.experiment.simulated.counts import CountingPeople
+from pareidolab.formats.tables import write_table
 from pareidolab.settings.counting import CountingSettings
-from pareidolab.tables import write_table
 
 OCTAVES = np.linspace(-12, 12, 961)
 GAUSSIAN_MODEL = log_acceptance(15 * 2**OCTAVES, 10, 0.2)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
 from virtual_lab import virtual_screen
@@ -21,7 +21,7 @@ from virtual_lab import virtual_screen
 SESSION = """
 import time
 from pareidolab.commands.main import main
-from pareidolab.experiment.screen import Screen
+from pareidolab.experiment.psychopy.screen import Screen
 
 def show_image(screen, show=Screen.show_image):
     flips = []

@@ -11,7 +11,7 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
 from virtual_lab import virtual_screen

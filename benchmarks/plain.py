@@ -5,7 +5,7 @@ import torch
 from scipy.fft import fft2, fftshift, ifft2
 
 from pareidolab.machine_observer.boxes import Detections, anchors, decode, iou
-from pareidolab.machine_observer.network import network_input
+from pareidolab.machine_observer.observers.retinaface.network import network_input
 
 
 def plain_noise(width, size, rng):

@@ -18,15 +18,15 @@ import onnxruntime
 import torch
 
 from pareidolab.commands import machine, main
-from pareidolab.machine_observer.detector import in_parallel
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.distributed import cores
-from pareidolab.machine_observer.models import CASCADES, load_model, weights_of
-from pareidolab.machine_observer.network import network_input
-from pareidolab.machine_observer.weights import load_network
+from pareidolab.machine_observer.observers.retinaface.network import network_input
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
+from pareidolab.machine_observer.registry import CASCADES, load_model, weights_of
+from pareidolab.machine_observer.viewing import in_parallel
 from pareidolab.settings.counting import MachineSettings
-from pareidolab.stimuli.noise import image_rng, noise_field
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.stimuli.build import write_noise_set
+from pareidolab.stimuli.families.gaussian import image_rng, noise_field
 from pareidolab.study import Study
 
 from plain import plain_detections, plain_noise
@@ -37,8 +37,8 @@ PUBLISHED_GFLOP = 5.0
 COOL_DOWN_S = 0.15
 EAGER_ALONE = """
 import statistics, timeit, torch
-from pareidolab.machine_observer.models import weights_of
-from pareidolab.machine_observer.weights import load_network
+from pareidolab.machine_observer.registry import weights_of
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
 network, batch = load_network(weights_of("pretrained")), 50 * torch.randn(1, 3, 1024, 1024)
 with torch.inference_mode():
     print(statistics.median(timeit.repeat(lambda: network(batch), number=1, repeat=25)[5:]))

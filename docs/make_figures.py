@@ -7,8 +7,8 @@ import pandas as pd
 
 from pareidolab.analysis.figures.counts import machine_curves, side_by_side
 from pareidolab.analysis.figures.machines import thresholds
-from pareidolab.analysis.recognition.figures import model_roc
-from pareidolab.machine_observer.evaluate import draw_precision_recall
+from pareidolab.analysis.papers.otoole.figures import model_roc
+from pareidolab.machine_observer.evaluation.evaluate import draw_precision_recall
 from pareidolab.machine_observer.studies.attributes import draw_attributes
 from pareidolab.machine_observer.studies.interventions import draw_interventions
 from pareidolab.machine_observer.studies.representations import draw_matrices

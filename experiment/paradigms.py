@@ -1,8 +1,8 @@
 """The task that each paradigm runs."""
 
-from pareidolab.experiment.counting import CountingTask
-from pareidolab.experiment.recognition import RecognitionTask
-from pareidolab.experiment.task import Task
+from pareidolab.experiment.plan import Task
+from pareidolab.experiment.planners.crossed import CountingTask
+from pareidolab.experiment.planners.recognition import RecognitionTask
 from pareidolab.settings.reading import Settings
 
 

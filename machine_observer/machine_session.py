@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pareidolab.formats.sessions import COUNTING_COLUMNS, Row, Sidecar
 from pareidolab.machine_observer.boxes import Detections
-from pareidolab.machine_observer.models import Model
+from pareidolab.machine_observer.registry import Model
 from pareidolab.provenance import now, versions
-from pareidolab.sessions import COUNTING_COLUMNS, Row, Sidecar
 
 COLUMNS = (*COUNTING_COLUMNS, "scores")
 BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}

@@ -10,19 +10,19 @@ from pathlib import Path
 from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.folders import LITTER
-from pareidolab.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, pixel_sha256, read_image
+from pareidolab.formats.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, pixel_sha256, read_image
+from pareidolab.formats.manifest import Stimulus, read_manifest
+from pareidolab.formats.sessions import BOX_COLUMNS, Row, boxes_path, check_destination, write_session
+from pareidolab.formats.tables import write_table
 from pareidolab.machine_observer.machine_session import (
     COLUMNS,
     blank_counts,
     machine_sidecar,
     session_row,
 )
-from pareidolab.machine_observer.models import Model
-from pareidolab.manifest import Stimulus, read_manifest
-from pareidolab.sessions import BOX_COLUMNS, Row, boxes_path, check_destination, write_session
+from pareidolab.machine_observer.registry import Model
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.study import Study
-from pareidolab.tables import write_table
 
 SHEET_ROWS = 6
 SHEET_COLUMNS = 9

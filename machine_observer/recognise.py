@@ -6,12 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.machine_observer.view_rbf import Indices, Products, Values, preprocess, simulate
+from pareidolab.formats.sessions import (
+    FACE_MEASURE_COLUMNS,
+    VIEWS,
+    Row,
+    Sidecar,
+    check_destination,
+    roc_path,
+    write_session,
+)
+from pareidolab.formats.tables import write_table
+from pareidolab.machine_observer.observers.view_rbf import Indices, Products, Values, preprocess, simulate
 from pareidolab.provenance import now, versions
-from pareidolab.sessions import FACE_MEASURE_COLUMNS, VIEWS, Row, Sidecar, check_destination, roc_path, write_session
 from pareidolab.settings.recognition import ModelSettings
 from pareidolab.study import Study
-from pareidolab.tables import write_table
 
 NAME = "view-rbf"
 Transfers = Mapping[tuple[str, str], Products]

@@ -12,15 +12,15 @@ from filelock import FileLock, Timeout
 from pareidolab.console import listing, progress
 from pareidolab.errors import UserError
 from pareidolab.files import patiently, read_text, write_atomically
-from pareidolab.images import Pixels, pixel_sha256
+from pareidolab.formats.images import Pixels, pixel_sha256
+from pareidolab.formats.sessions import check_destination, read_sidecar, sidecar_path
+from pareidolab.formats.tables import format_rows
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
 from pareidolab.machine_observer.machine_session import COLUMNS, blank_counts, machine_sidecar, session_row
-from pareidolab.machine_observer.models import Model
-from pareidolab.sessions import check_destination, read_sidecar, sidecar_path
+from pareidolab.machine_observer.registry import Model
 from pareidolab.settings.counting import StimulusSettings
 from pareidolab.settings.reading import differences
-from pareidolab.stimuli.noise import GENERATOR, image_name, noise_image
-from pareidolab.tables import format_rows
+from pareidolab.stimuli.families.gaussian import GENERATOR, image_name, noise_image
 
 SEED_GROUP = "sweep"
 
@@ -73,7 +73,7 @@ def _view_own_share(model: Model, stimuli: StimulusSettings, images: int, parts:
 
     def pixels_of(trial: int) -> Pixels:
         if device.startswith("cuda"):
-            from pareidolab.stimuli.noise_torch import noise_on_device
+            from pareidolab.stimuli.families.gaussian_torch import noise_on_device
 
             return noise_on_device(stimuli, SEED_GROUP, *cell_of(trial, stimuli), device)
         return noise_image(stimuli, SEED_GROUP, *cell_of(trial, stimuli)).pixels

@@ -11,7 +11,7 @@ from pareidolab.console import listing
 from pareidolab.data import PRESETS
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.manifest import Stimulus, read_manifest, settings_of_manifest
+from pareidolab.formats.manifest import Stimulus, read_manifest, settings_of_manifest
 from pareidolab.settings.counting import CountingSettings
 from pareidolab.settings.reading import Settings, differences, read_settings
 from pareidolab.settings.recognition import RecognitionSettings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from pareidolab.images import Pixels
+from pareidolab.formats.images import Pixels
 
 SHEET_NAME = "contact_sheet.png"
 TILE_PX = 200

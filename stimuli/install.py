@@ -8,7 +8,7 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import patiently
-from pareidolab.manifest import Stimulus, read_manifest, write_manifest
+from pareidolab.formats.manifest import Stimulus, read_manifest, write_manifest
 from pareidolab.roster.judge import roster_of
 from pareidolab.roster.session import Session
 from pareidolab.study import Study

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from pareidolab.images import Pixels
+from pareidolab.formats.images import Pixels
 
 UP_FILTER = 2
 

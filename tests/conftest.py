@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import settings
 
-from pareidolab.experiment.simulate import simulate
+from pareidolab.experiment.simulated.player import simulate
 
 from helpers import SHARED, make_study
 from in_process import Analysis
@@ -19,7 +19,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def private_graph_cache(tmp_path_factory):
     """Trial models' graphs stay out of the user's cache, while weights that are there can still be found."""
-    from pareidolab.machine_observer.published import cache_folder
+    from pareidolab.machine_observer.observers.retinaface.published import cache_folder
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PAREIDOLAB_MODELS", os.environ.get("PAREIDOLAB_MODELS", str(cache_folder())))
@@ -60,7 +60,7 @@ def shared():
 @pytest.fixture(scope="session")
 def weights():
     from pareidolab.errors import UserError
-    from pareidolab.machine_observer.published import base_path
+    from pareidolab.machine_observer.observers.retinaface.published import base_path
 
     try:
         return base_path()

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 from pareidolab.analysis.pipeline import analyse
-from pareidolab.experiment.enrol import Request, enrol
 from pareidolab.experiment.paradigms import task_of
+from pareidolab.experiment.record.enrol import Request, enrol
 from pareidolab.roster.judge import read_roster
-from pareidolab.roster.options import ReadingOptions
-from pareidolab.roster.sources import find_inputs
+from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.sources import find_inputs
 from pareidolab.settings.counting import CountingSettings
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
 from virtual_lab import BIN

@@ -13,9 +13,9 @@ from faster_coco_eval import COCO, COCOeval_faster
 from PIL import ExifTags, Image
 
 from pareidolab.errors import UserError
-from pareidolab.machine_observer.average_precision import average_precision, precision_recall, rank
 from pareidolab.machine_observer.boxes import Detections
-from pareidolab.machine_observer.datasets import download_faces_in_things, read_dataset, read_labels
+from pareidolab.machine_observer.datasets.reading import download_faces_in_things, read_dataset, read_labels
+from pareidolab.machine_observer.evaluation.average_precision import average_precision, precision_recall, rank
 
 EDGES = "<xmin>11</xmin><ymin>21</ymin><xmax>40</xmax><ymax>60</ymax>"
 VOC = f"<annotation><object><bndbox>{EDGES}</bndbox></object></annotation>"

@@ -6,16 +6,15 @@ import pytest
 import torch
 from PIL import Image
 
-from pareidolab.analysis.noise_faces import MARGIN, PATCH_PX, ClassificationImage, cycles_per_face
+from pareidolab.analysis.stats.noise_faces import MARGIN, PATCH_PX, ClassificationImage, cycles_per_face
 from pareidolab.errors import UserError
-from pareidolab.images import read_image
-from pareidolab.machine_observer.corruptions import CORRUPTIONS, GEOMETRIC, corrupted
-from pareidolab.machine_observer.datasets import read_dataset, read_labels
-from pareidolab.machine_observer.label_formats import Photo
-from pareidolab.machine_observer.models import load_model
-from pareidolab.machine_observer.network import network_input
+from pareidolab.formats.images import read_image
+from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.reading import read_dataset, read_labels
 from pareidolab.machine_observer.observe import ImageSet, observe
-from pareidolab.machine_observer.recipes import Recipe
+from pareidolab.machine_observer.observers.retinaface.network import network_input
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
+from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.studies import interventions
 from pareidolab.machine_observer.studies.attributes import attribute_shares
 from pareidolab.machine_observer.studies.averages import average_face, split_by_attribute, write_averages
@@ -25,10 +24,11 @@ from pareidolab.machine_observer.studies.own_set import import_via
 from pareidolab.machine_observer.studies.representations import neighbour_shares, pooled_features, study_representations
 from pareidolab.machine_observer.studies.similarity import report_leaks
 from pareidolab.machine_observer.studies.via import read_via
-from pareidolab.machine_observer.weights import load_network
+from pareidolab.machine_observer.training.corruptions import CORRUPTIONS, GEOMETRIC, corrupted
+from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import render
 from pareidolab.settings.counting import MachineSettings, StimulusSettings
-from pareidolab.stimuli.noise import noise_image
+from pareidolab.stimuli.families.gaussian import noise_image
 
 from helpers import analysed, make_study
 

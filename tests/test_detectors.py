@@ -11,16 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pareidolab.commands.demo import run_demo
+from pareidolab.api.demo import run_demo
 from pareidolab.data import PRESETS
 from pareidolab.errors import UserError
-from pareidolab.images import read_image
-from pareidolab.machine_observer import published
+from pareidolab.formats.images import read_image
 from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress_overlaps
-from pareidolab.machine_observer.models import load_model
-from pareidolab.machine_observer.network import RetinaFace
 from pareidolab.machine_observer.observe import ImageSet, observe
-from pareidolab.machine_observer.weights import load_network
+from pareidolab.machine_observer.observers.retinaface import published
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
+from pareidolab.machine_observer.registry import load_model
 from pareidolab.settings.counting import MachineSettings
 
 from helpers import ROOT, command, make_study, needs_device

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.bids import subject_labels
-from pareidolab.experiment.checks import check_stimuli
-from pareidolab.experiment.counting import shuffled_order
-from pareidolab.experiment.simulate import simulate
-from pareidolab.sessions import checked_id
+from pareidolab.experiment.planners.crossed import shuffled_order
+from pareidolab.experiment.psychopy.checks import check_stimuli
+from pareidolab.experiment.record.bids import subject_labels
+from pareidolab.experiment.simulated.player import simulate
+from pareidolab.formats.sessions import checked_id
 
 from helpers import analysed, change, enrolled, sit, validate_bids
 from in_process import refusal, succeeds

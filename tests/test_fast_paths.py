@@ -12,16 +12,16 @@ from PIL import Image
 
 from pareidolab.data import MODELS
 from pareidolab.errors import UserError
-from pareidolab.machine_observer import retinaface_torch
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.machine_session import blank_counts
-from pareidolab.machine_observer.models import FINE_TUNED, load_model, weights_of
-from pareidolab.machine_observer.retinaface_torch import TorchRetinaFace, batched_suppression
+from pareidolab.machine_observer.observers.retinaface import gpu as retinaface_torch
+from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace, batched_suppression
+from pareidolab.machine_observer.observers.retinaface.weights import load_network, read_description
+from pareidolab.machine_observer.registry import FINE_TUNED, load_model, weights_of
 from pareidolab.machine_observer.sweep import sweep
-from pareidolab.machine_observer.weights import load_network, read_description
 from pareidolab.settings.counting import MachineSettings, StimulusSettings
-from pareidolab.stimuli.noise import noise_image
-from pareidolab.stimuli.noise_torch import noise_on_device
+from pareidolab.stimuli.families.gaussian import noise_image
+from pareidolab.stimuli.families.gaussian_torch import noise_on_device
 
 from helpers import analysed, command, make_study, needs_device
 from plain import plain_detections, plain_suppression

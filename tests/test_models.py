@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from pareidolab.analysis.csf import barten, mannos_sakrison
-from pareidolab.analysis.feature_model import face_probability
-from pareidolab.analysis.fits import FLAT, GAUSSIAN, LOG_GAUSSIAN, cross_validated_error, fit_curve
-from pareidolab.analysis.gaussian_model import log_acceptance, log_density
+from pareidolab.analysis.papers.hamilton.csf import barten, mannos_sakrison
+from pareidolab.analysis.papers.hamilton.feature_model import face_probability
+from pareidolab.analysis.papers.hamilton.fits import FLAT, GAUSSIAN, LOG_GAUSSIAN, cross_validated_error, fit_curve
+from pareidolab.analysis.papers.hamilton.gaussian_model import log_acceptance, log_density
 
 WIDTHS = 2.0 ** np.arange(-1, 8)
 

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import stats
 
 from pareidolab.settings.counting import StimulusSettings
-from pareidolab.stimuli.noise import image_rng, noise_field, noise_image, scale_rms
+from pareidolab.stimuli.families.gaussian import image_rng, noise_field, noise_image, scale_rms
 from pareidolab.stimuli.png import grey_png
 
 WIDTHS = StimulusSettings().filter_widths

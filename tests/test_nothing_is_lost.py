@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from pareidolab.errors import UserError
-from pareidolab.stimuli import noise_set
-from pareidolab.tables import read_table
+from pareidolab.formats.tables import read_table
+from pareidolab.stimuli import build as noise_set
 
 from helpers import ROOT, change, sit
 from in_process import outcome, refusal, succeeds

@@ -12,8 +12,8 @@ import cv2
 import pytest
 
 from pareidolab import errors, files
-from pareidolab.experiment.scaling import NATIVE_MODE_FLAG, mac_rescales
-from pareidolab.machine_observer.models import load_model
+from pareidolab.experiment.psychopy.scaling import NATIVE_MODE_FLAG, mac_rescales
+from pareidolab.machine_observer.registry import load_model
 from pareidolab.settings.counting import MachineSettings
 
 from helpers import ROOT, enrolled, make_study, sit

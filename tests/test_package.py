@@ -38,7 +38,7 @@ def test_the_wheel_holds_every_source_file_under_one_name(tmp_path):
 
 @pytest.mark.parametrize("folder", ["pareidolab", *STAGES])
 def test_stages_meet_only_through_files_and_stimuli(folder):
-    files = [path for path in (ROOT / folder).rglob("*.py") if "commands" not in path.parts[-2:]]
+    files = [path for path in (ROOT / folder).rglob("*.py") if path.parent.name not in ("commands", "api")]
     imported = {name for path in files for name in re.findall(r"from pareidolab\.(\w+)", path.read_text("utf-8"))}
     assert imported & set(STAGES) <= ({folder, "stimuli"} if folder in STAGES else set())
 

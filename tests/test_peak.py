@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pareidolab.analysis.panel import Resampled, bootstrap_weights
-from pareidolab.analysis.peak import find_peak, peak_octaves
-from pareidolab.commands.power import power_table
+from pareidolab.analysis.stats.panel import Resampled, bootstrap_weights
+from pareidolab.analysis.stats.peak import find_peak, peak_octaves
+from pareidolab.api.power import power_table
 from pareidolab.settings.counting import CountingSettings
 
 from calibration import PEAKED, PEAKLESS, coverage, false_peaks, rejections

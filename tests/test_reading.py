@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pareidolab.analysis.counting_data import read_counting_data
+from pareidolab.analysis.reading.answers import read_counting_data
 from pareidolab.errors import UserError
+from pareidolab.formats.tables import MAX_TABLE_MB, read_table, write_table
 from pareidolab.roster.judge import read_roster
-from pareidolab.roster.options import ReadingOptions
-from pareidolab.roster.sources import find_inputs
+from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.sources import find_inputs
 from pareidolab.settings.common import AnalysisSettings
-from pareidolab.tables import MAX_TABLE_MB, read_table, write_table
 
 from helpers import ROOT
 

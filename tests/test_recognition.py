@@ -12,19 +12,19 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
-from pareidolab.analysis.recognition.detection import detection_table
-from pareidolab.analysis.recognition.factors import factor_analysis
+from pareidolab.analysis.papers.otoole.detection import detection_table
+from pareidolab.analysis.papers.otoole.factors import factor_analysis
 from pareidolab.errors import UserError
-from pareidolab.experiment.simulate import simulate
-from pareidolab.experiment.simulated_recognition import RecognisingPeople, distinctiveness
-from pareidolab.images import read_image
-from pareidolab.machine_observer import view_rbf
+from pareidolab.experiment.simulated.player import simulate
+from pareidolab.experiment.simulated.recognition import RecognisingPeople, distinctiveness
+from pareidolab.formats.images import read_image
+from pareidolab.formats.sessions import VIEWS
+from pareidolab.machine_observer.observers import view_rbf
 from pareidolab.machine_observer.recognise import recognise, roc_table, transfers_of
 from pareidolab.plotting import render
-from pareidolab.sessions import VIEWS
 from pareidolab.settings.recognition import ModelSettings
-from pareidolab.stimuli.alignment import align
-from pareidolab.stimuli.face_set import import_faces
+from pareidolab.stimuli.faces.alignment import align
+from pareidolab.stimuli.faces.face_set import import_faces
 from pareidolab.study import Study
 
 from helpers import analysed, change, saved, validate_bids

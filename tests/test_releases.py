@@ -6,8 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
-from pareidolab.manifest import read_manifest
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.formats.manifest import read_manifest
+from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
 from helpers import ROOT, command, validate_bids

@@ -202,7 +202,7 @@ def test_a_gamma_grid_is_inverted_for_each_gun(tmp_path):
     script = """
 import numpy as np
 from psychopy.monitors import Monitor
-from pareidolab.experiment.calibration import read_calibration
+from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.settings.common import DisplaySettings
 
 monitor = Monitor("booth")

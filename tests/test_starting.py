@@ -95,7 +95,7 @@ def test_a_mac_without_input_monitoring_is_told_so(lab, small_study):
 import sys
 from psychopy.hardware import exceptions, keyboard
 from pareidolab.commands.main import main
-from pareidolab.experiment import keys
+from pareidolab.experiment.psychopy import keys
 
 def refuse(**options):
     raise exceptions.ManagedDeviceError("no permission", "keyboard")

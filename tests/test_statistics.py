@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pareidolab.analysis.agreement import centre_within, partial_correlation, reliability
-from pareidolab.analysis.anova import mixed_anova
-from pareidolab.analysis.curves import mean_curve
-from pareidolab.analysis.posthoc import holm, paired_tests, welch_tests
-from pareidolab.analysis.quality import drift, repeat_agreement
 from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.agreement import centre_within, partial_correlation, reliability
+from pareidolab.analysis.stats.anova import mixed_anova
+from pareidolab.analysis.stats.curves import mean_curve
+from pareidolab.analysis.stats.posthoc import holm, paired_tests, welch_tests
+from pareidolab.analysis.stats.quality import drift, repeat_agreement
 
 REFERENCE = Path(__file__).parent / "reference"
 PEOPLE = pd.read_csv(REFERENCE / "anova_scores.csv")

@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.simulate import simulate
+from pareidolab.experiment.simulated.player import simulate
+from pareidolab.formats.manifest import read_manifest
 from pareidolab.geometry import Viewing
-from pareidolab.manifest import read_manifest
 from pareidolab.settings.counting import CountingSettings
-from pareidolab.stimuli.noise_set import write_noise_set
+from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
 from helpers import change, command, sessions_of

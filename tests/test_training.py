@@ -10,21 +10,21 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
 from pareidolab.errors import UserError
-from pareidolab.images import as_rgb, read_image
-from pareidolab.machine_observer import training
-from pareidolab.machine_observer.augment import background_view, training_view, warped
-from pareidolab.machine_observer.backbones import ResNet50
-from pareidolab.machine_observer.batches import Batches
+from pareidolab.formats.images import as_rgb, read_image
 from pareidolab.machine_observer.boxes import anchors
-from pareidolab.machine_observer.datasets import read_dataset
-from pareidolab.machine_observer.evaluate import evaluate
-from pareidolab.machine_observer.finetune import Mix, finetune
-from pareidolab.machine_observer.label_formats import Photo
-from pareidolab.machine_observer.loss import assign, multibox_loss
-from pareidolab.machine_observer.network import RetinaFace, network_input
-from pareidolab.machine_observer.recipes import Recipe, named_recipe
-from pareidolab.machine_observer.retinaface_cpu import CpuRetinaFace
-from pareidolab.machine_observer.weights import load_network, read_description
+from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.evaluation.evaluate import evaluate
+from pareidolab.machine_observer.observers.retinaface.backbones import ResNet50
+from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
+from pareidolab.machine_observer.observers.retinaface.weights import load_network, read_description
+from pareidolab.machine_observer.training import loop as training
+from pareidolab.machine_observer.training.augment import background_view, training_view, warped
+from pareidolab.machine_observer.training.batches import Batches
+from pareidolab.machine_observer.training.finetune import Mix, finetune
+from pareidolab.machine_observer.training.loss import assign, multibox_loss
+from pareidolab.machine_observer.training.recipes import Recipe, named_recipe
 
 from helpers import command, needs_device
 

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.wording import group_label
+from pareidolab.analysis.report.wording import group_label
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, width_axis
 
 MOST_PEOPLE_SHOWN = 40

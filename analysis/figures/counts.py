@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.wording import group_label
+from pareidolab.analysis.report.wording import group_label
 from pareidolab.plotting import (
     BLUE,
     GREEN,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from pareidolab.errors import UserError
-from pareidolab.machine_observer.label_formats import ATTRIBUTES, Photo
+from pareidolab.formats.sessions import Row
+from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
 from pareidolab.plotting import BLUE, GREY, PAGE_IN
-from pareidolab.sessions import Row
 
 BLANK = "(blank)"
 

@@ -10,13 +10,13 @@ from PIL import Image, ImageOps
 
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
-from pareidolab.images import Pixels, read_image
-from pareidolab.machine_observer.datasets import read_dataset
-from pareidolab.machine_observer.detector import in_parallel
-from pareidolab.machine_observer.label_formats import ATTRIBUTES, Photo
+from pareidolab.formats.images import Pixels, read_image
+from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
+from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.crops import large_enough, registered
+from pareidolab.machine_observer.viewing import in_parallel
 from pareidolab.plotting import figure_files, save_figure
-from pareidolab.tables import check_replaceable, write_table
 
 AVERAGE_PX = 128
 SMALLEST_FACE_PX = 16

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from pareidolab.images import Pixels, as_rgb
+from pareidolab.formats.images import Pixels, as_rgb
 from pareidolab.machine_observer.boxes import Floats
 
 

@@ -12,17 +12,17 @@ from matplotlib.figure import Figure
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.machine_observer.average_precision import average_precision
-from pareidolab.machine_observer.corruptions import CORRUPTIONS
-from pareidolab.machine_observer.datasets import read_dataset
-from pareidolab.machine_observer.evaluate import evaluate
-from pareidolab.machine_observer.finetune import Mix, finetune
-from pareidolab.machine_observer.recipes import Recipe
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.evaluation.average_precision import average_precision
+from pareidolab.machine_observer.evaluation.evaluate import evaluate
 from pareidolab.machine_observer.studies.kinds import FaceSets
+from pareidolab.machine_observer.training.corruptions import CORRUPTIONS
+from pareidolab.machine_observer.training.finetune import Mix, finetune
+from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, figure_files, letter, save_figure
-from pareidolab.sessions import Row
 from pareidolab.settings.reading import differences, with_options
-from pareidolab.tables import check_replaceable, write_table
 
 INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)
 STEPS = 250

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from pareidolab.images import Pixels, as_rgb, read_image
+from pareidolab.formats.images import Pixels, as_rgb, read_image
+from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.machine_observer.boxes import Floats
-from pareidolab.machine_observer.datasets import read_dataset
-from pareidolab.machine_observer.models import Model
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.registry import Model
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure
-from pareidolab.tables import check_replaceable, write_table
 
 TRUTH = "labelled face"
 COLOURS = ("#e8000b", "#1e6bff", "#00c83c", "#ffc400", "#c800ff", "#00d7ff")

@@ -11,12 +11,12 @@ from PIL import Image
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
-from pareidolab.images import Pixels, as_rgb, find_images, read_image
-from pareidolab.machine_observer.label_formats import ATTRIBUTES
+from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import write_table
+from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
 from pareidolab.machine_observer.studies.via import Labelled, read_via
-from pareidolab.sessions import Row
-from pareidolab.tables import write_table
 
 SIDE_PX = 512
 TRAIN_SHARE = 0.7

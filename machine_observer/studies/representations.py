@@ -14,15 +14,15 @@ from scipy.spatial.distance import cdist
 
 from pareidolab.console import progress
 from pareidolab.errors import UserError
-from pareidolab.images import Pixels, read_image
+from pareidolab.formats.images import Pixels, read_image
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.machine_observer.boxes import ANCHOR_SIDES_BY_STRIDE, Floats
-from pareidolab.machine_observer.datasets import read_dataset
-from pareidolab.machine_observer.network import RetinaFace, network_input
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
 from pareidolab.machine_observer.studies.crops import large_enough, registered
 from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
 from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
-from pareidolab.sessions import Row
-from pareidolab.tables import check_replaceable, write_table
 
 MATCHED_FACE_PX = 32
 SCALES = ("native", "matched")

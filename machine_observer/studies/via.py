@@ -9,8 +9,8 @@ from typing import Any
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
-from pareidolab.machine_observer.label_formats import ATTRIBUTES
-from pareidolab.tables import column_key, read_table
+from pareidolab.formats.tables import column_key, read_table
+from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 
 CSV_COLUMNS = ("filename", "file_attributes", "region_shape_attributes", "region_attributes")
 OUTLINES = ("rect", "polygon", "circle", "ellipse")

@@ -29,9 +29,9 @@ def analyze(
 ) -> None:
     """Analyse sessions of people and machines: tables, figures and one report."""
     from pareidolab.roster.judge import read_roster
-    from pareidolab.roster.layouts import LAYOUTS
-    from pareidolab.roster.options import ReadingOptions
-    from pareidolab.roster.sources import find_inputs
+    from pareidolab.roster.reading.layouts import LAYOUTS
+    from pareidolab.roster.reading.options import ReadingOptions
+    from pareidolab.roster.reading.sources import find_inputs
     from pareidolab.settings.counting import CountingSettings
     from pareidolab.settings.reading import with_options
     from pareidolab.study import Study
@@ -48,8 +48,8 @@ def analyze(
         roster.require_clear()
 
     from pareidolab.analysis.pipeline import analyse
-    from pareidolab.analysis.report import write_results
-    from pareidolab.analysis.results_folder import default_folder, origin_of
+    from pareidolab.analysis.report.folder import default_folder, origin_of
+    from pareidolab.analysis.report.writing import write_results
 
     results = analyse(roster, settings.model_copy(update={"analysis": limits}), options.between, pool or [])
     home = opened.folder if opened else HERE

@@ -38,9 +38,9 @@ def interventions(
 ) -> None:
     """Fig. 6: fine-tune under each corruption. Resumes."""
     require_extra("studies")
-    from pareidolab.machine_observer.recipes import named_recipe
     from pareidolab.machine_observer.studies.interventions import run_grid
     from pareidolab.machine_observer.studies.kinds import FaceSets
+    from pareidolab.machine_observer.training.recipes import named_recipe
     from pareidolab.settings.reading import with_options
 
     chosen = with_options(named_recipe(recipe), steps=steps)
@@ -65,11 +65,11 @@ def representations(
     """Figs. 7 and 19: t-SNE, neighbours, a three-class head."""
     require_extra("studies")
     from pareidolab.machine_observer.device import choose_device
-    from pareidolab.machine_observer.models import weights_of
-    from pareidolab.machine_observer.network import fused, placed
+    from pareidolab.machine_observer.observers.retinaface.network import fused, placed
+    from pareidolab.machine_observer.observers.retinaface.weights import load_network
+    from pareidolab.machine_observer.registry import weights_of
     from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
     from pareidolab.machine_observer.studies.representations import study_representations
-    from pareidolab.machine_observer.weights import load_network
 
     network = placed(fused(load_network(weights_of(model))), choose_device(device))
     for row in study_representations(network, FaceSets(humans, animals, pareidolia), faces, out):
@@ -94,10 +94,10 @@ def average_faces(
 @app.command()
 def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
     """Fig. 3: the shares of each attribute."""
-    from pareidolab.machine_observer.datasets import read_labels
+    from pareidolab.formats.tables import check_replaceable, write_table
+    from pareidolab.machine_observer.datasets.reading import read_labels
     from pareidolab.machine_observer.studies.attributes import attribute_shares, draw_attributes
     from pareidolab.plotting import figure_files, save_figure
-    from pareidolab.tables import check_replaceable, write_table
 
     check_replaceable(out / "attributes.csv", "attribute,value,", figure_files(out, "attributes"))
     rows = attribute_shares(read_labels(dataset))
@@ -120,7 +120,7 @@ def overlay(
 ) -> None:
     """Fig. 5: detections over the labelled faces."""
     require_extra("machine")
-    from pareidolab.machine_observer.models import load_model
+    from pareidolab.machine_observer.registry import load_model
     from pareidolab.machine_observer.studies.overlay import write_overlay
     from pareidolab.settings.counting import MachineSettings
 

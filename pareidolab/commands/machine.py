@@ -53,8 +53,8 @@ def view(
         _recognise(study, out, replace)
         return
     require_extra("machine")
-    from pareidolab.machine_observer.models import load_model
     from pareidolab.machine_observer.observe import ImageSet, observe
+    from pareidolab.machine_observer.registry import load_model
     from pareidolab.settings.reading import with_options
     from pareidolab.study import Study, settings_near
 
@@ -103,7 +103,7 @@ def sweep(
     """Count faces in thousands of fresh noise images."""
     require_extra("machine")
     from pareidolab.machine_observer.distributed import process_group, rank
-    from pareidolab.machine_observer.models import load_model
+    from pareidolab.machine_observer.registry import load_model
     from pareidolab.machine_observer.sweep import sweep as run_sweep
     from pareidolab.settings.reading import with_options
     from pareidolab.study import settings_near
@@ -143,12 +143,12 @@ def finetune(
 ) -> None:
     """Fine-tune RetinaFace. A stopped run resumes."""
     require_extra("machine")
-    from pareidolab.machine_observer import finetune as training
     from pareidolab.machine_observer.distributed import rank, world_size
-    from pareidolab.machine_observer.models import weights_of
-    from pareidolab.machine_observer.published import base_path
-    from pareidolab.machine_observer.recipes import named_recipe
-    from pareidolab.machine_observer.weights import load_network
+    from pareidolab.machine_observer.observers.retinaface.published import base_path
+    from pareidolab.machine_observer.observers.retinaface.weights import load_network
+    from pareidolab.machine_observer.registry import weights_of
+    from pareidolab.machine_observer.training import finetune as training
+    from pareidolab.machine_observer.training.recipes import named_recipe
     from pareidolab.settings.reading import with_options
 
     first = weights_of(start) if start else base_path(backbone)
@@ -175,9 +175,9 @@ def evaluate(
 ) -> None:
     """Measure average precision, with a 95% interval."""
     require_extra("machine")
-    from pareidolab.machine_observer.evaluate import check_outputs, write_details
-    from pareidolab.machine_observer.evaluate import evaluate as score
-    from pareidolab.tables import write_table
+    from pareidolab.formats.tables import write_table
+    from pareidolab.machine_observer.evaluation.evaluate import check_outputs, write_details
+    from pareidolab.machine_observer.evaluation.evaluate import evaluate as score
 
     if out:
         check_outputs(out)
@@ -204,7 +204,7 @@ def table1(
 ) -> None:
     """Build the paper's Table 1, beside its numbers."""
     require_extra("machine")
-    from pareidolab.machine_observer.table1 import build_table1
+    from pareidolab.machine_observer.evaluation.table1 import build_table1
 
     rows = build_table1(dataset, out, model or [], split, device)
     print(f"{'AP %':20}{'ours':>5}  {'95% interval':14}paper: MobileNet, ResNet-50")
@@ -219,7 +219,7 @@ def table1(
 def download(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
     """Download the Faces in Things data set."""
     require_extra("machine")
-    from pareidolab.machine_observer.datasets import download_faces_in_things
+    from pareidolab.machine_observer.datasets.reading import download_faces_in_things
 
     print(f"{folder} holds {plural(download_faces_in_things(folder), 'labelled image')}.")
 

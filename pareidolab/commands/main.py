@@ -38,7 +38,7 @@ def demo(
     source: FaceSource = None,
 ) -> None:
     """Run a whole study: simulated people, real models."""
-    from pareidolab.commands.demo import run_demo
+    from pareidolab.api.demo import run_demo
 
     run_demo(folder, paradigm, source)
 
@@ -67,7 +67,7 @@ def stimuli(
 
     opened = Study.open(study)
     if source:
-        from pareidolab.stimuli.face_set import import_faces
+        from pareidolab.stimuli.faces.face_set import import_faces
 
         imported = import_faces(opened, source, seed)
         written = imported.stimuli
@@ -77,7 +77,7 @@ def stimuli(
     elif opened.settings.paradigm == "recognition":
         raise UserError("A recognition study needs photographs. Name their folder with --from.")
     else:
-        from pareidolab.stimuli.noise_set import write_noise_set
+        from pareidolab.stimuli.build import write_noise_set
 
         written = write_noise_set(opened, seed)
         if opened.counting.stimuli.scaling == "rms":
@@ -103,9 +103,9 @@ def run(
 ) -> None:
     """Run a participant, or resume an unfinished one."""
     require_extra("experiment")
-    from pareidolab.experiment.dialog import ask_participant
-    from pareidolab.experiment.enrol import Request
-    from pareidolab.experiment.session import run_session
+    from pareidolab.experiment.psychopy.dialog import ask_participant
+    from pareidolab.experiment.psychopy.session import run_session
+    from pareidolab.experiment.record.enrol import Request
     from pareidolab.study import Study
 
     opened = Study.open(study)
@@ -124,7 +124,7 @@ def run(
 def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
     """Test the disk, stimuli, screen and keyboard."""
     require_extra("experiment")
-    from pareidolab.experiment.checks import check_apparatus
+    from pareidolab.experiment.psychopy.checks import check_apparatus
     from pareidolab.study import Study
 
     verdicts, apparatus = check_apparatus(Study.open(study), windowed)
@@ -140,9 +140,9 @@ def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
 @app.command()
 def status(study: StudyOption = HERE, session: SessionOption = None) -> None:
     """Show who has run, how far, and the balance of groups."""
-    from pareidolab.experiment.status import describe_study
+    from pareidolab.experiment.record.status import describe_study
     from pareidolab.roster.judge import roster_of
-    from pareidolab.roster.options import ReadingOptions
+    from pareidolab.roster.reading.options import ReadingOptions
     from pareidolab.study import Study
 
     opened = Study.open(study)
@@ -158,9 +158,9 @@ def export(
     session: SessionOption = None,
 ) -> None:
     """Write people's sessions and the stimuli as a BIDS data set."""
-    from pareidolab.experiment.bids import export_bids
+    from pareidolab.experiment.record.bids import export_bids
     from pareidolab.roster.judge import roster_of
-    from pareidolab.roster.options import ReadingOptions
+    from pareidolab.roster.reading.options import ReadingOptions
     from pareidolab.study import Study
 
     opened, folder = Study.open(study), out or study / "bids"
@@ -180,8 +180,8 @@ def simulate(
     seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
 ) -> None:
     """Add sessions of simulated people, marked as such."""
-    from pareidolab.experiment.simulate import simulate as write_sessions
-    from pareidolab.experiment.simulated_counts import CountingPeople
+    from pareidolab.experiment.simulated.counts import CountingPeople
+    from pareidolab.experiment.simulated.player import simulate as write_sessions
     from pareidolab.study import Study
 
     opened = Study.open(study)
@@ -202,9 +202,9 @@ def power(
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table here.")] = None,
 ) -> None:
     """Estimate the chance of finding a shift of the peak."""
-    from pareidolab.commands.power import DEFAULT_SIZES, power_table
+    from pareidolab.api.power import DEFAULT_SIZES, power_table
+    from pareidolab.formats.tables import check_replaceable, write_table
     from pareidolab.study import settings_near
-    from pareidolab.tables import check_replaceable, write_table
 
     if out:
         check_replaceable(out, "people_per_group,")

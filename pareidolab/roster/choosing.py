@@ -7,9 +7,9 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.roster.joining import difference, natural_order
 from pareidolab.roster.machines import file_label
-from pareidolab.roster.reasons import OTHER_SESSION, exclude
+from pareidolab.roster.reading.reasons import OTHER_SESSION, exclude
+from pareidolab.roster.reading.values import label_key
 from pareidolab.roster.session import Session
-from pareidolab.roster.values import label_key
 
 ADVICE = (
     "If these are different people, give them different IDs in the participant column, or add --session separate.\n"

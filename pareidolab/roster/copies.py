@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from pareidolab.formats.sessions import Row
 from pareidolab.roster.machines import settings_of
 from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.reasons import COPY, exclude
-from pareidolab.roster.values import id_key, label_key
-from pareidolab.sessions import Row
+from pareidolab.roster.reading.reasons import COPY, exclude
+from pareidolab.roster.reading.values import id_key, label_key
 
 # A spreadsheet may save a response time with two decimals.
 RT_TOLERANCE_S = 0.0051

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.values import label_key
+from pareidolab.roster.reading.values import label_key
 
 BY_NUMBERS, BY_BLOCKS, BY_IMAGES, BY_RESTART = "numbers", "blocks", "images", "restart"
 JOINED_NOTES = {

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import NoTable
 from pareidolab.roster import choosing
 from pareidolab.roster.copies import remove_copies, restore_ids
 from pareidolab.roster.joining import JOINED_NOTES, group_into_sessions
-from pareidolab.roster.layouts import COUNTING, FACE_MEASURES, LAYOUTS, Layout
 from pareidolab.roster.machines import distinguishing_labels
-from pareidolab.roster.options import ReadingOptions
 from pareidolab.roster.parts import Part, parts_of
+from pareidolab.roster.reading.layouts import COUNTING, FACE_MEASURES, LAYOUTS, Layout
+from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.sources import Inputs, inputs_in
+from pareidolab.roster.reading.trials import FileTrials, NoSession, read_trials
+from pareidolab.roster.reading.values import id_key
 from pareidolab.roster.session import Session
 from pareidolab.roster.sidecars import attach_sidecars, sessions_without_trials
-from pareidolab.roster.sources import Inputs, inputs_in
-from pareidolab.roster.trials import FileTrials, NoSession, read_trials
-from pareidolab.roster.values import id_key
-from pareidolab.sessions import Row
-from pareidolab.tables import NoTable
 
 MOST_PROBLEMS_SHOWN = 5
 NO_OPTIONS = ReadingOptions()

@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from pareidolab.roster.reasons import PILOT
-from pareidolab.roster.sources import Source
-from pareidolab.roster.trials import FileTrials
-from pareidolab.roster.values import id_key, label_key
-from pareidolab.sessions import Row
+from pareidolab.formats.sessions import Row
+from pareidolab.roster.reading.reasons import PILOT
+from pareidolab.roster.reading.sources import Source
+from pareidolab.roster.reading.trials import FileTrials
+from pareidolab.roster.reading.values import id_key, label_key
 
 SESSION_MARKS = ("session", "started", "day")
 SESSION_IN_NAME = re.compile(

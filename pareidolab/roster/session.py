@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
+from pareidolab.formats.sessions import Row, Sidecar
 from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.sources import Source
-from pareidolab.roster.values import as_gender, id_key
-from pareidolab.sessions import Row, Sidecar
+from pareidolab.roster.reading.sources import Source
+from pareidolab.roster.reading.values import as_gender, id_key
 
 ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)\D?(\d\d)?\D?(\d\d)?\D?(\d\d)?")
 

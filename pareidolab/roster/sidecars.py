@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from pareidolab.formats.sessions import Sidecar
 from pareidolab.roster.parts import Part
+from pareidolab.roster.reading.sources import Source
+from pareidolab.roster.reading.values import id_key, label_key
 from pareidolab.roster.session import Session
-from pareidolab.roster.sources import Source
-from pareidolab.roster.values import id_key, label_key
-from pareidolab.sessions import Sidecar
 
 
 def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[Source]:

@@ -129,7 +129,7 @@ def test_the_window_has_true_pixels(sitting):
 
 def test_a_process_that_started_unaware_of_dpi_becomes_aware(windows):
     script = (
-        "from pareidolab.experiment.scaling import *; "
+        "from pareidolab.experiment.psychopy.scaling import *; "
         "ctypes.windll.user32.SetThreadDpiAwarenessContext(ctypes.c_void_p(-1)); "
         "print(system_rescales(0, (1, 1))); ask_for_true_pixels(); print(system_rescales(0, (1, 1)))"
     )

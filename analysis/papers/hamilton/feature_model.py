@@ -1,0 +1,21 @@
+"""The feature model of pareidolia (Hamilton et al. 2024, Eq. 7 and 8)."""
+
+import numpy as np
+import pandas as pd
+
+from pareidolab.analysis.stats.panel import Values
+
+
+def face_probability(rate: Values, features: int = 4) -> Values:
+    """P = L^M exp(−L M²): each of M regions holds its own feature once and none of the other M − 1.
+
+    Features fall at the Poisson `rate` L per region. P peaks at L = 1/M. This follows Eq. 7 and the
+    paper's text; Eq. 8 as printed lacks one factor exp(−L) for each region.
+    """
+    probability: Values = rate**features * np.exp(-rate * features**2)
+    return probability
+
+
+def feature_table(features: int = 4) -> pd.DataFrame:
+    rate = np.linspace(0, 4 / features, 201)
+    return pd.DataFrame({"features": features, "rate": rate, "probability": face_probability(rate, features)})

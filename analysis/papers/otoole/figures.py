@@ -1,0 +1,130 @@
+"""The recognition study's figures."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pareidolab.analysis.results import Plot, Results
+from pareidolab.formats.sessions import VIEWS
+from pareidolab.plotting import BLUE, GREY, MARKERS, PAGE_IN, PALETTE, VERMILION, letter, panels
+
+VIEW_LABELS = {"full": "Full", "three_quarter": "3/4", "profile": "Profile"}
+
+
+def add_plots(results: Results) -> None:
+    plots = {
+        "transfer": (
+            "fig02_transfer",
+            transfer,
+            "Figure 2. Sensitivity and criterion by learned and tested view, with 95% t intervals over observers. "
+            "A positive criterion means a reluctance to say 'old'.",
+        ),
+        "model_roc": (
+            "model_roc",
+            model_roc,
+            "The model's area under the ROC curve (the paper's Table 1). Bars are ±1 SD over draws of the faces.",
+        ),
+        "face_correlations": (
+            "face_correlations",
+            correlations,
+            "Correlations of the faces' d' between cells (Tables 2 and 3), with 95% intervals. The ceiling is the "
+            "geometric mean of the two cells' reliabilities: what a perfect relation would show with so few trials.",
+        ),
+        "factor_loadings": (
+            "factor_loadings",
+            loadings,
+            "Loadings for each learned view (Tables 4 and 5), with axes matched to those of the first view. "
+            "Bold: beyond the 95th percentile of permuted data.",
+        ),
+    }
+    for table, (name, draw, caption) in plots.items():
+        cells = results.tables.get(table)
+        if cells is not None and table == "model_roc" and cells["observer"].nunique() > 1:
+            for number, (model, own) in enumerate(cells.groupby("observer"), start=1):
+                results.plots.append(Plot(f"{name}_{number}", f"{model}. {caption}", partial(draw, own)))
+        elif cells is not None:
+            results.plots.append(Plot(name, caption, partial(draw, cells)))
+
+
+def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:
+    for index, learned in enumerate(VIEWS):
+        rows = cells[cells["learn_view"] == learned].sort_values("test_view", key=lambda views: views.map(VIEWS.index))
+        label, bars = f"Learn {VIEW_LABELS[learned].lower()}", None if error is None else error[rows.index]
+        if len(rows):
+            x = rows["test_view"].map(VIEWS.index) + 0.05 * (index - 1)
+            axes.errorbar(
+                x, rows[value], bars, elinewidth=0.8, color=PALETTE[index], marker=MARKERS[index], label=label
+            )
+    axes.set_xticks(range(len(VIEWS)), list(VIEW_LABELS.values()))
+    axes.set(xlabel="Test view", xlim=(-0.3, 2.3))
+
+
+def transfer(cells: pd.DataFrame) -> Figure:
+    figure, both = panels(2)
+    for axes, measure, label in zip(both, ("d_prime", "criterion"), ("Sensitivity (d')", "Criterion"), strict=True):
+        _by_views(axes, cells[cells["measure"] == measure], "mean", cells["ci_high"] - cells["mean"])
+        axes.axhline(0, color=GREY, linewidth=0.5)
+        axes.set_ylabel(label)
+    figure.legend(*both[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    letter(both)
+    return figure
+
+
+def model_roc(cells: pd.DataFrame) -> Figure:
+    figure, three = panels(3, height_in=2.6)
+    titles = {"roc_area": "The model", "without_mapper": "No view-mapper", "shuffled": "Identities shuffled"}
+    for axes, (column, title) in zip(three, titles.items(), strict=True):
+        _by_views(axes, cells, column, cells["roc_area_sd"] if column == "roc_area" else None)
+        axes.axhline(0.5, color=GREY, linewidth=0.5)
+        axes.set_ylim(min(0.4, cells[list(titles)].min(axis=None) - 0.05), 1.03)
+        axes.set_title(title)
+    three[0].set_ylabel("Area under the ROC curve")
+    figure.legend(*three[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    letter(three)
+    return figure
+
+
+def correlations(table: pd.DataFrame) -> Figure:
+    figure = Figure((5.6, 1.1 + 0.24 * len(table)), layout="constrained")
+    axes, rows = figure.add_subplot(), np.arange(len(table))
+    errors = [table["r"] - table["ci_low"], table["ci_high"] - table["r"]]
+    axes.errorbar(table["r"], rows, xerr=errors, fmt="o", color=BLUE, elinewidth=0.9, label="Observed")
+    ceiling = np.sqrt(table["reliability_first"].clip(lower=0) * table["reliability_second"].clip(lower=0))
+    axes.plot(ceiling, rows, "|", color="black", markersize=9, label="Ceiling")
+    axes.plot(table["paper_r"], rows, "x", color=VERMILION, markersize=5, label="The paper")
+    pairs = (table["first"] + "  with  " + table["second"]).str.replace("three_quarter", "3/4")
+    axes.set_yticks(rows, list(pairs))
+    axes.axvline(0, color=GREY, linewidth=0.5)
+    axes.set(xlabel="Correlation over faces", ylim=(len(table) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def loadings(table: pd.DataFrame) -> Figure:
+    views = table.groupby("learn_view", sort=False)
+    figure = Figure((min(PAGE_IN, 2.0 + 1.8 * len(views)), 2.3), layout="constrained")
+    grid = list(figure.subplots(1, len(views), squeeze=False, sharey=True)[0])
+    measures = list(dict.fromkeys(table["measure"]))
+    for axes, (view, rows) in zip(grid, views, strict=True):
+        matrix = rows.pivot(index="measure", columns="axis", values="loading").loc[measures]
+        axes.imshow(matrix, cmap="RdBu_r", vmin=-1.4, vmax=1.4, aspect="auto")
+        for row in rows.itertuples():
+            label = f"{row.loading:.2f}".replace("-", "−")
+            axes.text(
+                row.axis - 1,
+                measures.index(row.measure),
+                label,
+                ha="center",
+                va="center",
+                size=7,
+                weight="bold" if row.stable else "normal",
+            )
+        axes.set_xticks(range(4), ["1", "2", "3", "4"])
+        axes.set_yticks(range(4), [name.replace("_", " ").capitalize() for name in measures])
+        axes.set_xlabel("Axis")
+        axes.set_title(f"Learn {VIEW_LABELS[view].lower()}")
+    letter(grid)
+    return figure

@@ -1,0 +1,71 @@
+"""Sessions that were run with different settings are analysed together only as the user says."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pareidolab.console import listing
+from pareidolab.errors import UserError
+from pareidolab.formats.tables import column_key
+from pareidolab.roster.judge import Roster
+from pareidolab.roster.unlike import Difference, differences_among
+
+EVERY_SETTING = "all"
+
+
+def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[str]) -> list[str]:
+    """Stops at anything that is unclear. Returns what the report must say at its top."""
+    differences = differences_among(roster.people)
+    pooled = [column_key(name) for names in pool for name in names.split(",")]
+    for factor in between:
+        _fill_from_setting(roster, factor, differences)
+    cautions, unsettled = [], []
+    for difference in differences:
+        if factors := [factor for factor in between if _separates(roster, factor, difference)]:
+            cautions.append(
+                f"The sessions differ: {difference}. The factor {factors[0]} tells them apart; the rest pools them."
+            )
+        elif any(name == EVERY_SETTING or difference.is_named(name) for name in pooled):
+            cautions.append(f"Unlike sessions were pooled on purpose: {difference}.")
+        else:
+            unsettled.append(difference)
+    if objections := _describe(unsettled) + roster.objections():
+        raise UserError("\n".join(objections))
+    for factor in between:
+        if not any(row[factor] for row in roster.rows):
+            raise UserError(
+                f"--between {factor}: no file has values in a column of that name, and no such setting varies."
+            )
+    for name in pooled:
+        if name != EVERY_SETTING and not any(difference.is_named(name) for difference in differences):
+            raise UserError(f"--pool {name}: the sessions do not differ in that.")
+    return cautions + roster.choices
+
+
+def _describe(unsettled: Sequence[Difference]) -> list[str]:
+    if not unsettled:
+        return []
+    names = listing((difference.setting for difference in unsettled), 20).replace(" ", "")
+    return [
+        "These sessions were not run alike:",
+        *(f"  {difference}." for difference in unsettled),
+        f"Compare them with --between {unsettled[0].setting}, or pool them on purpose with --pool {names}",
+    ]
+
+
+def _fill_from_setting(roster: Roster, factor: str, differences: Sequence[Difference]) -> None:
+    named = [difference for difference in differences if difference.is_named(factor)]
+    if named and not any(row[factor] for row in roster.rows):
+        values = {who: value.strip("'\"") or "none" for value, holders in named[0].holders.items() for who in holders}
+        for session in roster.people:
+            for row in session.rows:
+                row[factor] = values.get(session.participant, "")
+
+
+def _separates(roster: Roster, factor: str, difference: Difference) -> bool:
+    """Whether each of the factor's groups had only one value of the setting."""
+    groups = {session.participant: session.rows[0][factor] for session in roster.people}
+    values = defaultdict(set)
+    for value, holders in difference.holders.items():
+        for participant in holders:
+            values[groups[participant]].add(value)
+    return all(len(own) == 1 for own in values.values())

@@ -1,0 +1,65 @@
+"""The recognition task: learn faces in one view, tell them from new ones in three, and rate their typicality."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pareidolab.experiment.plan import Phase, digit_keys
+from pareidolab.formats.images import Pixels
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.formats.sessions import RECOGNITION_COLUMNS, VIEWS, Row
+from pareidolab.settings.recognition import RecognitionSettings
+
+# Each rotation is followed by the one that swaps old and new, so an unfinished round is as even as it can be.
+ROTATIONS = (0, 3, 1, 4, 2, 5)
+
+
+def role(face_set: int, rotation: int) -> tuple[str, str]:
+    """A set's status and test view. Over the six rotations each set takes each of the six roles once."""
+    is_new, view = divmod((face_set + rotation) % 6, len(VIEWS))
+    return "new" if is_new else "old", VIEWS[view]
+
+
+@dataclass(frozen=True)
+class RecognitionTask:
+    settings: RecognitionSettings
+    columns = (*RECOGNITION_COLUMNS, "interruptions")
+
+    def groups(self) -> list[Row]:
+        return [{"learn_view": view, "rotation": rotation} for rotation in ROTATIONS for view in VIEWS]
+
+    def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
+        """Raters of one learning view take the two other views in turn."""
+        every, learned = self.settings.session.rating_every, VIEWS.index(group["learn_view"])
+        place = sum(peer.get("learn_view") == group["learn_view"] for peer in peers)
+        rates = every and place % every == 0
+        return {"rating_view": VIEWS[(learned + 1 + place // every % 2) % len(VIEWS)] if rates else ""}
+
+    def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
+        phases: dict[str, list[Row]] = {"learn": [], "test": [], "rating": []}
+        for stimulus in [stimulus for stimulus in stimuli if stimulus.conditions["face_set"]]:
+            status, test_view = role(int(stimulus.conditions["face_set"]), group["rotation"])
+            views = {
+                "learn": status == "old" and group["learn_view"],
+                "test": test_view,
+                "rating": group["rating_view"],
+            }
+            for phase, view in views.items():
+                if stimulus.conditions["view"] == view:
+                    phases[phase].append({"phase": phase, "status": status, **stimulus.trial_columns()})
+        length = self.settings.session.pilot_trials if pilot else None
+        shuffled = [trials[int(index)] for trials in phases.values() for index in rng.permutation(len(trials))[:length]]
+        return [{"trial": number} | trial for number, trial in enumerate(shuffled, start=1)]
+
+    def phase_of(self, trial: Row) -> Phase:
+        session, text = self.settings.session, self.settings.text
+        if trial["phase"] == "learn":
+            return Phase(text.instructions, {}, session.blank_s, session.exposure_s)
+        if trial["phase"] == "rating":
+            return Phase(text.rating, digit_keys(range(1, 4)), session.blank_s)
+        named = text.test.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
+        return Phase(named, {session.old_key: "old", session.new_key: "new"}, session.blank_s)
+
+    def practice(self, rng: np.random.Generator) -> tuple[list[Pixels], str]:
+        return [], ""

@@ -1,0 +1,1 @@
+"""Plays a plan to a person, in a PsychoPy window."""

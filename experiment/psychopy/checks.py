@@ -1,0 +1,159 @@
+"""Tests of the apparatus. Each returns what it found, or raises what to mend."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pareidolab.console import plural
+from pareidolab.errors import UserError
+from pareidolab.experiment.plan import digit_keys
+from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
+from pareidolab.experiment.psychopy.scaling import MENDS
+from pareidolab.experiment.psychopy.screen import Screen, open_screen
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.settings.common import TextSettings
+from pareidolab.study import Study
+
+NEEDED_MB = 5
+SILENCE_S = 10
+
+
+class Caution(Exception):
+    """Sessions can run, but the experimenter should know."""
+
+
+class Untested(Exception):
+    """The check could not tell."""
+
+
+def check_disk(folder: Path) -> str:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise UserError(
+            f"Sessions cannot be saved in {folder} ({error.strerror}). Make room or allow writing."
+        ) from None
+    free_mb = shutil.disk_usage(folder).free / 1e6
+    if free_mb < NEEDED_MB:
+        raise UserError(f"The disk of {folder} is almost full ({free_mb:.1f} MB free). Free {NEEDED_MB} MB or more.")
+    return f"{folder} can be written, with {free_mb:,.0f} MB free"
+
+
+def check_stimuli(folder: Path, stimuli: Sequence[Stimulus]) -> str:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        checked = sum(pool.map(lambda stimulus: stimulus.read(folder).size > 0, stimuli))
+    return f"{plural(checked, 'image')} match the manifest's hashes"
+
+
+def check_pixels(screen: Screen) -> str:
+    pattern = np.random.default_rng(0).permutation(np.arange(128 * 128) % 256).astype(np.uint8).reshape(128, 128)
+    expected = np.atleast_3d(screen.calibration.linearise(pattern))
+    error = np.abs(screen.read_back(pattern).astype(int) - expected).max()
+    # Linear interpolation may round by one level even at 1:1.
+    if error > (screen.display.interpolation == "linear"):
+        raise UserError(
+            f"The graphics card changed a test image by up to {error} grey levels. "
+            "Turn off anti-aliasing and image enhancement in its driver."
+        )
+    return "all 256 grey levels read back as they were drawn"
+
+
+def check_scaling(screen: Screen) -> str:
+    if screen.rescaled_by_system is None:
+        raise Untested("it is not known whether the system rescales the picture. Set the display's scale to 100%.")
+    if screen.rescaled_by_system:
+        raise Caution(f"the system rescales the whole picture, which smooths fine noise. {MENDS[sys.platform]}")
+    return "the system shows our pixels as they are"
+
+
+def check_size(screen: Screen, image_px: int) -> str:
+    if screen.side_px % image_px == 0:
+        factor = screen.side_px // image_px
+        return f"images of {image_px} px are drawn " + ("1:1" if factor == 1 else f"exactly {factor} times as large")
+    raise Caution(
+        f"images of {image_px} px are rescaled to {screen.side_px} px ({screen.display.interpolation} interpolation). "
+        f"For 1:1, set stimuli.size_px = {screen.side_px} before anyone is run."
+    )
+
+
+def check_sync(screen: Screen) -> str:
+    if not screen.vertical_sync:
+        raise Caution(
+            f"the screen has no vertical sync ({1 / screen.frame_s:.0f} frames a second), so onsets can be a "
+            "frame off. Turn it on in the graphics driver, and use no remote desktop or virtual machine."
+        )
+    return f"frames wait for the screen, at {1 / screen.frame_s:.1f} Hz"
+
+
+def check_keys(screen: Screen) -> str:
+    """Invites the experimenter to press every digit."""
+    keys, digits = Keys(screen), digit_keys(range(10))
+    heard: set[int] = set()
+    with suppress(StopRequested):
+        while len(heard) < 10:
+            listed = " ".join(map(str, sorted(heard)))
+            invitation = f"Press each key from 0 to 9.\n\nHeard: {listed}\n\nThe space bar skips this test."
+            press = keys.wait([*digits, "space", "escape"], 0, screen.show_text(invitation) + SILENCE_S)
+            if press is None or press.name not in digits:
+                break
+            heard.add(digits[press.name])
+    if not heard:
+        permission = " If you pressed one, allow Input Monitoring in System Settings." * (sys.platform == "darwin")
+        raise Untested(f"no digit was heard. Run the check again, and press each.{permission}")
+    if missing := sorted(set(range(10)) - heard):
+        raise UserError(f"These keys were not heard: {' '.join(map(str, missing))}. Try another keyboard.")
+    return f"back end {BACKEND} heard all ten digits"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    outcome: Literal["ok", "WARNING", "UNTESTED", "FAILED"]
+    finding: str
+
+    @classmethod
+    def of(cls, name: str, check: Callable[[], str]) -> "Verdict":
+        try:
+            return cls(name, "ok", check())
+        except Caution as caution:
+            return cls(name, "WARNING", str(caution))
+        except Untested as reason:
+            return cls(name, "UNTESTED", str(reason))
+        except UserError as error:
+            return cls(name, "FAILED", str(error))
+
+
+def check_apparatus(study: Study, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
+    """Every check, even after one has failed, and the apparatus as a session would record it."""
+    verdicts = [
+        Verdict.of("disk", lambda: check_disk(study.sessions)),
+        Verdict.of("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli())),
+    ]
+    display, image_px = study.settings.display, study.settings.stimuli.size_px
+    on_screen: dict[str, Callable[[Screen], str]] = {
+        "pixels": check_pixels,
+        "scaling": check_scaling,
+        "size": partial(check_size, image_px=image_px),
+        "sync": check_sync,
+        "keyboard": check_keys,
+    }
+    try:
+        with open_screen(display, TextSettings(), display.fov, image_px, windowed) as screen:
+            verdicts += [Verdict.of(name, partial(check, screen)) for name, check in on_screen.items()]
+            return verdicts, screen.apparatus()
+    except UserError as error:
+        untested = [Verdict(name, "UNTESTED", "it needs a window") for name in on_screen]
+        return [*verdicts, Verdict("window", "FAILED", str(error)), *untested], {}

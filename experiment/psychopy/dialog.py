@@ -1,0 +1,76 @@
+"""Asks the experimenter who is taking part."""
+
+import html
+import textwrap
+from dataclasses import replace
+
+from pareidolab.console import listing
+from pareidolab.errors import UserError
+from pareidolab.experiment.paradigms import task_of
+from pareidolab.experiment.psychopy.screen import list_screens
+from pareidolab.experiment.record.enrol import ChangesNotAccepted, Request, enrol
+from pareidolab.formats.sessions import checked_id
+from pareidolab.geometry import SCREEN_SHARE
+from pareidolab.roster.judge import roster_of
+from pareidolab.roster.reading.values import as_gender, id_key
+from pareidolab.study import Study
+
+NOT_GIVEN = "not given"
+REAL, PILOT = "real participant", "pilot (short, never analysed)"
+GENDERS = [NOT_GIVEN, "female", "male", "non-binary", "other"]
+
+
+def ask_participant(study: Study, request: Request) -> Request | None:
+    """Asks again, with the reason, until the answer can be run. None means Cancel."""
+    study.current_stimuli()
+    list_screens()
+    sessions = roster_of([study.sessions, study.pilots], study.settings.paradigm).sessions
+    known = {(id_key(session.participant), session.pilot) for session in sessions}
+    unfinished = [
+        f"{session.participant} ({'pilot, ' * session.pilot}{session.done} of {session.total})"
+        for session in sessions
+        if session.total and session.done < session.total and (request.pilot or not session.pilot)
+    ]
+    asks_to_accept = False
+    note = f"Unfinished: {listing(unfinished)}. Type an ID from these to go on with it." if unfinished else ""
+    while answer := _show(request, study.settings.display.fov, note, asks_to_accept):
+        request = answer
+        try:
+            answer = replace(answer, participant=checked_id(answer.participant))
+            if (id_key(answer.participant), answer.pilot) in known and answer.fov == study.settings.display.fov:
+                # A field left as it was offered is no claim about the first sitting.
+                answer = replace(answer, fov=None)
+            enrol(study, task_of(study.settings), answer)
+        except ChangesNotAccepted as error:
+            note, asks_to_accept = f"{error.summary} Cancel and undo that, or tick the box if it is meant.", True
+        except UserError as error:
+            note = str(error)
+        else:
+            return answer
+    return None
+
+
+def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -> Request | None:
+    from psychopy import gui
+
+    dialog = gui.Dlg(title="pareidolab pilot" if request.pilot else "pareidolab session", alwaysOnTop=True)
+    if note:
+        lines = [html.escape(line) for line in textwrap.wrap(note, 60)]
+        dialog.addText(f"<p>{'<br>'.join(lines)}</p>")
+    stated_gender = as_gender(request.gender or "") or NOT_GIVEN
+    genders = list(dict.fromkeys([*GENDERS, stated_gender]))
+    dialog.addField("participant", request.participant, label="Participant ID").setFocus()
+    dialog.addField("gender", stated_gender, choices=genders, label="Gender")
+    dialog.addField("fov", request.fov or default_fov, choices=list(SCREEN_SHARE), label="Field of view")
+    # The Runner's Pilot switch can flip back unnoticed, so the choice is shown here.
+    dialog.addField("kind", PILOT if request.pilot else REAL, choices=[REAL, PILOT], label="This run is a")
+    if asks_to_accept:
+        dialog.addField("accept", request.accept_changes, label="Run with these changes")
+    answers = dialog.show()
+    if not dialog.OK:
+        return None
+    gender = None if answers["gender"] == NOT_GIVEN else answers["gender"]
+    accepted = bool(answers["accept"]) if asks_to_accept else request.accept_changes
+    return Request(
+        answers["participant"], gender, answers["fov"], request.seed_group, answers["kind"] == PILOT, accepted
+    )

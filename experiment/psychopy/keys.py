@@ -1,0 +1,128 @@
+"""Key presses with hardware times, each once, and only those meant for our window."""
+
+import math
+import re
+import sys
+import time
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.psychopy.focus import Focus
+from pareidolab.experiment.psychopy.screen import Screen
+
+POLL_S = 0.001
+BACKEND = "ptb"
+# By the window's names. The back end does not report every other key, such as those for volume.
+ORDINARY_KEY = re.compile(r"[A-Z]|_\d|NUM_\d|SPACE|ESCAPE|LEFT|RIGHT")
+# The window and the back end report one key at most this far apart.
+MOST_APART_S = 1.0
+# A key that is held down while the focus returns reaches the window as a new press.
+HELD_KEY_S = 0.25
+MENDS = {
+    "darwin": "In System Settings, under Privacy & Security and then Input Monitoring, allow PsychoPy (or the "
+    "terminal that starts it). Then restart it, and start the same ID.",
+    "win32": "Use a keyboard on this computer, not a remote desktop, and start the same ID.",
+    "linux": "Use a keyboard on this computer, plugged in before the start, in an X11 session. Then start the same ID.",
+}
+
+
+class StopRequested(Exception):
+    """The session should end now, in a state that can be resumed."""
+
+
+@dataclass(frozen=True)
+class Press:
+    name: str
+    time_s: float
+
+
+class DeadKeyboard(UserError):
+    def __init__(self, evidence: str) -> None:
+        super().__init__(f"{evidence}, so keys would be missed. {MENDS.get(sys.platform, MENDS['linux'])}")
+
+
+def _open_keyboard() -> Any:
+    from psychopy.hardware import exceptions, keyboard
+
+    try:
+        device = keyboard.Keyboard(backend=BACKEND) if keyboard.havePTB else None
+    except (exceptions.ManagedDeviceError, exceptions.DeviceNotConnectedError, OSError):
+        raise DeadKeyboard("PsychoPy cannot open the keyboard") from None
+    # The other back ends lose keypad and AZERTY digits, or return nothing at all.
+    if device is None or device.getBackend() != BACKEND:
+        mend = "Install libjack (Debian: libjack-jackd2-0)" if sys.platform == "linux" else "Install psychtoolbox"
+        raise UserError(f"PsychoPy cannot load psychtoolbox, so keys would be missed. {mend} and try again.")
+    # PsychoPy's own muting drops every key when the system reports no focus.
+    device.device.muteOutsidePsychopy = False
+    return device
+
+
+class Keys:
+    def __init__(self, screen: Screen) -> None:
+        from psychopy import clock, logging
+
+        self.device = _open_keyboard()
+        self.now = clock.getTime
+        self.epoch_s = logging.defaultClock.getLastResetTime()
+        self.handle = screen.window.winHandle
+        self.focus = Focus(self.handle, bool(screen.window.fullscr), screen.show_focus_notice)
+        self.waiting: deque[Press] = deque()
+        self.newest: dict[int, float] = {}
+        self.stop_reason = ""
+        self.ignored_elsewhere = 0
+        self._back_end_heard_s = -math.inf
+        self._only_window_heard_s = math.inf
+        # Keys from before the back end began to listen are no evidence against it.
+        self.handle.dispatch_events()
+        self.handle.push_handlers(on_close=lambda: self.request_stop("window closed"), on_key_press=self._window_heard)
+
+    def request_stop(self, reason: str) -> bool:
+        """Safe in a signal handler: the stop happens at the next wait, never in the middle of a write."""
+        self.stop_reason = reason
+        return True
+
+    def wait(self, names: Collection[str], after_s: float, until_s: float = math.inf) -> Press | None:
+        """The first of these keys to go down after `after_s`, or None when `until_s` has come."""
+        while True:
+            self._poll()
+            while self.waiting:
+                press = self.waiting.popleft()
+                if press.name in names and press.time_s >= after_s:
+                    return press
+            if self.stop_reason:
+                raise StopRequested(self.stop_reason)
+            if self.now() >= until_s:
+                return None
+            time.sleep(POLL_S)
+
+    def _poll(self) -> None:
+        from psychopy import event
+
+        self.handle.dispatch_events()
+        event.clearEvents("keyboard")
+        self.focus.watch()
+        asked_s = time.monotonic()
+        # A tap that starts and ends between two polls shows only among the released keys.
+        heard = self.device.getKeys(waitRelease=False) + self.device.getKeys(waitRelease=True)
+        for key in sorted(heard, key=lambda key: key.tDown):
+            if key.tDown <= self.newest.get(key.code, -math.inf):
+                continue
+            self.newest[key.code] = key.tDown
+            self._back_end_heard_s, self._only_window_heard_s = time.monotonic(), math.inf
+            if self.focus.is_elsewhere():
+                self.ignored_elsewhere += 1
+            else:
+                self.waiting.append(Press(key.name, key.tDown + self.epoch_s))
+        if asked_s - self._only_window_heard_s > MOST_APART_S:
+            raise DeadKeyboard("The window heard a key that PsychoPy's timed keyboard did not")
+
+    def _window_heard(self, symbol: int, modifiers: int) -> None:
+        from pyglet.window.key import symbol_string
+
+        now_s = time.monotonic()
+        is_explained = now_s - self._back_end_heard_s < MOST_APART_S or now_s - self.focus.returned_s < HELD_KEY_S
+        if ORDINARY_KEY.fullmatch(symbol_string(symbol)) and not is_explained:
+            self._only_window_heard_s = min(self._only_window_heard_s, now_s)

@@ -1,0 +1,31 @@
+"""Which group is next. A person is given as what their trials share, such as {"seed_group": "A", "fov": "full"}."""
+
+from collections.abc import Iterable, Sequence
+
+from pareidolab.experiment.plan import Task
+from pareidolab.formats.sessions import Row
+from pareidolab.roster.session import Session
+
+
+def holding_a_place(sessions: Iterable[Session]) -> list[Session]:
+    """A session that was stopped before its first answer is a false start."""
+    return [s for s in sessions if s.done or (s.sidecar and s.sidecar.status == "running")]
+
+
+def is_in(person: Row, group: Row) -> bool:
+    return all(str(person.get(name, "")).casefold() == str(value).casefold() for name, value in group.items())
+
+
+def next_group(groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
+    """The group with the fewest people at this field of view, then the fewest overall, then the first."""
+
+    def crowding(group: Row) -> tuple[int, int]:
+        members = [peer for peer in peers if is_in(peer, group)]
+        return sum(member.get("fov", "full") == fov for member in members), len(members)
+
+    return min(groups, key=crowding)
+
+
+def assign(task: Task, groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
+    group = next_group(groups, peers, fov)
+    return group | task.extra_duties(group, peers)

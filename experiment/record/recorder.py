@@ -1,0 +1,133 @@
+"""Keeps a running session on disk: every row is synced before the next trial, and any stop can be resumed."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from pareidolab.errors import UserError
+from pareidolab.files import flush_to_drive, write_atomically
+from pareidolab.formats.sessions import Row, Sidecar, sidecar_path
+from pareidolab.formats.tables import format_rows
+from pareidolab.provenance import now
+
+PATIENCE_BETWEEN_TRIALS_S = 0.1
+
+
+def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]) -> Path:
+    """While another program holds `path`, its content goes to a file beside it, which the roster finds."""
+    stand_in = path.with_stem(f"{path.stem} (latest)")
+    try:
+        save()
+    except PermissionError:
+        write_atomically(stand_in, content)
+        return stand_in
+    with suppress(OSError):
+        stand_in.unlink()
+    return path
+
+
+class Recorder:
+    """Remembers all that it has saved, so that a file which is replaced behind its back can be put right.
+
+    `answers` are those of earlier sittings, in order.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str], sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
+        self.path = self.saved_in = path
+        self.columns = columns
+        self.sidecar = sidecar
+        self.resumed = bool(sidecar.events)
+        self.total = len(sidecar.trial_order)
+        self.done = len(answers)
+        lines = [self._line(index, answer) for index, answer in enumerate(answers)]
+        self._content = b"".join([format_rows([columns]).encode(), *lines])
+
+    def reserve(self) -> None:
+        """Takes the place in its group, for other stations to see."""
+        if not self.resumed:
+            self.sidecar.write(self.path)
+
+    def release(self) -> None:
+        """A session that could not start uses up neither its ID nor its place."""
+        if not self.sidecar.events:
+            with suppress(OSError):
+                sidecar_path(self.path).unlink()
+
+    def begin(self, **details: object) -> None:
+        if self.resumed:
+            self._save_table()
+            self.log("resumed", previous_status=self.sidecar.status, status="running", **details)
+        else:
+            self.log("started", status="running", **details)
+            write_atomically(self.path, self._content)
+
+    def save_trial(self, answer: Row) -> None:
+        line = self._line(self.done, answer)
+        try:
+            self._save_table(line)
+        except OSError as error:
+            raise UserError(
+                f"Trial {self.done + 1} could not be saved to {self.path} ({error.strerror}), so the session "
+                f"stopped there.\nEarlier trials are safe. Free some disk space or reconnect the drive, then start "
+                f"{self.sidecar.participant} again to go on."
+            ) from None
+        self._content += line
+        self.done += 1
+
+    def log(
+        self, event: str, status: Literal["running", "complete", "aborted"] | None = None, **details: object
+    ) -> None:
+        self.sidecar.events.append({"event": event, "time": now(), "trials_done": self.done, **details})
+        self.sidecar.status = status or self.sidecar.status
+        self._save_sidecar()
+
+    def abort(self, reason: str) -> None:
+        # A full disk that stopped the session must not hide its own message.
+        with suppress(OSError):
+            self._save_table()
+        with suppress(OSError):
+            self.log("stopped", status="aborted", reason=reason)
+
+    def verify(self) -> None:
+        """The last look, so that what is reported as saved is on the disk."""
+        self._save_table()
+        self._save_sidecar()
+
+    def _save_sidecar(self) -> None:
+        path, text = sidecar_path(self.path), self.sidecar.as_json()
+        _save_or_stand_in(path, text, lambda: write_atomically(path, text, PATIENCE_BETWEEN_TRIALS_S))
+
+    def _save_table(self, line: bytes = b"") -> None:
+        def append() -> None:
+            self._restore()
+            if line:
+                with self.path.open("ab") as file:
+                    file.write(line)
+                    flush_to_drive(file)
+
+        self.saved_in = _save_or_stand_in(self.path, self._content + line, append)
+
+    def _line(self, index: int, answer: Row) -> bytes:
+        who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
+        row = answer | who | self.sidecar.observer | self.sidecar.trial_order[index]
+        return format_rows([[row.get(name) for name in self.columns]]).encode()
+
+    def _restore(self) -> None:
+        """Makes the file hold exactly the saved trials. Anything else that is found there is kept."""
+        found = self.path.read_bytes() if self.path.exists() else b""
+        if found == self._content:
+            return
+        surplus = found.removeprefix(self._content)
+        if self._content.startswith(found):
+            event, details = "rows_restored", {}
+        elif found.startswith(self._content) and b"\n" not in surplus:
+            event, details = "torn_line_removed", {"text": surplus.decode(errors="replace")}
+        else:
+            names = (self.path.with_stem(f"{self.path.stem} (as found {number})") for number in count(1))
+            aside = next(path for path in names if not path.exists() or path.read_bytes() == found)
+            write_atomically(aside, found)
+            event, details = "rows_restored", {"found_kept_as": aside.name}
+        write_atomically(self.path, self._content, PATIENCE_BETWEEN_TRIALS_S)
+        self.log(event, None, **details)

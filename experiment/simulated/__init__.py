@@ -1,0 +1,1 @@
+"""Plays a plan to simulated people."""

@@ -1,0 +1,1 @@
+"""Labelled photographs, in the forms in which they are published."""

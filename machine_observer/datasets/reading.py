@@ -1,0 +1,145 @@
+"""Photographs with labelled faces, in layouts that are recognised from the folder."""
+
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pareidolab.console import listing, plural
+from pareidolab.errors import UserError
+from pareidolab.folders import require_empty, staged_folder
+from pareidolab.formats.images import upright_size
+from pareidolab.machine_observer.datasets import label_formats as formats
+from pareidolab.machine_observer.datasets.coco import is_coco, read_coco
+from pareidolab.machine_observer.datasets.label_formats import SPLITS, Photo, split_named
+from pareidolab.provenance import lot
+
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.15
+FACES_IN_THINGS_URL = "https://aka.ms/faces-dataset"
+WHERE_TO_GET = (
+    "Faces in Things (`machine-observer download DIR`), WIDER FACE (shuoyang1213.me/WIDERFACE), "
+    "AnimalWeb (fdmaproject.wordpress.com), Pascal VOC as in Oxford-IIIT Pet (robots.ox.ac.uk/~vgg/data/pets), "
+    "COCO, or your own boxes.csv (file,x,y,w,h,split)"
+)
+SELECTIONS = {name: {name} for name in SPLITS} | {"train+validation": {"train", "validation"}, "all": set(SPLITS)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    patterns: tuple[str, ...]
+    read: Callable[[Path], Iterator[Photo]]
+    accepts: Callable[[Path], bool] = Path.is_file
+
+
+LAYOUTS = [
+    Layout(("boxes.csv",), formats.read_boxes_csv),
+    Layout(("metadata.csv", "FacesInThings/metadata.csv"), formats.read_faces_in_things),
+    Layout(("label.txt", "*train/label.txt", "*val/label.txt"), formats.read_retinaface_labels),
+    Layout(("wider_face_*_bbx_gt.txt", "wider_face_split/wider_face_*_bbx_gt.txt"), formats.read_wider),
+    Layout(("*.pts", "*/*.pts"), formats.read_animalweb),
+    Layout(("annotations/xmls/*.xml", "[Aa]nnotations/*.xml", "*.xml"), formats.read_voc),
+    Layout(("*.json", "[Aa]nnotations/*.json"), read_coco, is_coco),
+]
+UNREADABLE = {
+    "YOLO": ("data.yaml", "obj.names", "classes.txt", "labels/*.txt", "labels/*/*.txt", "*/labels/*.txt"),
+    "TFRecord": ("*.tfrecord", "*/*.tfrecord"),
+    "Parquet": ("*.parquet", "*/*.parquet"),
+}
+
+
+def read_dataset(folder: Path, split: str) -> list[Photo]:
+    """'validation' is cut from the labelled training split, and 'train' is the rest of it."""
+    if split not in SELECTIONS:
+        raise UserError(f"There is no split '{split}'. Choose {', '.join(SELECTIONS)}.")
+    photos = [photo for photo in read_labels(folder) if split_of(photo) in SELECTIONS[split]]
+    if not any(len(photo.boxes) for photo in photos):
+        raise UserError(f"{folder} has no faces in its {split} split.")
+    missing = [photo.path for photo in photos if not photo.path.is_file()]
+    if missing:
+        raise UserError(f"The labels in {folder} name {plural(len(missing), 'missing image')}: {listing(missing, 3)}.")
+    for photo in photos:
+        if photo.labels:
+            _check_against_image(photo)
+    return photos
+
+
+def _check_against_image(photo: Photo) -> None:
+    width, height = upright_size(photo.path)
+    if photo.labelled_size not in (None, (width, height)):
+        assert photo.labelled_size is not None
+        raise UserError(
+            f"{photo.labels} was labelled at {photo.labelled_size[0]} × {photo.labelled_size[1]} px, but "
+            f"{photo.path.name} is {width} × {height} px as it is shown. It was resized since, or the labels ignore "
+            "its EXIF rotation. Use the image that was labelled, or label this one."
+        )
+    centres = (photo.boxes[:, :2] + photo.boxes[:, 2:]) / 2
+    outside = ((centres < 0) | (centres > (width, height))).any(axis=1)
+    too_small = (photo.boxes[:, 2:] - photo.boxes[:, :2] < 1).all(axis=1) & (centres < 2).all(axis=1)
+    if (wrong := photo.boxes[outside | too_small]).size:
+        raise UserError(
+            f"{photo.labels}: the box from ({wrong[0, 0]:g}, {wrong[0, 1]:g}) to ({wrong[0, 2]:g}, {wrong[0, 3]:g}) "
+            f"cannot be a face in {photo.path.name}, which is {width} × {height} px. Give boxes in its pixels."
+        )
+
+
+def read_labels(folder: Path) -> list[Photo]:
+    parts = [path for path in sorted(folder.glob("*")) if path.is_dir() and split_named(path.name)]
+    photos = _labelled_in(folder) or [photo for part in parts for photo in _labelled_in(part)]
+    if not photos:
+        known = [name for name, patterns in UNREADABLE.items() if any(any(folder.glob(own)) for own in patterns)]
+        if known:
+            raise UserError(
+                f"{folder} has labels in {known[0]} format, which cannot be read. Export them as COCO or VOC."
+            )
+        problem = "is not a data set" if folder.is_dir() else "is not a folder"
+        raise UserError(f"{folder} {problem}.\nThese are recognised as they are downloaded: {WHERE_TO_GET}.")
+    if twice := [path for path, count in Counter(photo.path for photo in photos).items() if count > 1]:
+        raise UserError(f"{folder} has two sets of labels for {listing((path.name for path in twice), 3)}. Keep one.")
+    return sorted(_with_splits(photos, folder), key=lambda photo: photo.path)
+
+
+def _labelled_in(folder: Path) -> list[Photo]:
+    for layout in LAYOUTS:
+        found = dict.fromkeys(path for pattern in layout.patterns for path in folder.glob(pattern))
+        if files := [path for path in found if path.name[0] != "." and layout.accepts(path)]:
+            return [photo for file in files for photo in layout.read(file)]
+    return []
+
+
+def _with_splits(photos: Sequence[Photo], folder: Path) -> list[Photo]:
+    """As the labels say, or else the folders, or else by a fixed lot. With no test set, validation serves as one."""
+
+    def split_by_folder(path: Path) -> str:
+        inner = path.relative_to(folder).parent.parts if path.is_relative_to(folder) else ()
+        return next(filter(None, map(split_named, [*reversed(inner), folder.resolve().name])), "")
+
+    splits = [photo.split or split_by_folder(photo.path) for photo in photos]
+    if "test" not in splits and not any(photo.labels and photo.labels.name == "boxes.csv" for photo in photos):
+        splits = ["test" if split == "validation" else split for split in splits]
+    drawn = ["test" if lot(photo.path.name) >= 1 - TEST_SHARE else "train" for photo in photos]
+    return [replace(photo, split=split or own) for photo, split, own in zip(photos, splits, drawn, strict=True)]
+
+
+def split_of(photo: Photo) -> str:
+    return "validation" if photo.split == "train" and lot(photo.path.name) < VALIDATION_SHARE else photo.split
+
+
+def download_faces_in_things(folder: Path, url: str = FACES_IN_THINGS_URL) -> int:
+    """Fetch and unpack the data set, and return its number of images. Its authors publish no hash."""
+    import pooch
+
+    require_empty(folder, "Name a new folder.")
+    with staged_folder(folder) as staged:
+        download = staged.with_name("download.zip")
+        try:
+            pooch.HTTPDownloader(progressbar=True, timeout=30)(url, str(download), None)
+            with zipfile.ZipFile(download) as archive:
+                archive.extractall(staged)
+        except (OSError, zipfile.BadZipFile) as error:
+            raise UserError(
+                f"Faces in Things could not be downloaded ({type(error).__name__}). "
+                f"Fetch {url} in a browser, and unzip it into {folder}."
+            ) from None
+    return len(read_dataset(folder, "all"))

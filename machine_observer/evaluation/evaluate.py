@@ -1,0 +1,106 @@
+"""Scores a detector on labelled photographs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pareidolab.console import progress
+from pareidolab.formats.images import read_image
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.machine_observer.boxes import Detections
+from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.evaluation.average_precision import (
+    Ranking,
+    average_precision,
+    bootstrap_interval,
+    precision_recall,
+    rank,
+)
+from pareidolab.machine_observer.registry import load_model
+from pareidolab.plotting import PALETTE, figure_files, panels, save_figure
+from pareidolab.settings.counting import MachineSettings
+
+LOWEST_SCORE = 0.02
+REPORTED_ATTRIBUTES = ("difficulty", "origin")
+RECALL_STEPS = np.linspace(0, 1, 501)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: str
+    dataset: str
+    split: str
+    photos: Sequence[Photo]
+    found: Sequence[Detections]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return rank(self.found, [photo.boxes for photo in self.photos])
+
+    @cached_property
+    def summary(self) -> Row:
+        """AP and its 95% interval, in percent."""
+        low, high = bootstrap_interval(self.ranking, np.random.default_rng(0))
+        scores = {"ap": average_precision(self.ranking), "ci_low": low, "ci_high": high}
+        sizes = {"images": len(self.photos), "faces": int(self.ranking.faces.sum())}
+        return {"model": self.model, "dataset": self.dataset, "split": self.split} | scores | sizes
+
+    def by_attribute(self) -> list[Row]:
+        """The summary for the photographs with each value of each attribute, where the labels have them."""
+        rows = []
+        for attribute in REPORTED_ATTRIBUTES:
+            values = [photo.attributes.get(attribute, "") for photo in self.photos]
+            for value in sorted(set(values) - {""}):
+                chosen = [index for index, own in enumerate(values) if own == value]
+                part = [self.photos[index] for index in chosen], [self.found[index] for index in chosen]
+                summary = Evaluation(self.model, self.dataset, self.split, *part).summary
+                rows.append({"model": self.model, "attribute": attribute, "value": value} | summary)
+        return rows
+
+    def curve(self) -> list[Row]:
+        recall, precision = precision_recall(self.ranking)
+        reached = np.append(precision, 0)[np.searchsorted(recall, RECALL_STEPS)]
+        return [{"model": self.model, "recall": r, "precision": p} for r, p in zip(RECALL_STEPS, reached, strict=True)]
+
+
+def evaluate(model_name: str, dataset: Path, split: str = "test", device: str = "auto") -> Evaluation:
+    photos = read_dataset(dataset, split)
+    model = load_model(model_name, MachineSettings(threshold=LOWEST_SCORE), device)
+    seen = model.detect.view(partial(read_image, photo.path) for photo in photos)
+    found = [detections for _, detections in progress(seen, model.name, len(photos))]
+    return Evaluation(model.name, dataset.resolve().name, split, photos, found)
+
+
+def check_outputs(out: Path) -> None:
+    check_replaceable(out, "model,dataset,")
+    check_replaceable(out.with_name(f"{out.stem}_by_attribute.csv"), "model,attribute,")
+    curves = f"{out.stem}_precision_recall"
+    check_replaceable(out.with_name(f"{curves}.csv"), "model,recall,", figure_files(out.parent, curves))
+
+
+def write_details(evaluations: Sequence[Evaluation], out: Path) -> None:
+    """Beside `out`: AP by attribute, and the precision-recall curves as a table and a figure."""
+    tables = {
+        "by_attribute": [row for evaluation in evaluations for row in evaluation.by_attribute()],
+        "precision_recall": [row for evaluation in evaluations for row in evaluation.curve()],
+    }
+    for name, rows in tables.items():
+        if rows:
+            write_table(out.with_name(f"{out.stem}_{name}.csv"), list(rows[0]), rows)
+    save_figure(out.parent, f"{out.stem}_precision_recall", partial(draw_precision_recall, tables["precision_recall"]))
+
+
+def draw_precision_recall(rows: Sequence[Row]) -> Figure:
+    figure, (axes,) = panels(1, height_in=3.2)
+    for index, model in enumerate(dict.fromkeys(row["model"] for row in rows)):
+        points = np.array([(row["recall"], row["precision"]) for row in rows if row["model"] == model])
+        axes.plot(*points.T, color=PALETTE[index % len(PALETTE)], label=model)
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+    axes.legend(loc="best")
+    return figure

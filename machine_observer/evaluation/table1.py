@@ -1,0 +1,34 @@
+"""Table 1 of Hamilton et al. (2024): AP on Faces in Things after each kind of fine-tuning."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pareidolab.formats.sessions import Row
+from pareidolab.formats.tables import write_table
+from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
+
+# MobileNet and ResNet-50, in percent.
+PAPER_AP = {
+    "pretrained": (7.9, 2.8),
+    "control": (9.8, 3.6),
+    "animal": (16.7, 15.4),
+    "pareidolia": (33.9, 27.1),
+    "animal+pareidolia": (36.4, 31.7),
+}
+
+
+def build_table1(
+    dataset: Path, out: Path, models: Sequence[str] = (), split: str = "test", device: str = "auto"
+) -> list[Row]:
+    """A checkpoint that is named like one of the paper's rows is set beside that row."""
+    check_outputs(out)
+    evaluations = [evaluate(name, dataset, split, device) for name in models or PAPER_AP]
+    columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
+    rows = [
+        evaluation.summary
+        | dict(zip(columns, PAPER_AP.get(evaluation.model.removesuffix("-resnet50"), (None, None)), strict=True))
+        for evaluation in evaluations
+    ]
+    write_table(out, list(rows[0]), rows)
+    write_details(evaluations, out)
+    return rows

@@ -1,0 +1,1 @@
+"""The models: pixels in, and boxes or numbers out."""

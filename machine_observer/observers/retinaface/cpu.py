@@ -1,0 +1,83 @@
+"""RetinaFace on the CPU, under ONNX Runtime. Once a model's graph is cached, torch is not even imported."""
+
+import hashlib
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from pareidolab.files import write_atomically
+from pareidolab.formats.images import Pixels
+from pareidolab.machine_observer.boxes import Detections, Floats, anchors, decode, suppress_overlaps
+from pareidolab.machine_observer.observers.retinaface.published import cache_folder
+from pareidolab.machine_observer.observers.retinaface.winograd import row_indices
+from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
+
+LARGE_IMAGE_PX = 4e6
+
+
+def cached_graph(weights: Path, grey: bool) -> bytes:
+    # The key covers the code that builds the graph, so an upgrade never meets a stale one.
+    code = [
+        Path(__file__).with_name(f"{name}.py") for name in ("onnx_graph", "winograd", "network", "backbones", "weights")
+    ]
+    key = hashlib.sha256(b"".join(path.read_bytes() for path in [weights, *code]) + bytes([grey]))
+    path = cache_folder() / "graphs" / f"{key.hexdigest()}.onnx"
+    if path.is_file():
+        return path.read_bytes()
+
+    from pareidolab.machine_observer.observers.retinaface.onnx_graph import inference_graph
+    from pareidolab.machine_observer.observers.retinaface.weights import load_network
+
+    graph = inference_graph(load_network(weights), grey)
+    # A home folder that cannot be written costs start-up time, and nothing else.
+    with suppress(OSError):
+        write_atomically(path, graph)
+    return graph
+
+
+class CpuRetinaFace:
+    """Views each image at its native size and keeps the boxes that score above `threshold`."""
+
+    def __init__(self, weights: Path, threshold: float) -> None:
+        self.weights = weights
+        self.threshold = threshold
+        self.sessions: dict[bool, onnxruntime.InferenceSession] = {}
+        self.building, self.large_image = threading.Lock(), threading.Lock()
+        self._session(grey=True)
+
+    def __call__(self, pixels: Pixels) -> Detections:
+        offsets, logits = self.outputs(pixels)
+        above = np.flatnonzero(logits > math.log(self.threshold / (1 - self.threshold)))
+        boxes = decode(offsets[above], anchors(*pixels.shape[:2])[above])
+        return suppress_overlaps(boxes, np.reciprocal(1 + np.exp(-logits[above])))
+
+    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
+        # Whole images side by side beat one image split over the cores, and hide the loading too.
+        return in_parallel(lambda load: (pixels := load(), self(pixels)), images)
+
+    def outputs(self, pixels: Pixels) -> tuple[Floats, Floats]:
+        """Box offsets (anchors, 4) and face logits (anchors,)."""
+        height, width = pixels.shape[:2]
+        planes = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]
+        session = self._session(pixels.ndim == 2)
+        # Large photographs take turns, or many cores would need many gigabytes.
+        with self.large_image if height * width > LARGE_IMAGE_PX else nullcontext():
+            levels = session.run(None, {"image": np.ascontiguousarray(planes[None]), **row_indices(height, width)})
+        cells = np.concatenate([level.reshape(-1, 10) for level in levels])
+        return cells[:, :8].reshape(-1, 4), cells[:, 8:].reshape(-1)
+
+    def _session(self, grey: bool) -> onnxruntime.InferenceSession:
+        with self.building:
+            if grey not in self.sessions:
+                onnxruntime.disable_telemetry_events()
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = 1
+                options.log_severity_level = 3
+                graph = cached_graph(self.weights, grey)
+                self.sessions[grey] = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            return self.sessions[grey]

@@ -1,0 +1,122 @@
+"""RetinaFace on a GPU: batches, with boxes decoded and suppressed on the device. It runs on any torch device."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pareidolab.errors import UserError
+from pareidolab.formats.images import Pixels
+from pareidolab.machine_observer.boxes import CENTRE_VARIANCE, MAX_OVERLAP, SIZE_VARIANCE, Detections, anchors
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, fused, network_input, placed
+from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
+
+BATCH_PIXELS = 32 * 1024**2
+MOST_IN_BATCH = 64
+# Bounds the (images, boxes, block) arrays of overlaps.
+OVERLAPS_AT_ONCE = 2**25
+
+
+class TorchRetinaFace:
+    """Full single precision, so that counts are those of the CPU."""
+
+    def __init__(self, network: RetinaFace, threshold: float, device: torch.device) -> None:
+        self.threshold = threshold
+        self.device = device
+        self.network = placed(fused(network), device)
+        self.batch_pixels = BATCH_PIXELS
+        self.anchors = lru_cache(maxsize=8)(lambda *shape: torch.from_numpy(anchors(*shape)).to(device))
+        self.copies = torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
+
+    def __call__(self, pixels: Pixels) -> Detections:
+        return self.detect(torch.tensor(pixels, device=self.device)[None])[0]
+
+    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
+        loaded = in_parallel(lambda load: load(), images, ahead=MOST_IN_BATCH)
+        # While one batch is computed, threads load the one after next and the next is copied to the card.
+        waiting = None
+        for batch in self._batches(loaded):
+            uploading = batch, *self._upload(batch)
+            if waiting:
+                yield from self._finish(*waiting)
+            waiting = uploading
+        if waiting:
+            yield from self._finish(*waiting)
+
+    def detect(self, batch: Tensor) -> list[Detections]:
+        """For 8-bit images (batch, height, width[, RGB]) on the device. The batch is halved until it fits."""
+        pixels_each = batch.shape[1] * batch.shape[2]
+        found: list[Detections] = []
+        while len(found) < len(batch):
+            part = batch[len(found) :][: max(1, self.batch_pixels // pixels_each)]
+            try:
+                found += self._detect(part)
+            except RuntimeError as error:
+                # MPS has no exception class for this.
+                if "out of memory" not in str(error):
+                    raise
+                if len(part) == 1:
+                    raise UserError(
+                        f"One image does not fit in the memory of {self.device}. Use --device cpu."
+                    ) from None
+                self.batch_pixels = len(part) // 2 * pixels_each
+        return found
+
+    def _batches(self, images: Iterable[Pixels]) -> Iterator[list[Pixels]]:
+        batch: list[Pixels] = []
+        for pixels in images:
+            room = min(MOST_IN_BATCH, self.batch_pixels // (pixels.shape[0] * pixels.shape[1]))
+            if batch and (pixels.shape != batch[0].shape or len(batch) >= room):
+                yield batch
+                batch = []
+            batch.append(pixels)
+        if batch:
+            yield batch
+
+    def _upload(self, batch: Sequence[Pixels]) -> tuple[Tensor, "torch.cuda.Event | None"]:
+        stacked = torch.from_numpy(np.stack(batch))
+        if self.copies is None:
+            return stacked.to(self.device), None
+        with torch.cuda.stream(self.copies):
+            return stacked.pin_memory().to(self.device, non_blocking=True), self.copies.record_event()
+
+    def _finish(self, batch: Sequence[Pixels], on_device: Tensor, copied: "torch.cuda.Event | None") -> Iterator[Seen]:
+        if copied is not None:
+            copied.synchronize()
+        return zip(batch, self.detect(on_device), strict=True)
+
+    @torch.inference_mode()
+    def _detect(self, batch: Tensor) -> list[Detections]:
+        offsets, logits = self.network(network_input(batch), with_landmarks=False)
+        scores = torch.sigmoid(logits[..., 1] - logits[..., 0])
+        scores, best = scores.topk(int((scores > self.threshold).sum(dim=1).max()), dim=1)
+        offsets, priors = offsets.take_along_dim(best[..., None], dim=1), self.anchors(*batch.shape[1:3])[best]
+        centres = priors[..., :2] + CENTRE_VARIANCE * offsets[..., :2] * priors[..., 2:]
+        half = priors[..., 2:] * torch.exp(SIZE_VARIANCE * offsets[..., 2:]) / 2
+        boxes = torch.cat([centres - half, centres + half], dim=-1)
+        kept = batched_suppression(boxes, scores > self.threshold)
+        on_host = zip(boxes.cpu().numpy(), scores.cpu().numpy(), kept.cpu().numpy(), strict=True)
+        return [Detections(box[keep], score[keep]) for box, score, keep in on_host]
+
+
+def batched_suppression(boxes: Tensor, valid: Tensor) -> Tensor:
+    """Which of (images, n, 4) boxes, best first, greedy suppression keeps.
+
+    A box stays if no better box that stays overlaps it. Applying that rule to all boxes at once until
+    nothing changes gives exactly the greedy result, in a few passes instead of n.
+    """
+    images, total = valid.shape
+    kept = valid.clone()
+    block = max(1, OVERLAPS_AT_ONCE // max(1, images * total))
+    for start in range(0, total, block):
+        end = min(start + block, total)
+        better, worse = boxes[:, :end, None], boxes[:, None, start:end]
+        sides = torch.minimum(better[..., 2:], worse[..., 2:]) - torch.maximum(better[..., :2], worse[..., :2]) + 1
+        shared = sides.clamp(min=0).prod(dim=-1)
+        areas = sum((part[..., 2:] - part[..., :2] + 1).prod(dim=-1) for part in (better, worse))
+        beats = (shared / (areas - shared) > MAX_OVERLAP).triu(1 - start)
+        while not (now := valid[:, start:end] & ~(beats & kept[:, :end, None]).any(dim=1)).equal(kept[:, start:end]):
+            kept[:, start:end] = now
+    return kept

@@ -1,0 +1,165 @@
+"""Rewrites a RetinaFace as the least ONNX graph that gives the same boxes and scores.
+
+Batch norms are folded, the landmark head is dropped, the other two heads are merged, the two
+class logits become their difference, a grey image is not copied into three channels, and the wide
+3 × 3 convolutions, which are half of all the arithmetic, use Winograd's algorithm.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from pareidolab.machine_observer.boxes import BGR_MEAN
+from pareidolab.machine_observer.observers.retinaface.backbones import MobileNet, ResNet50
+from pareidolab.machine_observer.observers.retinaface.network import ANCHORS_PER_CELL, Context, RetinaFace, fused
+from pareidolab.machine_observer.observers.retinaface.winograd import (
+    INPUT_TRANSFORM,
+    OUTPUT_TRANSFORM,
+    PATCH,
+    STRIDES,
+    row_indices,
+    transformed_kernels,
+)
+
+OPSET, IR_VERSION = 17, 8
+
+
+class Graph:
+    """Each method adds nodes, and returns the name of the tensor that they give."""
+
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.names = (f"t{number}" for number in count())
+
+    def add(self, operator: str, *inputs: str | Tensor | Sequence[int], **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [next(self.names)], **attributes))
+        return str(self.nodes[-1].output[0])
+
+    def constant(self, value: Tensor | Sequence[int]) -> str:
+        array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.array(value, dtype=np.int64)
+        self.constants.append(numpy_helper.from_array(array, next(self.names)))
+        return str(self.constants[-1].name)
+
+    def apply(self, x: str, *layers: nn.Module) -> str:
+        for layer in layers:
+            if isinstance(layer, nn.Sequential):
+                x = self.apply(x, *layer)
+            elif isinstance(layer, nn.Conv2d):
+                assert layer.bias is not None
+                geometry = {"strides": layer.stride, "pads": layer.padding * 2, "group": layer.groups}
+                x = self.add("Conv", x, layer.weight, layer.bias, **geometry)
+            elif isinstance(layer, nn.LeakyReLU):
+                x = self.add("LeakyRelu", x, alpha=layer.negative_slope)
+            elif isinstance(layer, nn.ReLU):
+                x = self.add("Relu", x)
+            else:
+                assert isinstance(layer, nn.Identity)
+        return x
+
+    def first_convolution(self, pixels: str, layer: nn.Conv2d, grey: bool) -> str:
+        mean = torch.tensor(BGR_MEAN).view(1, 3, 1, 1)
+        values = self.add("Cast", pixels, to=TensorProto.FLOAT)
+        if not grey:
+            return self.apply(self.add("Sub", values, mean), layer)
+        # Zero padding comes after the mean's removal, so the mean enters by a plane of ones that is padded too.
+        one = numpy_helper.from_array(np.ones(1, np.float32))
+        planes = self.add("Concat", values, self.add("ConstantOfShape", self.add("Shape", values), value=one), axis=1)
+        kernels = torch.cat([layer.weight.sum(1, keepdim=True), -(layer.weight * mean).sum(1, keepdim=True)], dim=1)
+        assert layer.bias is not None
+        return self.add("Conv", planes, kernels, layer.bias, strides=layer.stride, pads=layer.padding * 2)
+
+    def backbone(self, pixels: str, body: MobileNet | ResNet50, grey: bool) -> list[str]:
+        if isinstance(body, MobileNet):
+            first: Any = body.stage1[0]
+            fine = self.apply(self.first_convolution(pixels, first[0], grey), *first[1:], *list(body.stage1)[1:])
+            return [fine, middle := self.apply(fine, body.stage2), self.apply(middle, body.stage3)]
+        assert isinstance(body.conv1, nn.Conv2d)
+        x = self.add("Relu", self.first_convolution(pixels, body.conv1, grey))
+        x, maps = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), []
+        layers: list[Any] = [body.layer1, body.layer2, body.layer3, body.layer4]
+        for layer in layers:
+            for block in layer:
+                residual = self.apply(x, block.conv1, nn.ReLU(), block.conv2, nn.ReLU(), block.conv3)
+                x = self.add("Relu", self.add("Add", residual, self.apply(x, block.downsample)))
+            maps.append(x)
+        return maps[1:]
+
+    def as_rows(self, x: str, layers: Any) -> str:
+        """Applies 1 × 1 `layers` to a map, and gives the result as a table (pixels, channels)."""
+        return self.add(
+            "Reshape", self.add("Transpose", self.apply(x, layers), perm=[0, 2, 3, 1]), [-1, layers[0].out_channels]
+        )
+
+    def winograd(self, rows: str, patches: str, *blocks: Any) -> list[str]:
+        """Each block's 3 × 3 convolution and activation, on one shared transform of the input."""
+        channels = blocks[0][0].in_channels
+        x = self.add("Gather", self.add("Concat", rows, torch.zeros(1, channels), axis=0), patches)
+        x = self.add("Reshape", self._along_both_axes(x, INPUT_TRANSFORM), [PATCH**2, -1, channels])
+        results = []
+        for convolution, *rest in blocks:
+            kernels = torch.from_numpy(transformed_kernels(convolution.weight.detach().cpu().numpy()))
+            tiles = self._along_both_axes(self.add("MatMul", x, kernels), OUTPUT_TRANSFORM)
+            results.append(
+                self.apply(
+                    self.add("Add", self.add("Reshape", tiles, [-1, convolution.out_channels]), convolution.bias), *rest
+                )
+            )
+        return results
+
+    def _along_both_axes(self, x: str, transform: Any) -> str:
+        matrix = torch.tensor(transform, dtype=torch.float32)
+        x = self.add("MatMul", matrix, self.add("Reshape", x, [PATCH, -1]))
+        return self.add("MatMul", matrix, self.add("Reshape", x, [len(matrix), PATCH, -1]))
+
+    def head(self, rows: str, patches: str, pixels: str, context: Context, boxes: Any, classes: Any) -> str:
+        """(1, rows, columns, 10): four offsets for each of the two anchors, then their two face logits."""
+        weight, bias = (
+            torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])
+            for of_box, of_class in zip(boxes.parameters(), classes.parameters(), strict=True)
+        )
+        of_wide, of_narrow = weight.chunk(2, dim=1)
+        wide, narrow = self.winograd(rows, patches, context.conv3X3, context.conv5X5_1)
+        from_wide = self.add("Gather", self.add("MatMul", self.add("Relu", wide), of_wide.flatten(1).T), pixels)
+        # With so few channels, the transforms would cost more than they save.
+        narrow, relu = self.add("Transpose", self.add("Gather", narrow, pixels), perm=[0, 3, 1, 2]), nn.ReLU()
+        branches = (
+            self.apply(narrow, context.conv5X5_2, relu),
+            self.apply(narrow, context.conv7X7_2, context.conv7x7_3, relu),
+        )
+        from_narrow = self.add("Conv", self.add("Concat", *branches, axis=1), of_narrow, bias)
+        return self.add("Add", from_wide, self.add("Transpose", from_narrow, perm=[0, 2, 3, 1]))
+
+
+def inference_graph(network: RetinaFace, grey: bool) -> bytes:
+    """Takes an 8-bit `image` (1, 1 or BGR, height, width) and `row_indices`; gives a `Graph.head` for each stride."""
+    network, graph = fused(network), Graph()
+    pyramid = network.fpn
+    fine, middle, coarse = graph.backbone("image", network.body, grey)
+    maps = {32: graph.as_rows(coarse, pyramid.output3)}
+    for stride, x, lateral, merge in (
+        (16, middle, pyramid.output2, pyramid.merge2),
+        (8, fine, pyramid.output1, pyramid.merge1),
+    ):
+        summed = graph.add("Add", graph.as_rows(x, lateral), graph.add("Gather", maps[2 * stride], f"coarser{stride}"))
+        (maps[stride],) = graph.winograd(summed, f"patches{stride}", merge)
+    patches = "repatches8", "repatches16", "patches32"
+    contexts = network.ssh1, network.ssh2, network.ssh3
+    levels = zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
+    heads = [
+        graph.head(maps[stride], cut, f"pixels{stride}", context, boxes, classes)
+        for stride, cut, context, boxes, classes in levels
+    ]
+    inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])]
+    for name, example in row_indices(64, 64).items():
+        inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, [None] * example.ndim))
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in heads]
+    proto = helper.make_graph(graph.nodes, "retinaface", inputs, outputs, graph.constants)
+    model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,55 @@
+"""The Viola-Jones (2001) cascades that ship with OpenCV 4."""
+
+from collections.abc import Iterable, Iterator
+from importlib import metadata
+from importlib.resources import files
+
+import cv2
+import numpy as np
+
+from pareidolab.errors import UserError, pip_command
+from pareidolab.formats.images import Pixels
+from pareidolab.machine_observer.boxes import Detections
+from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
+from pareidolab.settings.counting import MachineSettings
+
+OPENCV_PACKAGES = ("opencv-python", "opencv-python-headless", "opencv-contrib-python", "opencv-contrib-python-headless")
+
+
+def _require_opencv_4() -> None:
+    """Four packages install as cv2, each over the last, so our own limit on one of them is not enough."""
+    if int(cv2.__version__.partition(".")[0]) > 4:
+        installed = [name for name in OPENCV_PACKAGES if any(metadata.distributions(name=name))]
+        raise UserError(
+            f"OpenCV {cv2.__version__} has taken the place of OpenCV 4, and has no Viola-Jones cascades. Run:\n"
+            f'{pip_command("uninstall")} {" ".join(installed)}\n{pip_command("install")} "opencv-python<5"'
+        )
+
+
+class ViolaJones:
+    """A cascade has no confidence, so a box's score is the number of raw hits that were merged into it."""
+
+    def __init__(self, cascade: str, settings: MachineSettings) -> None:
+        _require_opencv_4()
+        self.settings = settings
+        # OpenCV cannot open a path with accents on Windows, so it gets the text instead.
+        text = (files("cv2") / "data" / cascade).read_text(encoding="utf-8")
+        storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        self.classifier = cv2.CascadeClassifier()
+        self.classifier.read(storage.getFirstTopLevelNode())
+
+    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
+        # OpenCV spreads one image over the cores better than we could spread several, so only loading overlaps.
+        return ((pixels, self(pixels)) for pixels in in_parallel(lambda load: load(), images))
+
+    def __call__(self, pixels: Pixels) -> Detections:
+        grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        found, hits = self.classifier.detectMultiScale2(
+            grey, self.settings.scale_factor, self.settings.min_neighbors, minSize=[self.settings.min_size_px] * 2
+        )
+        boxes = np.array(found, dtype=np.float32).reshape(-1, 4)
+        boxes[:, 2:] += boxes[:, :2]
+        scores = np.array(hits, dtype=np.float32).reshape(-1)
+        # OpenCV's threads return boxes in any order.
+        order = np.lexsort((*boxes.T, -scores))
+        return Detections(boxes[order], scores[order])

@@ -1,0 +1,89 @@
+"""Random training views of a photograph. Faces are rows of a box (4) and five landmarks (10, or NaN)."""
+
+import math
+
+import cv2
+import numpy as np
+
+from pareidolab.formats.images import Pixels, as_rgb
+from pareidolab.machine_observer.boxes import BGR_MEAN, Floats
+
+CROP_SHARES = (0.3, 0.45, 0.6, 0.8, 1.0)
+CROP_TRIES = 250
+BACKGROUND_SHARES = (1 / 16, 0.7)
+LOG_STRETCH, TILT_DEG = 0.4, 20
+# Left and right eye and mouth corner trade places in a mirror.
+MIRRORED_POINTS = [3, 2, 4, 6, 5]
+
+
+def training_view(pixels: Pixels, faces: Floats, side_px: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """The published recipe: a square crop, colour jitter, and a mirror half of the time. RGB (side, side, 3)."""
+    square, faces = _square_with_a_face(as_rgb(pixels), faces, rng)
+    faces = faces * np.float32(side_px / len(square))
+    filters = (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA, cv2.INTER_NEAREST, cv2.INTER_LANCZOS4)
+    view = _jitter_colour(_resized(square, side_px, int(rng.choice(filters))), rng)
+    if rng.random() < 0.5:
+        view = np.ascontiguousarray(view[:, ::-1])
+        faces = faces.reshape(-1, 7, 2)[:, [0, 1, *MIRRORED_POINTS]].reshape(-1, 14)
+        faces[:, ::2] = side_px - faces[:, ::2]
+        faces[:, [0, 2]] = faces[:, [2, 0]]
+    return view, faces[(faces[:, 2:4] - faces[:, :2]).min(axis=1) >= 1]
+
+
+def background_view(pixels: Pixels, boxes: Floats, side_px: int, rng: np.random.Generator) -> Pixels | None:
+    """An enlarged patch of the photograph that touches no face, if one can be found."""
+    height, width = pixels.shape[:2]
+    for _ in range(CROP_TRIES):
+        side = max(1, int(min(height, width) * math.exp(rng.uniform(*np.log(BACKGROUND_SHARES)))))
+        left, top = int(rng.integers(width - side + 1)), int(rng.integers(height - side + 1))
+        if not ((boxes[:, :2] < [left + side, top + side]) & (boxes[:, 2:] > [left, top])).all(axis=1).any():
+            patch = as_rgb(pixels[top : top + side, left : left + side])
+            return _jitter_colour(_resized(patch, side_px, cv2.INTER_LINEAR), rng)
+    return None
+
+
+def warped(rgb: Pixels, faces: Floats, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """Stretched and tilted about the centre: faces in things come in all proportions."""
+    side = len(rgb)
+    stretch, tilt = math.exp(rng.uniform(-LOG_STRETCH, LOG_STRETCH)), math.radians(rng.uniform(-TILT_DEG, TILT_DEG))
+    matrix = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]]) * [stretch, 1 / stretch]
+    shift = (side - 1) / 2 * (1 - matrix.sum(axis=1))
+    image = cv2.warpAffine(rgb, np.column_stack([matrix, shift]), (side, side), borderValue=BGR_MEAN[::-1])
+    points = (faces.reshape(-1, 7, 2) - side / 2) @ matrix.T + side / 2
+    # A face is taken to be the ellipse in its box, so that tilting does not inflate the box.
+    centres, half = points[:, :2].mean(axis=1), np.sqrt(((faces[:, 2:4] - faces[:, :2]) / 2) ** 2 @ (matrix**2).T)
+    points[:, 0], points[:, 1] = centres - half, centres + half
+    inside = ((centres > 0) & (centres < side)).all(axis=1)
+    return np.asarray(image, dtype=np.uint8), np.array(points[inside].reshape(-1, 14).clip(0, side), dtype=np.float32)
+
+
+def _resized(rgb: Pixels, side_px: int, interpolation: int) -> Pixels:
+    return np.asarray(cv2.resize(rgb, (side_px, side_px), interpolation=interpolation), dtype=np.uint8)
+
+
+def _square_with_a_face(rgb: Pixels, faces: Floats, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    height, width = rgb.shape[:2]
+    for _ in range(CROP_TRIES):
+        side = max(1, int(rng.choice(CROP_SHARES) * min(height, width)))
+        left, top = int(rng.integers(width - side + 1)), int(rng.integers(height - side + 1))
+        moved = faces - np.array([left, top] * 7, dtype=np.float32)
+        if ((moved[:, :4] >= 0) & (moved[:, :4] <= side)).all(axis=1).any():
+            centres = (moved[:, :2] + moved[:, 2:4]) / 2
+            inside = ((centres > 0) & (centres < side)).all(axis=1)
+            return rgb[top : top + side, left : left + side], np.clip(moved[inside], 0, side)
+    padded = np.full((max(height, width),) * 2 + (3,), BGR_MEAN[::-1], dtype=np.uint8)
+    padded[:height, :width] = rgb
+    return padded, faces
+
+
+def _jitter_colour(rgb: Pixels, rng: np.random.Generator) -> Pixels:
+    def sometimes(low: float, high: float, unchanged: float) -> float:
+        return rng.uniform(low, high) if rng.random() < 0.5 else unchanged
+
+    levels = np.arange(256)
+    tone = np.clip((levels + sometimes(-32, 32, 0)) * sometimes(0.5, 1.5, 1), 0, 255)
+    hue = (levels + round(sometimes(-18, 18, 0))) % 180
+    saturation = np.clip(levels * sometimes(0.5, 1.5, 1), 0, 255)
+    hsv = cv2.cvtColor(cv2.LUT(rgb, tone.astype(np.uint8)), cv2.COLOR_RGB2HSV)
+    shifted = cv2.LUT(hsv, np.stack([hue, saturation, levels], axis=-1)[None].astype(np.uint8))
+    return np.asarray(cv2.cvtColor(shifted, cv2.COLOR_HSV2RGB), dtype=np.uint8)

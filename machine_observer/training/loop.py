@@ -1,0 +1,76 @@
+"""The optimisation loop: one process or many, with checkpoints."""
+
+import io
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+
+from pareidolab.console import progress
+from pareidolab.errors import UserError
+from pareidolab.files import write_atomically
+from pareidolab.machine_observer.distributed import cores
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input, placed
+from pareidolab.machine_observer.training.batches import Batches
+from pareidolab.machine_observer.training.loss import multibox_loss
+from pareidolab.machine_observer.training.recipes import Recipe
+
+STEPS_PER_CHECKPOINT = 50
+WARM_UP_SHARE = 0.05
+
+
+def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
+    if recipe.schedule == "constant":
+        return recipe.learning_rate
+    return recipe.learning_rate * min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+def train(
+    network: RetinaFace, batches: Batches, device: torch.device, checkpoint: Path, identity: Mapping[str, object]
+) -> list[float]:
+    """Train in place and return each step's loss. A `checkpoint` with the same `identity` is resumed."""
+    recipe = batches.recipe
+    placed(network, device).train()
+    for layer in network.body.early_layers():
+        layer.requires_grad_(not recipe.freeze_early).train(not recipe.freeze_early)
+    learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(learning, weight_decay=recipe.weight_decay, foreach=True)
+    losses: list[float] = []
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        if saved["identity"] != identity:
+            raise UserError(f"{checkpoint} is from a run with other settings or data. Delete it, or change --out.")
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        losses = saved["losses"]
+
+    shared: nn.Module = DistributedDataParallel(network) if batches.world_size > 1 else network
+    on_gpu = device.type != "cpu"
+    mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported()
+    steps = range(len(losses), len(batches))
+    loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=min(cores() - 1, 12) * on_gpu)
+    for batch in progress(loader, "Training", len(steps), shown=batches.rank == 0):
+        optimiser.param_groups[0]["lr"] = learning_rate(recipe, len(losses), len(batches))
+        with torch.autocast("cuda" if mixed_precision else "cpu", torch.bfloat16, enabled=mixed_precision):
+            outputs = shared(network_input(batch["images"].to(device)))
+        loss = multibox_loss(outputs, batch["positive"].to(device), batch["wanted"].to(device), recipe.fewest_negatives)
+        if not loss.isfinite():
+            raise UserError(f"Training diverged at step {len(losses) + 1}. Lower --learning-rate.")
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        losses.append(loss.item())
+        if len(losses) % STEPS_PER_CHECKPOINT == 0 and batches.rank == 0:
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            torch.save(state | {"identity": identity, "losses": losses}, buffer := io.BytesIO())
+            write_atomically(checkpoint, buffer.getvalue())
+    if batches.world_size > 1:
+        # The last step left each rank with batch-norm statistics of its own.
+        for statistics in network.buffers():
+            distributed.broadcast(statistics, src=0)
+    network.eval()
+    return losses

@@ -1,0 +1,1 @@
+"""The files that the stages share, and the tables and images that labs bring."""

@@ -1,0 +1,86 @@
+"""stimuli/manifest.csv: each stimulus's name, file, conditions and pixel hash."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from pareidolab.errors import UserError
+from pareidolab.files import read_json, write_atomically
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image
+from pareidolab.formats.tables import read_table, write_table
+from pareidolab.provenance import versions
+
+FORMAT_VERSION = 1
+TEXT_CONDITIONS = ("seed_group", "identity", "view", "face_set")
+NUMERIC_CONDITIONS = ("filter_width",)
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """`conditions` follow it into every session; `notes` only describe it in the manifest."""
+
+    name: str
+    file: str
+    sha256: str
+    conditions: Mapping[str, str | float]
+    notes: Mapping[str, str | float] = field(default_factory=dict)
+
+    def trial_columns(self) -> dict[str, str | float]:
+        return {**self.conditions, "stimulus": self.name, "stimulus_sha256": self.sha256}
+
+    def read(self, folder: Path) -> Pixels:
+        """The pixels, checked against the hash."""
+        pixels = read_image(folder / self.file)
+        if pixel_sha256(pixels) != self.sha256:
+            raise UserError(
+                f"{folder / self.file} has changed since it was made. Run `pareidolab stimuli` to restore it."
+            )
+        return pixels
+
+
+def write_manifest(path: Path, stimuli: Sequence[Stimulus], settings: Mapping[str, object]) -> None:
+    rows = [
+        {"stimulus": s.name, "file": s.file, **s.conditions, "sha256": s.sha256, **s.notes}
+        | {"format_version": FORMAT_VERSION}
+        for s in stimuli
+    ]
+    write_table(path, list(rows[0]), rows)
+    record = {"format_version": FORMAT_VERSION, "settings": settings, "versions": versions("numpy", "scipy")}
+    write_atomically(path.with_suffix(".json"), json.dumps(record, indent=2) + "\n")
+
+
+def settings_of_manifest(path: Path) -> dict[str, object]:
+    """The [stimuli] settings that the set was made with."""
+    return dict(read_json(path.with_suffix(".json"), FORMAT_VERSION, "settings")["settings"])
+
+
+def read_manifest(path: Path) -> list[Stimulus]:
+    if not path.is_file():
+        raise UserError(f"There is no {path}. Run `pareidolab stimuli` first.")
+    required = ("stimulus", "file", "sha256")
+    table = read_table(path, required + TEXT_CONDITIONS + NUMERIC_CONDITIONS)
+    table.require(*required, "format_version")
+    if any(version > FORMAT_VERSION for version in table.required_numbers("format_version")):
+        raise UserError(f"{path} was written by a newer pareidolab. Upgrade to use it.")
+    conditions: dict[str, Sequence[str | float]] = {n: table.text(n) for n in TEXT_CONDITIONS if n in table.header}
+    conditions |= {n: table.required_numbers(n) for n in NUMERIC_CONDITIONS if n in table.header}
+    stimuli = [
+        Stimulus(name, file.replace("\\", "/"), sha256.lower(), {k: cells[row] for k, cells in conditions.items()})
+        for row, (name, file, sha256) in enumerate(zip(*map(table.text, required), strict=True))
+    ]
+    mend = "Run `pareidolab stimuli` to write it again."
+    if not stimuli:
+        raise UserError(f"{path} lists no stimuli. {mend}")
+    names = Counter(stimulus.name for stimulus in stimuli)
+    for line, stimulus in zip(table.lines, stimuli, strict=True):
+        file = PurePosixPath(stimulus.file)
+        if not stimulus.file or file.is_absolute() or ".." in file.parts or ":" in stimulus.file:
+            raise UserError(f"{path}, line {line}: '{stimulus.file}' is not a file in that folder. {mend}")
+        if not re.fullmatch("[0-9a-f]{64}", stimulus.sha256):
+            raise UserError(f"{path}, line {line}: '{stimulus.sha256}' is not a SHA-256 hash. {mend}")
+        if names[stimulus.name] > 1:
+            raise UserError(f"{path}, line {line}: {stimulus.name} is listed twice. {mend}")
+    return stimuli

@@ -1,0 +1,163 @@
+"""The session format that people, simulated people and machines share: a CSV and a JSON sidecar."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from pareidolab.errors import UserError
+from pareidolab.files import read_json, write_atomically
+from pareidolab.formats.tables import check_replaceable, write_table
+
+FORMAT_VERSION = 1
+COUNTING_COLUMNS = (
+    "participant",
+    "observer_kind",
+    "seed_group",
+    "gender",
+    "fov",
+    "trial",
+    "repetition",
+    "stimulus",
+    "stimulus_sha256",
+    "filter_width",
+    "response",
+    "rt",
+)
+VIEWS = ("full", "three_quarter", "profile")
+RECOGNITION_COLUMNS = (
+    *("participant", "observer_kind", "learn_view", "rotation", "rating_view", "gender", "fov", "trial", "phase"),
+    *("stimulus", "stimulus_sha256", "identity", "view", "status", "response", "rt", "exposure_s"),
+)
+FACE_MEASURE_COLUMNS = (
+    *("participant", "observer_kind", "identity", "learn_view", "test_view", "stimulus", "stimulus_sha256"),
+    *("view_map_quality", "recognizability"),
+)
+BOX_COLUMNS = ("stimulus", "stimulus_sha256", "x1", "y1", "x2", "y2", "score")
+HIGHEST_KEY = 9
+MAX_ID_LENGTH = 40
+RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+
+ObserverKind = Literal["human", "machine", "simulated"]
+Row = dict[str, Any]
+
+
+class Sidecar(BaseModel):
+    """What the CSV cannot say about a session. `observer` holds the columns that all its rows share."""
+
+    model_config = ConfigDict(extra="allow")
+
+    format_version: int = FORMAT_VERSION
+    paradigm: str = "counting"
+    participant: str
+    observer_kind: ObserverKind
+    status: Literal["running", "complete", "aborted"]
+    pilot: bool = False
+    observer: Row = {}
+    settings: dict[str, Any] = {}
+    accepted_changes: list[str] = []
+    apparatus: dict[str, Any] = {}
+    model: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    events: list[dict[str, Any]] = []
+    trial_order: list[Row] = []
+
+    @field_validator("events")
+    @classmethod
+    def _timed(cls, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for event in events:
+            datetime.fromisoformat(str(event.get("time")))
+            int(str(event.get("trials_done", 0)))
+        return events
+
+    @property
+    def started(self) -> str:
+        return str(self.events[0]["time"]) if self.events else ""
+
+    @property
+    def trials_saved(self) -> int:
+        """At least this many, for the sidecar is not written after every trial."""
+        return max((int(event.get("trials_done", 0)) for event in self.events), default=0)
+
+    def as_json(self) -> str:
+        return json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n"
+
+    def write(self, session: Path) -> None:
+        write_atomically(sidecar_path(session), self.as_json())
+
+
+def sidecar_path(session: Path) -> Path:
+    return session.with_suffix(".json")
+
+
+def boxes_path(session: Path) -> Path:
+    """A machine's boxes lie in a folder of their own, out of the reach of sessions/*.csv."""
+    return session.parent / "boxes" / session.name
+
+
+def roc_path(session: Path) -> Path:
+    return session.parent / "roc" / session.name
+
+
+def read_sidecar(session: Path) -> Sidecar | None:
+    """The sidecar beside a session's CSV, if it has one of ours."""
+    path = sidecar_path(session)
+    if not path.is_file() or _is_other_json(path.read_bytes()):
+        return None
+    try:
+        return Sidecar.model_validate(read_json(path, FORMAT_VERSION))
+    except ValidationError as error:
+        raise UserError(f"{path} has a damaged '{error.errors()[0]['loc'][0]}'. Restore it from a backup.") from None
+
+
+def _is_other_json(content: bytes) -> bool:
+    try:
+        return b'"format_version"' not in content and json.loads(content) is not None
+    except ValueError:
+        return False
+
+
+def write_session(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]], sidecar: Sidecar) -> None:
+    """A whole session at once, for observers that need no saving along the way."""
+    sidecar.write(path)
+    write_table(path, columns, rows)
+
+
+def checked_id(typed: str) -> str:
+    """A participant ID that is safe as a file name on every system and as a spreadsheet cell."""
+    participant = unicodedata.normalize("NFC", typed.strip())
+    if not re.fullmatch(rf"[^\W_][\w-]{{0,{MAX_ID_LENGTH - 1}}}", participant):
+        raise UserError(
+            f"'{typed}' cannot be a participant ID. Use up to {MAX_ID_LENGTH} letters, digits, - or _, "
+            "starting with a letter or digit."
+        )
+    if RESERVED_ON_WINDOWS.fullmatch(participant):
+        raise UserError(f"Windows allows no file named '{participant}'. Choose another participant ID.")
+    return participant
+
+
+def find_session(folder: Path, participant: str) -> Path | None:
+    """The CSV path of an ID that is in use, in whichever letter case it was first typed."""
+    for path in sorted([*folder.glob("*.csv"), *folder.glob("*.json")]):
+        if unicodedata.normalize("NFC", path.stem).casefold() == participant.casefold():
+            return path.with_suffix(".csv")
+    return None
+
+
+def check_destination(out: Path, replace: bool) -> None:
+    """A machine may replace a machine's session when told to, and never a person's."""
+    if out.suffix.lower() != ".csv":
+        raise UserError(f"--out must end in .csv, not '{out.name}'.")
+    if out.exists() or sidecar_path(out).exists():
+        sidecar = read_sidecar(out)
+        if not sidecar or sidecar.observer_kind != "machine":
+            raise UserError(f"{out} or its .json exists and is not a machine's session. Choose another --out.")
+        if out.exists() and not replace:
+            raise UserError(f"{out} already exists. Choose another --out, or add --replace.")
+    check_replaceable(boxes_path(out), ",".join(BOX_COLUMNS), [boxes_path(out).with_suffix(".png")])
+    check_replaceable(roc_path(out), "learn_view,test_view,turn_deg,")

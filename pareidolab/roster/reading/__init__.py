@@ -1,0 +1,1 @@
+"""Turns one file, ours or a lab's own, into rows of trials."""

@@ -1,0 +1,1 @@
+"""Imports a recognition study's photographs."""

@@ -1,0 +1,131 @@
+"""Imports a face set into a recognition study: aligned, cropped, perhaps masked, and divided into six sets."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from pareidolab.console import listing, progress
+from pareidolab.errors import UserError
+from pareidolab.folders import require_room, scratch_folder
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.formats.sessions import VIEWS
+from pareidolab.provenance import lot
+from pareidolab.settings.reading import with_options
+from pareidolab.settings.recognition import FaceSettings
+from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
+from pareidolab.stimuli.faces.face_sources import Faces, find_faces
+from pareidolab.stimuli.install import install
+from pareidolab.study import Study
+
+MOST_IDENTITIES = 1000
+FACE_SETS = 6
+# Sets that are this well aligned as they come, such as rendered heads, are left in their frame.
+ALREADY_ALIGNED = 0.015
+OVAL_RADII = (0.42, 0.49)
+MASK_LEVEL = 128
+
+
+@dataclass(frozen=True)
+class Imported:
+    stimuli: list[Stimulus]
+    aligned: bool
+    lacking: list[str]
+
+
+def import_faces(study: Study, source: Path, seed: int | None = None) -> Imported:
+    """Identities beyond the study's number are imported as spares, which only the model's draws use."""
+    settings = with_options(study.recognition.stimuli, seed=seed)
+    if source.resolve().is_relative_to(study.stimuli.resolve()):
+        raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
+    faces, lacking = _complete_faces(find_faces(source, settings.side), source, settings.identities)
+    chosen = sorted(faces, key=lambda identity: lot(f"{settings.seed}/{identity}"))[: settings.identities]
+    face_sets = {identity: str(place % FACE_SETS + 1) for place, identity in enumerate(chosen)}
+    # As PNG, a photograph takes about two thirds of its pixels' bytes.
+    needed = len(faces) * len(VIEWS) * settings.size_px**2 * (1 if settings.grey else 3) * 2 / 3
+    require_room(study.folder, needed, "The faces", "Make room, or lower size_px in study.toml.")
+    placements = _placements(faces, settings)
+    stimuli, tiles = [], []
+    with scratch_folder(study.folder) as staging:
+        for index, (identity, stem) in enumerate(
+            progress(zip(faces, _file_stems(list(faces)), strict=True), "Faces", len(faces))
+        ):
+            for view in VIEWS:
+                pixels = _finished(
+                    _square(faces[identity][view]), placements[view][index] if placements else None, settings
+                )
+                name = f"{stem}_{view}"
+                (staging / view).mkdir(exist_ok=True)
+                Image.fromarray(pixels).save(staging / view / f"{name}.png", compress_level=1)
+                conditions = {"identity": identity, "view": view, "face_set": face_sets.get(identity, "")}
+                notes = {"mean": float(pixels.mean()), "rms_contrast": float(pixels.std() / max(pixels.mean(), 1e-9))}
+                stimuli.append(Stimulus(name, f"{view}/{name}.png", pixel_sha256(pixels), conditions, notes))
+                tiles.append(tile(pixels, name + ("" if identity in face_sets else " (spare)")))
+        write_sheet(staging / SHEET_NAME, tiles, columns=4 * len(VIEWS))
+        install(study, staging, stimuli, settings.model_dump())
+    return Imported(stimuli, placements is not None, lacking)
+
+
+def _complete_faces(found: Faces, source: Path, needed: int) -> tuple[Faces, list[str]]:
+    present = {
+        identity: {view: path for view, path in views.items() if path.is_file()} for identity, views in found.items()
+    }
+    complete = {identity: views for identity, views in present.items() if len(views) == len(VIEWS)}
+    lacking = [
+        f"{identity} (no {' or '.join(view for view in VIEWS if view not in views)} view)"
+        for identity, views in present.items()
+        if identity not in complete
+    ]
+    if len(complete) < needed:
+        raise UserError(
+            f"{source} has {len(complete)} identities with all three views, and the study needs {needed}. "
+            "Add faces, or lower stimuli.identities." + (f"\nIncomplete: {listing(lacking, 12)}." if lacking else "")
+        )
+    if len(complete) > MOST_IDENTITIES:
+        raise UserError(
+            f"{source} has more than the limit of {MOST_IDENTITIES:,} identities. List fewer in a manifest."
+        )
+    return complete, lacking
+
+
+def _file_stems(identities: Sequence[str]) -> list[str]:
+    stems = [re.sub(r"[^\w-]", "-", identity)[:60].strip("-") or "face" for identity in identities]
+    distinct = len({stem.casefold() for stem in stems}) == len(stems)
+    return stems if distinct else [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]
+
+
+def _square(path: Path) -> Image.Image:
+    image = Image.fromarray(read_image(path))
+    return ImageOps.fit(image, (min(image.size),) * 2, Image.Resampling.NEAREST)
+
+
+def _placements(faces: Faces, settings: FaceSettings) -> Mapping[str, Sequence[Placement]] | None:
+    if settings.framing == "keep":
+        return None
+    placements, shifts = {}, []
+    for view in progress(VIEWS, "Aligning", len(VIEWS)):
+        squares = [_square(views[view]).convert("L").resize((2 * WORK_PX,) * 2) for views in faces.values()]
+        placed = align(squares)
+        shifts.append(typical_shift(placed))
+        placements[view] = centred_on_face(squares, placed)
+    return None if settings.framing == "auto" and max(shifts) < ALREADY_ALIGNED else placements
+
+
+def _finished(square: Image.Image, placement: Placement | None, settings: FaceSettings) -> Pixels:
+    square = square.convert("L") if settings.grey else square
+    cut = (
+        placement.cut(square, settings.size_px, settings.crop_share)
+        if placement
+        else Placement().cut(square, settings.size_px)
+    )
+    pixels = np.array(cut)
+    if settings.mask == "oval":
+        x, y = np.meshgrid(*(np.linspace(-0.5, 0.5, settings.size_px) / radius for radius in OVAL_RADII))
+        inside = np.clip((1 - np.hypot(x, y)) / 0.04, 0, 1).reshape(x.shape + (1,) * (pixels.ndim - 2))
+        pixels = np.rint(MASK_LEVEL + inside * (pixels.astype(float) - MASK_LEVEL)).astype(np.uint8)
+    return pixels

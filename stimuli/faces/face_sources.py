@@ -1,0 +1,69 @@
+"""Finds each identity's three views in a face set: by its manifest, or by one folder for each view."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.formats.images import find_images
+from pareidolab.formats.tables import read_table
+
+VIEW_WORDS = {
+    "three_quarter": r"(three|3).?(quarters?|4)|\b45\b",
+    "profile": r"profile|\b90\b",
+    "full": r"full|front|\b0\b",
+}
+Faces = dict[str, dict[str, Path]]
+
+
+def view_named(text: str) -> str | None:
+    return next((view for view, words in VIEW_WORDS.items() if re.search(words, text.lower().replace("_", " "))), None)
+
+
+def find_faces(source: Path, side: str) -> Faces:
+    """{identity: {view: file}}. Where a set has one side only, that is taken whatever `side` says."""
+    manifest = source if source.is_file() else source / "manifest.csv"
+    found = list(_listed(manifest) if manifest.is_file() else _in_folders(source))
+    if not found:
+        raise UserError(
+            f"{source} has neither a manifest.csv (file,identity,view) nor folders named for the views "
+            "(front or full, three_quarter, profile)."
+        )
+    other = "right" if side == "left" else "left"
+    has_wanted_side = any(side in sided for _, view, sided, _ in found if view != "full")
+    faces: defaultdict[str, dict[str, Path]] = defaultdict(dict)
+    for identity, view, sided, path in found:
+        views = faces[identity]
+        if not (has_wanted_side and other in sided and view != "full") and views.setdefault(view, path) != path:
+            raise UserError(
+                f"{identity} has two {view} views: {views[view]} and {path}. Keep one, or write a manifest."
+            )
+    return dict(sorted(faces.items()))
+
+
+def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
+    columns = ("file", "identity", "view", "side")
+    table = read_table(manifest, columns)
+    table.require(*columns[:3])
+    for line, file, identity, named, side in zip(table.lines, *map(table.text, columns), strict=True):
+        view = view_named(named)
+        if not (view and identity and file):
+            raise UserError(
+                f"{manifest}, line {line}: it needs a file, an identity, and a view of full, three_quarter or profile. "
+                f"It has '{file}', '{identity}' and '{named}'."
+            )
+        yield identity, view, f"{named} {side}".lower(), manifest.parent / file.replace("\\", "/")
+
+
+def _in_folders(source: Path) -> Iterator[tuple[str, str, str, Path]]:
+    files = [
+        (path, view) for path in find_images(source) if path.parent != source and (view := view_named(path.parent.name))
+    ]
+    neutral = [(path, view) for path, view in files if "neutral" in path.parent.name.lower()]
+    files = neutral or files
+    # The London Set's names, such as 001_03.jpg, end in a code for the view.
+    suffixed = len({path.stem for path, _ in files}) == len(files)
+    for path, view in files:
+        identity = re.sub(r"[_-](three.quarter|[^_-]*)$", "", path.stem) if suffixed else path.stem
+        yield identity, view, path.parent.name.lower(), path
