@@ -15,7 +15,7 @@ import numpy as np
 from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
-from virtual_lab import virtual_screen
+from support.virtual_lab import virtual_screen
 
 # The ordinary command, which also prints the wall-clock time of each image's flip.
 SESSION = """

@@ -14,7 +14,7 @@ from pathlib import Path
 from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
-from virtual_lab import virtual_screen
+from support.virtual_lab import virtual_screen
 
 
 def key_for(index):

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from virtual_lab import BIN
+from support.virtual_lab import BIN
 
 
 def run(folder, name, *arguments):

@@ -29,8 +29,8 @@ from pareidolab.stimuli.build import write_noise_set
 from pareidolab.stimuli.families.gaussian import image_rng, noise_field
 from pareidolab.study import Study
 
-from plain import plain_detections, plain_noise
-from virtual_lab import BIN
+from support.plain import plain_detections, plain_noise
+from support.virtual_lab import BIN
 
 PUBLISHED_GFLOP = 5.0
 # Idle thread pools spin for a moment, and would slow whoever is timed next.

@@ -8,9 +8,9 @@ from hypothesis import settings
 
 from pareidolab.experiment.simulated.player import simulate
 
-from helpers import SHARED, make_study
-from in_process import Analysis
-from virtual_lab import virtual_screen
+from support.helpers import SHARED, make_study
+from support.in_process import Analysis
+from support.virtual_lab import virtual_screen
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -10,7 +10,7 @@ import pytest
 
 from pareidolab import errors
 
-from helpers import ROOT
+from support.helpers import ROOT
 
 STAGES = ["stimuli", "experiment", "machine_observer", "analysis"]
 FOLDERS = ["pareidolab", *STAGES, "data"]

@@ -27,9 +27,9 @@ from pareidolab.stimuli.faces.alignment import align
 from pareidolab.stimuli.faces.face_set import import_faces
 from pareidolab.study import Study
 
-from helpers import analysed, change, saved, validate_bids
-from in_process import succeeds
-from virtual_lab import wait_for
+from support.helpers import analysed, change, saved, validate_bids
+from support.in_process import succeeds
+from support.virtual_lab import wait_for
 
 LONDON_FOLDERS = {"neutral_front": "03", "neutral_left_3quarter": "02", "neutral_left_profile": "01"}
 

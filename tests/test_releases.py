@@ -10,7 +10,7 @@ from pareidolab.formats.manifest import read_manifest
 from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
-from helpers import ROOT, command, validate_bids
+from support.helpers import ROOT, command, validate_bids
 
 RELEASES = sorted(path for path in (ROOT / "tests/releases").glob("[0-9]*"))
 PEOPLE = {"counting": {"007": 12, "P02": 12, "P03": 12, "P04": 5}, "recognition": {"R01": 30, "R02": 10}}

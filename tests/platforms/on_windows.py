@@ -9,8 +9,8 @@ import pytest
 
 from pareidolab.study import Study
 
-from helpers import change, make_study, validate_bids
-from virtual_lab import running, virtual_screen, wait_for
+from support.helpers import change, make_study, validate_bids
+from support.virtual_lab import running, virtual_screen, wait_for
 from wine import ENVIRONMENT, PYTHON
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")

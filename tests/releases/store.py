@@ -16,8 +16,8 @@ import numpy as np
 import tomlkit
 from PIL import Image, ImageDraw
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
-from virtual_lab import BIN, running, virtual_screen, wait_for
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.virtual_lab import BIN, running, virtual_screen, wait_for
 
 SWEEP = ["machine-observer", "sweep", "--model", "viola-jones", "--count", "60"]
 

@@ -14,7 +14,7 @@ from psychopy import experiment
 from psychopy.experiment.components.keyboard import KeyboardComponent
 from psychopy.experiment.components.text import TextComponent
 
-from virtual_lab import running, virtual_screen
+from support.virtual_lab import running, virtual_screen
 
 CONDITIONS = "image_file,width\nw2.png,2\nw8.png,8\nw32.png,32\n"
 KEYPAD_3, KEYPAD_0 = "89", "90"

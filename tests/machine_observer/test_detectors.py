@@ -23,8 +23,8 @@ from pareidolab.machine_observer.observers.retinaface.weights import load_networ
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.settings.counting import MachineSettings
 
-from helpers import ROOT, command, make_study, needs_device
 from reference.retinaface import images, seeded_weights
+from support.helpers import ROOT, command, make_study, needs_device
 
 GPUS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps")]
 

@@ -9,9 +9,9 @@ import time
 import numpy as np
 import pytest
 
-from helpers import change, command, make_study
 from kills import run_kills
-from virtual_lab import virtual_screen, wait_for
+from support.helpers import change, command, make_study
+from support.virtual_lab import virtual_screen, wait_for
 
 # X key codes, which name a physical key whatever the layout and NumLock.
 KEYPAD = [90, 87, 88, 89, 83, 84, 85, 79, 80, 81]

@@ -15,7 +15,7 @@ from pareidolab.roster.reading.options import ReadingOptions
 from pareidolab.roster.reading.sources import find_inputs
 from pareidolab.settings.common import AnalysisSettings
 
-from helpers import ROOT
+from support.helpers import ROOT
 
 HEADER = "participant,filter_width,response,rt\n"
 CLEAN = HEADER + "007,0.5,3,1.234\n007,16,0,0.75\nZoë,0.5,9,12.5\n"

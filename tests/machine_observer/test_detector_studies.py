@@ -30,7 +30,7 @@ from pareidolab.plotting import render
 from pareidolab.settings.counting import MachineSettings, StimulusSettings
 from pareidolab.stimuli.families.gaussian import noise_image
 
-from helpers import analysed, make_study
+from support.helpers import analysed, make_study
 
 
 def noise(index, width=24):

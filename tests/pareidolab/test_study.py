@@ -15,7 +15,7 @@ from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
-from helpers import change, command, sessions_of
+from support.helpers import change, command, sessions_of
 
 
 def hashes(study):

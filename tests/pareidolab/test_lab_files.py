@@ -6,8 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from helpers import ROOT, saved
-from in_process import outcome, refusal
+from support.helpers import ROOT, saved
+from support.in_process import outcome, refusal
 
 CASES = ROOT / "tests/cases"
 REFERENCE = pd.read_csv(CASES / "reference.csv")

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.player import simulate
 
-from helpers import ROOT, change, enrolled, make_study, saved, sit
-from in_process import outcome, refusal, succeeds
+from support.helpers import ROOT, change, enrolled, make_study, saved, sit
+from support.in_process import outcome, refusal, succeeds
 
 REFERENCE = pd.read_csv(ROOT / "tests/cases/reference.csv")
 STORED = ROOT / "tests/releases/0.1.0"

@@ -16,8 +16,8 @@ from pareidolab.experiment.psychopy.scaling import NATIVE_MODE_FLAG, mac_rescale
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.settings.counting import MachineSettings
 
-from helpers import ROOT, enrolled, make_study, sit
-from in_process import succeeds
+from support.helpers import ROOT, enrolled, make_study, sit
+from support.in_process import succeeds
 
 ANSWER = {"response": 4, "rt": 1.5, "interruptions": 0}
 

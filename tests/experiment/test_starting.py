@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from helpers import ROOT, command, make_study
-from virtual_lab import BIN, running, virtual_screen, wait_for
+from support.helpers import ROOT, command, make_study
+from support.virtual_lab import BIN, running, virtual_screen, wait_for
 
 # As each program's source builds the command. The dialog always opens.
 LAUNCHERS = {

@@ -23,8 +23,8 @@ from pareidolab.settings.counting import MachineSettings, StimulusSettings
 from pareidolab.stimuli.families.gaussian import noise_image
 from pareidolab.stimuli.families.gaussian_torch import noise_on_device
 
-from helpers import analysed, command, make_study, needs_device
-from plain import plain_detections, plain_suppression
+from support.helpers import analysed, command, make_study, needs_device
+from support.plain import plain_detections, plain_suppression
 
 DEVICES = ["cpu", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps"))]
 SMALL = StimulusSettings(size_px=256, filter_widths=[1, 4, 16])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pareidolab.errors import UserError
 from pareidolab.plotting import house_style
 
-from helpers import analysed, command, saved, sessions_of
+from support.helpers import analysed, command, saved, sessions_of
 
 PAPER_FIGURES = ["09", "10", "11", "12", "13", "14", "15", "18"]
 

@@ -15,9 +15,9 @@ from pareidolab.errors import UserError
 from pareidolab.formats.tables import read_table
 from pareidolab.stimuli import build as noise_set
 
-from helpers import ROOT, change, sit
-from in_process import outcome, refusal, succeeds
-from virtual_lab import BIN, wait_for
+from support.helpers import ROOT, change, sit
+from support.in_process import outcome, refusal, succeeds
+from support.virtual_lab import BIN, wait_for
 from workbooks import NAMES, QUICK, ROW, write_workbook
 
 REFERENCE = ROOT / "tests/cases/reference.csv"

@@ -17,7 +17,7 @@ from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.analysis.stats.posthoc import holm, paired_tests, welch_tests
 from pareidolab.analysis.stats.quality import drift, repeat_agreement
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 PEOPLE = pd.read_csv(REFERENCE / "anova_scores.csv")
 SCORES = PEOPLE.filter(regex=r"^w\d")
 LONG = PEOPLE.melt(["id", "gender", "site"], var_name="width", value_name="y")

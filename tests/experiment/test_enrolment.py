@@ -16,8 +16,8 @@ from pareidolab.experiment.record.bids import subject_labels
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.formats.sessions import checked_id
 
-from helpers import analysed, change, enrolled, sit, validate_bids
-from in_process import refusal, succeeds
+from support.helpers import analysed, change, enrolled, sit, validate_bids
+from support.in_process import refusal, succeeds
 
 
 @given(st.integers(3, 90), st.integers(1, 5), st.integers(0, 1000))

@@ -26,7 +26,7 @@ from pareidolab.machine_observer.training.finetune import Mix, finetune
 from pareidolab.machine_observer.training.loss import assign, multibox_loss
 from pareidolab.machine_observer.training.recipes import Recipe, named_recipe
 
-from helpers import command, needs_device
+from support.helpers import command, needs_device
 
 TINY = {"batch_size": 4, "crop_px": 96}
 NO_LANDMARKS = [np.nan] * 10

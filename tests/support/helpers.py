@@ -15,9 +15,9 @@ from pareidolab.settings.counting import CountingSettings
 from pareidolab.stimuli.build import write_noise_set
 from pareidolab.study import Study
 
-from virtual_lab import BIN
+from support.virtual_lab import BIN
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 
 
