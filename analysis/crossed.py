@@ -1,4 +1,4 @@
-"""The counting study's analysis: from sessions to tables."""
+"""The analysis of a study that crosses its factors: from sessions to tables."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -8,15 +8,11 @@ import pandas as pd
 
 from pareidolab.analysis.between import add_anovas
 from pareidolab.analysis.machine_details import add_noise_faces, add_thresholds
-from pareidolab.analysis.papers.hamilton.csf import csf_table
-from pareidolab.analysis.papers.hamilton.feature_model import feature_table
-from pareidolab.analysis.papers.hamilton.fits import fit_tables
-from pareidolab.analysis.papers.hamilton.gaussian_model import prediction_table
-from pareidolab.analysis.reading.answers import CountingData, read_counting_data
-from pareidolab.analysis.reading.circumstances import read_context
+from pareidolab.analysis.papers.hamilton import additions as hamilton
+from pareidolab.analysis.reading.answers import Answers, read_answers
+from pareidolab.analysis.reading.circumstances import read_circumstances
 from pareidolab.analysis.reading.exclusion import count_exclusions
-from pareidolab.analysis.report import plots as counting_plots
-from pareidolab.analysis.report import text as counting_text
+from pareidolab.analysis.report import plots, text
 from pareidolab.analysis.results import Results, Unsupported
 from pareidolab.analysis.stats.agreement import compare_with_machine
 from pareidolab.analysis.stats.curves import MEASURES, mean_curve
@@ -27,20 +23,30 @@ from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
 from pareidolab.roster.judge import Roster
 from pareidolab.roster.unlike import changes
-from pareidolab.settings.counting import CountingSettings
+from pareidolab.settings.base import Settings
+from pareidolab.settings.crossed import CrossedSettings
+from pareidolab.settings.reading import default_settings
 
 PAPER_FACTORS = ("seed_group", "gender")
 MOST_GROUPS_COMPARED = 6
 
 
-def analyse_counting(roster: Roster, settings: CountingSettings, between: Sequence[str]) -> Results:
-    data = read_counting_data(roster, settings.analysis)
-    context = read_context(data, roster, settings)
-    results = Results("Counting faces in noise", simulated=data.main_group.startswith("simulated"))
+def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
+    settings = (
+        study
+        if isinstance(study, CrossedSettings)
+        else default_settings().model_copy(update={"analysis": study.analysis})
+    )
+    data = read_answers(roster, settings.analysis)
+    circumstances = read_circumstances(data, roster, settings)
+    results = Results("Counting faces", simulated=data.main_group.startswith("simulated"))
     factors = list(dict.fromkeys([*PAPER_FACTORS, *between]))
     results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
     results.tables["exclusions"] = count_exclusions(data.trials)
-    results.append("quality", quality_table(data.trials, context.planned_trials, data.widths, data.highest_answer))
+    results.append(
+        "quality",
+        quality_table(data.trials, circumstances.planned_trials, data.factor.name, data.levels, data.highest_answer),
+    )
     if data.highest_answer > settings.analysis.max_response:
         results.note(
             f"max_response = {settings.analysis.max_response} does not apply to sessions of our own task, which "
@@ -53,38 +59,40 @@ def analyse_counting(roster: Roster, settings: CountingSettings, between: Sequen
             raise Unsupported("there are only machine sessions.")
         _note_gaps(results, data)
         if data.complete.empty:
-            raise Unsupported("nobody has trials at every filter width.")
+            raise Unsupported(f"nobody has trials at every {data.factor.label}.")
         _add_anovas(results, data, [[name] for name in factors] + ([list(between)] if len(between) > 1 else []))
         _add_group_tests(results, data, factors, settings.analysis.seed)
-        _add_fits(results, data, settings.analysis.seed)
         _add_agreement(results, data, settings.analysis.seed)
-    size_px = (context.stimuli or settings.stimuli).size_px
-    results.tables["csf"] = csf_table(context.viewing, size_px, context.luminance_cd_m2)
-    results.tables["gaussian_model"] = prediction_table()
-    results.tables["feature_model"] = feature_table()
     _note_sweeps_of_other_noise(results, roster)
-    counting_plots.add_data_plots(results, data, context)
-    add_thresholds(results, data, context, settings.analysis.seed)
+    plots.add_plots(results, data, circumstances)
+    add_thresholds(results, data, circumstances, settings.analysis.seed)
     add_noise_faces(results, data, roster, settings.analysis.seed)
-    counting_plots.add_model_plots(results, context.stimuli or settings.stimuli)
-    counting_text.add_text(results, data, context, settings.analysis)
+    text.add_text(results, data, circumstances, settings.analysis)
+    if hamilton.applies_to(data.design):
+        hamilton.add_to(results, data, circumstances, settings)
     return results
 
 
-def _add_curves(results: Results, data: CountingData, factors: Sequence[str]) -> None:
+def _add_curves(results: Results, data: Answers, factors: Sequence[str]) -> None:
     results.append("person_means", data.means)
-    results.append("curve", mean_curve(data.means, "response"))
-    results.append("curve", mean_curve(data.machines, "response"))
-    results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt"))
+    results.append("curve", mean_curve(data.means, "response", data.factor.name))
+    results.append("curve", mean_curve(data.machines, "response", data.factor.name))
+    results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt", data.factor.name))
     for factor in dict.fromkeys([*factors, "fov"]):
         means = data.means if factor == "fov" else data.means[data.means["observer"] == data.main_group]
-        curves = mean_curve(means[means[factor] != ""], "response", by=factor).rename(columns={factor: "group"})
+        curves = mean_curve(means[means[factor] != ""], "response", data.factor.name, by=factor).rename(
+            columns={factor: "group"}
+        )
         results.append("group_curves", curves.assign(between=factor)[["between", *curves.columns]])
 
 
-def _add_peaks(results: Results, data: CountingData, seed: int) -> None:
+def _add_peaks(results: Results, data: Answers, seed: int) -> None:
     def row(observer: str, level: str, trials: pd.DataFrame) -> dict[str, object]:
-        peak = find_peak(resample_all(Panel.of(trials), seed)) if len(trials) else Peak(note="nobody has every width")
+        peak = (
+            find_peak(resample_all(Panel.of(trials, data.factor), seed))
+            if len(trials)
+            else Peak(note="nobody has every width")
+        )
         values = asdict(peak)
         note = values.pop("note")
         return {"observer": observer, **values, "level": level, "n": trials["participant"].nunique(), "note": note}
@@ -97,13 +105,13 @@ def _add_peaks(results: Results, data: CountingData, seed: int) -> None:
     )
 
 
-def _note_gaps(results: Results, data: CountingData) -> None:
+def _note_gaps(results: Results, data: Answers) -> None:
     if lacking := sorted(set(data.people["participant"]) - set(data.complete["participant"])):
         results.note(
             f"Without trials at every width, and so in the curves but not in the group's peak, tests or fits: "
             f"{listing(lacking, 50)}."
         )
-    if rare := sorted(set(data.people["filter_width"]) - set(data.widths)):
+    if rare := sorted(set(data.people[data.factor.name]) - set(data.levels)):
         results.note(
             "Widths that fewer than half of the people have are in the curves, but not in the group's peak, "
             f"tests or fits: {listing(f'{width:g}' for width in rare)}."
@@ -128,9 +136,9 @@ def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:
             results.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")
 
 
-def _add_anovas(results: Results, data: CountingData, designs: Sequence[Sequence[str]]) -> None:
+def _add_anovas(results: Results, data: Answers, designs: Sequence[Sequence[str]]) -> None:
     means = data.means[data.means["participant"].isin(data.complete["participant"])]
-    scores = {m: means.pivot(index="participant", columns="filter_width", values=m)[data.widths] for m in MEASURES}
+    scores = {m: means.pivot(index="participant", columns=data.factor.name, values=m)[data.levels] for m in MEASURES}
     if data.people["rt"].isna().all():
         del scores["rt"]
     elif untimed := sorted(scores["rt"].index[scores["rt"].isna().any(axis=1)]):
@@ -138,10 +146,10 @@ def _add_anovas(results: Results, data: CountingData, designs: Sequence[Sequence
             f"Without a response time at every width, and so not in the tests of times: {listing(untimed, 50)}."
         )
         scores["rt"] = scores["rt"].dropna()
-    add_anovas(results, scores, means.groupby("participant")[data.per_person].first(), designs, "filter_width")
+    add_anovas(results, scores, means.groupby("participant")[data.per_person].first(), designs, data.factor.name)
 
 
-def _add_group_tests(results: Results, data: CountingData, factors: Sequence[str], seed: int) -> None:
+def _add_group_tests(results: Results, data: Answers, factors: Sequence[str], seed: int) -> None:
     for factor in factors:
         trials = data.complete if factor == "fov" else data.complete[data.complete["observer"] == data.main_group]
         members = trials[trials[factor] != ""].groupby(factor)["participant"].unique()
@@ -150,27 +158,19 @@ def _add_group_tests(results: Results, data: CountingData, factors: Sequence[str
                 raise Unsupported(f"it needs 2 to {MOST_GROUPS_COMPARED} groups, and there are {len(members)}.")
             for first, second in combinations(members.index, 2):
                 with results.attempt(f"Resampling test of {factor}, {first} against {second}"):
-                    panel = Panel.of(trials[trials[factor].isin([first, second])])
+                    panel = Panel.of(trials[trials[factor].isin([first, second])], data.factor)
                     peaks, p_curve = compare_groups(panel, list(members[first]), list(members[second]), seed)
                     pair = {"between": factor, "first": first, "second": second}
                     sizes = {"n_first": len(members[first]), "n_second": len(members[second])}
                     results.append("group_tests", pd.DataFrame([pair | sizes | asdict(peaks) | {"p_curve": p_curve}]))
 
 
-def _add_fits(results: Results, data: CountingData, seed: int) -> None:
-    with results.attempt("Fit of the Gaussian model"):
-        trials = data.complete[data.complete["observer"] == data.main_group]
-        if trials.empty:
-            raise Unsupported("nobody at full field has trials at every filter width.")
-        results.tables |= fit_tables(resample_all(Panel.of(trials), seed))
-
-
-def _add_agreement(results: Results, data: CountingData, seed: int) -> None:
+def _add_agreement(results: Results, data: Answers, seed: int) -> None:
     people = data.complete[data.complete["observer"] == data.main_group]
     if data.machines.empty:
         results.left_out.append(("People against machines", "there are no machine sessions."))
     for name, trials in data.machines.groupby("observer"):
         with results.attempt(f"People against {name}"):
-            summary, images = compare_with_machine(people, trials, data.highest_answer, seed)
+            summary, images = compare_with_machine(people, trials, data.factor, data.highest_answer, seed)
             results.append("people_vs_machines", pd.DataFrame([{"machine": name} | summary]))
             results.append("image_agreement", images.assign(machine=name)[["machine", *images.columns]])

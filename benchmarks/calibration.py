@@ -17,7 +17,7 @@ from pareidolab.analysis.stats.peak import find_peak
 from pareidolab.api.simulated_study import simulate_study
 from pareidolab.experiment.simulated.counts import CountingPeople
 from pareidolab.formats.tables import write_table
-from pareidolab.settings.counting import CountingSettings
+from pareidolab.settings.reading import default_settings
 
 OCTAVES = np.linspace(-12, 12, 961)
 GAUSSIAN_MODEL = log_acceptance(15 * 2**OCTAVES, 10, 0.2)
@@ -56,8 +56,8 @@ def true_peak(model):
 
 
 def study_peak(model, rng, draws):
-    data = simulate_study(CountingSettings(), {"all": model}, 14, rng)
-    return find_peak(resample_all(Panel.of(data.complete), seed=0, draws=draws))
+    data = simulate_study(default_settings(), {"all": model}, 14, rng)
+    return find_peak(resample_all(Panel.of(data.complete, data.factor), seed=0, draws=draws))
 
 
 def coverage(curve, studies, rng, draws=DRAWS):
@@ -77,7 +77,8 @@ def rejections(shift_octaves, own_images, studies, rng, draws=DRAWS):
     for _ in range(studies):
         first = CountingPeople(peak_width=2 ** rng.uniform(3, 4))
         second = replace(first, peak_width=first.peak_width * 2**shift_octaves)
-        panel = Panel.of(simulate_study(CountingSettings(), {"a": first, "b": second}, 7, rng, own_images).complete)
+        data = simulate_study(default_settings(), {"a": first, "b": second}, 7, rng, own_images)
+        panel = Panel.of(data.complete, data.factor)
         groups = ([name for name in panel.names if name[0] == group] for group in "ab")
         difference, p_curve = compare_groups(panel, *groups, seed=0, draws=draws)
         rejected.append([difference.p_peak < 0.05, p_curve < 0.05])

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.study import Study
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.study import StudyFolder
 
 from support.virtual_lab import virtual_screen
 
@@ -61,8 +61,8 @@ if __name__ == "__main__":
     digits = [rng.randrange(10) for _ in range(270)]
     flips, presses, memory = [], [], []
     with tempfile.TemporaryDirectory() as scratch, virtual_screen(scratch, 1280, 1024) as lab:
-        study = Study.create(Path(scratch) / "study")
-        write_noise_set(study)
+        study = StudyFolder.create(Path(scratch) / "study")
+        build_stimuli(study)
         tap = keyboard(lab.display)
         with lab.session(
             study.folder, "p1", command=[sys.executable, "-c", SESSION, "run", "--participant", "p1"]

@@ -11,8 +11,8 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.study import Study
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.study import StudyFolder
 
 from support.virtual_lab import virtual_screen
 
@@ -84,8 +84,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, virtual_screen(scratch) as lab:
-        study = Study.create(Path(scratch) / "study")
-        study.save_setting("stimuli", "size_px", 512)
-        write_noise_set(Study.open(study.folder))
+        study = StudyFolder.create(Path(scratch) / "study")
+        study.change({"stimuli": {"size_px": 512}})
+        build_stimuli(StudyFolder.open(study.folder))
         tally = run_kills(lab, study.folder, options.kills, random.Random(options.seed))
     print(f"{dict(tally)}: none lost, none doubled, order unchanged")

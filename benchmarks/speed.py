@@ -20,14 +20,15 @@ import torch
 from pareidolab.commands import machine, main
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.distributed import cores
+from pareidolab.machine_observer.observers.names import CASCADES
+from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.network import network_input
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
-from pareidolab.machine_observer.registry import CASCADES, load_model, weights_of
-from pareidolab.machine_observer.viewing import in_parallel
-from pareidolab.settings.counting import MachineSettings
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.stimuli.families.gaussian import image_rng, noise_field
-from pareidolab.study import Study
+from pareidolab.machine_observer.registry import load_model
+from pareidolab.machine_observer.viewing import in_parallel, view
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.stimuli.families.gaussian import noise_field
+from pareidolab.study import StudyFolder
 
 from support.plain import plain_detections, plain_noise
 from support.virtual_lab import BIN
@@ -37,7 +38,7 @@ PUBLISHED_GFLOP = 5.0
 COOL_DOWN_S = 0.15
 EAGER_ALONE = """
 import statistics, timeit, torch
-from pareidolab.machine_observer.registry import weights_of
+from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 network, batch = load_network(weights_of("pretrained")), 50 * torch.randn(1, 3, 1024, 1024)
 with torch.inference_mode():
@@ -66,14 +67,14 @@ def repeated(function, times):
 
 
 def counts(model, study, stimuli):
-    seen = model.detect.view(partial(stimulus.read, study.stimuli) for stimulus in stimuli)
+    seen = view(model, (partial(stimulus.read, study.stimuli) for stimulus in stimuli))
     return [len(model.counted(found)) for _, found in seen]
 
 
 def retinaface(study, rounds):
     stimuli = study.current_stimuli()[:36]
     pixels = stimuli[5].read(study.stimuli)
-    network, ours = load_network(weights_of("pretrained")), load_model("pretrained", MachineSettings(), "cpu")
+    network, ours = load_network(weights_of("pretrained")), load_model("pretrained", device="cpu")
     batch, export = network_input(torch.tensor(pixels)[None]).contiguous(), str(study.folder / "plain.onnx")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -84,7 +85,7 @@ def retinaface(study, rounds):
     matrix = torch.rand(2048, 2048)
     contenders = {
         "ours, PNG files to counts": (lambda: counts(ours, study, stimuli), len(stimuli)),
-        "ours, network alone": (lambda: list(in_parallel(ours.detect.outputs, [pixels] * 24)), 24),
+        "ours, network alone": (lambda: list(in_parallel(ours.observer.outputs, [pixels] * 24)), 24),
         "eager torch, forward pass": repeated(torch.inference_mode()(lambda: network(batch)), 8),
         "ONNX Runtime, plain export": repeated(lambda: runtime.run(None, {"images": batch.numpy()}), 16),
         "OpenCV DNN, plain export": repeated(
@@ -94,7 +95,7 @@ def retinaface(study, rounds):
     }
     device = choose_device()
     if device.type != "cpu":
-        on_gpu, many = load_model("pretrained", MachineSettings(), str(device)), study.current_stimuli() * 4
+        on_gpu, many = load_model("pretrained", device=str(device)), study.current_stimuli() * 4
         card = torch.cuda.get_device_name(device) if device.type == "cuda" else "MPS"
         contenders[f"ours on {card}, files to counts"] = (lambda: counts(on_gpu, study, many), len(many))
     seconds = interleaved(contenders, rounds)
@@ -120,7 +121,7 @@ def retinaface(study, rounds):
 def agreement(study, rounds):
     stimuli = study.current_stimuli()
     for name in ("pretrained", "animal"):
-        fast, network = counts(load_model(name, MachineSettings()), study, stimuli), load_network(weights_of(name))
+        fast, network = counts(load_model(name), study, stimuli), load_network(weights_of(name))
         plain = [plain_detections(network, stimulus.read(study.stimuli), 0.099).scores for stimulus in stimuli]
         equal = sum(count == np.sum(scores > 0.1) for count, scores in zip(fast, plain, strict=True))
         near = sum(np.sum(scores > 0.101) <= count <= len(scores) for count, scores in zip(fast, plain, strict=True))
@@ -128,11 +129,15 @@ def agreement(study, rounds):
 
 
 def noise(study, rounds):
-    widths, rng = study.settings.stimuli.filter_widths, np.random.default_rng(0)
+    widths, rng = study.design.axis.levels, np.random.default_rng(0)
     seconds = interleaved(
         {
             "ours": (
-                lambda: [noise_field(w, 1024, image_rng(0, "A", w, i)) is None for w in widths for i in range(5)],
+                lambda: [
+                    noise_field(w, 1024, study.settings.stimuli.rng_of({"filter_width": w}, "A", i)) is None
+                    for w in widths
+                    for i in range(5)
+                ],
                 45,
             ),
             "plain": (lambda: [plain_noise(w, 1024, rng) is None for w in widths], 9),
@@ -145,15 +150,15 @@ def noise(study, rounds):
 
 
 def viola_jones(study, rounds):
-    ours = load_model("viola-jones", MachineSettings()).detect
+    ours = load_model("viola-jones")
     cascade = cv2.CascadeClassifier(cv2.data.haarcascades + CASCADES["viola-jones"])
     print("\nViola-Jones: ms per image; times as fast as a plain loop; identical boxes")
-    for width in study.settings.stimuli.filter_widths:
+    for width in study.design.axis.levels:
         stimuli = [s for s in study.current_stimuli() if s.conditions["filter_width"] == width][:4]
         loaders, boxes = [partial(stimulus.read, study.stimuli) for stimulus in stimuli], {}
 
         def fast(loaders=loaders, boxes=boxes):
-            boxes["ours"] = [sorted(found.boxes.tolist()) for _, found in ours.view(loaders)]
+            boxes["ours"] = [sorted(found.boxes.tolist()) for _, found in view(ours, loaders)]
 
         def plain(loaders=loaders, boxes=boxes):
             found = [cascade.detectMultiScale(load(), 1.1, 3) for load in loaders]
@@ -191,7 +196,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print("Figures are medians over rounds, with their range.")
     with tempfile.TemporaryDirectory() as scratch:
-        study = Study.create(Path(scratch))
-        write_noise_set(study)
+        study = StudyFolder.create(Path(scratch))
+        build_stimuli(study)
         for name in options.only or parts:
             parts[name](study, options.rounds)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from pareidolab.analysis.figures.counts import machine_curves, side_by_side
+from pareidolab.analysis.figures.curves import machine_curves, side_by_side
 from pareidolab.analysis.figures.machines import thresholds
+from pareidolab.analysis.papers.hamilton.figures import WIDTH
 from pareidolab.analysis.papers.otoole.figures import model_roc
 from pareidolab.machine_observer.evaluation.evaluate import draw_precision_recall
 from pareidolab.machine_observer.studies.attributes import draw_attributes
@@ -29,13 +30,13 @@ def sweep():
     curves = table("sweep_curve")
     cascade = curves["observer"].str.startswith("viola-jones")
     return side_by_side(
-        [partial(machine_curves, curves=part, floors={}) for part in (curves[~cascade], curves[cascade])]
+        [partial(machine_curves, factor=WIDTH, curves=part, floors={}) for part in (curves[~cascade], curves[cascade])]
     )
 
 
 FIGURES = {
     "sweep": sweep,
-    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), table("sweep_curve")["filter_width"]),
+    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), WIDTH, table("sweep_curve")["filter_width"]),
     "precision_recall": lambda: draw_precision_recall(rows("table1_precision_recall")),
     "attributes": lambda: draw_attributes(rows("attributes")),
     "interventions": lambda: draw_interventions(rows("interventions")),

@@ -1,39 +1,59 @@
 """A model's answers in the session format."""
 
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
-from pareidolab.formats.sessions import COUNTING_COLUMNS, Row, Sidecar
-from pareidolab.machine_observer.boxes import Detections
-from pareidolab.machine_observer.registry import Model
+from pareidolab.design import Design
+from pareidolab.errors import UserError
+from pareidolab.formats.boxes import Detections
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar
+from pareidolab.machine_observer.model import Model, Output
+from pareidolab.machine_observer.viewing import view
 from pareidolab.provenance import now, versions
+from pareidolab.responses.base import Answer
 
-COLUMNS = (*COUNTING_COLUMNS, "scores")
 BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
 
 
-def session_row(model: Model, trial: int, shown: Row, found: Detections) -> Row:
-    scores = " ".join(f"{score:.5f}" for score in found.scores.tolist()) if model.threshold else ""
-    observer = {"participant": model.name, "observer_kind": "machine"}
-    return shown | observer | {"trial": trial, "repetition": 1, "response": len(model.counted(found)), "scores": scores}
+def answer_of(model: Model, design: Design, output: Output) -> Answer:
+    return design.response.from_model(model.counted(output) if isinstance(output, Detections) else output)
 
 
-def blank_counts(model: Model, shape: tuple[int, ...]) -> dict[str, int]:
-    """What the model counts where there is nothing: the floor of its curve."""
-    blanks = (np.full(shape, level, np.uint8).copy for level in BLANK_LEVELS.values())
-    return {
-        name: len(model.counted(found))
-        for name, (_, found) in zip(BLANK_LEVELS, model.detect.view(blanks), strict=True)
-    }
+def session_row(model: Model, design: Design, trial: int, shown: Row, output: Output) -> Row:
+    scores = output.scores.tolist() if isinstance(output, Detections) and model.threshold else []
+    answer = {"response": answer_of(model, design, output), "scores": " ".join(f"{score:.5f}" for score in scores)}
+    return shown | {"participant": model.name, "observer_kind": "machine", "trial": trial, "repetition": 1} | answer
 
 
-def machine_sidecar(model: Model, sizes: Iterable[tuple[int, ...]], blank: dict[str, int]) -> Sidecar:
+def blank_counts(model: Model, design: Design, shape: tuple[int, ...]) -> dict[str, Answer]:
+    """What the model answers where there is nothing: the floor of its curve."""
+    seen = view(model, (np.full(shape, level, np.uint8).copy for level in BLANK_LEVELS.values()))
+    return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_LEVELS, seen, strict=True)}
+
+
+def machine_sidecar(model: Model, design: Design, details: dict[str, object]) -> Sidecar:
     return Sidecar(
+        paradigm=design.paradigm,
         participant=model.name,
         observer_kind="machine",
         status="complete",
-        model=model.description | {"input_sizes_px": sorted(set(sizes)), "blank_counts": blank},
-        versions=versions("torch", "onnxruntime", "opencv-python", "numpy"),
+        design=design,
+        model=model.description | details,
+        versions=versions("torch", "onnxruntime", "opencv-python", "numpy", "pillow"),
         events=[{"event": "completed", "time": now()}],
     )
+
+
+def viewing_details(model: Model, design: Design, shapes: Iterable[tuple[int, ...]]) -> dict[str, object]:
+    """`shapes` has the commonest first."""
+    shapes = list(shapes)
+    details: dict[str, object] = {"input_sizes_px": sorted({shape[:2] for shape in shapes})}
+    # A lab's function may well divide by an image's contrast, which a blank lacks.
+    with suppress(UserError), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        details["blank_counts"] = blank_counts(model, design, shapes[0])
+    return details

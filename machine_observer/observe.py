@@ -1,111 +1,90 @@
-"""A model views a set of images, and its counts become a session."""
+"""A model views a set of images, and answers each as the design asks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
-from pathlib import Path
 
-from pareidolab.console import progress
+from pareidolab.console import listing, plural, progress
+from pareidolab.design import Design
 from pareidolab.errors import UserError
-from pareidolab.folders import LITTER
-from pareidolab.formats.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, pixel_sha256, read_image
-from pareidolab.formats.manifest import Stimulus, read_manifest
-from pareidolab.formats.sessions import BOX_COLUMNS, Row, boxes_path, check_destination, write_session
-from pareidolab.formats.tables import write_table
-from pareidolab.machine_observer.machine_session import (
-    COLUMNS,
-    blank_counts,
-    machine_sidecar,
-    session_row,
-)
-from pareidolab.machine_observer.registry import Model
-from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
-from pareidolab.study import Study
+from pareidolab.formats.boxes import EDGES, Detections
+from pareidolab.formats.columns import Row
+from pareidolab.formats.images import pixel_sha256
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.machine_observer.image_set import ImageSet
+from pareidolab.machine_observer.machine_session import machine_sidecar, session_row, viewing_details
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.observation import Observation
+from pareidolab.machine_observer.viewing import view
+from pareidolab.stimuli.contact_sheet import tile
+from pareidolab.study import StudyFolder
 
 SHEET_ROWS = 6
 SHEET_COLUMNS = 9
 
 
-@dataclass(frozen=True)
-class ImageSet:
-    """Files to view. A stimulus with an empty hash is taken as it is found. `skipped` names other files."""
+def observe_study(model: Model, study: StudyFolder) -> Observation:
+    require_answers(model)
+    return observe(model, ImageSet.of_study(study), study.design)
 
-    folder: Path
-    stimuli: Sequence[Stimulus]
-    skipped: Sequence[str] = ()
 
-    @classmethod
-    def of_study(cls, study: Study) -> "ImageSet":
-        return cls(study.stimuli, study.current_stimuli())
-
-    @classmethod
-    def of_folder(cls, folder: Path) -> "ImageSet":
-        """Any images, under their file names. A study's own images keep their conditions."""
-        names = [p.relative_to(folder).as_posix() for p in find_images(folder) if p.name != SHEET_NAME]
-        if not names:
-            raise UserError(f"{folder} holds no images but a contact sheet.")
-        known = {
-            (home / stimulus.file).resolve(): stimulus
-            for home in (folder, folder.resolve().parent)
-            if (home / "manifest.json").is_file()
-            for stimulus in read_manifest(home / "manifest.csv")
-        }
-        unknown = Stimulus("", "", "", {})
-        found = [known.get((folder / name).resolve(), unknown) for name in names]
-        stimuli = [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)]
-        others = [path for path in files_in(folder) if path.suffix.lower() not in IMAGE_SUFFIXES]
-        return cls(
-            folder, stimuli, [path.name for path in others if path.stem != "manifest" and path.name not in LITTER]
+def require_answers(model: Model) -> None:
+    if model.gives_vectors:
+        raise UserError(
+            f"{model.name} views the faces of a recognition study. "
+            "Make one with `pareidolab init DIR --paradigm recognition`."
         )
 
-    def read(self, stimulus: Stimulus) -> Pixels:
-        return stimulus.read(self.folder) if stimulus.sha256 else read_image(self.folder / stimulus.file)
 
-
-@dataclass(frozen=True)
-class Observation:
-    session: Path
-    boxes: Path
-    contact_sheet: Path
-    counts: list[int]
-    blank_counts: dict[str, int]
-
-
-def observe(model: Model, images: ImageSet, out: Path, replace: bool = False) -> Observation:
-    """Write the counts to `out`, and the boxes and a contact sheet to boxes/ beside it."""
-    check_destination(out, replace)
-    on_sheet, sheet_columns = _choose_for_sheet(images.stimuli)
+def observe(model: Model, images: ImageSet, design: Design) -> Observation:
+    require_answers(model)
+    on_sheet, sheet_columns = _choose_for_sheet(images.stimuli, design)
     rows: list[Row] = []
     boxes: list[Row] = []
     tiles = {}
-    sizes: Counter[tuple[int, ...]] = Counter()
-    seen = model.detect.view(partial(images.read, stimulus) for stimulus in images.stimuli)
-    for index, (pixels, found) in enumerate(progress(seen, model.name, len(images.stimuli))):
-        stimulus, counted = images.stimuli[index], model.counted(found)
+    shapes: Counter[tuple[int, ...]] = Counter()
+    seen = view(model, (partial(images.read, stimulus) for stimulus in images.stimuli))
+    for index, (pixels, output) in enumerate(progress(seen, model.name, len(images.stimuli))):
+        stimulus = images.stimuli[index]
         shown = stimulus.trial_columns() | {"stimulus_sha256": stimulus.sha256 or pixel_sha256(pixels)}
-        rows.append(session_row(model, index + 1, shown, found))
-        for box, score in zip(counted.boxes.tolist(), counted.scores.tolist(), strict=True):
-            values = [round(edge, 2) for edge in box] + [round(score, 5)]
-            boxes.append(shown | dict(zip(BOX_COLUMNS[2:], values, strict=True)))
-        sizes[pixels.shape[:2]] += 1
-        if index in on_sheet:
-            tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
+        rows.append(session_row(model, design, index + 1, shown, output))
+        shapes[pixels.shape] += 1
+        if isinstance(output, Detections):
+            counted = model.counted(output)
+            boxes += [shown | box for box in _box_rows(counted)]
+            if index in on_sheet:
+                tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
 
-    blank, table = blank_counts(model, sizes.most_common(1)[0][0]), boxes_path(out)
-    write_table(table, BOX_COLUMNS, boxes)
-    write_sheet(table.with_suffix(".png"), [tiles[index] for index in on_sheet], sheet_columns)
-    write_session(out, COLUMNS, rows, machine_sidecar(model, sizes, blank))
-    return Observation(out, table, table.with_suffix(".png"), [row["response"] for row in rows], blank)
+    sidecar = machine_sidecar(model, design, viewing_details(model, design, dict(shapes.most_common())))
+    columns = [column.name for column in design.machine_columns]
+    if tiles:
+        seen_there = f"saw {plural(len(boxes), 'face')} in"
+    else:
+        seen_there = f"gave a mean of {sum(row['response'] for row in rows) / len(rows):.3g} for"
+    blank = ", ".join(f"{answer:.3g} on {name}" for name, answer in sidecar.model.get("blank_counts", {}).items())
+    summary = [f"{model.name} {seen_there} {plural(len(rows), 'image')}" + (f" ({blank})." if blank else ".")]
+    if images.skipped:
+        summary.append(
+            f"Skipped {plural(len(images.skipped), 'file')} that cannot be viewed: {listing(images.skipped)}."
+        )
+    sheet = [tiles[index] for index in on_sheet if index in tiles]
+    return Observation(sidecar, columns, rows, summary, boxes if tiles else None, sheet, sheet_columns)
 
 
-def _choose_for_sheet(stimuli: Sequence[Stimulus]) -> tuple[list[int], int]:
-    """The first images of each width, a width to a column, so that the sheet is no selection of hits."""
-    by_width: defaultdict[float, list[int]] = defaultdict(list)
+def _box_rows(found: Detections) -> list[Row]:
+    return [
+        {name: round(edge, 2) for name, edge in zip(EDGES, box, strict=True)} | {"score": round(score, 5)}
+        for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
+    ]
+
+
+def _choose_for_sheet(stimuli: Sequence[Stimulus], design: Design) -> tuple[list[int], int]:
+    """The first images of each cell, a cell to a column, so that the sheet is no selection of hits."""
+    by_cell: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for index, stimulus in enumerate(stimuli):
-        by_width[float(stimulus.conditions.get("filter_width", 0))].append(index)
-    if len(by_width) == 1:
-        return list(range(len(stimuli)))[: SHEET_ROWS * SHEET_COLUMNS], SHEET_COLUMNS
-    rows = zip_longest(*(by_width[width][:SHEET_ROWS] for width in sorted(by_width)))
-    return [index for row in rows for index in row if index is not None], len(by_width)
+        by_cell[tuple(stimulus.conditions.get(factor.name) for factor in design.stimulus_factors)].append(index)
+    if len(by_cell) == 1:
+        return list(range(min(len(stimuli), SHEET_ROWS * SHEET_COLUMNS))), SHEET_COLUMNS
+    rows = zip_longest(*(indices[:SHEET_ROWS] for indices in by_cell.values()))
+    return [index for row in rows for index in row if index is not None], len(by_cell)

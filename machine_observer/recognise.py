@@ -1,27 +1,22 @@
 """The view-RBF model as an observer of a recognition study's faces."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import permutations, product
-from pathlib import Path
 
 import numpy as np
 
-from pareidolab.formats.sessions import (
-    FACE_MEASURE_COLUMNS,
-    VIEWS,
-    Row,
-    Sidecar,
-    check_destination,
-    roc_path,
-    write_session,
-)
-from pareidolab.formats.tables import write_table
-from pareidolab.machine_observer.observers.view_rbf import Indices, Products, Values, preprocess, simulate
-from pareidolab.provenance import now, versions
-from pareidolab.settings.recognition import ModelSettings
-from pareidolab.study import Study
+from pareidolab.errors import UserError
+from pareidolab.formats.columns import Row
+from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES, VIEWS
+from pareidolab.machine_observer.machine_session import machine_sidecar
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.observation import Observation
+from pareidolab.machine_observer.observers.view_rbf import Indices, Products, Values, run_roles
+from pareidolab.machine_observer.viewing import view
+from pareidolab.settings.models import ViewRbfSettings
+from pareidolab.study import StudyFolder
 
-NAME = "view-rbf"
 Transfers = Mapping[tuple[str, str], Products]
 
 
@@ -31,7 +26,7 @@ def transfers_of(vectors: Mapping[str, Values]) -> Transfers:
 
 
 def roc_table(
-    transfers: Transfers, faces_per_draw: int, settings: ModelSettings, rng: np.random.Generator
+    transfers: Transfers, faces_per_draw: int, settings: ViewRbfSettings, rng: np.random.Generator
 ) -> list[Row]:
     """ROC areas over random draws of the faces: of the model, without its mapper, and with identities shuffled."""
     widths = settings.face_space_width, settings.identity_width
@@ -42,9 +37,9 @@ def roc_table(
         areas = np.array(
             [
                 [
-                    simulate(products, faces, widths, mapped=learn != test).roc_area,
-                    simulate(products, faces, widths, mapped=False).roc_area,
-                    simulate(products.shuffled(order), faces, widths, mapped=learn != test).roc_area,
+                    run_roles(products, faces, widths, mapped=learn != test).roc_area,
+                    run_roles(products, faces, widths, mapped=False).roc_area,
+                    run_roles(products.shuffled(order), faces, widths, mapped=learn != test).roc_area,
                 ]
                 for faces, order in draws
             ]
@@ -55,12 +50,12 @@ def roc_table(
     return rows
 
 
-def face_measures(products: Products, faces: Indices, settings: ModelSettings, rng: np.random.Generator) -> Values:
+def face_measures(products: Products, faces: Indices, settings: ViewRbfSettings, rng: np.random.Generator) -> Values:
     """(faces, 2): the cosine between the mapped and the true view, and familiarity as old less that as new."""
     quality, recognizability = np.zeros((2, len(products.learned)))
     sign = np.repeat([1, -1], len(faces) // 4)
     for _ in range(settings.draws):
-        outcome = simulate(
+        outcome = run_roles(
             products, rng.permutation(faces), (settings.face_space_width, settings.identity_width), mapped=True
         )
         # In the 24 orders each face is old six times and new six times.
@@ -69,42 +64,36 @@ def face_measures(products: Products, faces: Indices, settings: ModelSettings, r
     return np.column_stack([quality, recognizability])[faces] / settings.draws
 
 
-def recognise(study: Study, out: Path, replace: bool = False) -> tuple[list[Row], Path]:
-    """Write the per-face measures to `out`. Returns the ROC table, and the file that it is in."""
-    settings = study.recognition
-    check_destination(out, replace)
-    images = {(s.conditions["identity"], s.conditions["view"]): s for s in study.current_stimuli()}
-    identities: Sequence[str | float] = sorted({identity for identity, _ in images}, key=str)
-    transfers = transfers_of(
-        {v: np.array([preprocess(images[i, v].read(study.stimuli)) for i in identities]) for v in VIEWS}
-    )
-    roc = roc_table(
-        transfers, settings.stimuli.identities, settings.machine, np.random.default_rng(settings.stimuli.seed)
-    )
+def recognise(model: Model, study: StudyFolder) -> Observation:
+    """Each face's two measures, and the ROC area of each change of view."""
+    if not model.gives_vectors:
+        raise UserError(f"{model.name} cannot view a recognition study. Its model is view-rbf.")
+    faces, settings = study.recognition.stimuli, ViewRbfSettings.model_validate(model.description)
+    images = {(str(s.conditions["identity"]), s.conditions["view"]): s for s in study.current_stimuli()}
+    identities = sorted({identity for identity, _ in images})
+    vectors = {}
+    for name in VIEWS:
+        loaders = (partial(images[identity, name].read, study.stimuli) for identity in identities)
+        vectors[name] = np.array([vector for _, vector in view(model, loaders)])
+    transfers = transfers_of(vectors)
+    roc = roc_table(transfers, faces.identities, settings, np.random.default_rng(faces.seed))
 
     in_study = np.flatnonzero([bool(images[identity, VIEWS[0]].conditions["face_set"]) for identity in identities])
     rows = []
     for learn, test in permutations(VIEWS, 2):
-        measures = face_measures(
-            transfers[learn, test], in_study, settings.machine, np.random.default_rng(settings.stimuli.seed)
-        )
-        cell = {"participant": NAME, "observer_kind": "machine", "learn_view": learn, "test_view": test}
+        measures = face_measures(transfers[learn, test], in_study, settings, np.random.default_rng(faces.seed))
+        cell = {"participant": model.name, "observer_kind": "machine", "learn_view": learn, "test_view": test}
         rows += [
-            cell
-            | images[identities[face], learn].trial_columns()
-            | dict(zip(FACE_MEASURE_COLUMNS[-2:], values, strict=True))
+            cell | images[identities[face], learn].trial_columns() | dict(zip(MODEL_MEASURES, values, strict=True))
             for face, values in zip(in_study.tolist(), measures.tolist(), strict=True)
         ]
-    sidecar = Sidecar(
-        paradigm=settings.paradigm,
-        participant=NAME,
-        observer_kind="machine",
-        status="complete",
-        model=settings.machine.model_dump() | {"faces_drawn_from": len(identities), "roc": roc},
-        versions=versions("numpy", "pillow"),
-        events=[{"event": "completed", "time": now()}],
-    )
-    roc_file = roc_path(out)
-    write_table(roc_file, list(roc[0]), roc)
-    write_session(out, FACE_MEASURE_COLUMNS, rows, sidecar)
-    return roc, roc_file
+    sidecar = machine_sidecar(model, FACE_MEASURES, {"faces_drawn_from": len(identities), "roc": roc})
+    return Observation(sidecar, [column.name for column in FACE_MEASURES.columns], rows, _summary(roc))
+
+
+def _summary(roc: Sequence[Row]) -> list[str]:
+    lines = [f"{'learn':15}{'test':15}ROC area  no mapper  shuffled"]
+    for row in roc:
+        areas = f"{row['roc_area']:8.3f}{row['without_mapper']:11.3f}{row['shuffled']:10.3f}"
+        lines.append(f"{row['learn_view']:15}{row['test_view']:15}{areas}")
+    return lines

@@ -1,94 +1,67 @@
-"""The registry that turns a model's name into a detector."""
+"""Turns a model's name, a checkpoint's path or a lab's function into a model."""
 
-import ctypes
-import platform
-import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pareidolab.data import MODELS
-from pareidolab.errors import UserError
-from pareidolab.machine_observer.boxes import Detections
-from pareidolab.machine_observer.observers.retinaface.published import base_path
-from pareidolab.machine_observer.viewing import Detector
-from pareidolab.provenance import file_sha256
-from pareidolab.settings.counting import MachineSettings
+from pareidolab.errors import UserError, require_extra
+from pareidolab.loading import is_reference, load_ours
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.observers.names import CASCADES, FINE_TUNED, PUBLISHED, VIEW_RBF
+from pareidolab.settings.common import Section
+from pareidolab.settings.models import CascadeSettings, DetectorSettings, ViewRbfSettings
+from pareidolab.settings.reading import with_options
 
-PUBLISHED = {"pretrained": "mobilenet", "pretrained-resnet50": "resnet50"}
-FINE_TUNED = ("control", "animal", "pareidolia", "animal+pareidolia")
-CASCADES = {"viola-jones": "haarcascade_frontalface_default.xml", "viola-jones-cat": "haarcascade_frontalcatface.xml"}
-LOWEST_KEPT_SCORE = 0.05
+ModelLike = str | Path | Callable[..., Any]
+OBSERVERS = "pareidolab.machine_observer.observers"
 
 
 @dataclass(frozen=True)
-class Model:
-    """`detect` also returns boxes below `threshold`, so that other thresholds can be studied later."""
+class Kind:
+    """`load` takes what the user named, the model's own settings and a device."""
 
-    name: str
-    detect: Detector
-    threshold: float | None
-    description: dict[str, object]
-
-    def counted(self, found: Detections) -> Detections:
-        above = found.scores > (self.threshold or 0)
-        return Detections(found.boxes[above], found.scores[above])
+    load: str
+    settings: type[Section]
+    extra: str = ""
 
 
-def weights_of(name: str) -> Path:
-    """The file behind the name of a RetinaFace model, or behind a path."""
-    if name in PUBLISHED:
-        return base_path(PUBLISHED[name])
-    if name in FINE_TUNED:
-        # The base is needed too, and is best missed now.
-        base_path()
-        return MODELS / f"{name}.safetensors"
-    if name in CASCADES:
-        raise UserError(f"This needs a RetinaFace model, which {name} is not.")
-    if not Path(name).is_file():
-        names = ", ".join([*PUBLISHED, *FINE_TUNED, *CASCADES])
-        raise UserError(f"There is no model '{name}'. Choose {names}, or the path of a checkpoint.")
-    return Path(name)
+RETINAFACE = Kind(f"{OBSERVERS}.retinaface.loading:load", DetectorSettings, "machine")
+FUNCTION = Kind(f"{OBSERVERS}.function:load", DetectorSettings)
+KINDS = {
+    **dict.fromkeys([*PUBLISHED, *FINE_TUNED], RETINAFACE),
+    **dict.fromkeys(CASCADES, Kind(f"{OBSERVERS}.viola_jones:load", CascadeSettings, "machine")),
+    VIEW_RBF: Kind(f"{OBSERVERS}.view_rbf:load", ViewRbfSettings),
+}
 
 
-def label_of(name: str) -> str:
-    return name if name in (*PUBLISHED, *FINE_TUNED, *CASCADES) else Path(name).stem
+def kind_of(model: ModelLike) -> Kind:
+    if str(model) in KINDS:
+        return KINDS[str(model)]
+    if callable(model) or is_reference(str(model)):
+        return FUNCTION
+    if Path(model).is_file() and Path(model).suffix != ".py":
+        return RETINAFACE
+    raise UserError(
+        f"There is no model '{model}'. Choose {', '.join(KINDS)}, the path of a checkpoint, or FILE.py:NAME."
+    )
 
 
-def load_model(name: str, settings: MachineSettings, device: str = "auto") -> Model:
-    if name in CASCADES:
-        from pareidolab.machine_observer.observers.viola_jones import ViolaJones
-
-        stated = settings.model_dump(exclude={"threshold"})
-        description = {"architecture": "Viola-Jones", "cascade": CASCADES[name], **stated}
-        return Model(name, ViolaJones(CASCADES[name], settings), None, description)
-
-    weights, lowest = weights_of(name), min(settings.threshold, LOWEST_KEPT_SCORE)
-    detector, device = _retinaface(weights, lowest, device)
-    description = {"architecture": "RetinaFace", "weights_sha256": file_sha256(weights), "device": device}
-    scores = {"threshold": settings.threshold, "lowest_kept_score": lowest}
-    return Model(label_of(name), detector, settings.threshold, description | scores)
+def load_model(model: ModelLike, settings: Mapping[str, object] | None = None, device: str = "auto") -> Model:
+    """It takes those of the `settings` that are its own."""
+    kind = kind_of(model)
+    if kind.extra:
+        require_extra(kind.extra)
+    own = {name: value for name, value in (settings or {}).items() if name in kind.settings.model_fields}
+    named = model if callable(model) else str(model)
+    loaded: Model = load_ours(kind.load)(named, with_options(kind.settings(), **own), device)
+    return loaded
 
 
-def _retinaface(weights: Path, threshold: float, device: str) -> tuple[Detector, str]:
-    if device != "cpu" and (device != "auto" or _may_have_gpu()):
-        from pareidolab.machine_observer.device import choose_device
-        from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace
-        from pareidolab.machine_observer.observers.retinaface.weights import load_network
-
-        chosen = choose_device(device)
-        if chosen.type != "cpu":
-            return TorchRetinaFace(load_network(weights), threshold, chosen), str(chosen)
-
-    from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace
-
-    return CpuRetinaFace(weights, threshold), "cpu"
-
-
-def _may_have_gpu() -> bool:
-    """Asking torch takes seconds, so first look for a driver."""
-    if platform.system() == "Darwin" or Path("/dev/kfd").exists():
-        return True
-    try:
-        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
-    except OSError:
-        return False
+def foreign_settings(model: ModelLike, given: Mapping[str, object]) -> list[str]:
+    """Those that belong to other models. One that no model has is an error."""
+    known = dict.fromkeys(name for kind in KINDS.values() for name in kind.settings.model_fields)
+    for name in given:
+        if name not in known:
+            raise UserError(f"No model has a setting {name}. There are: {', '.join(known)}.")
+    return [name for name in given if name not in kind_of(model).settings.model_fields]

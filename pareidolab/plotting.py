@@ -1,6 +1,7 @@
 """One look for every figure, and files that are the same byte for byte on every run."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
+from pareidolab.design import Factor
 from pareidolab.files import write_atomically
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -23,6 +25,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, "#000000", "#999933", "#882255")
 MARKERS = "osD^vP<>"
 COLUMN_IN, PAGE_IN = 3.5, 7.2
 PNG_DPI = 200
+MOST_TICKS = 10
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 9,
@@ -48,12 +51,18 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
-    """The figure as PNG and PDF."""
+def drawn(draw: Callable[[], Figure], simulated: bool = False) -> Figure:
     with house_style():
         figure = draw()
         if simulated:
             figure.suptitle("SIMULATED participants", x=0.995, ha="right", size=7, color="#B00020", weight="bold")
+    return figure
+
+
+def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
+    """The figure as PNG and PDF."""
+    with house_style():
+        figure = drawn(draw, simulated)
         png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
         figure.set_layout_engine("none")
@@ -83,10 +92,11 @@ def letter(axes: Sequence[Axes]) -> None:
             panel.set_title(f"{chr(ord('a') + index)}   {panel.get_title('left')}")
 
 
-def width_axis(axes: Axes, widths: ArrayLike) -> None:
-    ticks = np.unique(widths)
-    ticks = ticks[:: -(-len(ticks) // 10)]
-    axes.set_xscale("log", base=2)
+def factor_axis(axes: Axes, factor: Factor, levels: ArrayLike) -> None:
+    ticks = np.unique(levels)
+    ticks = ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
+    if factor.scale == "log":
+        axes.set_xscale("log", base=2)
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xlabel("Filter width (cycles per image)")
+    axes.set_xlabel(factor.title)

@@ -6,7 +6,7 @@ from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 
-from pareidolab import __version__
+from pareidolab._version import __version__
 
 
 def file_sha256(path: Path) -> str:
@@ -24,8 +24,3 @@ def versions(*distributions: str) -> dict[str, str]:
 
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
-
-
-def lot(name: str) -> float:
-    """A fixed draw from 0 to 1, so that a thing keeps its lot when others are added."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4], "big") / 2**32

@@ -1,6 +1,8 @@
-"""Writes a counting study's noise images, their manifest and a contact sheet."""
+"""Writes a study's images, their manifest and a contact sheet."""
 
+import io
 import os
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -9,66 +11,77 @@ import numpy as np
 from PIL import Image
 
 from pareidolab.console import plural, progress
+from pareidolab.design import Cell, as_conditions
+from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.images import pixel_sha256
+from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.settings.counting import StimulusSettings
+from pareidolab.settings.family import Family
 from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
-from pareidolab.stimuli.families.gaussian import GENERATOR, image_name, noise_image
-from pareidolab.stimuli.install import install
-from pareidolab.stimuli.png import grey_png
-from pareidolab.study import Study
+from pareidolab.stimuli.install import Built, install
+from pareidolab.study import StudyFolder
 
-SHEET_IMAGES_PER_WIDTH = 10
+SHEET_IMAGES_PER_CELL = 10
 SHEET_GROUPS = 4
+SHEET_COLUMNS = 12
 # Below this the estimate would take longer than it is worth.
 WORTH_ESTIMATING_BYTES = 1e9
+CELLS_TO_ESTIMATE_FROM = 5
 
 
-def write_noise_set(study: Study, seed: int | None = None) -> list[Stimulus]:
+def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
-    settings = with_options(study.counting.stimuli, seed=seed)
-    indices = range(1, settings.images_per_width + 1)
-    cells = list(product(settings.seed_groups, indices, sorted(settings.filter_widths)))
-    _require_room(study, settings, len(cells))
+    if source:
+        raise UserError(
+            "--from is for a recognition study. Make one with `pareidolab init DIR --paradigm recognition`."
+        )
+    family, cells = with_options(study.crossed.stimuli, seed=seed), study.design.stimulus_cells()
+    images = list(product(family.seed_groups, range(1, family.images_per_cell + 1), cells))
+    _require_room(study, family, cells, len(images))
     with scratch_folder(study.folder) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
-        written = pool.map(lambda cell: _write_image(staging, settings, *cell), cells)
-        stimuli, tiles = zip(*progress(written, "Stimuli", len(cells)), strict=True)
-        write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(settings.filter_widths))
-        install(study, staging, stimuli, settings.model_dump())
-    return list(stimuli)
+        written = pool.map(lambda image: _write_image(staging, family, *image), images)
+        stimuli, tiles = zip(*progress(written, "Stimuli", len(images)), strict=True)
+        write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(cells) if len(cells) > 2 else SHEET_COLUMNS)
+        install(study, staging, stimuli, family)
+    clipped = [float(stimulus.notes.get("clipped_share", 0)) for stimulus in stimuli]
+    remarks = [f"Clipped pixels: {np.mean(clipped):.3%} on average, {max(clipped):.3%} at most."] * any(clipped)
+    return Built(list(stimuli), remarks, study.stimuli / SHEET_NAME)
 
 
-def _require_room(study: Study, settings: StimulusSettings, images: int) -> None:
-    needed = images * settings.size_px**2
+def _png(pixels: Pixels) -> bytes:
+    file = io.BytesIO()
+    # Noise has no repeated stretches, so looking for them only takes time.
+    Image.fromarray(pixels).save(file, "png", compress_level=1, compress_type=zlib.Z_HUFFMAN_ONLY)
+    return file.getvalue()
+
+
+def _require_room(study: StudyFolder, family: Family, cells: list[Cell], images: int) -> None:
+    needed = float(images * family.size_px**2)
     if needed > WORTH_ESTIMATING_BYTES:
         # Coarse noise compresses far better than fine noise.
-        widths = sorted(settings.filter_widths)
-        sampled = [widths[0], widths[len(widths) // 2], widths[-1]]
-        sizes = [len(grey_png(noise_image(settings, settings.seed_groups[0], width, 1).pixels)) for width in sampled]
-        needed = round(images * np.interp(np.log(widths), np.log(sampled), sizes).mean())
-    what = f"{plural(images, 'image')} of {settings.size_px} px"
-    require_room(study.folder, needed, what, "Make room, or lower size_px or images_per_width in study.toml.")
+        sampled = np.unique(np.linspace(0, len(cells) - 1, CELLS_TO_ESTIMATE_FROM).round().astype(int))
+        needed = images * float(np.mean([len(_png(family.picture(cells[i], "A", 1).pixels)) for i in sampled]))
+    what = f"{plural(images, 'image')} of {family.size_px} px"
+    require_room(study.folder, needed, what, "Make room, or lower size_px or images_per_cell in study.toml.")
 
 
 def _write_image(
-    folder: Path, settings: StimulusSettings, group: str, index: int, width: float
+    folder: Path, family: Family, group: str, index: int, cell: Cell
 ) -> tuple[Stimulus, Image.Image | None]:
-    name = image_name(group, width, index)
-    image = noise_image(settings, group, width, index)
+    name, picture = family.name_of(cell, group, index), family.picture(cell, group, index)
     path = folder / group / f"{name}.png"
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(grey_png(image.pixels))
-    levels, counts = np.arange(256), Image.fromarray(image.pixels).histogram()
+    path.write_bytes(_png(picture.pixels))
+    notes = {**_mean_and_contrast(picture.pixels), **picture.notes, "generator": family.generator or family.kind}
+    conditions = {"seed_group": group} | as_conditions(cell)
+    stimulus = Stimulus(name, f"{group}/{path.name}", pixel_sha256(picture.pixels), conditions, notes)
+    on_sheet = index <= SHEET_IMAGES_PER_CELL and group in family.seed_groups[:SHEET_GROUPS]
+    return stimulus, tile(picture.pixels, name) if on_sheet else None
+
+
+def _mean_and_contrast(pixels: Pixels) -> dict[str, float]:
+    levels, counts = np.arange(256), np.reshape(Image.fromarray(pixels).histogram(), (-1, 256)).sum(axis=0)
     mean = float(np.average(levels, weights=counts))
     deviation = float(np.sqrt(np.average((levels - mean) ** 2, weights=counts)))
-    stimulus = Stimulus(
-        name,
-        f"{group}/{path.name}",
-        pixel_sha256(image.pixels),
-        {"seed_group": group, "filter_width": width},
-        {"mean": mean, "rms_contrast": deviation / mean, "clipped_share": image.clipped_share, "generator": GENERATOR},
-    )
-    on_sheet = index <= SHEET_IMAGES_PER_WIDTH and group in settings.seed_groups[:SHEET_GROUPS]
-    return stimulus, tile(image.pixels, name) if on_sheet else None
+    return {"mean": mean, "rms_contrast": deviation / mean if mean else 0.0}

@@ -1,6 +1,8 @@
 """Many images on one labelled sheet."""
 
+import zlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,10 +21,11 @@ def tile(pixels: Pixels, label: str, boxes: Iterable[Sequence[float]] = ()) -> I
     """A thumbnail above its label, with boxes (x1, y1, x2, y2 in the image's pixels) drawn on it."""
     scale = TILE_PX / max(pixels.shape[:2])
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
-    small = Image.fromarray(pixels).resize((width, height), Image.Resampling.HAMMING, reducing_gap=2).convert("RGB")
+    small = Image.fromarray(pixels).resize((width, height), Image.Resampling.HAMMING, reducing_gap=2)
     for box in boxes:
+        small = small if small.mode == "RGB" else small.convert("RGB")
         ImageDraw.Draw(small).rectangle([edge * scale for edge in box], outline=BOX_COLOUR)
-    result = Image.new("RGB", (TILE_PX, TILE_PX + LABEL_PX), "white")
+    result = Image.new(small.mode, (TILE_PX, TILE_PX + LABEL_PX), "white")
     result.paste(small, ((TILE_PX - width) // 2, TILE_PX - height))
     pen = ImageDraw.Draw(result)
     pen.font = _font()
@@ -36,13 +39,15 @@ def write_sheet(path: Path, tiles: Sequence[Image.Image], columns: int) -> None:
     columns = min(columns, len(tiles))
     step_x, step_y = TILE_PX + GAP_PX, TILE_PX + LABEL_PX + GAP_PX
     rows = -(-len(tiles) // columns)
-    sheet = Image.new("RGB", (columns * step_x + GAP_PX, rows * step_y + GAP_PX), "white")
+    mode = "L" if all(image.mode == "L" for image in tiles) else "RGB"
+    sheet = Image.new(mode, (columns * step_x + GAP_PX, rows * step_y + GAP_PX), "white")
     for index, image in enumerate(tiles):
         sheet.paste(image, (GAP_PX + index % columns * step_x, GAP_PX + index // columns * step_y))
     path.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(path, compress_level=1)
+    sheet.save(path, compress_level=1, compress_type=zlib.Z_RLE)
 
 
+@cache
 def _font() -> ImageFont.FreeTypeFont:
     # Pillow's own font has no accented letters; matplotlib's is found without importing it.
     matplotlib = find_spec("matplotlib")

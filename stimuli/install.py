@@ -1,20 +1,38 @@
 """Puts a finished stimulus set in place, unless that would change what a session has shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pareidolab.console import listing
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.files import patiently
 from pareidolab.formats.manifest import Stimulus, read_manifest, write_manifest
 from pareidolab.roster.judge import roster_of
 from pareidolab.roster.session import Session
-from pareidolab.study import Study
+from pareidolab.settings.common import Section
+from pareidolab.study import StudyFolder
 
 
-def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: Mapping[str, object]) -> None:
+@dataclass(frozen=True, repr=False)
+class Built:
+    stimuli: list[Stimulus]
+    remarks: list[str]
+    contact_sheet: Path
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [*self.remarks, f"Wrote {plural(len(self.stimuli), 'image')}. See them in {self.contact_sheet}"]
+        )
+
+    def _repr_png_(self) -> bytes:
+        return self.contact_sheet.read_bytes()
+
+
+def install(study: StudyFolder, staging: Path, stimuli: Sequence[Stimulus], made_with: Section) -> None:
+    """`made_with` is the [stimuli] section, which may have a new seed."""
     previous: list[Stimulus] = []
     # A damaged manifest must not block the command that repairs it.
     with suppress(UserError):
@@ -26,14 +44,15 @@ def install(study: Study, staging: Path, stimuli: Sequence[Stimulus], settings: 
         target = study.stimuli / path.relative_to(staging)
         target.parent.mkdir(parents=True, exist_ok=True)
         patiently(partial(path.replace, target))
-    write_manifest(study.manifest, stimuli, settings)
-    if settings["seed"] != study.settings.stimuli.seed:
-        study.save_setting("stimuli", "seed", settings["seed"])
+    settings = study.settings.model_copy(update={"stimuli": made_with})
+    write_manifest(study.manifest, stimuli, settings.stimulus_record())
+    if settings.stimuli.seed != study.settings.stimuli.seed:
+        study.change({"stimuli": {"seed": settings.stimuli.seed}})
 
 
-def _refuse_changes_to_used(study: Study, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
+def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
     hashes = {old.name: "" for old in previous} | {new.name: new.sha256 for new in stimuli}
-    roster = roster_of([study.sessions, study.pilots], study.settings.paradigm)
+    roster = roster_of([study.sessions, study.pilots], study.design)
     affected = [
         f"sessions/{'pilot/' * (session.home.parent.name == 'pilot')}{session.home.name}"
         for session in roster.sessions

@@ -2,11 +2,14 @@ import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import settings
 
 from pareidolab.experiment.simulated.player import simulate
+from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.studies.kinds import FaceSets
 
 from support.helpers import SHARED, make_study
 from support.in_process import Analysis
@@ -83,7 +86,7 @@ def lab(x11, tmp_path):
 @pytest.fixture
 def small_study(tmp_path):
     """Six trials of 128 px."""
-    stimuli = {"size_px": 128, "filter_widths": [2, 8, 32], "images_per_width": 2}
+    stimuli = {"size_px": 128, "filter_widths": [2, 8, 32], "images_per_cell": 2}
     return make_study(tmp_path / "study", stimuli=stimuli, session={"repetitions": 1})
 
 
@@ -98,3 +101,21 @@ def simulated_study(tmp_path_factory):
 @pytest.fixture
 def analyze(tmp_path_factory):
     return lambda *arguments: Analysis(tmp_path_factory.mktemp("results"), *arguments)
+
+
+@pytest.fixture(scope="session")
+def few_faces(shared, tmp_path_factory):
+    """Fourteen photographs of each kind in each split."""
+    folders = []
+    for name in ("wider_subset", "oxford_pets", "faces_in_things"):
+        rows = [
+            [photo.path, *box[:2], *(box[2:] - box[:2]), split]
+            for split in ("train", "test")
+            for photo in [
+                p for p in read_dataset(shared / "data" / name, split) if (p.boxes[:, 2] - p.boxes[:, 0]).max() > 33
+            ][:14]
+            for box in photo.boxes
+        ]
+        folders.append(tmp_path_factory.mktemp(name))
+        pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folders[-1] / "boxes.csv", index=False)
+    return FaceSets(*folders)

@@ -1,10 +1,11 @@
 """What gets installed, and which part may import which."""
 
-import re
+import ast
 import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -36,11 +37,55 @@ def test_the_wheel_holds_every_source_file_under_one_name(tmp_path):
     assert not any(name.endswith((".pth", ".jpg")) for name in packed)
 
 
-@pytest.mark.parametrize("folder", ["pareidolab", *STAGES])
-def test_stages_meet_only_through_files_and_stimuli(folder):
-    files = [path for path in (ROOT / folder).rglob("*.py") if path.parent.name not in ("commands", "api")]
-    imported = {name for path in files for name in re.findall(r"from pareidolab\.(\w+)", path.read_text("utf-8"))}
-    assert imported & set(STAGES) <= ({folder, "stimuli"} if folder in STAGES else set())
+def source_files():
+    return [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py") if "presets" not in path.parts]
+
+
+def module_of(path):
+    parts = [part for part in path.relative_to(ROOT).with_suffix("").parts if part not in ("pareidolab", "__init__")]
+    return ".".join(["pareidolab", *parts])
+
+
+def import_graph():
+    """Every import of ours, also those inside functions. The lazy API's own are for type checkers only."""
+    modules = {module_of(path): path for path in source_files()}
+    graph = {module: set() for module in modules}
+    for module, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if module != "pareidolab" else ():
+            if isinstance(node, ast.ImportFrom):
+                named = [f"{node.module}.{alias.name}" for alias in node.names]
+                graph[module] |= {name if name in modules else node.module for name in named} & modules.keys()
+            elif isinstance(node, ast.Import):
+                graph[module] |= {alias.name for alias in node.names} & modules.keys()
+    return graph
+
+
+def test_there_is_no_import_circle():
+    graph = import_graph()
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph) > 100
+
+
+def test_stages_meet_only_through_files_and_stimuli():
+    def part_of(module):
+        name = module.partition(".")[2].partition(".")[0]
+        return name if name in (*STAGES, "api", "commands") else "shared" if name else "api"
+
+    found = {(part_of(module), part_of(other)) for module, others in import_graph().items() for other in others}
+    across = {(user, used) for user, used in found if user != used and user not in ("api", "commands")}
+    assert across <= {(stage, used) for stage in STAGES for used in ("shared", "stimuli")}
+    assert ("api", "commands") not in found
+
+
+def test_the_papers_factor_stays_with_the_paper():
+    naming = [
+        path for path in source_files() if "filter_width" in path.read_text("utf-8") and "papers" not in path.parts
+    ]
+    assert sorted(path.name for path in naming) == ["gaussian.py", "migration.py"]
+
+
+def test_no_folder_is_crowded():
+    for folder in {path.parent for path in source_files()}:
+        assert sum(path.is_file() for path in folder.iterdir()) <= 15, folder
 
 
 def test_commands_load_no_numerical_library_before_they_run(tmp_path):
@@ -50,6 +95,6 @@ def test_commands_load_no_numerical_library_before_they_run(tmp_path):
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setattr(errors, "find_spec", lambda module: module == "pip")
+    monkeypatch.setattr(errors, "find_spec", lambda module: module == "pip" or None)
     with pytest.raises(errors.UserError, match=r'pip install ".\[machine\]"'):
         errors.require_extra("machine")

@@ -12,20 +12,21 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
-from pareidolab.analysis.papers.otoole.detection import detection_table
+from pareidolab import Study
+from pareidolab.analysis.papers.otoole.detection import detection_table, pearson, split_half_reliability
 from pareidolab.analysis.papers.otoole.factors import factor_analysis
 from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.experiment.simulated.recognition import RecognisingPeople, distinctiveness
 from pareidolab.formats.images import read_image
-from pareidolab.formats.sessions import VIEWS
+from pareidolab.formats.recognition import VIEWS
 from pareidolab.machine_observer.observers import view_rbf
-from pareidolab.machine_observer.recognise import recognise, roc_table, transfers_of
+from pareidolab.machine_observer.recognise import roc_table, transfers_of
 from pareidolab.plotting import render
-from pareidolab.settings.recognition import ModelSettings
+from pareidolab.settings.models import ViewRbfSettings
 from pareidolab.stimuli.faces.alignment import align
 from pareidolab.stimuli.faces.face_set import import_faces
-from pareidolab.study import Study
+from pareidolab.study import StudyFolder
 
 from support.helpers import analysed, change, saved, validate_bids
 from support.in_process import succeeds
@@ -47,7 +48,9 @@ def drawn_faces(folder, identities):
 
 def recognition_study(folder, identities, **sections):
     stimuli = {"identities": identities, "size_px": 128, "framing": "keep"}
-    study = change(Study.create(folder / "study", "recognition"), stimuli=stimuli, machine={"draws": 2}, **sections)
+    study = change(
+        StudyFolder.create(folder / "study", "recognition"), stimuli=stimuli, machine={"draws": 2}, **sections
+    )
     import_faces(study, drawn_faces(folder / "faces", identities))
     return study
 
@@ -56,7 +59,7 @@ def recognition_study(folder, identities, **sections):
 def study(tmp_path_factory):
     study = recognition_study(tmp_path_factory.mktemp("recognition"), 72)
     simulate(study)
-    recognise(study, study.sessions / "view-rbf.csv")
+    Study(study.folder).observe("view-rbf")
     return study
 
 
@@ -73,7 +76,7 @@ def results(study):
 
 
 def test_the_preset_spells_out_the_defaults(tmp_path):
-    settings = Study.create(tmp_path, "recognition").settings
+    settings = StudyFolder.create(tmp_path, "recognition").settings
     assert settings == type(settings)()
 
 
@@ -128,6 +131,7 @@ def test_other_numbers_of_observers_are_as_even_as_they_can_be(trials, observers
     assert counts.max() - (counts.min() if len(counts) == 72 * 18 else 0) == 1
 
 
+@pytest.mark.slow
 def test_a_whole_session_in_a_window_measures_exposure_and_flags_an_interruption(lab, tmp_path):
     study = recognition_study(tmp_path, 12, session={"exposure_s": 0.5, "blank_s": 0.05})
     with lab.session(study.folder, "p1") as sitting:
@@ -148,7 +152,7 @@ def test_a_whole_session_in_a_window_measures_exposure_and_flags_an_interruption
         sitting.finish()
     rows = pd.read_csv(sitting.path)
     assert rows["phase"].tolist() == ["learn"] * 6 + ["test"] * 12 + ["rating"] * 12
-    assert rows["exposure_s"][:6].between(0.45, 1).all()
+    assert rows["exposure_s"][:6].between(0.47, 0.56).all()
     assert rows["exposure_s"][:6].nunique() > 1
     assert rows["response"][:6].isna().all()
     assert rows["response"][6:].tolist() == [*rows["status"][6:18], *"123" * 4]
@@ -164,7 +168,7 @@ def test_the_model_on_inner_products_equals_the_model_on_pixels():
     rng = np.random.default_rng(0)
     learned = rng.normal(size=(24, 40))
     tested = learned @ rng.normal(size=(40, 40)) / 6 + rng.normal(size=(24, 40))
-    outcome = view_rbf.simulate(view_rbf.Products.of(learned, tested), np.arange(24), (1.0, 0.25), mapped=True)
+    outcome = view_rbf.run_roles(view_rbf.Products.of(learned, tested), np.arange(24), (1.0, 0.25), mapped=True)
 
     def layer(centres, width):
         epsilon = 1 / (np.sqrt(2) * width * pdist(centres).mean())
@@ -183,17 +187,16 @@ def test_views_that_are_linear_in_a_latent_transfer_perfectly_and_shuffled_ones_
     rng = np.random.default_rng(0)
     latent = rng.normal(size=(72, 10))
     transfers = transfers_of({view: latent @ rng.normal(size=(10, 200)) for view in VIEWS})
-    table = pd.DataFrame(roc_table(transfers, 72, ModelSettings(draws=4), rng))
+    table = pd.DataFrame(roc_table(transfers, 72, ViewRbfSettings(draws=4), rng))
     assert (table["roc_area"] > 0.999).all()
     assert table["shuffled"].mean() == pytest.approx(0.5, abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_model_on_rendered_heads(shared, tmp_path):
-    study = Study.create(tmp_path, "recognition")
-    assert not import_faces(study, shared / "data/rendered_heads").aligned
-    table = (
-        pd.DataFrame(recognise(study, study.sessions / "view-rbf.csv")[0]).groupby("turn_deg").mean(numeric_only=True)
-    )
+    study = StudyFolder.create(tmp_path, "recognition")
+    assert "kept in their frames" in import_faces(study, shared / "data/rendered_heads").remarks[0]
+    table = Study(tmp_path).observe("view-rbf").roc.groupby("turn_deg").mean(numeric_only=True)
     assert table["roc_area"].tolist() == pytest.approx([1, 0.70, 0.63], abs=0.025)
     assert (table["without_mapper"][[45, 90]] < 0.57).all()
 
@@ -205,9 +208,31 @@ def test_d_prime_and_criterion_by_hand():
     assert (row.d_prime, row.criterion) == pytest.approx((hit - false_alarm, -(hit + false_alarm) / 2))
 
 
+@pytest.mark.parametrize("face_sd", [0, 0.5, 1])
+def test_the_split_half_reliability_is_that_of_a_real_retest(face_sd):
+    rng = np.random.default_rng(0)
+    half = rng.normal(1, face_sd, 3000) / 2
+
+    def study():
+        hits, false_alarms = rng.binomial(20, stats.norm.cdf([half, -half]))
+        faces = pd.DataFrame({"hits": hits, "false_alarms": false_alarms, "old_trials": 20, "new_trials": 20})
+        return faces, stats.norm.ppf((hits + 0.5) / 21) - stats.norm.ppf((false_alarms + 0.5) / 21)
+
+    (faces, first), (_, second) = study(), study()
+    assert split_half_reliability(faces, rng) == pytest.approx(np.corrcoef(first, second)[0, 1], abs=0.05)
+
+
+def test_the_correlations_interval_is_scipys():
+    first, second = np.random.default_rng(0).normal(size=(2, 30))
+    ours, theirs = pearson(pd.Series(first), pd.Series(first + second)), stats.pearsonr(first, first + second)
+    assert [ours[name] for name in ("r", "p", "ci_low", "ci_high")] == pytest.approx(
+        [*theirs, *theirs.confidence_interval()]
+    )
+
+
 def test_known_d_prime_is_recovered(study, tmp_path):
     shutil.copytree(study.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("sessions"))
-    copy = Study.open(tmp_path / "copy")
+    copy = StudyFolder.open(tmp_path / "copy")
     simulate(copy, 89, model=RecognisingPeople((1.2, 0.8, 0.2), 0, face_sd=0, person_sd=0, criterion_sd=0))
     tables = analysed(copy.sessions).tables
     observers = tables["observers"]
@@ -256,7 +281,7 @@ def test_components_match_scikit_learn_and_are_matched_in_order_and_sign():
     np.testing.assert_allclose(reference.variance, theirs.explained_variance_ratio_)
     np.testing.assert_allclose(abs(reference.scores), abs(theirs.transform(stats.zscore(measures))), atol=1e-9)
     matched = solution(0.8, 0.2)[1].matched_to(reference)
-    assert matched.rank[:2].tolist() == [2, 1]
+    assert matched.place[:2].tolist() == [2, 1]
     assert all(np.corrcoef(matched.scores[:, axis], reference.scores[:, axis])[0, 1] > 0.7 for axis in (0, 1))
 
 

@@ -1,16 +1,19 @@
 """What users stored with a release opens whole. tests/releases/store.py made the files, with that release."""
 
+import json
 import shutil
 import sys
 
 import pandas as pd
 import pytest
 
+from pareidolab.experiment.simulated.player import simulate
 from pareidolab.formats.manifest import read_manifest
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.study import Study
+from pareidolab.formats.sessions import read_sidecar
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.study import StudyFolder
 
-from support.helpers import ROOT, command, validate_bids
+from support.helpers import ROOT, command, sit, validate_bids
 
 RELEASES = sorted(path for path in (ROOT / "tests/releases").glob("[0-9]*"))
 PEOPLE = {"counting": {"007": 12, "P02": 12, "P03": 12, "P04": 5}, "recognition": {"R01": 30, "R02": 10}}
@@ -97,8 +100,26 @@ def test_a_trained_model_finds_the_same_boxes(weights, stored):
     pd.testing.assert_frame_equal(after, before, atol=0.02)
 
 
+@pytest.mark.parametrize("paradigm", PEOPLE)
+def test_the_same_ids_get_the_stored_orders_and_simulated_answers(stored, paradigm):
+    study = StudyFolder.open(stored / paradigm)
+    before = study.sessions.rename(study.folder / "before")
+    for participant in PEOPLE[paradigm]:
+        order = json.loads((before / f"{participant}.json").read_text())["trial_order"]
+        assert sit(study, participant, trials=1).sidecar.trial_order == order
+    for path in simulate(study, len(list(before.glob("sim*.csv")))):
+        assert path.read_bytes() == (before / path.name).read_bytes()
+
+
+def test_format_1_means_what_its_sessions_recorded(stored):
+    study = StudyFolder.open(stored / "counting")
+    recorded, now = read_sidecar(study.sessions / "007.csv").settings, study.settings.record()
+    for section in ("stimuli", "factors", "trial", "session"):
+        assert recorded[section] == now[section]
+
+
 def test_the_seed_gives_the_stored_pixels(stored):
-    study = Study.open(stored / "counting")
+    study = StudyFolder.open(stored / "counting")
     before = [stimulus.sha256 for stimulus in read_manifest(study.manifest)]
     shutil.rmtree(study.stimuli)
-    assert [stimulus.sha256 for stimulus in write_noise_set(study)] == before
+    assert [stimulus.sha256 for stimulus in build_stimuli(study).stimuli] == before

@@ -4,13 +4,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pareidolab.analysis.report.wording import group_label
-from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, width_axis
+from pareidolab.design import Factor
+from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, factor_axis
 
 MOST_PEOPLE_SHOWN = 40
 PANELS_PER_ROW = 3
 
 
-def peaks(table: pd.DataFrame, widths: "pd.Series[float]") -> Figure:
+def peaks(table: pd.DataFrame, factor: Factor, levels: "pd.Series[float]") -> Figure:
     if (table["level"] == "person").sum() > MOST_PEOPLE_SHOWN:
         table = table[table["level"] != "person"]
     figure = Figure((4.6, 0.9 + 0.17 * len(table)), layout="constrained")
@@ -36,11 +37,13 @@ def peaks(table: pd.DataFrame, widths: "pd.Series[float]") -> Figure:
         group_label(r.observer).capitalize() if r.level == "group" else r.observer[:24] for r in table.itertuples()
     ]
     axes.set_yticks(range(len(table)), names, size=7)
-    width_axis(axes, widths)
+    factor_axis(axes, factor, levels)
+    first, last = factor.position([levels.min(), levels.max()])
+    margin = 0.03 * (last - first) or 0.25
     axes.set(
-        xlim=(widths.min() / 1.2, widths.max() * 1.2),
+        xlim=factor.level_at([first - margin, last + margin]),
         ylim=(len(table) - 0.4, -0.6),
-        xlabel="Peak width (cycles per image)",
+        xlabel=f"Peak {factor.title.lower()}",
     )
     axes.grid(axis="x", linewidth=0.3)
     return figure
@@ -58,5 +61,5 @@ def image_agreement(departures: pd.DataFrame, summary: pd.DataFrame) -> Figure:
         axes.scatter(images["machine_departure"], images["people_departure"], s=9, color=BLUE, alpha=0.6, linewidths=0)
         r, ceiling = (f"{value:.2f}" if pd.notna(value) else "undefined" for value in (row.image_r, row.noise_ceiling))
         axes.set_title(f"{row.machine}\nr = {r}, ceiling = {ceiling}", size=8)
-        axes.set(xlabel="Machine: count − width’s mean", ylabel="People: count − width’s mean")
+        axes.set(xlabel="Machine: count − level’s mean", ylabel="People: count − level’s mean")
     return figure

@@ -1,4 +1,4 @@
-"""The trials of a counting study, read, excluded and sorted into observers."""
+"""The trials of a study that crosses its factors, read, excluded and sorted into observers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,15 +6,16 @@ from functools import cached_property
 import pandas as pd
 
 from pareidolab.analysis.reading.exclusion import (
-    exclude_counting_trials,
     exclude_simulated_beside_people,
+    exclude_unusable_answers,
     require_trials,
 )
 from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
 from pareidolab.analysis.stats.curves import person_means
+from pareidolab.design import Design, Factor
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import HIGHEST_KEY
 from pareidolab.geometry import SCREEN_SHARE
+from pareidolab.responses.count import HIGHEST_KEY
 from pareidolab.roster.judge import Roster
 from pareidolab.settings.common import AnalysisSettings
 
@@ -22,12 +23,19 @@ GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
 
 
 @dataclass(frozen=True)
-class CountingData:
+class Answers:
     """`trials` has every trial read. `observer` is a machine's name, or the group that a person is pooled in."""
 
+    design: Design
+    factor: Factor
     trials: pd.DataFrame
     per_person: list[str]
     highest_answer: int
+
+    @property
+    def named_groupings(self) -> list[str]:
+        """The between-subject columns that the user has added to the design's."""
+        return [name for name in self.per_person if name not in {column.name for column in self.design.columns}]
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -39,19 +47,19 @@ class CountingData:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        return person_means(self.people, self.per_person)
+        return person_means(self.people, self.per_person, self.factor.name)
 
     @cached_property
-    def widths(self) -> list[float]:
-        """The design's widths: those that at least half of the people have."""
-        having = self.means["filter_width"].value_counts()
+    def levels(self) -> list[float]:
+        """The design's levels: those that at least half of the people have."""
+        having = self.means[self.factor.name].value_counts()
         return sorted(having.index[2 * having >= self.means["participant"].nunique()])
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """The trials, at the design's widths, of the people who have all of them."""
-        inside = self.people[self.people["filter_width"].isin(self.widths)]
-        return inside[inside.groupby("participant")["filter_width"].transform("nunique") == len(self.widths)]
+        """The trials, at the design's levels, of the people who have all of them."""
+        inside = self.people[self.people[self.factor.name].isin(self.levels)]
+        return inside[inside.groupby("participant")[self.factor.name].transform("nunique") == len(self.levels)]
 
     @cached_property
     def main_group(self) -> str:
@@ -59,15 +67,21 @@ class CountingData:
         return str(min(self.people["observer"], default=""))
 
 
-def read_counting_data(roster: Roster, settings: AnalysisSettings) -> CountingData:
+def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     people_are_real = any(session.kind == "human" for session in roster.people)
-    return prepare(trial_table(roster), settings, list(roster.layout.per_person), people_are_real)
+    return prepare(trial_table(roster), roster.schema.design, settings, list(roster.schema.per_person), people_are_real)
 
 
 def prepare(
-    trials: pd.DataFrame, settings: AnalysisSettings, per_person: list[str], people_are_real: bool = False
-) -> CountingData:
-    exclude_counting_trials(trials, settings)
+    trials: pd.DataFrame,
+    design: Design,
+    settings: AnalysisSettings,
+    per_person: list[str],
+    people_are_real: bool = False,
+) -> Answers:
+    if design.axis is None:
+        raise UserError("The analysis needs a factor whose levels are numbers.")
+    exclude_unusable_answers(trials, design, settings)
     exclude_simulated_beside_people(trials, people_are_real)
     require_trials(trials)
     is_machine = trials["observer_kind"] == "machine"
@@ -87,4 +101,4 @@ def prepare(
     trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
     ran_our_task = trials.loc[~is_machine & (trials["excluded"] == ""), "own"].any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
-    return CountingData(trials.drop(columns=WORKING_COLUMNS), per_person, cap)
+    return Answers(design, design.axis, trials.drop(columns=WORKING_COLUMNS), per_person, cap)

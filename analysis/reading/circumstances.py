@@ -5,33 +5,35 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from pareidolab.analysis.reading.answers import CountingData
-from pareidolab.geometry import SCREEN_SHARE, Viewing
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.formats.apparatus import Apparatus
+from pareidolab.formats.sessions import Sidecar
+from pareidolab.geometry import Viewing
 from pareidolab.roster.judge import Roster
-from pareidolab.settings.counting import CountingSettings, StimulusSettings
+from pareidolab.settings.common import VARIED
+from pareidolab.settings.crossed import CrossedSettings
+from pareidolab.settings.family import FAMILIES, Family, family_named
 
 ASSUMED_LUMINANCE_CD_M2 = 20.0
 
 
 @dataclass(frozen=True)
-class Context:
+class Circumstances:
     """`stimuli` is None where no file says how the images were made. `assumed` names the paper's stand-ins."""
 
-    stimuli: StimulusSettings | None
+    stimuli: Family | None
     viewing: Viewing
     luminance_cd_m2: float
     assumed: list[str]
-    apparatus: list[dict[str, Any]]
+    apparatus: list[Apparatus]
     planned_trials: dict[str, int]
     machines: dict[str, dict[str, Any]]
 
 
-def read_context(data: CountingData, roster: Roster, settings: CountingSettings) -> Context:
+def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings) -> Circumstances:
     analysed = set(data.people["participant"])
     people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
-    recipes = [StimulusSettings(**sidecar.settings["stimuli"]) for sidecar in people if "stimuli" in sidecar.settings]
-    alike = len(set(map(_look_of, recipes))) == 1
     assumed = []
 
     def typical(label: str, recorded: Sequence[float | None], stated: float | None, stand_in: float) -> float:
@@ -40,22 +42,18 @@ def read_context(data: CountingData, roster: Roster, settings: CountingSettings)
             assumed.append(label)
         return median(known) if known else stated or stand_in
 
-    field_px = [a["image_px"] / SCREEN_SHARE[a["fov"]] for a in apparatus]
-    field_cm = [
-        a["screen_height_cm"] and a["screen_height_cm"] * px / a["screen_px"][1]
-        for a, px in zip(apparatus, field_px, strict=True)
-    ]
+    field_px, field_cm = [a.field_px for a in apparatus], [a.field_cm for a in apparatus]
     paper, display = Viewing(), settings.display
     viewing = Viewing(
         typical("screen height", field_cm, display.screen_height_cm, paper.screen_height_cm),
-        typical("viewing distance", [a["distance_cm"] for a in apparatus], display.distance_cm, paper.distance_cm),
+        typical("viewing distance", [a.distance_cm for a in apparatus], display.distance_cm, paper.distance_cm),
         round(typical("screen resolution", field_px, None, paper.screen_height_px)),
     )
-    luminances = [a["luminance_cd_m2"] for a in apparatus]
+    luminances = [a.luminance_cd_m2 for a in apparatus]
     observers = dict(zip(data.machines["participant"], data.machines["observer"], strict=True))
     machines = [session for session in roster.of_kind("machine") if session.participant in observers]
-    return Context(
-        recipes[0] if alike else None,
+    return Circumstances(
+        _family_of(people, settings),
         viewing,
         typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2),
         assumed,
@@ -65,6 +63,13 @@ def read_context(data: CountingData, roster: Roster, settings: CountingSettings)
     )
 
 
-def _look_of(recipe: StimulusSettings) -> tuple[object, ...]:
-    contrast = (recipe.mean, recipe.rms_contrast) if recipe.scaling == "rms" else None
-    return recipe.size_px, recipe.scaling, contrast
+def _family_of(people: Sequence[Sidecar], settings: CrossedSettings) -> Family | None:
+    """A sidecar may come from anyone, so a family that it names is never imported unless it is ours."""
+    families = []
+    for recorded in [sidecar.settings["stimuli"] for sidecar in people if "stimuli" in sidecar.settings]:
+        kind, fixed = recorded.get("kind"), {name: value for name, value in recorded.items() if value != VARIED}
+        if kind != settings.stimuli.kind and kind not in FAMILIES:
+            return None
+        known = type(settings.stimuli) if kind == settings.stimuli.kind else family_named(kind)
+        families.append(known.model_validate({name: fixed[name] for name in known.model_fields if name in fixed}))
+    return families[0] if len({(family.size_px, family.describe()) for family in families}) == 1 else None

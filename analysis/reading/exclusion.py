@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.console import listing, plural
+from pareidolab.design import Design
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import HIGHEST_KEY
+from pareidolab.responses.count import HIGHEST_KEY
 from pareidolab.settings.common import AnalysisSettings
 
 # A value that comes this often is no slip, but something that we have misunderstood.
@@ -61,13 +62,18 @@ def exclude_unclear_keys(trials: pd.DataFrame, asked: "pd.Series[bool] | bool" =
     exclude(trials, asked & (trials["keys"] == 0), "no key")
 
 
-def exclude_counting_trials(trials: pd.DataFrame, settings: AnalysisSettings) -> None:
+def exclude_unusable_answers(trials: pd.DataFrame, design: Design, settings: AnalysisSettings) -> None:
     is_person = trials["observer_kind"] != "machine"
-    width, response = trials["filter_width"], trials["response"]
     exclude_unclear_keys(trials)
-    exclude(trials, width.isna(), "no filter width")
-    exclude(trials, (width <= 0) | np.isinf(width), "impossible filter width")
-    is_count = (response >= 0) & (response == response.round()) & np.isfinite(response)
+    for factor in design.factors:
+        levels = trials[factor.name]
+        exclude(trials, levels.isna() | (levels == ""), f"no {factor.label}")
+        if factor.is_numeric:
+            exclude(trials, np.isinf(levels) | ((levels <= 0) & (factor.scale == "log")), f"impossible {factor.label}")
+    scores = trials["response"].to_numpy(dtype=float)
+    # A model of the lab's own may give any number.
+    from_our_model = ~is_person & trials["own"] & np.isfinite(scores)
+    is_count = from_our_model | design.response.is_possible(scores)
     exclude_slips(trials, ~is_count, "response", "a count", "impossible response", example="3")
     _exclude_above_cap(trials, is_person, settings.max_response)
     exclude_by_rt(trials, is_person, settings)

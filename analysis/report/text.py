@@ -1,11 +1,11 @@
-"""The counting study's report in words: the answer, and method and results paragraphs in APA style."""
+"""The report in words: the answer, and method and results paragraphs in APA style."""
 
 import math
 from typing import Any
 
-from pareidolab import __version__
-from pareidolab.analysis.reading.answers import CountingData
-from pareidolab.analysis.reading.circumstances import Context
+from pareidolab._version import __version__
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import (
     anova_sentences,
     bounded,
@@ -19,18 +19,15 @@ from pareidolab.analysis.results import Results
 from pareidolab.analysis.stats.panel import DRAWS
 from pareidolab.analysis.stats.peak import NO_PEAK
 from pareidolab.console import listing, plural
+from pareidolab.design import Factor
 from pareidolab.settings.common import AnalysisSettings
 
 TABLE_CAPTIONS = {
-    "peak": "Peak widths in cycles per image, with 95% bootstrap intervals.",
-    "people_vs_machines": "People against machines. A positive difference means that the machine peaks in finer noise.",
+    "peak": "Each peak, with 95% bootstrap intervals.",
+    "people_vs_machines": "People against machines. A positive difference means that the machine peaks higher up.",
     "group_tests": "Differences between groups (second less first), resampling people and images.",
     "anova": "Mixed ANOVAs (Type III) on each person's means. Read p_gg, which corrects for sphericity. "
     "These treat the images as fixed, so judge seed groups by the resampling test.",
-    "fit_comparison": "Three curves fitted to the mean counts. cv_rmse is the error in predicting a width that was "
-    "left out of the fit; lower is better.",
-    "fit_parameters": "Fitted parameters with 95% bootstrap intervals. Only the two ratios of the Gaussian model "
-    "can be known from data.",
     "threshold_peaks": "Each detector's peak at other score thresholds.",
     "exclusions": "Excluded trials. trials.csv gives the reason for each.",
     "quality": "Each person's data. Flags remove nobody.",
@@ -40,24 +37,24 @@ TABLE_CAPTIONS = {
 MEASURE_NAMES = {"response": "counts", "rt": "response times"}
 
 
-def add_text(results: Results, data: CountingData, context: Context, settings: AnalysisSettings) -> None:
+def add_text(results: Results, data: Answers, circumstances: Circumstances, settings: AnalysisSettings) -> None:
     results.table_captions = {name: text for name, text in TABLE_CAPTIONS.items() if name in results.tables}
-    results.answer = _answer(results)
+    results.answer = _answer(results, data.factor)
     method = [
         _participants(data),
-        _procedure(data, context),
-        _machines(data, context),
+        _procedure(data, circumstances),
+        _machines(data, circumstances),
         _analysis(results, data, settings),
     ]
     results.method = [paragraph for paragraph in method if paragraph]
-    findings = [_peak_findings(results), _group_findings(results), _fit_findings(results), _machine_findings(results)]
+    findings = [part(results, data.factor) for part in (_peak_findings, _group_findings, _machine_findings)]
     results.findings = [paragraph for paragraph in findings if paragraph]
-    flagged = [row.participant for row in _rows(results, "quality") if row.flags]
+    flagged = [row.participant for row in rows_in(results, "quality") if row.flags]
     if flagged:
         results.note(f"Flagged in the quality table, and not removed for it: {listing(flagged, 20)}.")
 
 
-def _rows(results: Results, table: str) -> list[Any]:
+def rows_in(results: Results, table: str) -> list[Any]:
     return list(results.tables[table].itertuples()) if table in results.tables else []
 
 
@@ -69,33 +66,33 @@ def _who(row: Any) -> str:
     )
 
 
-def _answer(results: Results) -> list[str]:
+def _answer(results: Results, factor: Factor) -> list[str]:
     sentences = []
-    for row in _rows(results, "peak"):
+    for row in rows_in(results, "peak"):
         if row.level == "person":
             continue
         if not row.note:
             sentences.append(
-                f"{_who(row)} saw the most faces at a filter width of {row.peak_width:.3g} cycles per image "
+                f"{_who(row)} saw the most faces at a {factor.label} of {factor.amount(row.peak_width)} "
                 f"(95% interval {row.ci_low:.3g} to {row.ci_high:.3g})."
             )
         elif row.note == NO_PEAK:
-            sentences.append(f"{_who(row)} showed {NO_PEAK}: no width was reliably above both ends of the range.")
+            sentences.append(f"{_who(row)} showed {NO_PEAK}: no level was reliably above both ends of the range.")
         else:
             sentences.append(f"{_who(row)}: no peak can be estimated ({row.note}).")
-    for row in _rows(results, "people_vs_machines"):
+    for row in rows_in(results, "people_vs_machines"):
         if not math.isnan(row.peak_difference_octaves):
-            side = "finer" if row.peak_difference_octaves > 0 else "coarser"
+            side = "above" if row.peak_difference_octaves > 0 else "below"
             sentences.append(
                 f"The peak of {row.machine} could not be told apart from the people's."
                 if row.peak_ci_low <= 0 <= row.peak_ci_high
-                else f"The peak of {row.machine} lay {abs(row.peak_difference_octaves):.1f} octaves from the "
-                f"people's, in {side} noise."
+                else f"The peak of {row.machine} lay {abs(row.peak_difference_octaves):.2g} {factor.distance_unit} "
+                f"{side} the people's."
             )
     return sentences
 
 
-def _participants(data: CountingData) -> str:
+def _participants(data: Answers) -> str:
     people = data.people.drop_duplicates("participant")
     if people.empty:
         return ""
@@ -117,38 +114,33 @@ def _span(values: list[float], digits: int = 0) -> str:
     return " to ".join(dict.fromkeys(f"{value:.{digits}f}" for value in (min(values), max(values))))
 
 
-def _procedure(data: CountingData, context: Context) -> str:
-    widths = sorted({*data.people["filter_width"], *data.machines["filter_width"]})
-    text = f"The images had {plural(len(widths), 'filter width')} ({widths[0]:g} to {widths[-1]:g} cycles per image)."
-    if stimuli := context.stimuli:
-        scaling = (
-            "from its minimum to its maximum"
-            if stimuli.scaling == "minmax"
-            else f"to a mean of {stimuli.mean:g} and an RMS contrast of {stimuli.rms_contrast:g}"
-        )
-        text += (
-            f" Each was white Gaussian noise of {stimuli.size_px} × {stimuli.size_px} pixels under a Gaussian "
-            f"envelope in the Fourier domain (Hamilton et al., 2024), scaled to 8 bits {scaling}."
-        )
+def _procedure(data: Answers, circumstances: Circumstances) -> str:
+    factor = data.factor
+    levels = sorted({*data.people[factor.name], *data.machines[factor.name]})
+    text = f"The images had {plural(len(levels), factor.label)} ({levels[0]:g} to {factor.amount(levels[-1])})."
+    if circumstances.stimuli:
+        text = f"{text} {circumstances.stimuli.describe()}".rstrip()
     if len(data.people):
         lengths = data.people.groupby("participant").size().tolist()
         text += (
             f" Participants reported how many faces they saw, and each contributed {_span(lengths)} analysed trials."
         )
     for fov in ("full", "half"):
-        degrees = [a["image_deg"] for a in context.apparatus if a["fov"] == fov]
-        if degrees and all(degrees):
-            text += f" At {fov} field the image spanned {_span(degrees, 1)}°."
-    if context.apparatus:
-        calibrated = sum(a["calibrated"] for a in context.apparatus)
-        text += f" The display was gamma-corrected in {calibrated} of {plural(len(context.apparatus), 'session')}."
+        degrees = [a.image_deg for a in circumstances.apparatus if a.fov == fov]
+        if degrees and None not in degrees:
+            text += f" At {fov} field the image spanned {_span([value for value in degrees if value], 1)}°."
+    if circumstances.apparatus:
+        calibrated = sum(a.calibrated for a in circumstances.apparatus)
+        text += (
+            f" The display was gamma-corrected in {calibrated} of {plural(len(circumstances.apparatus), 'session')}."
+        )
     return text
 
 
-def _machines(data: CountingData, context: Context) -> str:
+def _machines(data: Answers, circumstances: Circumstances) -> str:
     described = []
     for name, trials in data.machines.groupby("observer"):
-        model = context.machines.get(name, {})
+        model = circumstances.machines.get(name, {})
         details = [model["architecture"]] if "architecture" in model else []
         # Where a name already says how this model differs from its namesake, that is not said twice.
         name, _, label = name.removesuffix(")").partition(" (")
@@ -162,7 +154,7 @@ def _machines(data: CountingData, context: Context) -> str:
     return f"Faces were {'also ' * bool(len(data.people))}counted by {series(described)}." if described else ""
 
 
-def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) -> str:
+def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> str:
     text = exclusion_sentence(results)
     if data.people["rt"].notna().any():
         text += f" Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted."
@@ -174,9 +166,10 @@ def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) 
         else "participants and images"
     )
     text += (
-        " A peak was the maximum of a lightly smoothed cubic spline through the mean counts over log width. It was "
+        " A peak was the maximum of a lightly smoothed cubic spline through the mean counts over "
+        f"{'log ' * (data.factor.scale == 'log')}{data.factor.label}. It was "
         "reported only if the highest mean exceeded both ends of the range (one-sided α = .05, Bonferroni-corrected). "
-        f"Its interval came from {DRAWS:,} bootstrap samples of {units}, and allowed for the spacing of the widths."
+        f"Its interval came from {DRAWS:,} bootstrap samples of {units}, and allowed for the spacing of the levels."
     )
     if "anova" in results.tables:
         text += " ANOVAs on participants' means used Type III sums of squares and the Greenhouse–Geisser correction."
@@ -185,27 +178,27 @@ def _analysis(results: Results, data: CountingData, settings: AnalysisSettings) 
     return f"{text} The analysis used pareidolab {__version__}."
 
 
-def _peak_findings(results: Results) -> str:
+def _peak_findings(results: Results, factor: Factor) -> str:
     sentences = []
-    for row in _rows(results, "peak"):
+    for row in rows_in(results, "peak"):
         if row.level != "person" and row.note in ("", NO_PEAK):
-            where = f"peaked at {row.peak_width:.3g} cycles per image, 95% CI [{row.ci_low:.3g}, {row.ci_high:.3g}]"
+            where = f"peaked at {factor.amount(row.peak_width)}, 95% CI [{row.ci_low:.3g}, {row.ci_high:.3g}]"
             sentences.append(f"{_who(row)} {f'showed {NO_PEAK}' if row.note else where}.")
-    if people := [row for row in _rows(results, "peak") if row.level == "person"]:
+    if people := [row for row in rows_in(results, "peak") if row.level == "person"]:
         sentences.append(
             f"Individually, {sum(not row.note for row in people)} of {len(people)} showed an interior peak."
         )
     return " ".join(sentences)
 
 
-def _group_findings(results: Results) -> str:
+def _group_findings(results: Results, factor: Factor) -> str:
     sentences = anova_sentences(results, MEASURE_NAMES)
-    for row in _rows(results, "group_tests"):
+    for row in rows_in(results, "group_tests"):
         peak = (
             "their peaks could not be compared"
             if math.isnan(row.octaves)
-            else f"the difference in peak was {fixed(row.octaves)} octaves, 95% CI [{fixed(row.ci_low)}, "
-            f"{fixed(row.ci_high)}], {p_value(row.p_peak)}"
+            else f"the difference in peak was {fixed(row.octaves)} {factor.distance_unit}, "
+            f"95% CI [{fixed(row.ci_low)}, {fixed(row.ci_high)}], {p_value(row.p_peak)}"
         )
         sentences.append(
             f"For {row.between.replace('_', ' ')} {row.second} against {row.first}, {peak}, and the resampling test "
@@ -214,39 +207,23 @@ def _group_findings(results: Results) -> str:
     return " ".join(sentences)
 
 
-def _fit_findings(results: Results) -> str:
-    if "fit_comparison" not in results.tables:
-        return ""
-    gaussian, log_gaussian, flat = _rows(results, "fit_comparison")
-    template, noise = (
-        f"{row.estimate:.3g}" + ("" if math.isnan(row.ci_low) else f", 95% CI [{row.ci_low:.3g}, {row.ci_high:.3g}]")
-        for row in _rows(results, "fit_parameters")[:2]
-    )
-    caveat = f" In this fit {gaussian.note}." if gaussian.note else ""
-    return (
-        f"The Gaussian model fitted the mean counts with R² = {bounded(gaussian.r_squared)} (A/γ = {template}; "
-        f"S/γ = {noise}).{caveat} Its error in predicting a left-out width was {fixed(gaussian.cv_rmse)} faces (RMS), "
-        f"against {fixed(log_gaussian.cv_rmse)} for a log-Gaussian and {fixed(flat.cv_rmse)} for a flat curve."
-    )
-
-
-def _machine_findings(results: Results) -> str:
+def _machine_findings(results: Results, factor: Factor) -> str:
     sentences = []
-    for row in _rows(results, "people_vs_machines"):
+    for row in rows_in(results, "people_vs_machines"):
         text = (
             f"With its counts capped at {row.machine_capped_at}, {row.machine} was compared with the participants "
             f"on {row.images} images, matched by {row.matched_by}."
         )
         if not math.isnan(row.peak_difference_octaves):
             text += (
-                f" Its peak less theirs was {fixed(row.peak_difference_octaves)} octaves, "
+                f" Its peak less theirs was {fixed(row.peak_difference_octaves)} {factor.distance_unit}, "
                 f"95% CI [{fixed(row.peak_ci_low)}, {fixed(row.peak_ci_high)}]."
             )
         if not math.isnan(row.curve_r):
             text += f" The curves correlated at r = {bounded(row.curve_r)}."
         if not math.isnan(row.image_r):
             text += (
-                f" Within widths, counts for single images correlated at r = {bounded(row.image_r)}, 95% CI "
+                f" Within levels, counts for single images correlated at r = {bounded(row.image_r)}, 95% CI "
                 f"[{bounded(row.image_ci_low)}, {bounded(row.image_ci_high)}], {p_value(row.image_p)}; the noise "
                 f"ceiling was {bounded(row.noise_ceiling)}."
             )

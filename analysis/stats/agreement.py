@@ -12,11 +12,12 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.groups import peak_difference, resample_groups
 from pareidolab.analysis.stats.panel import Indices, Panel, Values, interval, ratio
 from pareidolab.console import listing
+from pareidolab.design import Factor
 
 MACHINE = "\0machine"
 
 
-def pair_trials(people: pd.DataFrame, machine: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factor: Factor) -> tuple[pd.DataFrame, str]:
     """Both parties' trials, with one identity for each image, and what that identity rests on."""
     if (people["image"] == "").any() or (machine["image"] == "").any():
         raise Unsupported("the files do not say which image each trial showed.")
@@ -37,38 +38,36 @@ def pair_trials(people: pd.DataFrame, machine: pd.DataFrame) -> tuple[pd.DataFra
     if len(unseen) == len(people):
         raise Unsupported(f"their stimulus {'hashes' if hashed else 'names'} differ, so they saw no image in common.")
     people = people.drop(index=unseen.index)
-    people = people[
-        people.groupby("participant")["filter_width"].transform("nunique") == people["filter_width"].nunique()
-    ]
+    people = people[people.groupby("participant")[factor.name].transform("nunique") == people[factor.name].nunique()]
     if people.empty:
-        raise Unsupported("nobody saw the machine's images at every width.")
-    conditions = people.groupby(key).agg({"filter_width": "min", "seed_group": "max"})
+        raise Unsupported("nobody saw the machine's images at every level.")
+    conditions = people.groupby(key).agg({factor.name: "min", "seed_group": "max"})
     machine = machine[[key, "response"]].join(conditions, on=key, how="inner").assign(participant=MACHINE)
     paired = pd.concat([people[machine.columns], machine], ignore_index=True)
     return paired.assign(image=paired[key]), "pixel hash" if hashed else "file name only"
 
 
 def compare_with_machine(
-    people: pd.DataFrame, machine: pd.DataFrame, cap: int, seed: int
+    people: pd.DataFrame, machine: pd.DataFrame, factor: Factor, cap: int, seed: int
 ) -> tuple[dict[str, object], pd.DataFrame]:
-    """A row of measures, and each image's departure from its width's mean for both parties.
+    """A row of measures, and each image's departure from its level's mean for both parties.
 
     The machine's counts are capped like the people's.
     """
-    paired, matched_by = pair_trials(people, machine)
-    panel = Panel.of(paired.assign(response=paired["response"].clip(upper=cap)))
+    paired, matched_by = pair_trials(people, machine, factor)
+    panel = Panel.of(paired.assign(response=paired["response"].clip(upper=cap)), factor)
     names = [name for name in panel.names if name != MACHINE]
     human, model = resample_groups(panel, names, [MACHINE], seed)
     peaks = asdict(peak_difference(human, model))
     curve_draws = correlation(human.draws, model.draws)
     curve_draws = curve_draws[~np.isnan(curve_draws)]
-    curve_r = float(correlation(human.observed, model.observed)) if len(panel.widths) > 2 else math.nan
+    curve_r = float(correlation(human.observed, model.observed)) if len(panel.levels) > 2 else math.nan
     curve_interval = interval(curve_draws) if len(curve_draws) and not math.isnan(curve_r) else (math.nan, math.nan)
 
     centred = centre_within(panel.image_means(), panel.stratum_of_image)
     by_people, by_machine = centred[panel.rows(names)], centred[panel.rows([MACHINE])[0]]
     consensus = np.nanmean(by_people, axis=0)
-    within_widths = partial_correlation(consensus, by_machine, len(np.unique(panel.stratum_of_image)))
+    within_levels = partial_correlation(consensus, by_machine, len(np.unique(panel.stratum_of_image)))
     row: dict[str, object] = {
         "people_peak": peaks["first_peak"],
         "machine_peak": peaks["second_peak"],
@@ -78,14 +77,14 @@ def compare_with_machine(
         "curve_r": curve_r,
         "curve_ci_low": curve_interval[0],
         "curve_ci_high": curve_interval[1],
-        **{f"image_{name}": value for name, value in within_widths.items()},
+        **{f"image_{name}": value for name, value in within_levels.items()},
         "noise_ceiling": math.sqrt(np.maximum(reliability(by_people), 0)),
         "people": len(names),
         "images": len(panel.images),
         "machine_capped_at": cap,
         "matched_by": matched_by,
     }
-    images = {"image": panel.images, "filter_width": panel.widths[panel.width_of_image]}
+    images = {"image": panel.images, factor.name: panel.levels[panel.level_of_image]}
     return row, pd.DataFrame(images | {"people_departure": consensus, "machine_departure": by_machine})
 
 

@@ -1,4 +1,4 @@
-"""Mean counts and response times against filter width."""
+"""Mean counts and response times at each level of a factor."""
 
 import numpy as np
 import pandas as pd
@@ -7,14 +7,14 @@ from scipy import special
 MEASURES = ["response", "rt"]
 
 
-def person_means(trials: pd.DataFrame, per_person: list[str]) -> pd.DataFrame:
-    """One row for each person and width."""
+def person_means(trials: pd.DataFrame, per_person: list[str], factor: str) -> pd.DataFrame:
+    """One row for each person and level."""
     ordered = trials.sort_values(MEASURES)
-    grouped = ordered.groupby(["observer", "participant", *per_person, "filter_width"])
+    grouped = ordered.groupby(["observer", "participant", *per_person, factor])
     return grouped[MEASURES].mean().assign(trials=grouped.size()).reset_index()
 
 
-def mean_curve(units: pd.DataFrame, measure: str, by: str = "observer", level: str = "filter_width") -> pd.DataFrame:
+def mean_curve(units: pd.DataFrame, measure: str, level: str, by: str = "observer") -> pd.DataFrame:
     """The mean over `units` (people, or a machine's images) with its 95% t interval and their SD."""
     summary = units.sort_values(measure).groupby([by, level])[measure].agg(["mean", "std", "count"])
     margin = special.stdtrit(summary["count"] - 1, 0.975) * summary["std"] / np.sqrt(summary["count"])

@@ -16,7 +16,7 @@ FEWEST_PEOPLE = 3
 
 @dataclass(frozen=True)
 class PeakDifference:
-    """The second curve's peak less the first's, in octaves; NaN unless both have a peak."""
+    """The second curve's peak less the first's, as a distance along the axis; NaN unless both have a peak."""
 
     first_peak: float
     second_peak: float
@@ -33,11 +33,11 @@ def peak_difference(first: Resampled, second: Resampled) -> PeakDifference:
     draws = peak_draws(second) - peak_draws(first)
     smaller_side = min(np.sum(draws <= 0), np.sum(draws >= 0))
     p = min(1.0, 2 * (smaller_side + 1) / (len(draws) + 1))
-    return PeakDifference(*peaks, math.log2(peaks[1] / peaks[0]), *interval(draws), float(p))
+    return PeakDifference(*peaks, float(np.diff(first.factor.position(peaks))[0]), *interval(draws), float(p))
 
 
 def curve_difference_p(first: Resampled, second: Resampled) -> float:
-    """The chance of so large a standardised difference at any width, if the curves are the same.
+    """The chance of so large a standardised difference at any level, if the curves are the same.
 
     The largest t is put on the normal scale, for small groups, and compared with the bootstrap's maxima.
     """

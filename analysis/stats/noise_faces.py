@@ -15,7 +15,7 @@ PLACEMENTS = 24
 
 @dataclass
 class ClassificationImage:
-    """Sums over the images of one model and width.
+    """Sums over the images of one model and level.
 
     Chance is the same boxes moved together to random places. The noise wraps around at its edges, so
     every place is as good as any other, and overlapping boxes stay as dependent as they were.
@@ -26,13 +26,14 @@ class ClassificationImage:
     chance_variance: Values = field(default_factory=lambda: np.zeros((PATCH_PX, PATCH_PX)))
 
     def add(self, pixels: Pixels, boxes: Values, rng: np.random.Generator) -> None:
-        """One grey image and its boxes (n, 4)."""
-        standard = ((pixels - pixels.mean()) / max(pixels.std(), 1e-9)).astype(np.float32)
+        """One image and its boxes (n, 4)."""
+        grey = pixels if pixels.ndim == 2 else pixels.mean(axis=2)
+        standard = ((grey - grey.mean()) / max(grey.std(), 1e-9)).astype(np.float32)
         steps = (np.arange(PATCH_PX) + 0.5) / PATCH_PX * (1 + 2 * MARGIN) - MARGIN
         columns, rows = (
             np.floor(boxes[:, [i]] + steps * (boxes[:, [i + 2]] - boxes[:, [i]])).astype(int) for i in (0, 1)
         )
-        height, width = pixels.shape
+        height, width = standard.shape
 
         def summed_patches(down: int, right: int) -> Values:
             index = ((rows + down) % height * width)[:, :, None] + ((columns + right) % width)[:, None, :]
@@ -55,7 +56,8 @@ class ClassificationImage:
         return ratio(self.total, np.sqrt(self.chance_variance))
 
 
-def cycles_per_face(boxes: Values, filter_width: float, image_px: int) -> Values:
-    """The filter width in cycles per face: cycles per image × the box's mean side as a share of the image."""
-    cycles: Values = filter_width * np.sqrt(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)) / image_px
-    return cycles
+def mean_side(boxes: Values) -> Values:
+    """The side of a square of each box's area."""
+    left, top, right, bottom = boxes.T
+    sides: Values = np.sqrt((right - left) * (bottom - top))
+    return sides

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pareidolab.design import Factor
+
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -18,37 +20,38 @@ class Panel:
     """`totals` and `showings` are (observers, images). Observers are ordered by their data, so that
     neither their names nor the order of files can move a bootstrap's numbers.
 
-    A stratum is the images of one width in one seed group: those that were drawn as one sample.
+    A stratum is the images of one level in one seed group: those that were drawn as one sample.
     """
 
+    factor: Factor
     names: list[str]
-    widths: Values
+    levels: Values
     images: list[str]
-    width_of_image: Indices
+    level_of_image: Indices
     stratum_of_image: Indices
     totals: Values
     showings: Values
 
     @classmethod
-    def of(cls, trials: pd.DataFrame) -> "Panel":
+    def of(cls, trials: pd.DataFrame, factor: Factor) -> "Panel":
         """From trials with an `image` column. Where that is empty, images cannot be resampled."""
         image = trials["image"]
         if (image == "").any():
-            trials = trials.sort_values(["filter_width", "response"])
+            trials = trials.sort_values([factor.name, "response"])
             alone = trials["participant"].nunique() == 1
-            # One observer's trials stand in for images; several people's are pooled within each width.
+            # One observer's trials stand in for images; several people's are pooled within each level.
             image = pd.Series([f"{i:07d}" if alone else "" for i in range(len(trials))], trials.index)
-        by_image = trials.groupby([trials["filter_width"], image])
+        by_image = trials.groupby([trials[factor.name], image])
         column, groups = by_image.ngroup().to_numpy(), by_image["seed_group"].max()
-        widths, width_of_image = np.unique(groups.index.get_level_values(0), return_inverse=True)
-        _, stratum = np.unique(pd.factorize(groups)[0] * len(widths) + width_of_image, return_inverse=True)
+        levels, level_of_image = np.unique(groups.index.get_level_values(0), return_inverse=True)
+        _, stratum = np.unique(pd.factorize(groups)[0] * len(levels) + level_of_image, return_inverse=True)
         row, names = pd.factorize(trials["participant"], sort=True)
         totals, showings = np.zeros((2, len(names), len(groups)))
         np.add.at(totals, (row, column), trials["response"].to_numpy())
         np.add.at(showings, (row, column), 1)
         order = sorted(range(len(names)), key=lambda i: (totals[i].tobytes(), showings[i].tobytes()))
         images = list(groups.index.get_level_values(1))
-        return cls(list(names[order]), widths, images, width_of_image, stratum, totals[order], showings[order])
+        return cls(factor, list(names[order]), levels, images, level_of_image, stratum, totals[order], showings[order])
 
     def rows(self, names: Sequence[str] | None = None) -> Indices:
         return np.flatnonzero([names is None or name in names for name in self.names])
@@ -58,11 +61,11 @@ class Panel:
         return ratio(self.totals, self.showings)
 
     def person_curves(self, image_weights: Values | None = None) -> Values:
-        """Mean counts (draws, observers, widths) for weights (draws, images), or one draw as observed."""
+        """Mean counts (draws, observers, levels) for weights (draws, images), or one draw as observed."""
         weights = np.ones((1, len(self.images))) if image_weights is None else image_weights
-        at_width = [self.width_of_image == index for index in range(len(self.widths))]
+        at_level = [self.level_of_image == index for index in range(len(self.levels))]
         means = [
-            ratio(weights[:, at] @ self.totals[:, at].T, weights[:, at] @ self.showings[:, at].T) for at in at_width
+            ratio(weights[:, at] @ self.totals[:, at].T, weights[:, at] @ self.showings[:, at].T) for at in at_level
         ]
         return np.stack(means, axis=-1)
 
@@ -76,34 +79,40 @@ class Panel:
 
 @dataclass(frozen=True)
 class Resampled:
-    """A group's mean curve (widths,), and its bootstrap draws (draws, widths).
+    """A group's mean curve (levels,), and its bootstrap draws (draws, levels).
 
-    `level` (draws,) is how much more each draw's people count, over all widths, than the observed ones.
-    `df` (widths,) is the number of independent units, less one, behind the mean at each width.
-    `dither` (draws,) is uniform from −1/2 to 1/2, for what lies between the tested widths.
+    `gain` (draws,) is how much more each draw's people count, over all levels, than the observed ones.
+    `df` (levels,) is the number of independent units, less one, behind the mean at each level.
+    `dither` (draws,) is uniform from −1/2 to 1/2, for what lies between the tested levels.
     """
 
-    widths: Values
+    factor: Factor
+    levels: Values
     observed: Values
     draws: Values
-    level: Values
+    gain: Values
     df: Values
     observers: int
     dither: Values
 
+    @property
+    def positions(self) -> Values:
+        return self.factor.position(self.levels)
+
 
 def resample(panel: Panel, rows: Indices, image_weights: Values, rng: np.random.Generator) -> Resampled:
-    """The mean of these observers' own means. Each of them must have every width."""
+    """The mean of these observers' own means. Each of them must have every level."""
     observed = panel.person_curves()[0, rows]
     curves = panel.person_curves(image_weights)[:, rows]
-    # Someone with few trials may have none of the images drawn at a width.
+    # Someone with few trials may have none of the images drawn at a level.
     curves = np.where(np.isnan(curves), observed, curves)
     people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
     gains = observed.mean(axis=1)
     seen = panel.showings[rows].any(axis=0)
-    images = np.bincount(panel.width_of_image[seen], minlength=len(panel.widths))
+    images = np.bincount(panel.level_of_image[seen], minlength=len(panel.levels))
     return Resampled(
-        panel.widths,
+        panel.factor,
+        panel.levels,
         observed.mean(axis=0),
         np.einsum("do,dow->dw", people, curves),
         people @ gains / gains.mean() if gains.any() else np.ones(len(people)),

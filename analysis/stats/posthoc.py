@@ -1,65 +1,74 @@
 """Pairwise t tests that follow an ANOVA, Holm-corrected within each family."""
 
-import math
+import warnings
+from collections.abc import Callable
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.panel import Values, ratio
 
-COLUMNS = ["factor", "at", "first", "second", "difference", "t", "df", "p", "effect_size", "effect_size_kind"]
+COLUMNS = ["factor", "at", "first", "second", "difference", "t", "df", "p", "p_holm", "effect_size", "effect_size_kind"]
+NO_SPREAD = 1e-12
 
 
 def holm(p: Values) -> Values:
-    """Step-down adjusted p values. Tests that could not be run (NaN) do not count."""
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    """Tests that could not be run (NaN) do not count."""
+    adjusted, ran = np.full(len(p), np.nan), ~np.isnan(p)
+    if ran.any():
+        adjusted[ran] = multipletests(p[ran], method="holm")[1]
     return adjusted
 
 
 def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
     """Every pair of the columns of `scores`. A difference is second less first; its size is Cohen's dz."""
-    rows = []
-    for first, second in combinations(scores.columns, 2):
-        change = np.sort(scores[second].to_numpy() - scores[first].to_numpy())
-        dz = _standardised(change.mean(), change.var(ddof=1))
-        test = _t_test(dz * math.sqrt(len(change)), len(change) - 1)
-        rows.append([within, "", _label(first), _label(second), change.mean(), *test, dz, "dz"])
-    return _family(rows)
+    if len(scores.columns) < 2:
+        return pd.DataFrame(columns=COLUMNS)
+    first, second = map(list, zip(*combinations(scores.columns, 2), strict=True))
+    # Sorted, so that the order of people cannot move the last digit.
+    changes = np.sort(scores[second].to_numpy() - scores[first].to_numpy(), axis=0)
+    spread = changes.std(axis=0, ddof=1)
+    names = {"factor": within, "at": "", "first": list(map(_label, first)), "second": list(map(_label, second))}
+    tests = _tests(lambda: stats.ttest_1samp(changes, 0), changes.mean(axis=0), spread)
+    return _family([pd.DataFrame(names | tests | {"effect_size_kind": "dz"})])
 
 
 def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
     """Every pair of groups, of two or more people, at each column of `scores`. The size is Hedges' g."""
-    rows = []
     members = {name: np.sort(part.to_numpy(), axis=0) for name, part in scores.groupby(groups) if len(part) > 1}
-    for first, second in combinations(members, 2):
-        for index, level in enumerate(scores.columns):
-            a, b = members[first][:, index], members[second][:, index]
-            n, variance = np.array([len(a), len(b)]), np.array([a.var(ddof=1), b.var(ddof=1)])
-            difference, errors = b.mean() - a.mean(), variance / n
-            df = errors.sum() ** 2 / np.sum(errors**2 / (n - 1)) if errors.any() else math.nan
-            g = _standardised(difference, (n - 1) @ variance / (n.sum() - 2)) * (1 - 3 / (4 * n.sum() - 9))
-            test = _t_test(_standardised(difference, errors.sum()), df)
-            rows.append([groups.name, _label(level), first, second, difference, *test, g, "g"])
-    return _family(rows)
+    parts = []
+    for (first, a), (second, b) in combinations(members.items(), 2):
+        people = len(a) + len(b)
+        pooled = np.sqrt((len(a) * a.var(axis=0) + len(b) * b.var(axis=0)) / (people - 2))
+        tests = _tests(partial(stats.ttest_ind, b, a, equal_var=False), b.mean(axis=0) - a.mean(axis=0), pooled)
+        tests["effect_size"] *= 1 - 3 / (4 * people - 9)
+        tests["df"] = np.where(pooled > NO_SPREAD, tests["df"], np.nan)
+        names = {"factor": groups.name, "at": list(map(_label, scores.columns)), "first": first, "second": second}
+        parts.append(pd.DataFrame(names | tests | {"effect_size_kind": "g"}))
+    return _family(parts)
 
 
-def _standardised(difference: float, variance: float) -> float:
-    return difference / math.sqrt(variance) if variance > 1e-24 else math.nan
-
-
-def _t_test(t: float, df: float) -> tuple[float, float, float]:
-    return t, float(df), 2 * special.stdtr(df, -abs(t))
+def _tests(run: Callable[[], Any], difference: Values, spread: Values) -> dict[str, Values]:
+    """Where nobody differs from anybody there is no test."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        result = run()
+    varies = np.where(spread > NO_SPREAD, 1.0, np.nan)
+    tested = {"t": result.statistic * varies, "df": result.df * np.ones(len(spread)), "p": result.pvalue * varies}
+    return {"difference": difference, **tested, "effect_size": ratio(difference, spread) * varies}
 
 
 def _label(level: object) -> str:
     return f"{level:g}" if isinstance(level, float) else str(level)
 
 
-def _family(rows: list[list[object]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    table.insert(COLUMNS.index("p") + 1, "p_holm", holm(table["p"].to_numpy(dtype=float)))
-    return table
+def _family(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    if not parts:
+        return pd.DataFrame(columns=COLUMNS)
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(p_holm=holm(table["p"].to_numpy(dtype=float)))[COLUMNS]

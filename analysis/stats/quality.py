@@ -19,32 +19,32 @@ NOT_THEIR_SESSION = (*NOT_THEIR_TRIALS, "simulated, beside real people")
 
 
 def quality_table(
-    trials: pd.DataFrame, planned: Mapping[str, int], widths: Collection[float], cap: int
+    trials: pd.DataFrame, planned: Mapping[str, int], factor: str, levels: Collection[float], cap: int
 ) -> pd.DataFrame:
     """`planned` has each person's planned trials. Where that is 0, they are held to the usual length."""
     own = trials[(trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)]
     # A simulated trial may have been left out for another reason first.
     own = own[own["participant"].isin(planned)] if planned else own
-    own = own.sort_values(["trial", "filter_width", "response", "rt"])
+    own = own.sort_values(["trial", factor, "response", "rt"])
     usual = int(own.groupby("participant").size().mode().max()) if len(own) else 0
     twins = _identical_people(own)
     rows = []
     for participant, read in own.groupby("participant"):
         kept = read[read["excluded"] == ""]
         expected = planned.get(participant) or usual
-        missing = [f"{width:g}" for width in sorted(set(widths) - set(kept["filter_width"]))]
+        missing = [f"{level:g}" for level in sorted(set(levels) - set(kept[factor]))]
         measures = {
             "trials": len(read),
             "completeness": len(read) / expected,
             "excluded_share": 1 - len(kept) / len(read),
             "repeat_agreement": repeat_agreement(kept),
             "commonest_answer_share": kept["response"].value_counts(normalize=True).max(),
-            "drift": drift(kept),
+            "drift": drift(kept, factor),
             "at_cap_share": (kept["response"] == cap).mean(),
         }
         flags = {
             "incomplete": measures["completeness"] < 1,
-            f"no trials at width {listing(missing, 50)}": missing,
+            f"no trials at {factor.rpartition('_')[2]} {listing(missing, 50)}": missing,
             "many exclusions": measures["excluded_share"] > MOST_EXCLUDED,
             "repeats disagree": measures["repeat_agreement"] < LEAST_AGREEMENT,
             "constant responding": measures["commonest_answer_share"] >= MOST_ALIKE,
@@ -70,11 +70,11 @@ def repeat_agreement(trials: pd.DataFrame) -> float:
     return float((between - within) / (between + (repeats - 1) * within))
 
 
-def drift(trials: pd.DataFrame) -> float:
-    """The linear change in count from the first trial to the last, within widths, as a share of the mean."""
+def drift(trials: pd.DataFrame, factor: str) -> float:
+    """The linear change in count from the first trial to the last, within levels, as a share of the mean."""
     numbered = trials.dropna(subset="trial")
     pair = numbered[["trial", "response"]]
-    time, count = (pair - pair.groupby(numbered["filter_width"]).transform("mean")).to_numpy().T
+    time, count = (pair - pair.groupby(numbered[factor]).transform("mean")).to_numpy().T
     if not time.any() or not numbered["response"].any():
         return math.nan
     return float(time @ count / (time @ time) * np.ptp(numbered["trial"].to_numpy()) / numbered["response"].mean())

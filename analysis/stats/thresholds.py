@@ -9,11 +9,14 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.analysis.stats.panel import Panel, resample_all
 from pareidolab.analysis.stats.peak import find_peak
+from pareidolab.design import Factor
 
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def threshold_tables(trials: pd.DataFrame, lowest_kept_score: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def threshold_tables(
+    trials: pd.DataFrame, factor: Factor, lowest_kept_score: float, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Curves and peaks of one machine, counted again from its `scores` at each threshold."""
     try:
         scores = [np.array(cell.replace(",", ".").split(), dtype=float) for cell in trials["scores"]]
@@ -24,7 +27,7 @@ def threshold_tables(trials: pd.DataFrame, lowest_kept_score: float, seed: int) 
     curves, peaks = [], []
     for threshold in [threshold for threshold in THRESHOLDS if threshold >= lowest_kept_score]:
         counted = trials.assign(response=[float(np.sum(kept > threshold)) for kept in scores])
-        curves.append(mean_curve(counted, "response").assign(threshold=threshold))
-        peak = asdict(find_peak(resample_all(Panel.of(counted), seed)))
+        curves.append(mean_curve(counted, "response", factor.name).assign(threshold=threshold))
+        peak = asdict(find_peak(resample_all(Panel.of(counted, factor), seed)))
         peaks.append({"observer": trials["observer"].iloc[0], "threshold": threshold, **peak})
     return pd.concat(curves, ignore_index=True), pd.DataFrame(peaks)

@@ -1,4 +1,4 @@
-"""The counting task: how many faces do you see in this noise?"""
+"""A study that crosses its factors: every image of the person's set, in a shuffled order."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pareidolab.experiment.plan import Phase, digit_keys
+from pareidolab.experiment.plan import Plan, Step, Text, Trial
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.formats.sessions import COUNTING_COLUMNS, HIGHEST_KEY, Row
-from pareidolab.settings.counting import CountingSettings
-from pareidolab.stimuli.families.gaussian import noise_image
+from pareidolab.seeds import seeded_by
+from pareidolab.settings.crossed import CrossedSettings
 
 # No seed group can have this name, so practice never shows a trial's image.
 PRACTICE_GROUP = "_practice"
@@ -29,9 +29,8 @@ def shuffled_order(images: int, repetitions: int, rng: np.random.Generator) -> l
 
 
 @dataclass(frozen=True)
-class CountingTask:
-    settings: CountingSettings
-    columns = (*COUNTING_COLUMNS, "interruptions")
+class CrossedPlanner:
+    settings: CrossedSettings
 
     def groups(self) -> list[Row]:
         return [{"seed_group": name} for name in self.settings.stimuli.seed_groups]
@@ -48,11 +47,25 @@ class CountingTask:
             trials.append({"trial": len(trials) + 1, "repetition": shown[index], **own[index].trial_columns()})
         return trials[: self.settings.session.pilot_trials] if pilot else trials
 
-    def phase_of(self, trial: Row) -> Phase:
-        session, keys = self.settings.session, digit_keys(range(HIGHEST_KEY + 1))
-        return Phase(self.settings.text.instructions, keys, session.blank_s, break_every=session.break_every)
+    def plan(self, schedule: Sequence[Row], participant: str) -> Plan:
+        design, text, every = self.settings.design, self.settings.text, self.settings.session.break_every
+        practice = self._practice_images(seeded_by("practice", participant))
+        steps: list[Step] = [Text(text.instructions)]
+        steps += [Trial({"stimulus": name}, design.timing, design.response, is_practice=True) for name in practice]
+        if practice:
+            steps.append(Text(text.after_practice))
+        for index, planned in enumerate(schedule):
+            if index and every and index % every == 0:
+                steps.append(Text(text.pause, is_break=True))
+            steps.append(Trial(planned, design.timing, design.response))
+        return Plan(steps, practice)
 
-    def practice(self, rng: np.random.Generator) -> tuple[list[Pixels], str]:
-        widths = np.resize(rng.permutation(self.settings.stimuli.filter_widths), self.settings.session.practice_trials)
-        images = [noise_image(self.settings.stimuli, PRACTICE_GROUP, w, i).pixels for i, w in enumerate(widths)]
-        return images, self.settings.text.after_practice
+    def _practice_images(self, rng: np.random.Generator) -> dict[str, Pixels]:
+        family, cells = self.settings.stimuli, self.settings.design.stimulus_cells()
+        chosen = [
+            cells[place] for place in np.resize(rng.permutation(len(cells)), self.settings.session.practice_trials)
+        ]
+        return {
+            family.name_of(cell, PRACTICE_GROUP, index): family.picture(cell, PRACTICE_GROUP, index).pixels
+            for index, cell in enumerate(chosen)
+        }

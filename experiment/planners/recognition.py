@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from pareidolab.experiment.plan import Phase, digit_keys
-from pareidolab.formats.images import Pixels
+from pareidolab.design import Timing
+from pareidolab.experiment.plan import Plan, Step, Text, Trial
+from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.formats.sessions import RECOGNITION_COLUMNS, VIEWS, Row
+from pareidolab.formats.recognition import VIEWS
+from pareidolab.responses.base import digit_keys
+from pareidolab.responses.choice import Choice
 from pareidolab.settings.recognition import RecognitionSettings
 
 # Each rotation is followed by the one that swaps old and new, so an unfinished round is as even as it can be.
@@ -22,9 +26,8 @@ def role(face_set: int, rotation: int) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class RecognitionTask:
+class RecognitionPlanner:
     settings: RecognitionSettings
-    columns = (*RECOGNITION_COLUMNS, "interruptions")
 
     def groups(self) -> list[Row]:
         return [{"learn_view": view, "rotation": rotation} for rotation in ROTATIONS for view in VIEWS]
@@ -52,14 +55,21 @@ class RecognitionTask:
         shuffled = [trials[int(index)] for trials in phases.values() for index in rng.permutation(len(trials))[:length]]
         return [{"trial": number} | trial for number, trial in enumerate(shuffled, start=1)]
 
-    def phase_of(self, trial: Row) -> Phase:
-        session, text = self.settings.session, self.settings.text
-        if trial["phase"] == "learn":
-            return Phase(text.instructions, {}, session.blank_s, session.exposure_s)
-        if trial["phase"] == "rating":
-            return Phase(text.rating, digit_keys(range(1, 4)), session.blank_s)
-        named = text.test.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
-        return Phase(named, {session.old_key: "old", session.new_key: "new"}, session.blank_s)
+    def plan(self, schedule: Sequence[Row], participant: str) -> Plan:
+        steps: list[Step] = []
+        for phase, trials in groupby(schedule, key=lambda trial: trial["phase"]):
+            instructions, timing, response = self._phase(phase)
+            steps.append(Text(instructions))
+            steps += [Trial(planned, timing, response, exposure_column="exposure_s") for planned in trials]
+        return Plan(steps)
 
-    def practice(self, rng: np.random.Generator) -> tuple[list[Pixels], str]:
-        return [], ""
+    def _phase(self, name: str) -> tuple[str, Timing, Choice | None]:
+        session, text = self.settings.session, self.settings.text
+        if name == "learn":
+            timed = Timing(exposure_s=session.exposure_s, deadline_s=session.exposure_s, blank_s=session.blank_s)
+            return text.instructions, timed, None
+        self_paced = Timing(blank_s=session.blank_s)
+        if name == "rating":
+            return text.rating, self_paced, Choice(answers=digit_keys(range(1, 4)))
+        named = text.test.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
+        return named, self_paced, Choice(answers={session.old_key: "old", session.new_key: "new"})

@@ -16,13 +16,13 @@ import numpy as np
 
 from pareidolab.console import plural
 from pareidolab.errors import UserError
-from pareidolab.experiment.plan import digit_keys
 from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.psychopy.scaling import MENDS
 from pareidolab.experiment.psychopy.screen import Screen, open_screen
 from pareidolab.formats.manifest import Stimulus
+from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.settings.common import TextSettings
-from pareidolab.study import Study
+from pareidolab.study import StudyFolder
 
 NEEDED_MB = 5
 SILENCE_S = 10
@@ -101,10 +101,10 @@ def check_sync(screen: Screen) -> str:
 def check_keys(screen: Screen) -> str:
     """Invites the experimenter to press every digit."""
     keys, digits = Keys(screen), digit_keys(range(10))
-    heard: set[int] = set()
+    heard: set[Answer] = set()
     with suppress(StopRequested):
         while len(heard) < 10:
-            listed = " ".join(map(str, sorted(heard)))
+            listed = " ".join(map(str, sorted(heard, key=str)))
             invitation = f"Press each key from 0 to 9.\n\nHeard: {listed}\n\nThe space bar skips this test."
             press = keys.wait([*digits, "space", "escape"], 0, screen.show_text(invitation) + SILENCE_S)
             if press is None or press.name not in digits:
@@ -136,7 +136,7 @@ class Verdict:
             return cls(name, "FAILED", str(error))
 
 
-def check_apparatus(study: Study, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
+def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
     """Every check, even after one has failed, and the apparatus as a session would record it."""
     verdicts = [
         Verdict.of("disk", lambda: check_disk(study.sessions)),
@@ -153,7 +153,7 @@ def check_apparatus(study: Study, windowed: bool) -> tuple[list[Verdict], dict[s
     try:
         with open_screen(display, TextSettings(), display.fov, image_px, windowed) as screen:
             verdicts += [Verdict.of(name, partial(check, screen)) for name, check in on_screen.items()]
-            return verdicts, screen.apparatus()
+            return verdicts, screen.apparatus().record()
     except UserError as error:
         untested = [Verdict(name, "UNTESTED", "it needs a window") for name in on_screen]
         return [*verdicts, Verdict("window", "FAILED", str(error)), *untested], {}

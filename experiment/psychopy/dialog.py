@@ -6,25 +6,24 @@ from dataclasses import replace
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.psychopy.screen import list_screens
 from pareidolab.experiment.record.enrol import ChangesNotAccepted, Request, enrol
 from pareidolab.formats.sessions import checked_id
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.roster.judge import roster_of
 from pareidolab.roster.reading.values import as_gender, id_key
-from pareidolab.study import Study
+from pareidolab.study import StudyFolder
 
 NOT_GIVEN = "not given"
 REAL, PILOT = "real participant", "pilot (short, never analysed)"
 GENDERS = [NOT_GIVEN, "female", "male", "non-binary", "other"]
 
 
-def ask_participant(study: Study, request: Request) -> Request | None:
+def ask_participant(study: StudyFolder, request: Request) -> Request | None:
     """Asks again, with the reason, until the answer can be run. None means Cancel."""
     study.current_stimuli()
     list_screens()
-    sessions = roster_of([study.sessions, study.pilots], study.settings.paradigm).sessions
+    sessions = roster_of([study.sessions, study.pilots], study.design).sessions
     known = {(id_key(session.participant), session.pilot) for session in sessions}
     unfinished = [
         f"{session.participant} ({'pilot, ' * session.pilot}{session.done} of {session.total})"
@@ -40,7 +39,7 @@ def ask_participant(study: Study, request: Request) -> Request | None:
             if (id_key(answer.participant), answer.pilot) in known and answer.fov == study.settings.display.fov:
                 # A field left as it was offered is no claim about the first sitting.
                 answer = replace(answer, fov=None)
-            enrol(study, task_of(study.settings), answer)
+            enrol(study, answer)
         except ChangesNotAccepted as error:
             note, asks_to_accept = f"{error.summary} Cancel and undo that, or tick the box if it is meant.", True
         except UserError as error:

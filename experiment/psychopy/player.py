@@ -1,123 +1,109 @@
-"""Takes a participant through the trials that remain: instructions, practice, pauses and the close."""
+"""Plays a plan's steps in the window, and hands each answer to the recorder."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pareidolab.experiment.plan import Phase, Task, seeded_by
-from pareidolab.experiment.psychopy.keys import Keys, StopRequested
+from pareidolab.experiment.plan import Step, Text, Trial, with_progress
+from pareidolab.experiment.psychopy.keys import Keys, Press, StopRequested
 from pareidolab.experiment.psychopy.screen import Screen
 from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels
-from pareidolab.formats.sessions import Row
-from pareidolab.settings.reading import Settings
+from pareidolab.settings.common import TextSettings
 
 GO, PAUSE, STOP, YES = "space", "p", "escape", "y"
 CLOSING_S = 3.0
 
 
 @dataclass
-class Presenter:
-    task: Task
-    settings: Settings
+class WindowPlayer:
+    text: TextSettings
     recorder: Recorder
     screen: Screen
     keys: Keys
     read_stimulus: Callable[[str], Pixels]
     blank_until_s: float = 0.0
 
-    def run(self) -> None:
-        recorder, order = self.recorder, self.recorder.sidecar.trial_order
-        first = recorder.done
-        for index in range(first, recorder.total):
-            phase = self.task.phase_of(order[index])
-            self._before_trial(index, phase, is_first=index == first)
-            following = order[index + 1]["stimulus"] if index + 1 < recorder.total else None
-            answer = self._trial(phase, self.read_stimulus(order[index]["stimulus"]), following)
-            # The image may have been on screen when the last sitting ended.
-            answer["interruptions"] += index == first and recorder.resumed
-            if phase.exposure_s and answer["interruptions"]:
-                recorder.log("timed_exposure_interrupted")
-            recorder.save_trial(answer)
-        recorder.verify()
-        focus = {"keys_ignored_in_other_windows": self.keys.ignored_elsewhere, "focus_losses": self.keys.focus.losses}
-        recorder.log("completed", "complete", **focus)
+    def play(self, steps: Sequence[Step]) -> None:
+        for step, following in zip(steps, [*steps[1:], None], strict=False):
+            if isinstance(step, Text):
+                self._text(step)
+            else:
+                upcoming = following.stimulus if isinstance(following, Trial) else None
+                self.recorder.take(step, self._trial(step, upcoming))
+        self.recorder.complete(
+            keys_ignored_in_other_windows=self.keys.ignored_elsewhere, focus_losses=self.keys.focus.losses
+        )
 
     def close(self) -> None:
-        shown_s = self.screen.show_text(self.settings.text.closing)
+        shown_s = self.screen.show_text(self.text.closing)
         self.keys.wait([GO, STOP], shown_s, shown_s + CLOSING_S)
 
-    def _before_trial(self, index: int, phase: Phase, is_first: bool) -> None:
-        text, every = self.settings.text, phase.break_every
-        if index == 0 or phase != self.task.phase_of(self.recorder.sidecar.trial_order[index - 1]):
-            self._message(phase.instructions)
-            if index == 0:
-                self._practise(phase)
-        elif is_first:
-            self._message(text.resume)
-        elif every and index % every == 0:
-            self._pause("break")
+    def _text(self, step: Text) -> None:
+        if step.is_break:
+            self._pause("break", step.message)
+        else:
+            self._message(step.message)
 
-    def _practise(self, phase: Phase) -> None:
-        images, closing_text = self.task.practice(seeded_by("practice", self.recorder.sidecar.participant))
-        if images:
-            self.recorder.log("practised", answers=[self._trial(phase, pixels) for pixels in images])
-            self._message(closing_text)
-
-    def _trial(self, phase: Phase, pixels: Pixels, following: str | None = None) -> Row:
-        """Show one image until it is answered or its time is up. After a pause it is shown, and timed, anew."""
-        self.screen.load(pixels)
+    def _trial(self, trial: Trial, upcoming: str | None) -> Row:
+        """After a pause the image is shown, and timed, anew."""
+        self.screen.load(self.read_stimulus(trial.stimulus))
         self.keys.wait([], 0, self.blank_until_s)
-        focus_losses = self.keys.focus.losses
-        answer: Row = {"interruptions": 0} | ({"exposure_s": 0.0} if phase.exposure_s else {})
+        answers = trial.response.keys() if trial.response else {}
+        losses_before, pauses, exposure_s = self.keys.focus.losses, 0, 0.0
         while True:
-            onset_s = self.screen.show_image()
-            if following:
-                # Keys are timed by another thread, so decoding now costs the response nothing.
-                self.read_stimulus(following)
-            # Half a frame early, so that the flip which ends the exposure is the one nearest to its end.
-            until_s = onset_s + (phase.exposure_s or math.inf) - self.screen.frame_s / 2
-            press = self.keys.wait([*phase.keys, PAUSE, STOP], onset_s, until_s)
-            if phase.blank_s or phase.exposure_s:
-                # The blank runs on while the answer is saved, so that a slow disk does not lengthen it.
-                offset_s = self.screen.show_grey()
-                self.blank_until_s = offset_s + phase.blank_s
-                if phase.exposure_s:
-                    answer["exposure_s"] = round(answer["exposure_s"] + offset_s - onset_s, 6)
-            if press is None or press.name in phase.keys:
-                answer["interruptions"] += self.keys.focus.losses - focus_losses
-            if press is None:
-                return answer
-            if press.name in phase.keys:
-                return answer | {"response": phase.keys[press.name], "rt": round(press.time_s - onset_s, 6)}
-            answer["interruptions"] += 1
+            press, onset_s, shown_for_s = self._show(trial, [*answers, PAUSE, STOP], upcoming)
+            exposure_s += shown_for_s
+            if press is None or press.name in answers:
+                break
+            pauses += 1
             if press.name == PAUSE:
-                self._pause("pause")
+                self._pause("pause", self.text.pause)
             else:
                 self._confirm_stop()
+        answer: Row = {"interruptions": pauses + self.keys.focus.losses - losses_before}
+        if trial.timing.exposure_s:
+            answer[trial.exposure_column] = round(exposure_s, 6)
+        if press:
+            answer |= {"response": answers[press.name], "rt": round(press.time_s - onset_s, 6)}
+        return answer
 
-    def _pause(self, kind: str) -> None:
+    def _show(self, trial: Trial, keys: list[str], upcoming: str | None) -> tuple[Press | None, float, float]:
+        """The key that ended the showing, the time of the onset, and how long the image was on screen."""
+        timing = trial.timing
+        onset_s = self.screen.show_image()
+        if upcoming:
+            # Keys are timed by another thread, so decoding now costs the response nothing.
+            self.read_stimulus(upcoming)
+        # Half a frame early, so that the flip which ends the exposure is the one nearest to its end.
+        deadline_s = onset_s + (timing.deadline_s or math.inf) - self.screen.frame_s / 2
+        hide_at_s = min(deadline_s, onset_s + (timing.exposure_s or math.inf) - self.screen.frame_s / 2)
+        press = self.keys.wait(keys, onset_s, hide_at_s)
+        if not (timing.blank_s or timing.exposure_s):
+            return press, onset_s, 0.0
+        end_s = offset_s = self.screen.show_grey()
+        if press is None and deadline_s > hide_at_s:
+            press = self.keys.wait(keys, onset_s, deadline_s)
+            end_s = self.keys.now()
+        # The blank runs on while the answer is saved, so that a slow disk does not lengthen it.
+        self.blank_until_s = end_s + timing.blank_s
+        return press, onset_s, offset_s - onset_s
+
+    def _pause(self, kind: str, message: str) -> None:
         self.recorder.log(kind)
-        self._message(self.settings.text.pause)
+        self._message(message)
         self.recorder.log("continued")
 
-    def _message(self, template: str) -> None:
-        progress = {"{done}": self.recorder.done, "{total}": self.recorder.total}
-        while self._ask(_fill(template, progress), [GO, STOP]) == STOP:
+    def _message(self, message: str) -> None:
+        while self._ask(with_progress(message, self.recorder.done, self.recorder.total), [GO, STOP]) == STOP:
             self._confirm_stop()
 
     def _confirm_stop(self) -> None:
-        if self._ask(self.settings.text.confirm_stop, [GO, STOP, YES]) != GO:
+        if self._ask(self.text.confirm_stop, [GO, STOP, YES]) != GO:
             raise StopRequested("Escape")
 
     def _ask(self, message: str, names: list[str]) -> str:
         press = self.keys.wait(names, self.screen.show_text(message))
         assert press is not None
         return press.name
-
-
-def _fill(template: str, values: Mapping[str, int]) -> str:
-    # Not str.format, which would trip over any other brace in a lab's text.
-    for placeholder, value in values.items():
-        template = template.replace(placeholder, str(value))
-    return template

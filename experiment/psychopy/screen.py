@@ -11,6 +11,7 @@ from PIL import Image
 from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.experiment.psychopy.scaling import ask_for_true_pixels, system_rescales
+from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.images import Pixels
 from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing, shown_px
 from pareidolab.settings.common import DisplaySettings, TextSettings
@@ -198,7 +199,7 @@ class Screen:
         top, left = (self.height_px - side) // 2, (self.width_px - side) // 2
         return frame[top : top + side, left : left + side]
 
-    def apparatus(self) -> dict[str, object]:
+    def apparatus(self) -> Apparatus:
         from pyglet.gl import gl_info
 
         calibration = self.calibration
@@ -208,23 +209,23 @@ class Screen:
             full_field_px = round(self.side_px / SCREEN_SHARE[self.fov])
             full_field_cm = calibration.screen_height_cm * full_field_px / self.screen_px[1]
             degrees = Viewing(full_field_cm, calibration.distance_cm, full_field_px).image_deg(self.fov)
-        return {
-            "fullscreen": bool(self.window.fullscr),
-            "screen_px": list(self.screen_px),
-            "framebuffer_px": [self.width_px, self.height_px],
-            "fov": self.fov,
-            "image_px": self.side_px,
-            "image_deg": degrees and round(degrees, 3),
-            "interpolation": self.display.interpolation,
-            "background": self.display.background,
-            "monitor": self.display.monitor or None,
-            "screen_height_cm": calibration.screen_height_cm,
-            "distance_cm": calibration.distance_cm,
-            "luminance_cd_m2": calibration.luminance_cd_m2,
-            "gamma": calibration.gamma,
-            "calibrated": calibration.gamma is not None,
-            "frame_rate_hz": round(1 / self.frame_s, 1),
-            "vertical_sync": self.vertical_sync,
-            "rescaled_by_system": self.rescaled_by_system,
-            "renderer": gl_info.get_renderer(),
-        }
+        return Apparatus(
+            fullscreen=bool(self.window.fullscr),
+            screen_px=self.screen_px,
+            framebuffer_px=(self.width_px, self.height_px),
+            fov=self.fov,
+            image_px=self.side_px,
+            image_deg=degrees and round(degrees, 3),
+            interpolation=self.display.interpolation,
+            background=self.display.background,
+            monitor=self.display.monitor or None,
+            screen_height_cm=calibration.screen_height_cm,
+            distance_cm=calibration.distance_cm,
+            luminance_cd_m2=calibration.luminance_cd_m2,
+            gamma=calibration.gamma,
+            calibrated=calibration.gamma is not None,
+            frame_rate_hz=round(1 / self.frame_s, 1),
+            vertical_sync=self.vertical_sync,
+            rescaled_by_system=self.rescaled_by_system,
+            renderer=gl_info.get_renderer(),
+        )

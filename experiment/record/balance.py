@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from pareidolab.experiment.plan import Task
-from pareidolab.formats.sessions import Row
+from pareidolab.experiment.plan import Planner
+from pareidolab.formats.columns import Row
 from pareidolab.roster.session import Session
 
 
@@ -26,6 +26,6 @@ def next_group(groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
     return min(groups, key=crowding)
 
 
-def assign(task: Task, groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
+def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
     group = next_group(groups, peers, fov)
-    return group | task.extra_duties(group, peers)
+    return group | planner.extra_duties(group, peers)

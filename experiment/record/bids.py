@@ -7,18 +7,20 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pareidolab import __version__
+from pareidolab._version import __version__
+from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.record.bids_columns import PARTICIPANT_COLUMNS, TRIAL_COLUMNS
+from pareidolab.experiment.record.bids_descriptions import participant_descriptions, trial_descriptions
 from pareidolab.files import write_atomically
 from pareidolab.folders import require_empty, require_room, staged_folder
+from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import Stimulus, read_manifest
-from pareidolab.formats.sessions import Row, Sidecar
+from pareidolab.formats.sessions import Sidecar
 from pareidolab.formats.tables import format_cell
 from pareidolab.roster.judge import Roster
 from pareidolab.roster.session import Session
 from pareidolab.roster.unlike import FIXED_SECTIONS, Difference, differences_among
-from pareidolab.study import SETTINGS_FILE, Study
+from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 BIDS_VERSION = "1.10.0"
 README = """{name}
@@ -31,7 +33,7 @@ code/study.toml the study's settings. Each participant's JSON file has their own
 """
 
 
-def export_bids(study: Study, roster: Roster, folder: Path) -> list[str]:
+def export_bids(study: StudyFolder, roster: Roster, folder: Path) -> list[str]:
     """Writes the roster's people, and returns what the user should know about that."""
     require_empty(folder, "Delete it, or name a new folder with --out.")
     roster.require_clear()
@@ -44,6 +46,10 @@ def export_bids(study: Study, roster: Roster, folder: Path) -> list[str]:
     return [
         *roster.choices,
         *roster.notes,
+        *(
+            [f"Not exported, since the design has no such column: {listing(roster.other_columns)}."]
+            * bool(roster.other_columns)
+        ),
         *(f"Left out {s.participant}: {_reason_to_leave_out(s)}." for s in roster.sessions if s not in people),
         *(f"Not everyone was run alike, as participants.tsv records: {difference}." for difference in differences),
     ]
@@ -68,7 +74,9 @@ def subject_labels(participants: Sequence[str]) -> list[str]:
     return [f"sub-{label}" for label in labels]
 
 
-def _write_dataset(study: Study, people: Sequence[Session], differences: Sequence[Difference], root: Path) -> None:
+def _write_dataset(
+    study: StudyFolder, people: Sequence[Session], differences: Sequence[Difference], root: Path
+) -> None:
     task, simulated = study.settings.paradigm, people[0].kind == "simulated"
     name = study.folder.resolve().name + (" (SIMULATED data)" if simulated else "")
     stimuli = {stimulus.name: stimulus for stimulus in read_manifest(study.manifest)}
@@ -76,7 +84,8 @@ def _write_dataset(study: Study, people: Sequence[Session], differences: Sequenc
     _copy_stimuli(
         study, {t["stimulus"]: stimuli[t["stimulus"]] for own in trials.values() for t in own if t["stim_file"]}, root
     )
-    columns = [c for c in TRIAL_COLUMNS if any(format_cell(t.get(c)) for own in trials.values() for t in own)]
+    of_trials = trial_descriptions(study.design)
+    columns = [c for c in of_trials if any(format_cell(t.get(c)) for own in trials.values() for t in own)]
     participants = []
     for subject, session in zip(subject_labels([session.participant for session in people]), people, strict=True):
         stem = root / subject / "beh" / f"{subject}_task-{task}_beh"
@@ -85,14 +94,14 @@ def _write_dataset(study: Study, people: Sequence[Session], differences: Sequenc
             _write_json(stem.with_suffix(".json"), _session_details(session.sidecar))
         participants.append({"participant_id": subject} | _participant(session, differences))
 
-    described = PARTICIPANT_COLUMNS | {
+    described = participant_descriptions(study.design) | {
         _column_of(difference): {"Description": f"{difference.setting}, which was not the same for everyone."}
         for difference in differences
     }
     described = {column: text for column, text in described.items() if any(column in row for row in participants)}
     _write_tsv(root / "participants.tsv", ["participant_id", *described], participants)
     _write_json(root / "participants.json", described)
-    _write_json(root / f"task-{task}_beh.json", {"TaskName": task} | {c: TRIAL_COLUMNS[c] for c in columns})
+    _write_json(root / f"task-{task}_beh.json", {"TaskName": task} | {c: of_trials[c] for c in columns})
     write_atomically(root / "code" / SETTINGS_FILE, (study.folder / SETTINGS_FILE).read_bytes())
     generated = [{"Name": "pareidolab", "Version": __version__}]
     description = {"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw", "GeneratedBy": generated}
@@ -113,7 +122,7 @@ def _trials(session: Session, stimuli: Mapping[str, Stimulus]) -> list[Row]:
     return trials
 
 
-def _copy_stimuli(study: Study, shown: Mapping[str, Stimulus], root: Path) -> None:
+def _copy_stimuli(study: StudyFolder, shown: Mapping[str, Stimulus], root: Path) -> None:
     for stimulus in shown.values():
         stimulus.read(study.stimuli)
     size = sum((study.stimuli / stimulus.file).stat().st_size for stimulus in shown.values())
@@ -128,7 +137,7 @@ def _session_details(sidecar: Sidecar) -> dict[str, object]:
     return {
         "Instructions": sidecar.settings.get("text", {}).get("instructions", ""),
         "Settings": {name: sidecar.settings[name] for name in FIXED_SECTIONS if name in sidecar.settings},
-        "Apparatus": sidecar.apparatus,
+        "Apparatus": sidecar.apparatus.record() if sidecar.apparatus else {},
         "SoftwareVersionsUsed": sidecar.versions,
     }
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.plan import Task, seeded_by
-from pareidolab.experiment.record.balance import assign, holding_a_place
+from pareidolab.experiment.plan import planner_of
+from pareidolab.experiment.record.balance import holding_a_place, place_in_group
 from pareidolab.experiment.record.locks import exclusive, one_enrolment_at_a_time
 from pareidolab.experiment.record.recorder import Recorder
-from pareidolab.formats.sessions import Row, Sidecar, find_session, read_sidecar
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar, find_session, read_sidecar
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.provenance import versions
 from pareidolab.roster.choosing import describe_clash
@@ -20,8 +21,9 @@ from pareidolab.roster.judge import Roster, roster_of
 from pareidolab.roster.reading.values import as_gender, id_key
 from pareidolab.roster.session import Session
 from pareidolab.roster.unlike import FIXED_SECTIONS, changes
-from pareidolab.settings.reading import differences
-from pareidolab.study import Study
+from pareidolab.seeds import seeded_by
+from pareidolab.settings.changes import require_unchanged
+from pareidolab.study import StudyFolder
 
 
 class ChangesNotAccepted(UserError):
@@ -47,19 +49,19 @@ class Request:
         values = {"gender": as_gender(self.gender or ""), "fov": self.fov, "seed_group": self.seed_group}
         return {name: value for name, value in values.items() if value}
 
-    def folder(self, study: Study) -> Path:
+    def folder(self, study: StudyFolder) -> Path:
         return study.pilots if self.pilot else study.sessions
 
-    def roster(self, study: Study) -> Roster:
-        return roster_of([self.folder(study)], study.settings.paradigm)
+    def roster(self, study: StudyFolder) -> Roster:
+        return roster_of([self.folder(study)], study.design)
 
 
 @contextmanager
-def enrolled(study: Study, task: Task, request: Request) -> Iterator[Recorder]:
+def enrolled(study: StudyFolder, request: Request) -> Iterator[Recorder]:
     """Holds the participant's ID and their place in a group, against other windows and stations."""
     with exclusive(request.folder(study), request.participant):
         with one_enrolment_at_a_time(request.folder(study)):
-            recorder = enrol(study, task, request)
+            recorder = enrol(study, request)
             recorder.reserve()
         try:
             yield recorder
@@ -67,7 +69,7 @@ def enrolled(study: Study, task: Task, request: Request) -> Iterator[Recorder]:
             recorder.release()
 
 
-def enrol(study: Study, task: Task, request: Request) -> Recorder:
+def enrol(study: StudyFolder, request: Request) -> Recorder:
     """Writes nothing. Trouble with other people's files never keeps this one waiting."""
     sessions = [session for session in request.roster(study).sessions if session.pilot == request.pilot]
     own = [session for session in sessions if id_key(session.participant) == id_key(request.participant)]
@@ -78,12 +80,12 @@ def enrol(study: Study, task: Task, request: Request) -> Recorder:
         )
         raise UserError(f"{clash} Choose another participant ID, or move one out of {request.folder(study)}.")
     if own and not _never_began(own[0]):
-        return _resume(study, task, request, own[0])
+        return _resume(study, request, own[0])
     taken = find_session(request.folder(study), request.participant)
     if taken and not (own and own[0].home.name == taken.name):
         read_sidecar(taken)
         raise UserError(f"{taken} exists, but is not a session to resume. Choose another participant ID.")
-    return _start(study, task, request, others, taken or request.folder(study) / f"{request.participant}.csv")
+    return _start(study, request, others, taken or request.folder(study) / f"{request.participant}.csv")
 
 
 def _never_began(session: Session) -> bool:
@@ -92,18 +94,19 @@ def _never_began(session: Session) -> bool:
     return bool(sidecar and sidecar.status == "running" and not sidecar.events and not session.home.exists())
 
 
-def _start(study: Study, task: Task, request: Request, others: Sequence[Session], path: Path) -> Recorder:
+def _start(study: StudyFolder, request: Request, others: Sequence[Session], path: Path) -> Recorder:
     observer = {"gender": "", "fov": study.settings.display.fov} | request.stated()
     if observer["fov"] not in SCREEN_SHARE:
         raise UserError(f"The field of view is full or half, not '{observer['fov']}'.")
-    groups = [g for g in task.groups() if request.seed_group in (None, g.get("seed_group"))]
+    planner = planner_of(study.settings)
+    groups = [g for g in planner.groups() if request.seed_group in (None, g.get("seed_group"))]
     if not groups:
         raise UserError(f"This study has no seed group '{request.seed_group}'. See seed_groups in study.toml.")
     stimuli = study.current_stimuli()
     changed = [] if request.pilot else changes_since_last(study, others)
     if changed and not request.accept_changes:
         raise ChangesNotAccepted(changed)
-    group = assign(task, groups, [session.observer for session in holding_a_place(others)], observer["fov"])
+    group = place_in_group(planner, groups, [session.observer for session in holding_a_place(others)], observer["fov"])
     rng = seeded_by("order", study.settings.stimuli.seed, request.participant, request.pilot)
     sidecar = Sidecar(
         paradigm=study.settings.paradigm,
@@ -112,25 +115,26 @@ def _start(study: Study, task: Task, request: Request, others: Sequence[Session]
         status="running",
         pilot=request.pilot,
         observer=observer | group | ({"pilot": True} if request.pilot else {}),
-        settings=study.settings.model_dump(),
+        design=study.design,
+        settings=study.settings.record(),
         accepted_changes=changed,
         versions=versions("psychopy", "psychopy-lib", "psychtoolbox", "pyglet", "numpy", "pillow"),
-        trial_order=task.schedule(stimuli, group, request.pilot, rng),
+        trial_order=planner.schedule(stimuli, group, request.pilot, rng),
     )
-    return Recorder(path, _columns(task, request), sidecar)
+    return Recorder(path, study.design, sidecar)
 
 
-def changes_since_last(study: Study, sessions: Sequence[Session]) -> list[str]:
+def changes_since_last(study: StudyFolder, sessions: Sequence[Session]) -> list[str]:
     """How study.toml differs from the settings of the person who started last."""
     sidecars = [session.sidecar for session in sessions if session.sidecar and session.sidecar.started]
     if not any(session.done for session in sessions) or not sidecars:
         return []
     latest = max(datetime.fromisoformat(sidecar.started).astimezone() for sidecar in sidecars)
     last = [sidecar for sidecar in sidecars if datetime.fromisoformat(sidecar.started).astimezone() == latest]
-    return min((changes(sidecar.settings, study.settings.model_dump()) for sidecar in last), key=len)
+    return min((changes(sidecar.settings, study.settings.record()) for sidecar in last), key=len)
 
 
-def _resume(study: Study, task: Task, request: Request, session: Session) -> Recorder:
+def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
     path, who = session.home, session.participant
     if session.sidecar is None:
         read_sidecar(path)
@@ -141,11 +145,12 @@ def _resume(study: Study, task: Task, request: Request, session: Session) -> Rec
     if sidecar.status == "complete" or session.kind != "human" or finished_in_a_copy:
         raise UserError(f"{who} has already finished ({path}). Choose another participant ID.")
     fixed = {name: value for name, value in sidecar.settings.items() if name in ("paradigm", *FIXED_SECTIONS)}
-    if changed := differences(fixed, study.settings.model_dump()):
-        raise UserError(
-            f"{who} cannot go on, because study.toml has changed: {listing(changed)}.\n"
-            f"Undo that; the first sitting's settings are in {path.with_suffix('.json')}."
-        )
+    require_unchanged(
+        fixed,
+        study.settings.record(),
+        f"{who} cannot go on, because study.toml has changed",
+        f"Undo that; the first sitting's settings are in {path.with_suffix('.json')}.",
+    )
     for name, value in request.stated().items():
         if session.observer.get(name) != value:
             raise UserError(
@@ -159,7 +164,7 @@ def _resume(study: Study, task: Task, request: Request, session: Session) -> Rec
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "
             "Restore the stimuli folder."
         )
-    return Recorder(path, _columns(task, request), sidecar, _answers_so_far(session, sidecar))
+    return Recorder(path, study.design, sidecar, _answers_so_far(session, sidecar))
 
 
 def _answers_so_far(session: Session, sidecar: Sidecar) -> list[Row]:
@@ -178,8 +183,3 @@ def _answers_so_far(session: Session, sidecar: Sidecar) -> list[Row]:
         if index >= len(plan) or (row["trial"], row["stimulus"]) != plan[index]:
             raise UserError(f"{session.home}: trial {index + 1} is not the one that was planned. {mend}")
     return [row | {"response": row["typed"]} for row in rows]
-
-
-def _columns(task: Task, request: Request) -> list[str]:
-    # The mark keeps a pilot out of the analysis even when its file is moved.
-    return [*task.columns, *(["pilot"] if request.pilot else [])]

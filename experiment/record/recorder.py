@@ -6,9 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from pareidolab.design import Design
 from pareidolab.errors import UserError
+from pareidolab.experiment.plan import Trial
 from pareidolab.files import flush_to_drive, write_atomically
-from pareidolab.formats.sessions import Row, Sidecar, sidecar_path
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar, sidecar_path
 from pareidolab.formats.tables import format_rows
 from pareidolab.provenance import now
 
@@ -34,15 +37,18 @@ class Recorder:
     `answers` are those of earlier sittings, in order.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str], sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
+    def __init__(self, path: Path, design: Design, sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
         self.path = self.saved_in = path
-        self.columns = columns
+        # The mark keeps a pilot out of the analysis even when its file is moved.
+        self.columns = [column.name for column in design.columns] + ["pilot"] * sidecar.pilot
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
         self.done = len(answers)
         lines = [self._line(index, answer) for index, answer in enumerate(answers)]
-        self._content = b"".join([format_rows([columns]).encode(), *lines])
+        self._content = b"".join([format_rows([self.columns]).encode(), *lines])
+        self._may_have_seen_next = self.resumed
+        self._practice: list[Row] = []
 
     def reserve(self) -> None:
         """Takes the place in its group, for other stations to see."""
@@ -62,6 +68,32 @@ class Recorder:
         else:
             self.log("started", status="running", **details)
             write_atomically(self.path, self._content)
+
+    def take(self, trial: Trial, answer: Row) -> None:
+        """What a player calls after each trial. Practice goes to the sidecar alone."""
+        if trial.is_practice:
+            self._practice.append(answer)
+            return
+        if self._practice:
+            self.log("practised", answers=self._practice)
+            self._practice = []
+        # The image may have been on screen when the last sitting ended.
+        answer = answer | {"interruptions": answer["interruptions"] + self._may_have_seen_next}
+        self._may_have_seen_next = False
+        if trial.timing.exposure_s and answer["interruptions"]:
+            self.log("timed_exposure_interrupted")
+        self.save_trial(answer)
+
+    def save_at_once(self, answers: Sequence[Row]) -> None:
+        """A whole session of simulated answers, which needs neither saving along the way nor times."""
+        self._content += b"".join(self._line(i, {"interruptions": 0} | answer) for i, answer in enumerate(answers))
+        self.done, self.sidecar.status = len(answers), "complete"
+        self.sidecar.write(self.path)
+        write_atomically(self.path, self._content)
+
+    def complete(self, **details: object) -> None:
+        self.verify()
+        self.log("completed", "complete", **details)
 
     def save_trial(self, answer: Row) -> None:
         line = self._line(self.done, answer)

@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pareidolab.experiment.paradigms import task_of
+from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import holding_a_place, is_in, next_group
 from pareidolab.experiment.record.enrol import changes_since_last
 from pareidolab.experiment.record.locks import is_being_run
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.roster.judge import Roster
 from pareidolab.roster.session import Session
 from pareidolab.roster.unlike import differences_among
-from pareidolab.study import Study
+from pareidolab.study import StudyFolder
 
 
-def describe_study(study: Study, roster: Roster) -> str:
-    groups = task_of(study.settings).groups()
+def describe_study(study: StudyFolder, roster: Roster) -> str:
+    groups = planner_of(study.settings).groups()
     parts = []
     if roster.sessions:
         header = ["participant", "kind", "status", "trials", "group", "gender", "fov", "started"]

@@ -11,19 +11,43 @@ gain_p, image_i and peak_p are log-normal. The peak is an input: it is no eviden
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pareidolab.experiment.plan import seeded_by
-from pareidolab.formats.sessions import HIGHEST_KEY, Row
+from pareidolab.design import Design
+from pareidolab.experiment.plan import Trial
+from pareidolab.formats.columns import Row
+from pareidolab.responses.count import HIGHEST_KEY
+from pareidolab.seeds import seeded_by
 
 Values = NDArray[np.float64]
 
 
+USUAL_PEAK = 16.0
+OCTAVES_OF_OTHER_AXES = 8
+
+
+def as_widths(design: Design, planned: Sequence[Row]) -> Values:
+    """A factor that is no frequency is laid over eight octaves, with the usual peak at its middle."""
+    factor = design.axis
+    if factor is None:
+        return np.full(len(planned), USUAL_PEAK)
+    levels = np.array([trial[factor.name] for trial in planned], dtype=float)
+    if factor.unit == "cycles per image":
+        return levels
+    ends = np.sort(factor.position(factor.levels))[[0, -1]]
+    share = (factor.position(levels) - ends.mean()) / (np.ptp(ends) or 1)
+    widths: Values = USUAL_PEAK * 2 ** (OCTAVES_OF_OTHER_AXES * share)
+    return widths
+
+
 @dataclass(frozen=True)
 class CountingPeople:
-    peak_width: float = 16.0
+    usual_numbers: ClassVar[tuple[int, int]] = (14, 2)
+
+    peak_width: float = USUAL_PEAK
     peak_sd_octaves: float = 0.4
     spread_below_octaves: float = 2.0
     spread_above_octaves: float = 1.4
@@ -36,9 +60,12 @@ class CountingPeople:
     slip_share: float = 0.004
     break_share: float = 0.003
 
-    def rows(self, order: Sequence[Row], observer: Row, seed: int, rng: np.random.Generator) -> list[Row]:
-        factors = [self.image_factors(1, seeded_by("image", trial["stimulus_sha256"], seed))[0] for trial in order]
-        counts, rts = self.answers(np.array([trial["filter_width"] for trial in order]), np.array(factors), rng)
+    def answers_to(
+        self, trials: Sequence[Trial], design: Design, observer: Row, seed: int, rng: np.random.Generator
+    ) -> list[Row]:
+        planned = [trial.planned for trial in trials]
+        effects = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
+        counts, rts = self.answers(as_widths(design, planned), np.array(effects), rng)
         return [{"response": int(count), "rt": round(float(rt), 4)} for count, rt in zip(counts, rts, strict=True)]
 
     def image_factors(self, images: int, rng: np.random.Generator) -> Values:

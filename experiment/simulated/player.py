@@ -1,67 +1,94 @@
-"""Writes sessions of simulated people, in the format of real ones and marked as simulated."""
+"""Plays the study to simulated people. Their sessions are in the format of real ones, and marked as simulated."""
 
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
 from itertools import count, islice
 from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
-from pareidolab.experiment.paradigms import task_of
-from pareidolab.experiment.plan import seeded_by
-from pareidolab.experiment.record.balance import assign
-from pareidolab.experiment.simulated.counts import CountingPeople
-from pareidolab.experiment.simulated.recognition import RecognisingPeople
-from pareidolab.formats.sessions import Sidecar, find_session, write_session
+import numpy as np
+
+from pareidolab.console import listing
+from pareidolab.design import Design
+from pareidolab.errors import UserError
+from pareidolab.experiment.plan import Trial, planner_of
+from pareidolab.experiment.record.balance import place_in_group
+from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar, find_session
+from pareidolab.loading import load_ours
 from pareidolab.provenance import versions
 from pareidolab.roster.judge import roster_of
 from pareidolab.roster.reading.values import id_key
-from pareidolab.study import Study
+from pareidolab.seeds import seeded_by
+from pareidolab.study import StudyFolder
 
 # Gives the paper's 6 women and 8 men among 14, crossed with the seed groups.
 GENDER_CYCLE = ("female", "male", "male", "female", "male", "female", "male")
 
 
+class People(Protocol):
+    """A dataclass of a generative model's parameters."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    # How many the paper ran at full and at half field of view.
+    usual_numbers: ClassVar[tuple[int, int]]
+
+    def answers_to(
+        self, trials: Sequence[Trial], design: Design, observer: Row, seed: int, rng: np.random.Generator
+    ) -> list[Row]:
+        """One new person's. What all people share, such as an image's effect, comes from `seed`."""
+
+
+def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
+    """The paradigm's simulated people, with those of the parameters that are not None."""
+    model = load_ours(study.paradigm.simulated_people)
+    given = {name: value for name, value in parameters.items() if value is not None}
+    known = [field.name for field in fields(model)]
+    if unknown := given.keys() - known:
+        raise UserError(f"This study's simulated people have no {listing(unknown)}. They have: {', '.join(known)}.")
+    people: People = model(**given)
+    return people
+
+
 def simulate(
-    study: Study,
+    study: StudyFolder,
     participants: int | None = None,
     half_field: int | None = None,
     seed: int = 0,
-    model: CountingPeople | RecognisingPeople | None = None,
+    model: People | None = None,
 ) -> list[Path]:
     """Add simulated people under the next free IDs sim01, sim02, ... By default, as many as the paper ran."""
-    counting = study.settings.paradigm == "counting"
-    model = model or (CountingPeople() if counting else RecognisingPeople())
+    people = model or people_of(study, {})
+    usual_full, usual_half = people.usual_numbers
     if half_field is None:
-        half_field = 2 if counting and participants is None else 0
-    if participants is None:
-        participants = 14 if counting else 90
-    task, stimuli = task_of(study.settings), study.current_stimuli()
-    fovs = [study.settings.display.fov] * participants + ["half"] * half_field
-    roster = roster_of([study.sessions], study.settings.paradigm)
+        half_field = usual_half if participants is None else 0
+    fovs = [study.settings.display.fov] * (usual_full if participants is None else participants) + ["half"] * half_field
+    design, planner, stimuli = study.design, planner_of(study.settings), study.current_stimuli()
+    roster = roster_of([study.sessions], design)
     taken = {id_key(session.participant) for session in roster.sessions}
     free = (n for n in count(1) if f"sim{n:02d}" not in taken and not find_session(study.sessions, f"sim{n:02d}"))
-    numbers = islice(free, len(fovs))
     peers = [session.observer for session in roster.of_kind("simulated")]
     paths = []
-    for number, fov in zip(list(numbers), fovs, strict=True):
+    for number, fov in zip(list(islice(free, len(fovs))), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
-        group = assign(task, task.groups(), peers, fov)
-        order = task.schedule(stimuli, group, False, rng)
+        group = place_in_group(planner, planner.groups(), peers, fov)
         sidecar = Sidecar(
-            paradigm=study.settings.paradigm,
+            paradigm=design.paradigm,
             participant=participant,
             observer_kind="simulated",
-            status="complete",
+            status="running",
             observer={"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)], "fov": fov} | group,
-            settings=study.settings.model_dump(),
-            model=asdict(model) | {"seed": seed},
+            design=design,
+            settings=study.settings.record(),
+            model=asdict(people) | {"seed": seed},
             versions=versions("numpy"),
-            trial_order=order,
+            trial_order=planner.schedule(stimuli, group, False, rng),
         )
-        shared = {"participant": participant, "observer_kind": "simulated", "interruptions": 0} | sidecar.observer
-        rows = [
-            shared | trial | answer for trial, answer in zip(order, model.rows(order, group, seed, rng), strict=True)
-        ]
-        paths.append(study.sessions / f"{participant}.csv")
-        write_session(paths[-1], task.columns, rows, sidecar)
+        trials = planner.plan(sidecar.trial_order, participant).trials
+        recorder = Recorder(study.sessions / f"{participant}.csv", design, sidecar)
+        recorder.save_at_once(people.answers_to(trials, design, sidecar.observer, seed, rng))
+        paths.append(recorder.path)
         peers.append(sidecar.observer)
     return paths

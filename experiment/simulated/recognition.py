@@ -12,11 +12,15 @@ z_f, a face's distinctiveness, is the planted factor. These values are inputs, a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
-from pareidolab.experiment.plan import seeded_by
-from pareidolab.formats.sessions import VIEWS, Row
+from pareidolab.design import Design
+from pareidolab.experiment.plan import Trial
+from pareidolab.formats.columns import Row
+from pareidolab.formats.recognition import VIEWS
+from pareidolab.seeds import seeded_by
 
 
 @cache
@@ -26,6 +30,8 @@ def distinctiveness(identity: str, seed: int) -> float:
 
 @dataclass(frozen=True)
 class RecognisingPeople:
+    usual_numbers: ClassVar[tuple[int, int]] = (90, 0)
+
     d_prime: tuple[float, float, float] = (1.7, 1.0, 0.6)
     three_quarter_advantage: float = 0.3
     criterion: tuple[float, float] = (-0.2, 0.25)
@@ -35,11 +41,13 @@ class RecognisingPeople:
     typicality_slope: float = 0.5
     rating_sd: float = 0.6
 
-    def rows(self, order: Sequence[Row], observer: Row, seed: int, rng: np.random.Generator) -> list[Row]:
+    def answers_to(
+        self, trials: Sequence[Trial], design: Design, observer: Row, seed: int, rng: np.random.Generator
+    ) -> list[Row]:
         skill, caution = rng.normal(0, [self.person_sd, self.criterion_sd])
         skill += self.three_quarter_advantage * (observer["learn_view"] == "three_quarter")
         rows: list[Row] = []
-        for trial in order:
+        for trial in (step.planned for step in trials):
             face, noise = distinctiveness(trial["identity"], seed), rng.normal()
             turn = abs(VIEWS.index(trial["view"]) - VIEWS.index(observer["learn_view"]))
             half = (self.d_prime[turn] + self.face_sd * face + skill) / (2 if trial["status"] == "old" else -2)

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import IMAGE_SUFFIXES
 from pareidolab.formats.tables import column_key, read_table
-from pareidolab.machine_observer.boxes import Floats
 
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}
@@ -90,7 +90,7 @@ def read_faces_in_things(labels: Path) -> Iterator[Photo]:
     """The column `train` is the split; the column `split` is not. Rows flagged NSFW are left out."""
     columns = ("file", "boxes", "train", "flags")
     table = read_table(labels, columns)
-    table.require(*columns[:3])
+    table.require("file", "boxes", "train")
     answers = {name: list(map(str.title, table.text(column_key(text)))) for name, text in ATTRIBUTES.items()}
     for row, (file, boxes, train, flags) in enumerate(zip(*map(table.text, columns), strict=True)):
         where = f"{labels}, line {table.lines[row]}"

@@ -13,7 +13,7 @@ from pareidolab.formats.images import upright_size
 from pareidolab.machine_observer.datasets import label_formats as formats
 from pareidolab.machine_observer.datasets.coco import is_coco, read_coco
 from pareidolab.machine_observer.datasets.label_formats import SPLITS, Photo, split_named
-from pareidolab.provenance import lot
+from pareidolab.seeds import lot
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.15
@@ -27,20 +27,20 @@ SELECTIONS = {name: {name} for name in SPLITS} | {"train+validation": {"train", 
 
 
 @dataclass(frozen=True)
-class Layout:
+class LabelFormat:
     patterns: tuple[str, ...]
     read: Callable[[Path], Iterator[Photo]]
     accepts: Callable[[Path], bool] = Path.is_file
 
 
-LAYOUTS = [
-    Layout(("boxes.csv",), formats.read_boxes_csv),
-    Layout(("metadata.csv", "FacesInThings/metadata.csv"), formats.read_faces_in_things),
-    Layout(("label.txt", "*train/label.txt", "*val/label.txt"), formats.read_retinaface_labels),
-    Layout(("wider_face_*_bbx_gt.txt", "wider_face_split/wider_face_*_bbx_gt.txt"), formats.read_wider),
-    Layout(("*.pts", "*/*.pts"), formats.read_animalweb),
-    Layout(("annotations/xmls/*.xml", "[Aa]nnotations/*.xml", "*.xml"), formats.read_voc),
-    Layout(("*.json", "[Aa]nnotations/*.json"), read_coco, is_coco),
+LABEL_FORMATS = [
+    LabelFormat(("boxes.csv",), formats.read_boxes_csv),
+    LabelFormat(("metadata.csv", "FacesInThings/metadata.csv"), formats.read_faces_in_things),
+    LabelFormat(("label.txt", "*train/label.txt", "*val/label.txt"), formats.read_retinaface_labels),
+    LabelFormat(("wider_face_*_bbx_gt.txt", "wider_face_split/wider_face_*_bbx_gt.txt"), formats.read_wider),
+    LabelFormat(("*.pts", "*/*.pts"), formats.read_animalweb),
+    LabelFormat(("annotations/xmls/*.xml", "[Aa]nnotations/*.xml", "*.xml"), formats.read_voc),
+    LabelFormat(("*.json", "[Aa]nnotations/*.json"), read_coco, is_coco),
 ]
 UNREADABLE = {
     "YOLO": ("data.yaml", "obj.names", "classes.txt", "labels/*.txt", "labels/*/*.txt", "*/labels/*.txt"),
@@ -101,10 +101,10 @@ def read_labels(folder: Path) -> list[Photo]:
 
 
 def _labelled_in(folder: Path) -> list[Photo]:
-    for layout in LAYOUTS:
-        found = dict.fromkeys(path for pattern in layout.patterns for path in folder.glob(pattern))
-        if files := [path for path in found if path.name[0] != "." and layout.accepts(path)]:
-            return [photo for file in files for photo in layout.read(file)]
+    for label_format in LABEL_FORMATS:
+        found = dict.fromkeys(path for pattern in label_format.patterns for path in folder.glob(pattern))
+        if files := [path for path in found if path.name[0] != "." and label_format.accepts(path)]:
+            return [photo for file in files for photo in label_format.read(file)]
     return []
 
 

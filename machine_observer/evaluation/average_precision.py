@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pareidolab.machine_observer.boxes import Detections, Floats, iou
+from pareidolab.formats.boxes import Detections, Floats
+from pareidolab.machine_observer.boxes import iou
 
 Counts = NDArray[np.intp]
 Shares = NDArray[np.float64]
@@ -35,7 +36,7 @@ def match(found: Detections, truth: Floats) -> NDArray[np.bool_]:
     return correct
 
 
-def rank(found: Sequence[Detections], truths: Sequence[Floats]) -> Ranking:
+def rank_detections(found: Sequence[Detections], truths: Sequence[Floats]) -> Ranking:
     image = np.repeat(np.arange(len(found)), [len(detections) for detections in found])
     score = np.concatenate([detections.scores for detections in found])
     correct = np.concatenate([match(*pair) for pair in zip(found, truths, strict=True)])

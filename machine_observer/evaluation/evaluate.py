@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pareidolab.console import progress
+from pareidolab.formats.boxes import Detections
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import read_image
-from pareidolab.formats.sessions import Row
 from pareidolab.formats.tables import check_replaceable, write_table
-from pareidolab.machine_observer.boxes import Detections
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import (
@@ -20,11 +20,11 @@ from pareidolab.machine_observer.evaluation.average_precision import (
     average_precision,
     bootstrap_interval,
     precision_recall,
-    rank,
+    rank_detections,
 )
 from pareidolab.machine_observer.registry import load_model
+from pareidolab.machine_observer.viewing import view_for_boxes
 from pareidolab.plotting import PALETTE, figure_files, panels, save_figure
-from pareidolab.settings.counting import MachineSettings
 
 LOWEST_SCORE = 0.02
 REPORTED_ATTRIBUTES = ("difficulty", "origin")
@@ -41,7 +41,7 @@ class Evaluation:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank(self.found, [photo.boxes for photo in self.photos])
+        return rank_detections(self.found, [photo.boxes for photo in self.photos])
 
     @cached_property
     def summary(self) -> Row:
@@ -71,9 +71,9 @@ class Evaluation:
 
 def evaluate(model_name: str, dataset: Path, split: str = "test", device: str = "auto") -> Evaluation:
     photos = read_dataset(dataset, split)
-    model = load_model(model_name, MachineSettings(threshold=LOWEST_SCORE), device)
-    seen = model.detect.view(partial(read_image, photo.path) for photo in photos)
-    found = [detections for _, detections in progress(seen, model.name, len(photos))]
+    model = load_model(model_name, {"threshold": LOWEST_SCORE}, device)
+    seen = view_for_boxes(model, (partial(read_image, photo.path) for photo in photos))
+    found = list(progress(seen, model.name, len(photos)))
     return Evaluation(model.name, dataset.resolve().name, split, photos, found)
 
 

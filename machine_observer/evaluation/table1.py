@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.formats.tables import write_table
 from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
 

@@ -12,12 +12,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pareidolab.formats.images import Pixels
+from pareidolab.machine_observer.model import Model
+from pareidolab.settings.models import ViewRbfSettings
 
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 INPUT_PX = 96
 ROLE_ORDERS = np.array(list(permutations(range(4))))
+
+
+def load(name: str, settings: ViewRbfSettings, device: str) -> Model:
+    return Model(name, preprocess, settings.model_dump(), is_thread_safe=True, gives_vectors=True)
 
 
 def preprocess(pixels: Pixels) -> Values:
@@ -60,7 +66,7 @@ class Outcome:
         return float(np.mean(0.5 + 0.5 * np.sign(old[:, :, None] - new[:, None, :])))
 
 
-def simulate(products: Products, faces: Indices, widths: tuple[float, float], mapped: bool) -> Outcome:
+def run_roles(products: Products, faces: Indices, widths: tuple[float, float], mapped: bool) -> Outcome:
     """`faces` is cut into four sets, which take the roles mapper, reference, learned and new in all 24 orders.
 
     The mapper is the pseudo-inverse of its examples: a probe becomes that mix of their learned views which

@@ -1,6 +1,5 @@
 """The Viola-Jones (2001) cascades that ship with OpenCV 4."""
 
-from collections.abc import Iterable, Iterator
 from importlib import metadata
 from importlib.resources import files
 
@@ -8,10 +7,11 @@ import cv2
 import numpy as np
 
 from pareidolab.errors import UserError, pip_command
+from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
-from pareidolab.machine_observer.boxes import Detections
-from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
-from pareidolab.settings.counting import MachineSettings
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.observers.names import CASCADES
+from pareidolab.settings.models import CascadeSettings
 
 OPENCV_PACKAGES = ("opencv-python", "opencv-python-headless", "opencv-contrib-python", "opencv-contrib-python-headless")
 
@@ -26,10 +26,16 @@ def _require_opencv_4() -> None:
         )
 
 
+def load(name: str, settings: CascadeSettings, device: str) -> Model:
+    description = {"architecture": "Viola-Jones", "cascade": CASCADES[name], **settings.model_dump()}
+    # OpenCV spreads one image over the cores better than we could spread several.
+    return Model(name, ViolaJones(CASCADES[name], settings), description, is_thread_safe=False)
+
+
 class ViolaJones:
     """A cascade has no confidence, so a box's score is the number of raw hits that were merged into it."""
 
-    def __init__(self, cascade: str, settings: MachineSettings) -> None:
+    def __init__(self, cascade: str, settings: CascadeSettings) -> None:
         _require_opencv_4()
         self.settings = settings
         # OpenCV cannot open a path with accents on Windows, so it gets the text instead.
@@ -37,10 +43,6 @@ class ViolaJones:
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         self.classifier = cv2.CascadeClassifier()
         self.classifier.read(storage.getFirstTopLevelNode())
-
-    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
-        # OpenCV spreads one image over the cores better than we could spread several, so only loading overlaps.
-        return ((pixels, self(pixels)) for pixels in in_parallel(lambda load: load(), images))
 
     def __call__(self, pixels: Pixels) -> Detections:
         grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

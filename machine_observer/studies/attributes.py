@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
 from pareidolab.plotting import BLUE, GREY, PAGE_IN
 

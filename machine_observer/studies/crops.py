@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb
-from pareidolab.machine_observer.boxes import Floats
 
 
 def registered(pixels: Pixels, box: Floats, face_px: int, margin_px: int = 0) -> Pixels:

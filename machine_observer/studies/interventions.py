@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import average_precision
@@ -22,11 +22,13 @@ from pareidolab.machine_observer.training.corruptions import CORRUPTIONS
 from pareidolab.machine_observer.training.finetune import Mix, finetune
 from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, figure_files, letter, save_figure
-from pareidolab.settings.reading import differences, with_options
+from pareidolab.settings.changes import hold_to
+from pareidolab.settings.reading import with_options
 
 INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)
 STEPS = 250
 TESTED = ("pareidolic", "animal")
+TRAINED_ON = {"pareidolic": "pareidolia", "animal": "animal"}
 
 
 def run_grid(
@@ -40,10 +42,8 @@ def run_grid(
         # Epochs over sets of unlike size would train some cells twenty times as long as others.
         recipe = with_options(recipe, steps=recipe.steps or STEPS)
     sizes = {kind: len(read_dataset(path, "all")) for kind, path in sets.by_kind().items()}
-    plan, plan_file = {"recipe": recipe.model_dump(), "images": sizes}, folder / "cells" / "plan.json"
-    if plan_file.exists() and (changed := differences(json.loads(read_text(plan_file)), plan)):
-        raise UserError(f"The grid in {folder} was begun with other settings: {listing(changed)}. Change --out.")
-    write_atomically(plan_file, json.dumps(plan))
+    plan = {"recipe": recipe.model_dump(), "images": sizes}
+    hold_to(folder / "cells/plan.json", plan, f"The grid in {folder} was begun with other settings", "Change --out.")
 
     cells = [("control", seed) for seed in range(control_seeds)]
     for name, seed in cells + [(name, 0) for name in only or INTERVENTIONS]:
@@ -91,7 +91,7 @@ def draw_interventions(rows: Sequence[Row]) -> Figure:
         column = f"{kind}_change"
         spread = [row[column] for row in rows if row["intervention"] == "control"]
         # Training on the tested kind itself is no transfer, and would dwarf the rest.
-        shown = sorted((row for row in others if row["intervention"][:6] != kind[:6]), key=lambda row: row[column])
+        shown = sorted((row for row in others if row["intervention"] != TRAINED_ON[kind]), key=lambda row: row[column])
         colours = [BLUE if row["intervention"] in CORRUPTIONS else VERMILION for row in shown]
         bars = axes.barh(
             [row["intervention"].replace("_", " ") for row in shown], [row[column] for row in shown], color=colours

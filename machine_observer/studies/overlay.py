@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb, read_image
 from pareidolab.formats.tables import check_replaceable, write_table
-from pareidolab.machine_observer.boxes import Floats
 from pareidolab.machine_observer.datasets.reading import read_dataset
-from pareidolab.machine_observer.registry import Model
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.viewing import view_for_boxes
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure
 
 TRUTH = "labelled face"
@@ -29,7 +30,7 @@ def write_overlay(dataset: Path, models: Sequence[Model], count: int, seed: int,
     boxes = {TRUTH: [photo.boxes for photo in chosen]}
     for model in models:
         boxes[model.name] = [
-            model.counted(found).boxes for _, found in model.detect.view(image.copy for image in images)
+            model.counted(found).boxes for found in view_for_boxes(model, (image.copy for image in images))
         ]
     rows = [
         {"file": photo.path.name, "source": source}

@@ -11,8 +11,8 @@ from PIL import Image
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
-from pareidolab.formats.sessions import Row
 from pareidolab.formats.tables import write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.similarity import duplicates_of, embed

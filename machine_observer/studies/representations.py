@@ -14,11 +14,12 @@ from scipy.spatial.distance import cdist
 
 from pareidolab.console import progress
 from pareidolab.errors import UserError
+from pareidolab.formats.boxes import Floats
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.formats.sessions import Row
 from pareidolab.formats.tables import check_replaceable, write_table
-from pareidolab.machine_observer.boxes import ANCHOR_SIDES_BY_STRIDE, Floats
 from pareidolab.machine_observer.datasets.reading import read_dataset
+from pareidolab.machine_observer.observers.retinaface.anchors import ANCHOR_SIDES_BY_STRIDE
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
 from pareidolab.machine_observer.studies.crops import large_enough, registered
 from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets

@@ -5,8 +5,9 @@ import math
 import cv2
 import numpy as np
 
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb
-from pareidolab.machine_observer.boxes import BGR_MEAN, Floats
+from pareidolab.machine_observer.observers.retinaface.anchors import BGR_MEAN
 
 CROP_SHARES = (0.3, 0.45, 0.6, 0.8, 1.0)
 CROP_TRIES = 250

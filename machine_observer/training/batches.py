@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.machine_observer.boxes import Floats, anchors
 from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.observers.retinaface.anchors import anchors
 from pareidolab.machine_observer.training.augment import background_view, training_view, warped
-from pareidolab.machine_observer.training.loss import assign
+from pareidolab.machine_observer.training.loss import match_anchors
 from pareidolab.machine_observer.training.recipes import Recipe
 
 Batch = dict[str, Tensor]
@@ -39,7 +40,7 @@ class Batches(Dataset[Batch]):
         recipe = self.recipe
         views = [self._view(step, slot) for slot in range(self.rank, recipe.batch_size, self.world_size)]
         positive, wanted = zip(
-            *(assign(faces, anchors(recipe.crop_px, recipe.crop_px)) for _, faces in views), strict=True
+            *(match_anchors(faces, anchors(recipe.crop_px, recipe.crop_px)) for _, faces in views), strict=True
         )
         arrays = {
             "images": np.stack([image for image, _ in views]),

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb
-from pareidolab.machine_observer.boxes import Floats
 
 SEVERITY = 3
 IMAGENET_C = (

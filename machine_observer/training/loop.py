@@ -18,6 +18,7 @@ from pareidolab.machine_observer.observers.retinaface.network import RetinaFace,
 from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.loss import multibox_loss
 from pareidolab.machine_observer.training.recipes import Recipe
+from pareidolab.settings.changes import require_unchanged
 
 STEPS_PER_CHECKPOINT = 50
 WARM_UP_SHARE = 0.05
@@ -42,8 +43,8 @@ def train(
     losses: list[float] = []
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        if saved["identity"] != identity:
-            raise UserError(f"{checkpoint} is from a run with other settings or data. Delete it, or change --out.")
+        problem = f"{checkpoint} is from a run with other settings or data"
+        require_unchanged(saved["identity"], identity, problem, "Delete it, or change --out.")
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         losses = saved["losses"]

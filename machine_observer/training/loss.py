@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from pareidolab.machine_observer.boxes import CENTRE_VARIANCE, Floats, corners, encode, iou
+from pareidolab.formats.boxes import Floats
+from pareidolab.machine_observer.boxes import iou
+from pareidolab.machine_observer.observers.retinaface.anchors import CENTRE_VARIANCE, corners, encode
 
 MATCH_OVERLAP = 0.35
 FORCED_OVERLAP = 0.2
@@ -16,7 +18,7 @@ NEGATIVES_PER_POSITIVE = 7
 BOX_WEIGHT = 2.0
 
 
-def assign(faces: Floats, priors: Floats) -> tuple[NDArray[np.bool_], Floats]:
+def match_anchors(faces: Floats, priors: Floats) -> tuple[NDArray[np.bool_], Floats]:
     """Which anchors should fire (anchors,), and the offsets of box and landmarks that those should give (fired, 14)."""
     if not len(faces):
         return np.zeros(len(priors), dtype=bool), np.zeros((0, 14), dtype=np.float32)
@@ -34,7 +36,7 @@ def assign(faces: Floats, priors: Floats) -> tuple[NDArray[np.bool_], Floats]:
 def multibox_loss(outputs: Sequence[Tensor], positive: Tensor, wanted: Tensor, fewest_negatives: int = 0) -> Tensor:
     """2 × box + class + landmarks, each a mean over the anchors that it applies to.
 
-    `positive` (batch, anchors) and `wanted` (fired, 14) are from `assign`. The class term covers the
+    `positive` (batch, anchors) and `wanted` (fired, 14) are from `match_anchors`. The class term covers the
     positives and, in each image, seven times as many of the hardest negatives, or `fewest_negatives`.
     """
     offsets, logits, landmarks = (output.float() for output in outputs)

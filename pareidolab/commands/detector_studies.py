@@ -65,9 +65,9 @@ def representations(
     """Figs. 7 and 19: t-SNE, neighbours, a three-class head."""
     require_extra("studies")
     from pareidolab.machine_observer.device import choose_device
+    from pareidolab.machine_observer.observers.retinaface.loading import weights_of
     from pareidolab.machine_observer.observers.retinaface.network import fused, placed
     from pareidolab.machine_observer.observers.retinaface.weights import load_network
-    from pareidolab.machine_observer.registry import weights_of
     from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
     from pareidolab.machine_observer.studies.representations import study_representations
 
@@ -122,9 +122,8 @@ def overlay(
     require_extra("machine")
     from pareidolab.machine_observer.registry import load_model
     from pareidolab.machine_observer.studies.overlay import write_overlay
-    from pareidolab.settings.counting import MachineSettings
 
-    models = [load_model(name, MachineSettings(), device) for name in model or ["control", "animal"]]
+    models = [load_model(name, device=device) for name in model or ["control", "animal"]]
     print(f"Figure: {write_overlay(dataset, models, count, seed, out)}")
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import pareidolab
 from pareidolab.commands import detector_studies
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
 from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName, Split, Steps
-from pareidolab.console import listing, plural
+from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 
 app = new_app()
@@ -47,44 +48,17 @@ def view(
         return
     if model is None:
         raise UserError(f"Name a model with --model: {MODEL_HELP}")
-    if model == "view-rbf":
-        if images or any(given.values()):
-            raise UserError("view-rbf views a recognition study's faces, and takes its settings from study.toml.")
-        _recognise(study, out, replace)
-        return
-    require_extra("machine")
-    from pareidolab.machine_observer.observe import ImageSet, observe
-    from pareidolab.machine_observer.registry import load_model
-    from pareidolab.settings.reading import with_options
-    from pareidolab.study import Study, settings_near
-
-    if images:
-        settings, image_set = settings_near(study), ImageSet.of_folder(images)
-        folder, suffix = HERE, f"_{images.resolve().name}"
-    else:
-        opened = Study.open(study)
-        settings, image_set, folder, suffix = opened.counting, ImageSet.of_study(opened), opened.sessions, ""
-    if image_set.skipped:
-        print(f"Skipped {plural(len(image_set.skipped), 'file')} that cannot be viewed: {listing(image_set.skipped)}.")
-    loaded = load_model(model, with_options(settings.machine, **given), device)
-    seen = observe(loaded, image_set, out or folder / f"{loaded.name}{suffix}.csv", replace)
-    blank = ", ".join(f"{count} on {name}" for name, count in seen.blank_counts.items())
-    print(f"{loaded.name} saw {plural(sum(seen.counts), 'face')} in {plural(len(seen.counts), 'image')} ({blank}).")
-    print(f"Counts: {seen.session}\nBoxes: {seen.boxes}\nContact sheet: {seen.contact_sheet}")
-
-
-def _recognise(folder: Path, out: Path | None, replace: bool) -> None:
-    from pareidolab.machine_observer.recognise import NAME, recognise
-    from pareidolab.study import Study
-
-    study = Study.open(folder)
-    out = out or study.sessions / f"{NAME}.csv"
-    rows, roc_file = recognise(study, out, replace)
-    print(f"{'learn':15}{'test':15}ROC area  no mapper  shuffled")
-    for row in rows:
-        areas = f"{row['roc_area']:8.3f}{row['without_mapper']:11.3f}{row['shuffled']:10.3f}"
-        print(f"{row['learn_view']:15}{row['test_view']:15}{areas}")
-    print(f"ROC areas: {roc_file}\nEach face's measures: {out}")
+    seen = pareidolab.observe(
+        model,
+        images or pareidolab.Study(study),
+        name=None,
+        device=device,
+        study=study,
+        out=out or True,
+        replace=replace,
+        **given,
+    )
+    print(seen, *(f"{what}: {path}" for what, path in seen.files.items()), sep="\n")
 
 
 @app.command()
@@ -101,26 +75,13 @@ def sweep(
     study: StudyOption = HERE,
 ) -> None:
     """Count faces in thousands of fresh noise images."""
-    require_extra("machine")
-    from pareidolab.machine_observer.distributed import process_group, rank
-    from pareidolab.machine_observer.registry import load_model
-    from pareidolab.machine_observer.sweep import sweep as run_sweep
-    from pareidolab.settings.reading import with_options
-    from pareidolab.study import settings_near
+    from pareidolab.api.observing import sweep as run_sweeps
+    from pareidolab.machine_observer.distributed import rank
 
-    settings, folder = settings_near(study), out or study / "sweep"
-    given = {
-        "threshold": threshold,
-        "scale_factor": scale_factor,
-        "min_neighbors": min_neighbors,
-        "min_size_px": min_size_px,
-    }
-    models = [load_model(name, with_options(settings.machine, **given), device) for name in model]
-    with process_group():
-        while models:
-            written = run_sweep(models.pop(0), with_options(settings.stimuli, seed=seed), count, folder)
-            if rank() == 0:
-                print(f"Counts: {written}")
+    cascade = {"scale_factor": scale_factor, "min_neighbors": min_neighbors, "min_size_px": min_size_px}
+    for path in run_sweeps(model, count, study, out, seed, device, threshold=threshold, **cascade):
+        if rank() == 0:
+            print(f"Answers: {path}")
 
 
 @app.command()
@@ -144,9 +105,9 @@ def finetune(
     """Fine-tune RetinaFace. A stopped run resumes."""
     require_extra("machine")
     from pareidolab.machine_observer.distributed import rank, world_size
+    from pareidolab.machine_observer.observers.retinaface.loading import weights_of
     from pareidolab.machine_observer.observers.retinaface.published import base_path
     from pareidolab.machine_observer.observers.retinaface.weights import load_network
-    from pareidolab.machine_observer.registry import weights_of
     from pareidolab.machine_observer.training import finetune as training
     from pareidolab.machine_observer.training.recipes import named_recipe
     from pareidolab.settings.reading import with_options

@@ -7,7 +7,7 @@ from typer import Option
 
 MODEL_HELP = (
     "pretrained, control, animal, pareidolia, animal+pareidolia, viola-jones, viola-jones-cat, "
-    "pretrained-resnet50, or the path of a checkpoint."
+    "pretrained-resnet50, the path of a checkpoint, or your own function as FILE.py:NAME."
 )
 ModelName = Annotated[str, Option(metavar="NAME", help=MODEL_HELP)]
 Dataset = Annotated[Path, Option(metavar="DIR", help="Labelled photographs.")]

@@ -1,19 +1,22 @@
 """The `pareidolab` command."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from pareidolab import __version__
+import pareidolab
+from pareidolab._version import __version__
 from pareidolab.commands.common import HERE, SessionOption, StudyOption, launch, new_app
-from pareidolab.console import listing, plural
-from pareidolab.errors import UserError, require_extra
+from pareidolab.console import plural
+from pareidolab.errors import UserError
+from pareidolab.paradigms import DEFAULT_PARADIGM, PARADIGMS
 
 app = new_app()
-Paradigm = Annotated[str, Option(metavar="counting|recognition")]
+Paradigm = Annotated[str, Option(metavar="|".join(PARADIGMS))]
 FaceSource = Annotated[Path | None, Option("--from", metavar="DIR", help="Recognition: the face set to import.")]
 Windowed = Annotated[bool, Option("--windowed", help="Use a window instead of the whole screen.")]
 
@@ -34,24 +37,22 @@ def options(
 @app.command()
 def demo(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
-    paradigm: Paradigm = "counting",
+    paradigm: Paradigm = DEFAULT_PARADIGM,
     source: FaceSource = None,
 ) -> None:
     """Run a whole study: simulated people, real models."""
     from pareidolab.api.demo import run_demo
 
-    run_demo(folder, paradigm, source)
+    print(f"Report: {run_demo(folder, paradigm, source, partial(print, flush=True)).resolve()}")
 
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make.")], paradigm: Paradigm = "counting"
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make.")], paradigm: Paradigm = DEFAULT_PARADIGM
 ) -> None:
     """Make a new study folder."""
-    from pareidolab.study import Study
-
-    Study.create(folder, paradigm)
-    step = "pareidolab stimuli" + (" --from FACES" if paradigm == "recognition" else "")
+    pareidolab.Study.create(folder, paradigm)
+    step = "pareidolab stimuli" + (" --from FACES" if PARADIGMS[paradigm].needs_photographs else "")
     print(f"Made {folder}. Look through its study.toml, then run `{step}` in that folder.")
 
 
@@ -62,28 +63,7 @@ def stimuli(
     source: FaceSource = None,
 ) -> None:
     """Write the stimuli, their manifest and a contact sheet."""
-    from pareidolab.stimuli.contact_sheet import SHEET_NAME
-    from pareidolab.study import Study
-
-    opened = Study.open(study)
-    if source:
-        from pareidolab.stimuli.faces.face_set import import_faces
-
-        imported = import_faces(opened, source, seed)
-        written = imported.stimuli
-        print("The faces were aligned and cropped." if imported.aligned else "The faces were kept in their frames.")
-        if imported.lacking:
-            print(f"Left out: {listing(imported.lacking, 50)}.")
-    elif opened.settings.paradigm == "recognition":
-        raise UserError("A recognition study needs photographs. Name their folder with --from.")
-    else:
-        from pareidolab.stimuli.build import write_noise_set
-
-        written = write_noise_set(opened, seed)
-        if opened.counting.stimuli.scaling == "rms":
-            clipped = [float(stimulus.notes["clipped_share"]) for stimulus in written]
-            print(f"Clipped pixels: {sum(clipped) / len(clipped):.3%} on average, {max(clipped):.3%} at most.")
-    print(f"Wrote {plural(len(written), 'image')}. See them in {opened.stimuli / SHEET_NAME}")
+    print(pareidolab.Study(study).make_stimuli(source, seed))
 
 
 @app.command()
@@ -102,19 +82,18 @@ def run(
     prefs_json: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Run a participant, or resume an unfinished one."""
-    require_extra("experiment")
-    from pareidolab.experiment.psychopy.dialog import ask_participant
-    from pareidolab.experiment.psychopy.session import run_session
-    from pareidolab.experiment.record.enrol import Request
-    from pareidolab.study import Study
-
-    opened = Study.open(study)
-    given = Request(participant or "", gender, fov, seed_group, pilot, accept_changes)
-    request = given if participant is not None else ask_participant(opened, given)
-    if request is None:
+    recorder = pareidolab.Study(study).run(
+        participant,
+        gender=gender,
+        fov=fov,
+        seed_group=seed_group,
+        pilot=pilot,
+        windowed=windowed,
+        accept_changes=accept_changes,
+    )
+    if recorder is None:
         print("Cancelled. Nothing was recorded.")
         return
-    recorder = run_session(opened, request, windowed)
     print(f"Saved {recorder.done} of {recorder.total} trials in {recorder.saved_in}")
     if recorder.sidecar.status != "complete":
         print(f"To go on, start {recorder.sidecar.participant} again.")
@@ -123,11 +102,7 @@ def run(
 @app.command()
 def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
     """Test the disk, stimuli, screen and keyboard."""
-    require_extra("experiment")
-    from pareidolab.experiment.psychopy.checks import check_apparatus
-    from pareidolab.study import Study
-
-    verdicts, apparatus = check_apparatus(Study.open(study), windowed)
+    verdicts, apparatus = pareidolab.Study(study).check(windowed)
     for verdict in verdicts:
         print(f"{verdict.outcome:9}{verdict.name}: {verdict.finding}")
     if apparatus:
@@ -140,15 +115,10 @@ def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
 @app.command()
 def status(study: StudyOption = HERE, session: SessionOption = None) -> None:
     """Show who has run, how far, and the balance of groups."""
-    from pareidolab.experiment.record.status import describe_study
-    from pareidolab.roster.judge import roster_of
-    from pareidolab.roster.reading.options import ReadingOptions
-    from pareidolab.study import Study
-
-    opened = Study.open(study)
-    roster = roster_of([opened.sessions, opened.pilots], opened.settings.paradigm, ReadingOptions(session=session))
-    print(describe_study(opened, roster), flush=True)
-    roster.require_clear()
+    found = pareidolab.Study(study).status(session)
+    print(found.text, flush=True)
+    if found.problems:
+        raise UserError("\n".join(found.problems))
 
 
 @app.command()
@@ -158,17 +128,7 @@ def export(
     session: SessionOption = None,
 ) -> None:
     """Write people's sessions and the stimuli as a BIDS data set."""
-    from pareidolab.experiment.record.bids import export_bids
-    from pareidolab.roster.judge import roster_of
-    from pareidolab.roster.reading.options import ReadingOptions
-    from pareidolab.study import Study
-
-    opened, folder = Study.open(study), out or study / "bids"
-    roster = roster_of([opened.sessions], opened.settings.paradigm, ReadingOptions(session=session))
-    for remark in export_bids(opened, roster, folder):
-        print(remark)
-    people = plural(len(roster.people), "participant")
-    print(f"Wrote {people} to {folder}. Add Authors and License to dataset_description.json.")
+    print(*pareidolab.Study(study).export(out, session), sep="\n")
 
 
 @app.command()
@@ -180,14 +140,8 @@ def simulate(
     seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
 ) -> None:
     """Add sessions of simulated people, marked as such."""
-    from pareidolab.experiment.simulated.counts import CountingPeople
-    from pareidolab.experiment.simulated.player import simulate as write_sessions
-    from pareidolab.study import Study
-
-    opened = Study.open(study)
-    model = CountingPeople(peak_width) if peak_width and opened.counting else None
-    paths = write_sessions(opened, participants, half_field, seed, model)
-    print(f"Wrote {plural(len(paths), 'simulated session')} to {opened.sessions}")
+    paths = pareidolab.Study(study).simulate(participants, half_field, seed, peak_width=peak_width)
+    print(f"Wrote {plural(len(paths), 'simulated session')} to {study / 'sessions'}")
 
 
 @app.command()
@@ -202,19 +156,18 @@ def power(
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table here.")] = None,
 ) -> None:
     """Estimate the chance of finding a shift of the peak."""
-    from pareidolab.api.power import DEFAULT_SIZES, power_table
-    from pareidolab.formats.tables import check_replaceable, write_table
-    from pareidolab.study import settings_near
-
-    if out:
-        check_replaceable(out, "people_per_group,")
-    rows = power_table(settings_near(study), shift, people or DEFAULT_SIZES, peak_width, own_images, simulations, seed)
-    print(f"Simulated power to find a shift of {shift:g} octaves at p < .05 ({simulations} studies for each size):")
-    for row in rows:
-        interval = f"95% interval {row['ci_low']:.0%} to {row['ci_high']:.0%}"
-        print(f"{row['people_per_group']:4} people per group: {row['power']:4.0%}  ({interval})")
-    if out:
-        write_table(out, list(rows[0]), rows)
+    print(
+        pareidolab.power(
+            study,
+            shift=shift,
+            people=people or None,
+            peak_width=peak_width,
+            own_images=own_images,
+            simulations=simulations,
+            seed=seed,
+            out=out,
+        )
+    )
 
 
 def run_from_script(folder: Path, arguments: Sequence[str]) -> None:

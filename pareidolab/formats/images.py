@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +90,22 @@ def read_image(path: Path) -> Pixels:
             background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
             return np.asarray(Image.alpha_composite(background, image.convert("RGBA")).convert("RGB"))
         return np.asarray(image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB"))
+
+
+def as_pixels(image: Any) -> Pixels:
+    """From an array or a PIL image. Floats could be on any scale, so they are refused."""
+    if isinstance(image, Image.Image):
+        image = image if image.mode in ("L", "RGB") else image.convert("RGB")
+    pixels = np.asarray(image)
+    pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+        raise UserError(f"An image has the shape (height, width) or (height, width, 3), not {pixels.shape}.")
+    if pixels.dtype.kind not in "iu" or pixels.min() < 0 or pixels.max() > 255:
+        raise UserError(
+            f"An image holds whole numbers from 0 to 255, not {pixels.dtype} from {pixels.min():g} to "
+            f"{pixels.max():g}. Scale it to that range, and use .astype('uint8')."
+        )
+    return pixels.astype(np.uint8, copy=False)
 
 
 def as_rgb(pixels: Pixels) -> Pixels:

@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
 from pareidolab.formats.images import Pixels, pixel_sha256, read_image
 from pareidolab.formats.tables import read_table, write_table
 from pareidolab.provenance import versions
+from pareidolab.settings.migration import manifest_conditions_then, upgraded_record
 
-FORMAT_VERSION = 1
-TEXT_CONDITIONS = ("seed_group", "identity", "view", "face_set")
-NUMERIC_CONDITIONS = ("filter_width",)
+# The table is as it was in format 1, and its JSON record is not.
+TABLE_VERSION = 1
+RECORD_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -43,30 +45,40 @@ class Stimulus:
 
 def write_manifest(path: Path, stimuli: Sequence[Stimulus], settings: Mapping[str, object]) -> None:
     rows = [
-        {"stimulus": s.name, "file": s.file, **s.conditions, "sha256": s.sha256, **s.notes}
-        | {"format_version": FORMAT_VERSION}
+        {"stimulus": s.name, "file": s.file, **s.conditions, "sha256": s.sha256}
+        | {f"measured_{name}" if name in s.conditions else name: note for name, note in s.notes.items()}
+        | {"format_version": TABLE_VERSION}
         for s in stimuli
     ]
-    write_table(path, list(rows[0]), rows)
-    record = {"format_version": FORMAT_VERSION, "settings": settings, "versions": versions("numpy", "scipy")}
+    write_table(path, list(dict.fromkeys(name for row in rows for name in row)), rows)
+    conditions = {name: "text" if isinstance(level, str) else "number" for name, level in stimuli[0].conditions.items()}
+    record = {"format_version": RECORD_VERSION, "settings": settings, "conditions": conditions}
+    record["versions"] = versions("numpy", "scipy")
     write_atomically(path.with_suffix(".json"), json.dumps(record, indent=2) + "\n")
 
 
-def settings_of_manifest(path: Path) -> dict[str, object]:
-    """The [stimuli] settings that the set was made with."""
-    return dict(read_json(path.with_suffix(".json"), FORMAT_VERSION, "settings")["settings"])
+def read_manifest_record(path: Path) -> dict[str, Any]:
+    """The `settings` that the set was made with, and what each of its `conditions` holds."""
+    if not path.with_suffix(".json").is_file():
+        raise UserError(f"There is no {path.with_suffix('.json')}. Run `pareidolab stimuli` to write it again.")
+    record = read_json(path.with_suffix(".json"), RECORD_VERSION, "settings")
+    if "conditions" in record:
+        return record
+    settings = {"stimuli": record["settings"]}
+    return {"settings": upgraded_record(settings), "conditions": manifest_conditions_then(settings)}
 
 
 def read_manifest(path: Path) -> list[Stimulus]:
     if not path.is_file():
         raise UserError(f"There is no {path}. Run `pareidolab stimuli` first.")
-    required = ("stimulus", "file", "sha256")
-    table = read_table(path, required + TEXT_CONDITIONS + NUMERIC_CONDITIONS)
-    table.require(*required, "format_version")
-    if any(version > FORMAT_VERSION for version in table.required_numbers("format_version")):
+    required, holds = ("stimulus", "file", "sha256"), read_manifest_record(path)["conditions"]
+    table = read_table(path, [*required, *holds])
+    table.require(*required, *holds, "format_version")
+    if any(version > TABLE_VERSION for version in table.required_numbers("format_version")):
         raise UserError(f"{path} was written by a newer pareidolab. Upgrade to use it.")
-    conditions: dict[str, Sequence[str | float]] = {n: table.text(n) for n in TEXT_CONDITIONS if n in table.header}
-    conditions |= {n: table.required_numbers(n) for n in NUMERIC_CONDITIONS if n in table.header}
+    conditions: dict[str, Sequence[str | float]] = {
+        name: table.text(name) if kind == "text" else table.required_numbers(name) for name, kind in holds.items()
+    }
     stimuli = [
         Stimulus(name, file.replace("\\", "/"), sha256.lower(), {k: cells[row] for k, cells in conditions.items()})
         for row, (name, file, sha256) in enumerate(zip(*map(table.text, required), strict=True))

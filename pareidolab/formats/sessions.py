@@ -10,62 +10,56 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
+from pareidolab.formats.apparatus import Apparatus
+from pareidolab.formats.boxes import BOX_COLUMNS
+from pareidolab.formats.columns import Row
 from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.paradigms import DEFAULT_PARADIGM
+from pareidolab.settings.migration import upgraded_record
 
-FORMAT_VERSION = 1
-COUNTING_COLUMNS = (
-    "participant",
-    "observer_kind",
-    "seed_group",
-    "gender",
-    "fov",
-    "trial",
-    "repetition",
-    "stimulus",
-    "stimulus_sha256",
-    "filter_width",
-    "response",
-    "rt",
-)
-VIEWS = ("full", "three_quarter", "profile")
-RECOGNITION_COLUMNS = (
-    *("participant", "observer_kind", "learn_view", "rotation", "rating_view", "gender", "fov", "trial", "phase"),
-    *("stimulus", "stimulus_sha256", "identity", "view", "status", "response", "rt", "exposure_s"),
-)
-FACE_MEASURE_COLUMNS = (
-    *("participant", "observer_kind", "identity", "learn_view", "test_view", "stimulus", "stimulus_sha256"),
-    *("view_map_quality", "recognizability"),
-)
-BOX_COLUMNS = ("stimulus", "stimulus_sha256", "x1", "y1", "x2", "y2", "score")
-HIGHEST_KEY = 9
+FORMAT_VERSION = 2
 MAX_ID_LENGTH = 40
 RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 ObserverKind = Literal["human", "machine", "simulated"]
-Row = dict[str, Any]
 
 
 class Sidecar(BaseModel):
-    """What the CSV cannot say about a session. `observer` holds the columns that all its rows share."""
+    """What the CSV cannot say about a session. `observer` holds the columns that all its rows share.
+
+    `design` lets it be read without its study. Sessions of format 1, and of recognition, need none.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     format_version: int = FORMAT_VERSION
-    paradigm: str = "counting"
+    paradigm: str = DEFAULT_PARADIGM
     participant: str
     observer_kind: ObserverKind
     status: Literal["running", "complete", "aborted"]
     pilot: bool = False
     observer: Row = {}
+    design: Design | None = None
     settings: dict[str, Any] = {}
     accepted_changes: list[str] = []
-    apparatus: dict[str, Any] = {}
+    apparatus: Apparatus | None = None
     model: dict[str, Any] = {}
     versions: dict[str, str] = {}
     events: list[dict[str, Any]] = []
     trial_order: list[Row] = []
+
+    @field_validator("apparatus", mode="before")
+    @classmethod
+    def _empty_is_none(cls, apparatus: object) -> object:
+        return apparatus or None
+
+    @field_validator("design")
+    @classmethod
+    def _only_if_crossed(cls, design: Design | None) -> Design | None:
+        return design if type(design) is Design else None
 
     @field_validator("events")
     @classmethod
@@ -85,7 +79,8 @@ class Sidecar(BaseModel):
         return max((int(event.get("trials_done", 0)) for event in self.events), default=0)
 
     def as_json(self) -> str:
-        return json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n"
+        apparatus = self.apparatus.record() if self.apparatus else {}
+        return json.dumps(self.model_dump() | {"apparatus": apparatus}, indent=1, ensure_ascii=False) + "\n"
 
     def write(self, session: Path) -> None:
         write_atomically(sidecar_path(session), self.as_json())
@@ -110,9 +105,10 @@ def read_sidecar(session: Path) -> Sidecar | None:
     if not path.is_file() or _is_other_json(path.read_bytes()):
         return None
     try:
-        return Sidecar.model_validate(read_json(path, FORMAT_VERSION))
+        sidecar = Sidecar.model_validate(read_json(path, FORMAT_VERSION))
     except ValidationError as error:
         raise UserError(f"{path} has a damaged '{error.errors()[0]['loc'][0]}'. Restore it from a backup.") from None
+    return sidecar.model_copy(update={"format_version": FORMAT_VERSION, "settings": upgraded_record(sidecar.settings)})
 
 
 def _is_other_json(content: bytes) -> bool:

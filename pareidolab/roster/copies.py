@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.roster.machines import settings_of
 from pareidolab.roster.parts import Part, place_of
 from pareidolab.roster.reading.reasons import COPY, exclude
@@ -13,6 +13,7 @@ from pareidolab.roster.reading.values import id_key, label_key
 
 # A spreadsheet may save a response time with two decimals.
 RT_TOLERANCE_S = 0.0051
+LEVEL_TOLERANCE = 0.01
 FEWEST_UNTIMED = 10
 FEWEST_TO_SEE_AN_EDIT = 4
 SHOWN = ("stimulus", "stimulus_sha256", "identity", "view", "test_view", "phase")
@@ -63,7 +64,7 @@ def _repeated_rows(part: Part, original: Part) -> list[Row]:
     if part.kind == "machine" and part.sidecars and original.sidecars and settings_of(part) != settings_of(original):
         return []
     pairs = list(_counterparts(part, original))
-    same = [row for row, other in pairs if other and _same_trial(row, other)]
+    same = [row for row, other in pairs if other and _same_trial(part, row, other)]
     timed = any(math.isfinite(row["rt"] + other["rt"]) for row, other in pairs if other)
     if not timed:
         # Without times, a short or monotonous block can equal another by chance.
@@ -83,7 +84,7 @@ def _counterparts(part: Part, original: Part) -> Iterator[Pair]:
     by_place = {place_of(row): row for row in original.rows}
     if part.numbered and original.numbered and len(by_place) == len(original.rows):
         pairs = [(row, by_place[place_of(row)]) for row in part.rows if place_of(row) in by_place]
-        if pairs and all(_same_trial(*pair) for pair in pairs):
+        if pairs and all(_same_trial(part, *pair) for pair in pairs):
             yield from pairs
             return
         # A copy may have been numbered anew, which times can show and answers alone cannot.
@@ -107,20 +108,25 @@ def _times_vary(part: Part) -> bool:
 
 
 def _matched_by_content(part: Part, original: Part) -> Iterator[Pair]:
-    condition = part.file.layout.condition
+    condition = part.file.schema.condition
     unmatched = defaultdict(list)
     for row in original.rows:
         unmatched[str(row[condition]), str(row["response"])].append(row)
     for row in part.rows:
         candidates = unmatched[str(row[condition]), str(row["response"])]
-        index = next((index for index, other in enumerate(candidates) if _same_trial(row, other)), None)
+        index = next((index for index, other in enumerate(candidates) if _same_trial(part, row, other)), None)
         yield row, {} if index is None else candidates.pop(index)
 
 
-def _same_trial(row: Row, other: Row) -> bool:
+def _same_trial(part: Part, row: Row, other: Row) -> bool:
     """In all that both files record."""
     if abs(row["rt"] - other["rt"]) > RT_TOLERANCE_S or str(row["response"]) != str(other["response"]):
         return False
-    if abs(row.get("filter_width", 0) - other.get("filter_width", 0)) > 0.01 * row.get("filter_width", 0):
-        return False
-    return all(row[name].lower() == other[name].lower() for name in SHOWN if row.get(name) and other.get(name))
+    for name in dict.fromkeys([*SHOWN, *(factor.name for factor in part.file.schema.design.factors)]):
+        own, others = row.get(name, ""), other.get(name, "")
+        if isinstance(own, float) and isinstance(others, float):
+            if abs(own - others) > LEVEL_TOLERANCE * abs(own):
+                return False
+        elif own and others and str(own).lower() != str(others).lower():
+            return False
+    return True

@@ -53,7 +53,7 @@ def difference(part: Part, other: Part) -> str:
     if part.kind != "machine":
         stated += [
             (name, set(map(label_key, part.values(name))), set(map(label_key, other.values(name))))
-            for name in part.file.layout.per_person
+            for name in part.file.schema.per_person
         ]
     for name, own, others in stated:
         if own - {""} and others - {""} and own.isdisjoint(others):

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pareidolab.console import listing, plural
+from pareidolab.design import Design
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
+from pareidolab.formats.recognition import FACE_MEASURES, RECOGNITION
 from pareidolab.formats.tables import NoTable
 from pareidolab.roster import choosing
 from pareidolab.roster.copies import remove_copies, restore_ids
 from pareidolab.roster.joining import JOINED_NOTES, group_into_sessions
 from pareidolab.roster.machines import distinguishing_labels
 from pareidolab.roster.parts import Part, parts_of
-from pareidolab.roster.reading.layouts import COUNTING, FACE_MEASURES, LAYOUTS, Layout
 from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.schema import Schema, papers_designs
 from pareidolab.roster.reading.sources import Inputs, inputs_in
 from pareidolab.roster.reading.trials import FileTrials, NoSession, read_trials
 from pareidolab.roster.reading.values import id_key
@@ -30,7 +32,7 @@ NO_OPTIONS = ReadingOptions()
 class Roster:
     """`problems` must be mended before any number is given. `choices` says in words what the user chose instead."""
 
-    layout: Layout
+    schema: Schema
     files: list[FileTrials] = field(default_factory=list)
     sessions: list[Session] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -41,7 +43,12 @@ class Roster:
     @property
     def rows(self) -> list[Row]:
         """Every trial that was read. `excluded` is empty, or says why it is not one of its participant's trials."""
-        return [row for file in self.files if file.layout is not FACE_MEASURES for row in file.rows]
+        return [row for file in self.files if file.schema.design is not FACE_MEASURES for row in file.rows]
+
+    @property
+    def other_columns(self) -> list[str]:
+        """Those that files have beyond the design's."""
+        return list(dict.fromkeys(name for file in self.files for name in file.other_columns))
 
     def of_kind(self, kind: str, pilot: bool = False) -> list[Session]:
         return [session for session in self.sessions if session.kind == kind and session.pilot == pilot]
@@ -65,15 +72,16 @@ class Roster:
             raise UserError("\n".join(objections))
 
 
-def roster_of(folders: Sequence[Path], paradigm: str, options: ReadingOptions = NO_OPTIONS) -> Roster:
+def roster_of(folders: Sequence[Path], design: Design, options: ReadingOptions = NO_OPTIONS) -> Roster:
     """For a study's own folders, which may be empty or missing."""
-    return read_roster(inputs_in([folder for folder in folders if folder.is_dir()]), options, LAYOUTS[paradigm], False)
+    return read_roster(inputs_in([folder for folder in folders if folder.is_dir()]), options, design, False)
 
 
 def read_roster(
-    inputs: Inputs, options: ReadingOptions = NO_OPTIONS, usual: Layout = COUNTING, needs_trials: bool = True
+    inputs: Inputs, options: ReadingOptions = NO_OPTIONS, usual: Design | None = None, needs_trials: bool = True
 ) -> Roster:
-    roster = Roster(usual.with_factors(options.between), notes=list(inputs.notes))
+    usual = usual or papers_designs()[0]
+    roster = Roster(Schema(usual, tuple(options.between)), notes=list(inputs.notes))
     _read_files(roster, inputs, options, usual, needs_trials)
     _check_loops(roster, options)
     parts = [part for file in roster.files for part in parts_of(file)]
@@ -87,7 +95,7 @@ def read_roster(
     return roster
 
 
-def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: Layout, needs_trials: bool) -> None:
+def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: Design, needs_trials: bool) -> None:
     passed_over = []
     for source in inputs.tables:
         try:
@@ -108,14 +116,26 @@ def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: 
             roster.notes += file.notes
     if needs_trials and not roster.files and not roster.problems:
         roster.problems += passed_over
-    paradigms = {file.layout.paradigm: file.source.name for file in roster.files}
-    if len(paradigms) > 1:
-        roster.problems.append(f"{' and '.join(paradigms.values())} are from different paradigms. Keep them apart.")
-        roster.files = [file for file in roster.files if file.layout.paradigm == usual.paradigm]
-    elif paradigms:
-        roster.layout = LAYOUTS[next(iter(paradigms))].with_factors(options.between)
+    _agree_on_a_design(roster, usual)
     if not roster.problems:
         roster.problems += _unused_options(options, {used for file in roster.files for used in file.used_options})
+
+
+def _agree_on_a_design(roster: Roster, usual: Design) -> None:
+    def design_of(file: FileTrials) -> Design:
+        return RECOGNITION if file.schema.design is FACE_MEASURES else file.schema.design
+
+    for file in roster.files:
+        if not design_of(file).is_like(design_of(roster.files[0])):
+            roster.problems.append(
+                f"{roster.files[0].source.name} and {file.source.name} are from different paradigms or designs. "
+                "Keep them apart."
+            )
+            roster.files = [file for file in roster.files if design_of(file).is_like(usual)]
+            return
+    if roster.files:
+        fullest = max(map(design_of, roster.files), key=lambda design: len(design.columns))
+        roster.schema = Schema(fullest, roster.schema.between)
 
 
 def _unused_options(options: ReadingOptions, used: set[str]) -> list[str]:
@@ -207,7 +227,7 @@ def _spelling(parts: Sequence[Part]) -> str:
 def _unify_spellings(roster: Roster) -> None:
     """Leeds and leeds are one group, and a row that is left out carries the same ID as its person's others."""
     rows = roster.rows
-    for name in roster.layout.per_person:
+    for name in roster.schema.per_person:
         spellings = {value.casefold(): value for value in sorted({row[name] for row in rows}, reverse=True)}
         for row in rows:
             row[name] = spellings[row[name].casefold()]

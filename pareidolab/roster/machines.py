@@ -17,7 +17,7 @@ def settings_of(part: Part) -> dict[str, Any]:
     if sidecar is None:
         return {}
     settings = {name: value for name, value in sidecar.model.items() if name not in INCIDENTAL}
-    return settings | dict(sidecar.settings.get("stimuli", {}))
+    return settings | dict(sidecar.settings.get("stimuli", {})) | dict(sidecar.settings.get("factors", {}))
 
 
 def distinguishing_labels(parts: Sequence[Part]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.roster.reading.reasons import PILOT
 from pareidolab.roster.reading.sources import Source
 from pareidolab.roster.reading.trials import FileTrials

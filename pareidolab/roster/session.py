@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import Row, Sidecar
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar
 from pareidolab.roster.parts import Part, place_of
 from pareidolab.roster.reading.sources import Source
 from pareidolab.roster.reading.values import as_gender, id_key
@@ -66,7 +67,7 @@ class Session:
         stated = {name: str(value) for name, value in self.sidecar.observer.items()} if self.sidecar else {}
         stated["gender"] = as_gender(stated.get("gender", ""))
         for part in self.parts if self.kind != "machine" else ():
-            stated |= {name: value for name in part.file.layout.per_person for value in part.values(name)}
+            stated |= {name: value for name in part.file.schema.per_person for value in part.values(name)}
         return stated
 
     @property
@@ -96,7 +97,7 @@ class Session:
         for row in rows:
             row["participant"] = self.participant
         if self.kind != "machine" and not self.pilot and rows:
-            for name in self.parts[0].file.layout.per_person:
+            for name in self.parts[0].file.schema.per_person:
                 _fill_in(rows, name)
         if len(self.parts) > 1 and all(part.numbered for part in self.parts):
             self._number_through()

@@ -9,11 +9,12 @@ from pareidolab.console import listing, quoted
 from pareidolab.roster.session import Session
 
 # What a participant experiences. The other sections may change while a study runs.
-FIXED_SECTIONS = ("stimuli", "session", "text", "display")
+FIXED_SECTIONS = ("stimuli", "factors", "trial", "session", "text", "display")
 # The field of view and the seed group are columns of their own.
 HARMLESS = {"display.screen", "display.fov", "session.pilot_trials", "stimuli.seed_groups"}
 ONLY_UNDER_RMS = ("stimuli.mean", "stimuli.rms_contrast")
 IMAGES = "images"
+MOST_VALUES_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Difference:
 
     def __str__(self) -> str:
         values = [f"{value} for {listing(who, 4)}" for value, who in self.holders.items()]
-        return f"{self.setting} is {', but '.join(values[:2])}" + "".join(f"; {value}" for value in values[2:6])
+        first, second, *others = values[:MOST_VALUES_SHOWN]
+        return "; ".join([f"{self.setting} is {first}, but {second}", *others])
 
 
 def experienced(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def differences_among(sessions: Sequence[Session]) -> list[Difference]:
         if len(distinct) > 1:
             holders = [list(dict.fromkeys(who for value, who in held if value == own)) for own in distinct]
             found.append(Difference(name, dict(zip(quoted(distinct), holders, strict=True))))
-    if not any(difference.setting.startswith("stimuli.") for difference in found):
+    if not any(difference.setting.startswith(("stimuli.", "factors.")) for difference in found):
         found += _other_images(sessions)
     return found
 

@@ -1,10 +1,14 @@
 """The sections that every paradigm has."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pareidolab.geometry import Fov
+
+FORMAT_VERSION: Final = 2
+# In a record of settings, the value of one that is a factor.
+VARIED = "varied"
 
 
 class Section(BaseModel):

@@ -4,7 +4,11 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from pareidolab.settings.common import AnalysisSettings, DisplaySettings, Section, TextSettings
+from pareidolab.design import Design
+from pareidolab.formats.recognition import RECOGNITION
+from pareidolab.settings.base import Settings
+from pareidolab.settings.common import Section, TextSettings
+from pareidolab.settings.models import ViewRbfSettings
 
 # The session keeps P and Y, and A, Q, W, Z and M change places between keyboard layouts.
 AnswerKey = Literal["b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "n", "o", "s", "v", "x", "left", "right"]
@@ -55,18 +59,13 @@ class RecognitionText(TextSettings):
     )
 
 
-class ModelSettings(Section):
-    face_space_width: float = Field(default=1.0, gt=0, le=10)
-    identity_width: float = Field(default=0.25, gt=0, le=10)
-    draws: int = Field(default=20, ge=1, le=1000)
-
-
-class RecognitionSettings(Section):
-    format_version: Literal[1] = 1
-    paradigm: Literal["recognition"] = "recognition"
+class RecognitionSettings(Settings):
+    paradigm: str = "recognition"
     stimuli: FaceSettings = FaceSettings()
     session: RecognitionSession = RecognitionSession()
     text: RecognitionText = RecognitionText()
-    display: DisplaySettings = DisplaySettings()
-    machine: ModelSettings = ModelSettings()
-    analysis: AnalysisSettings = AnalysisSettings()
+    machine: ViewRbfSettings = ViewRbfSettings()
+
+    @property
+    def design(self) -> Design:
+        return RECOGNITION

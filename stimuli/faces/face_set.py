@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,15 @@ from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.images import Pixels, pixel_sha256, read_image
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.formats.sessions import VIEWS
-from pareidolab.provenance import lot
+from pareidolab.formats.recognition import VIEWS
+from pareidolab.seeds import lot
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.recognition import FaceSettings
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
-from pareidolab.stimuli.install import install
-from pareidolab.study import Study
+from pareidolab.stimuli.install import Built, install
+from pareidolab.study import StudyFolder
 
 MOST_IDENTITIES = 1000
 FACE_SETS = 6
@@ -31,16 +30,11 @@ OVAL_RADII = (0.42, 0.49)
 MASK_LEVEL = 128
 
 
-@dataclass(frozen=True)
-class Imported:
-    stimuli: list[Stimulus]
-    aligned: bool
-    lacking: list[str]
-
-
-def import_faces(study: Study, source: Path, seed: int | None = None) -> Imported:
+def import_faces(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
     """Identities beyond the study's number are imported as spares, which only the model's draws use."""
     settings = with_options(study.recognition.stimuli, seed=seed)
+    if source is None:
+        raise UserError("A recognition study needs photographs. Name their folder with --from.")
     if source.resolve().is_relative_to(study.stimuli.resolve()):
         raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
     faces, lacking = _complete_faces(find_faces(source, settings.side), source, settings.identities)
@@ -67,8 +61,11 @@ def import_faces(study: Study, source: Path, seed: int | None = None) -> Importe
                 stimuli.append(Stimulus(name, f"{view}/{name}.png", pixel_sha256(pixels), conditions, notes))
                 tiles.append(tile(pixels, name + ("" if identity in face_sets else " (spare)")))
         write_sheet(staging / SHEET_NAME, tiles, columns=4 * len(VIEWS))
-        install(study, staging, stimuli, settings.model_dump())
-    return Imported(stimuli, placements is not None, lacking)
+        install(study, staging, stimuli, settings)
+    framing = "The faces were aligned and cropped." if placements else "The faces were kept in their frames."
+    return Built(
+        stimuli, [framing, *([f"Left out: {listing(lacking, 50)}."] if lacking else [])], study.stimuli / SHEET_NAME
+    )
 
 
 def _complete_faces(found: Faces, source: Path, needed: int) -> tuple[Faces, list[str]]:

@@ -45,7 +45,7 @@ def find_faces(source: Path, side: str) -> Faces:
 def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
     columns = ("file", "identity", "view", "side")
     table = read_table(manifest, columns)
-    table.require(*columns[:3])
+    table.require("file", "identity", "view")
     for line, file, identity, named, side in zip(table.lines, *map(table.text, columns), strict=True):
         view = view_named(named)
         if not (view and identity and file):

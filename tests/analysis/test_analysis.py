@@ -43,6 +43,7 @@ def drawn(results):
         return {plot.name: plot.draw() for plot in results.plots}
 
 
+@pytest.mark.slow
 def test_two_runs_write_the_same_bytes(simulated_study, people, tmp_path):
     machines = saved(pd.concat([machine(people, "viola-jones"), machine(people, "<b>$x$")]), tmp_path / "machines.csv")
     outputs = []
@@ -123,7 +124,7 @@ def test_order_and_names_change_no_number(people, results, tmp_path_factory, see
         (lambda p: p[["participant", "filter_width", "response", "rt"]], "give no gender", "anova"),
         (lambda p: p.query("filter_width == 16"), "only one filter_width", "curve"),
         (lambda p: p.assign(response=0), "same at every width", "anova"),
-        (lambda p: p.query("trial < 4"), "", "curve"),
+        (lambda p: p.query("trial < 4"), "nobody has trials at every filter width", "curve"),
         (lambda p: p.head(1), "two or more people", "curve"),
     ],
 )

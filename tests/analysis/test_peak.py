@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pareidolab.analysis.stats.panel import Resampled, bootstrap_weights
-from pareidolab.analysis.stats.peak import find_peak, peak_octaves
-from pareidolab.api.power import power_table
-from pareidolab.settings.counting import CountingSettings
+from pareidolab.analysis.stats.peak import find_peak, peak_position
+from pareidolab.api.power import power
+from pareidolab.settings.reading import default_settings
 
 from calibration import PEAKED, PEAKLESS, coverage, false_peaks, rejections
 
@@ -18,19 +18,30 @@ OCTAVES = np.arange(-1.0, 8)
 @given(st.floats(1, 5), st.floats(1, 2.5), st.floats(0.1, 100))
 def test_a_smooth_bump_is_located_between_the_tested_widths(centre, spread, height):
     curve = height * np.exp(-0.5 * ((OCTAVES - centre) / spread) ** 2)
-    assert peak_octaves(2**OCTAVES, curve) == pytest.approx(centre, abs=0.04)
+    assert peak_position(OCTAVES, curve) == pytest.approx(centre, abs=0.04)
 
 
 @given(st.floats(2, 4), st.floats(0.3, 1.5))
 def test_with_no_noise_the_interval_still_allows_for_the_spacing_of_the_widths(centre, spread):
     curve = np.exp(-0.5 * ((OCTAVES - centre) / spread) ** 2)
     dither = np.linspace(-0.5, 0.5, 200)
-    peak = find_peak(Resampled(2**OCTAVES, curve, np.tile(curve, (200, 1)), np.ones(200), np.full(9, 500.0), 1, dither))
+    peak = find_peak(
+        Resampled(
+            default_settings().design.axis,
+            2**OCTAVES,
+            curve,
+            np.tile(curve, (200, 1)),
+            np.ones(200),
+            np.full(9, 500.0),
+            1,
+            dither,
+        )
+    )
     assert peak.ci_low < 2**centre < peak.ci_high <= 2 * peak.ci_low
 
 
 def test_a_flat_top_peaks_in_its_middle():
-    assert peak_octaves(2**OCTAVES, np.array([0, 0, 2, 9, 9, 9, 4, 0, 0.0])) == 3
+    assert peak_position(OCTAVES, np.array([0, 0, 2, 9, 9, 9, 4, 0, 0.0])) == 3
 
 
 def test_the_bootstrap_gives_the_unbiased_variance_of_a_mean():
@@ -56,6 +67,6 @@ def test_groups_with_their_own_images_are_not_called_different_unless_they_are()
 
 
 def test_power_rises_with_the_number_of_people():
-    few, many = power_table(CountingSettings(), 1, [3, 20], peak_width=16, own_images=False, simulations=15, seed=0)
+    few, many = power(shift=1, people=[3, 20], simulations=15).table.to_dict("records")
     assert few["power"] + 0.2 < many["power"]
     assert many["ci_low"] < many["power"] <= many["ci_high"]

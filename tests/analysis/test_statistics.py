@@ -93,4 +93,4 @@ def test_repeat_agreement_is_the_one_way_icc():
 
 def test_drift_is_the_change_over_the_session():
     trials = pd.DataFrame({"trial": np.arange(101.0), "filter_width": 1, "response": np.linspace(5.5, 4.5, 101)})
-    assert drift(trials) == pytest.approx(-0.2)
+    assert drift(trials, "filter_width") == pytest.approx(-0.2)

@@ -26,6 +26,7 @@ def events(sitting):
     return [event["event"] for event in sitting.sidecar()["events"]]
 
 
+@pytest.mark.slow
 def test_all_270_trials_show_the_png_exactly_and_record_the_keys_pressed(x11, tmp_path):
     study = make_study(tmp_path / "study", stimuli={"seed_groups": ["A"]})
     rng = random.Random(1)
@@ -48,6 +49,7 @@ def test_all_270_trials_show_the_png_exactly_and_record_the_keys_pressed(x11, tm
     assert sitting.process.returncode == 0
 
 
+@pytest.mark.slow
 def test_awkward_keys_give_the_right_record(lab, small_study):
     study = change(small_study, session={"blank_s": 1.0})
     lab.call("setxkbmap", "fr")
@@ -72,6 +74,7 @@ def test_awkward_keys_give_the_right_record(lab, small_study):
     assert float(sitting.rows()[3]["rt"]) > 1
 
 
+@pytest.mark.slow
 def test_escape_asks_first_and_the_session_resumes(lab, small_study):
     with lab.session(small_study.folder, "Ann", "--gender", "Female") as sitting:
         sitting.start()
@@ -103,8 +106,9 @@ def test_escape_asks_first_and_the_session_resumes(lab, small_study):
     assert events(sitting) == ["started", "stopped", "torn_line_removed", "resumed", "completed"]
 
 
+@pytest.mark.slow
 def test_kills_lose_nothing(lab, tmp_path):
-    study = make_study(tmp_path / "study", stimuli={"size_px": 128, "images_per_width": 3}, session={"repetitions": 2})
+    study = make_study(tmp_path / "study", stimuli={"size_px": 128, "images_per_cell": 3}, session={"repetitions": 2})
     tally = run_kills(lab, study.folder, 4, random.Random(3))
     assert tally["SIGKILL"] == tally["SIGTERM"] == 2
     assert tally["trials"] == 54 * tally["sessions completed"] > 0
@@ -133,6 +137,20 @@ def test_practice_pause_and_break(lab, small_study):
     assert sitting.sidecar()["events"][1]["answers"][0]["response"] == 9
 
 
+def test_the_trial_waits_after_the_image_has_gone_and_until_its_deadline(lab, small_study):
+    study = change(small_study, trial={"exposure_s": 0.4, "deadline_s": 1.5})
+    with lab.session(study.folder, "p1") as sitting:
+        sitting.start()
+        sitting.wait_for_trial(0)
+        wait_for(lambda: np.ptp(lab.screenshot()) == 0, "the grey")
+        lab.press(4)
+        sitting.wait_for_trial(2)
+    answered, missed = sitting.rows()
+    assert (answered["response"], missed["response"], missed["rt"]) == ("4", "", "")
+    assert float(answered["rt"]) > float(answered["measured_exposure_s"]) == pytest.approx(0.4, abs=0.05)
+
+
+@pytest.mark.slow
 def test_a_full_disk_stops_the_session_at_that_trial(lab, small_study):
     with lab.session(small_study.folder, "p1") as sitting:
         sitting.start()

@@ -142,7 +142,7 @@ def test_a_window_says_that_it_lost_the_focus_and_ignores_those_keys(lab, small_
 
 
 def test_a_window_shows_each_pixel_once(x11, tmp_path):
-    study = make_study(tmp_path / "study", stimuli={"size_px": 512, "images_per_width": 1}, session={"repetitions": 1})
+    study = make_study(tmp_path / "study", stimuli={"size_px": 512, "images_per_cell": 1}, session={"repetitions": 1})
     with virtual_screen(tmp_path, 1024, 768) as lab, lab.session(study.folder, "p1", "--windowed") as sitting:
         sitting.start()
         sitting.wait(lambda: lab.finds(sitting.pixels(0)), "the image, unscaled")
@@ -177,7 +177,7 @@ def test_check_hears_every_digit_and_finds_a_changed_image(lab, small_study):
 
 
 def test_check_does_not_call_unheard_keys_or_a_rescaled_image_ok(lab, tmp_path):
-    study = make_study(tmp_path / "study", stimuli={"size_px": 96, "filter_widths": [2], "images_per_width": 1})
+    study = make_study(tmp_path / "study", stimuli={"size_px": 96, "filter_widths": [2], "images_per_cell": 1})
     status, verdicts = checked(lab, study, "space")
     assert (status, verdicts["keyboard"], verdicts["size"]) == (0, "UNTESTED", "WARNING")
 

@@ -11,11 +11,17 @@ import numpy as np
 import pytest
 from faster_coco_eval import COCO, COCOeval_faster
 from PIL import ExifTags, Image
+from scipy import stats
 
 from pareidolab.errors import UserError
-from pareidolab.machine_observer.boxes import Detections
+from pareidolab.formats.boxes import Detections
 from pareidolab.machine_observer.datasets.reading import download_faces_in_things, read_dataset, read_labels
-from pareidolab.machine_observer.evaluation.average_precision import average_precision, precision_recall, rank
+from pareidolab.machine_observer.evaluation.average_precision import (
+    average_precision,
+    bootstrap_interval,
+    precision_recall,
+    rank_detections,
+)
 
 EDGES = "<xmin>11</xmin><ymin>21</ymin><xmax>40</xmax><ymax>60</ymax>"
 VOC = f"<annotation><object><bndbox>{EDGES}</bndbox></object></annotation>"
@@ -162,7 +168,7 @@ def ranked(*images):
         Detections(np.float32([b for b, _ in hits]).reshape(-1, 4), np.float32([s for _, s in hits]))
         for _, hits in images
     ]
-    return rank(found, [np.float32(truth).reshape(-1, 4) for truth, _ in images])
+    return rank_detections(found, [np.float32(truth).reshape(-1, 4) for truth, _ in images])
 
 
 @pytest.mark.parametrize(
@@ -181,6 +187,12 @@ def ranked(*images):
 )
 def test_ap_on_cases_worked_out_by_hand(images, by_hand):
     assert average_precision(ranked(*images)) == pytest.approx(100 * by_hand)
+
+
+def test_the_ap_interval_is_the_binomials_when_each_image_has_one_face_and_no_false_alarm():
+    found = ranked(*[([A], [(A, 0.9)])] * 120, *[([A], [])] * 280)
+    expected = stats.binom.ppf([0.025, 0.975], 400, 0.3) / 4
+    assert bootstrap_interval(found, np.random.default_rng(0)) == pytest.approx(expected, abs=0.6)
 
 
 def test_the_curve_and_ap_match_the_coco_evaluator():

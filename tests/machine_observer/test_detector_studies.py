@@ -6,19 +6,18 @@ import pytest
 import torch
 from PIL import Image
 
-from pareidolab.analysis.stats.noise_faces import MARGIN, PATCH_PX, ClassificationImage, cycles_per_face
+import pareidolab
+from pareidolab.analysis.stats.noise_faces import MARGIN, PATCH_PX, ClassificationImage
 from pareidolab.errors import UserError
 from pareidolab.formats.images import read_image
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset, read_labels
-from pareidolab.machine_observer.observe import ImageSet, observe
 from pareidolab.machine_observer.observers.retinaface.network import network_input
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.studies import interventions
 from pareidolab.machine_observer.studies.attributes import attribute_shares
 from pareidolab.machine_observer.studies.averages import average_face, split_by_attribute, write_averages
-from pareidolab.machine_observer.studies.kinds import FaceSets
 from pareidolab.machine_observer.studies.overlay import write_overlay
 from pareidolab.machine_observer.studies.own_set import import_via
 from pareidolab.machine_observer.studies.representations import neighbour_shares, pooled_features, study_representations
@@ -27,14 +26,12 @@ from pareidolab.machine_observer.studies.via import read_via
 from pareidolab.machine_observer.training.corruptions import CORRUPTIONS, GEOMETRIC, corrupted
 from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import render
-from pareidolab.settings.counting import MachineSettings, StimulusSettings
-from pareidolab.stimuli.families.gaussian import noise_image
 
 from support.helpers import analysed, make_study
 
 
 def noise(index, width=24):
-    return noise_image(StimulusSettings(size_px=256), "A", width, index).pixels
+    return pareidolab.noise(width, size_px=256, index=index).pixels
 
 
 def random_boxes(rng, count):
@@ -73,15 +70,16 @@ def test_random_boxes_give_no_more_than_chance_even_when_they_overlap(width, spr
     assert np.mean(np.abs(scores) > 1.96) == pytest.approx(0.05, abs=0.02)
 
 
-def test_cycles_per_face():
-    assert cycles_per_face(np.array([[0, 0, 32, 128.0]]), 16, 1024) == pytest.approx([1])
-
-
 def test_the_face_in_the_noise_reaches_the_report(weights, tmp_path):
-    study = make_study(tmp_path, stimuli={"size_px": 512, "filter_widths": [4, 8, 64], "images_per_width": 6})
-    seen = observe(load_model("pretrained", MachineSettings()), ImageSet.of_study(study), study.sessions / "m.csv")
+    study = make_study(tmp_path, stimuli={"size_px": 512, "filter_widths": [4, 8, 64], "images_per_cell": 6})
+    seen = pareidolab.Study(tmp_path).observe("pretrained")
     results = analysed(study.sessions)
-    assert results.tables["face_sizes"]["boxes"].sum() == sum(seen.counts)
+    assert results.tables["face_sizes"]["boxes"].sum() == len(seen.boxes)
+    boxes = seen.boxes[seen.boxes["stimulus"].str.contains("_w8_")].eval("((x2 - x1) * (y2 - y1)) ** 0.5")
+    sizes = results.tables["face_sizes"].set_index("filter_width").loc[8]
+    assert sizes[["face_px_median", "cycles_per_face_median"]].tolist() == pytest.approx(
+        boxes.median() * np.array([1, 8 / 512])
+    )
     assert results.tables["noise_faces"]["z"].std() > 1.2
     plots = {plot.name: plot for plot in results.plots}
     assert all(render(plots[name].draw)["png"] for name in ("noise_faces", "face_sizes", "thresholds"))
@@ -103,24 +101,6 @@ def test_a_corruption_is_seeded_and_leaves_the_box_on_the_face(name):
         np.testing.assert_allclose(moved[:4], [columns[0], rows[0], columns[-1] + 1, rows[-1] + 1], atol=2)
     else:
         np.testing.assert_array_equal(moved, face[0])
-
-
-@pytest.fixture(scope="module")
-def few_faces(shared, tmp_path_factory):
-    """Fourteen photographs of each kind in each split."""
-    folders = []
-    for name in ("wider_subset", "oxford_pets", "faces_in_things"):
-        rows = [
-            [photo.path, *box[:2], *(box[2:] - box[:2]), split]
-            for split in ("train", "test")
-            for photo in [
-                p for p in read_dataset(shared / "data" / name, split) if (p.boxes[:, 2] - p.boxes[:, 0]).max() > 33
-            ][:14]
-            for box in photo.boxes
-        ]
-        folders.append(tmp_path_factory.mktemp(name))
-        pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folders[-1] / "boxes.csv", index=False)
-    return FaceSets(*folders)
 
 
 def test_the_grid_goes_on_where_it_stopped(weights, few_faces, tmp_path, monkeypatch):
@@ -176,9 +156,10 @@ def test_the_representation_and_overlay_studies_run_on_photographs(weights, few_
     table = pd.DataFrame(study_representations(load_network(weights), few_faces, 14, tmp_path)).set_index(
         ["measure", "scale"]
     )
-    np.testing.assert_allclose(table[["human", "animal", "pareidolic"]].sum(axis=1), 1)
+    whole_faces = 14 * table.query("measure == 'confusion'")[["human", "animal", "pareidolic"]]
+    np.testing.assert_allclose(whole_faces, whole_faces.round())
     assert np.trace(table.sort_index(kind="stable").loc[("confusion", "native"), "human":].to_numpy()) > 1.8
-    write_overlay(few_faces.animal, [load_model("animal", MachineSettings())], 3, 0, tmp_path)
+    write_overlay(few_faces.animal, [load_model("animal")], 3, 0, tmp_path)
     assert pd.read_csv(tmp_path / "overlay.csv").groupby("source")["file"].nunique().to_dict() == {
         "animal": 3,
         "labelled face": 3,

@@ -11,17 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from pareidolab import observe
 from pareidolab.api.demo import run_demo
 from pareidolab.data import PRESETS
 from pareidolab.errors import UserError
 from pareidolab.formats.images import read_image
-from pareidolab.machine_observer.boxes import anchors, decode, encode, iou, suppress_overlaps
-from pareidolab.machine_observer.observe import ImageSet, observe
+from pareidolab.machine_observer.boxes import iou, suppress_overlaps
 from pareidolab.machine_observer.observers.retinaface import published
+from pareidolab.machine_observer.observers.retinaface.anchors import anchors, decode, encode
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
-from pareidolab.settings.counting import MachineSettings
 
 from reference.retinaface import images, seeded_weights
 from support.helpers import ROOT, command, make_study, needs_device
@@ -30,12 +30,12 @@ GPUS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps")]
 
 
 def model(name, device="cpu"):
-    return load_model(str(name), MachineSettings(), device)
+    return load_model(str(name), device=device)
 
 
 def assert_finds(observer, reference, read):
     for name, expected in reference:
-        found = observer.counted(observer.detect(read(name)))
+        found = observer.counted(observer.observer(read(name)))
         np.testing.assert_allclose(found.boxes, expected[["x1", "y1", "x2", "y2"]], atol=0.5, rtol=0)
         np.testing.assert_allclose(found.scores, expected["score"], atol=0.001, rtol=0)
 
@@ -63,7 +63,7 @@ def test_viola_jones_gives_opencvs_boxes():
     pixels = images()["clouds"]
     plain = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
     expected = [[x, y, x + w, y + h] for x, y, w, h in plain.detectMultiScale(pixels, 1.1, 3)]
-    assert sorted(model("viola-jones").detect(pixels).boxes.tolist()) == sorted(expected) != []
+    assert sorted(model("viola-jones").observer(pixels).boxes.tolist()) == sorted(expected) != []
 
 
 boxes = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2), min_size=1, max_size=30).map(
@@ -87,7 +87,7 @@ def test_suppression_keeps_the_best_of_each_cluster(boxes):
 
 
 def test_a_model_views_the_study(weights, tmp_path):
-    study = make_study(tmp_path, stimuli={"filter_widths": [8, 128], "images_per_width": 2})
+    study = make_study(tmp_path, stimuli={"filter_widths": [8, 128], "images_per_cell": 2})
     assert command("machine-observer", "--model", "animal", cwd=study.folder).returncode == 0
     session, found = (pd.read_csv(study.sessions / name) for name in ("animal.csv", "boxes/animal.csv"))
     assert list(session["stimulus_sha256"]) == list(pd.read_csv(study.manifest)["sha256"])
@@ -105,7 +105,7 @@ def test_a_model_views_the_study(weights, tmp_path):
 def test_a_persons_file_is_never_replaced(small_study):
     (small_study.sessions / "p1.csv").write_text("an hour of work")
     with pytest.raises(UserError, match="not a machine's session"):
-        observe(model("viola-jones"), ImageSet.of_study(small_study), small_study.sessions / "p1.csv", replace=True)
+        observe("viola-jones", small_study.stimuli, out=small_study.sessions / "p1.csv", replace=True)
 
 
 def test_any_kind_of_image_gives_the_same_face(weights, tmp_path):
@@ -118,11 +118,11 @@ def test_any_kind_of_image_gives_the_same_face(weights, tmp_path):
     exif[0x0112] = 6
     face.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "=turned.png", exif=exif)
     face.resize((1, 1)).save(tmp_path / "tiny.png")
-    seen = observe(model("pretrained"), ImageSet.of_folder(tmp_path), tmp_path / "out/counts.csv")
-    found = pd.read_csv(seen.boxes)
+    seen = observe("pretrained", tmp_path, out=tmp_path / "out/counts.csv")
+    found = pd.read_csv(seen.files["Boxes"])
     assert list(found["stimulus"]) == ["'=turned.png", "grey.png", "palette.gif", "rgba.PNG", "sixteen.tif"]
     assert (found[["x1", "y2", "score"]].std() < 0.01).all()
-    assert seen.counts == [1, 1, 1, 1, 1, 0]
+    assert seen.trials["response"].tolist() == [1, 1, 1, 1, 1, 0]
 
 
 def test_a_broken_or_huge_image_is_named(tmp_path):
@@ -156,14 +156,13 @@ def test_without_weights_the_error_says_what_to_fetch_and_the_demo_carries_on(tm
     monkeypatch.setattr(published, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.setenv("PAREIDOLAB_MODELS", str(tmp_path))
     (tmp_path / "mobilenet0.25_Final.pth").write_text("a file of the right name")
-    run_demo(tmp_path / "demo")
+    assert run_demo(tmp_path / "demo").name == "report.html"
     output = capsys.readouterr().out
     for expected in (
         "detection_mobilenet0.25_Final.pth",
         "2979b33ffafda5d7",
         f"put it in {tmp_path}",
-        "carries on with Viola-Jones",
+        "leaves out animal",
     ):
         assert expected in output
-    assert output.splitlines()[-1].endswith("report.html")
     assert "viola-jones" in set(pd.read_csv(tmp_path / "demo/results/tables/curve.csv")["observer"])

@@ -1,6 +1,7 @@
 """The fast paths against the plain one, the sweep, and the shipped models."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,30 +11,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from pareidolab import noise
 from pareidolab.data import MODELS
 from pareidolab.errors import UserError
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.machine_session import blank_counts
+from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.observers.names import FINE_TUNED
 from pareidolab.machine_observer.observers.retinaface import gpu as retinaface_torch
 from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace, batched_suppression
+from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.weights import load_network, read_description
-from pareidolab.machine_observer.registry import FINE_TUNED, load_model, weights_of
+from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.sweep import sweep
-from pareidolab.settings.counting import MachineSettings, StimulusSettings
-from pareidolab.stimuli.families.gaussian import noise_image
-from pareidolab.stimuli.families.gaussian_torch import noise_on_device
+from pareidolab.machine_observer.viewing import view
+from pareidolab.settings.reading import settings_of
+from pareidolab.stimuli.families.gaussian import GaussianNoise
 
 from support.helpers import analysed, command, make_study, needs_device
 from support.plain import plain_detections, plain_suppression
 
 DEVICES = ["cpu", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "mps"))]
-SMALL = StimulusSettings(size_px=256, filter_widths=[1, 4, 16])
+SMALL = settings_of({"stimuli": {"size_px": 256}, "factors": {"filter_width": [1, 4, 16]}})
 
 
 def mixed_images():
-    grey = [
-        noise_image(StimulusSettings(size_px=384), "A", width, index).pixels for width in (4, 6) for index in range(3)
-    ]
+    grey = [noise(width, size_px=384, index=index).pixels for width in (4, 6) for index in range(3)]
     return [*grey, grey[3][:201, :143], np.dstack(grey[3:]), np.dstack(grey[3:])[:90], np.zeros((64, 64), np.uint8)]
 
 
@@ -44,8 +47,8 @@ def assert_same(found, expected):
 
 def test_the_cpu_path_equals_the_plain_one(weights):
     network, images = load_network(weights_of("animal")), mixed_images()
-    model = load_model("animal", MachineSettings(threshold=0.02), "cpu")
-    seen = list(model.detect.view(image.copy for image in images))
+    model = load_model("animal", {"threshold": 0.02}, "cpu")
+    seen = list(view(model, (image.copy for image in images)))
     assert sum(len(found) for _, found in seen) > 20
     for image, (_, found) in zip(images, seen, strict=True):
         assert_same(model.counted(found), plain_detections(network, image, 0.02))
@@ -63,7 +66,9 @@ def test_the_batched_path_equals_the_plain_one_even_when_memory_runs_out(weights
             raise torch.OutOfMemoryError("out of memory")
 
     detector.network.register_forward_pre_hook(with_room_for_two)
-    for image, (_, found) in zip(images, detector.view(image.copy for image in images), strict=True):
+    for image, (_, found) in zip(
+        images, view(Model("batched", detector, {}), (image.copy for image in images)), strict=True
+    ):
         assert_same(found, plain_detections(network, image, 0.02))
     assert batches[:3] == [6, 3, 1]
 
@@ -88,14 +93,14 @@ def test_both_suppressions_are_the_greedy_one(seed, count, overlaps_at_once):
 def test_noise_filtered_by_torch_has_the_same_pixels(device, scaling):
     needs_device(device)
     for size, width in ((256, 0.5), (255, 16), (256, 128)):
-        settings = StimulusSettings(size_px=size, scaling=scaling)
-        pixels = noise_on_device(settings, "A", width, 3, device)
-        np.testing.assert_array_equal(pixels, noise_image(settings, "A", width, 3).pixels)
+        picture = partial(GaussianNoise(size_px=size, scaling=scaling).picture, {"filter_width": width}, "A", 3)
+        np.testing.assert_array_equal(picture(device).pixels, picture().pixels)
 
 
-def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path):
-    study = make_study(tmp_path / "study", stimuli={"size_px": 256, "filter_widths": [1, 4, 16], "images_per_width": 1})
-    model = load_model("pretrained", MachineSettings(), "cpu")
+@pytest.mark.slow
+def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path, monkeypatch):
+    study = make_study(tmp_path / "study", stimuli={"size_px": 256, "filter_widths": [1, 4, 16], "images_per_cell": 1})
+    model = load_model("pretrained", device="cpu")
     whole = sweep(model, SMALL, 30, tmp_path / "whole")
     counts = pd.read_csv(whole)
     assert counts["filter_width"].value_counts().to_dict() == {1: 10, 4: 10, 16: 10}
@@ -103,14 +108,14 @@ def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path):
 
     viewed = []
 
-    def view_and_die_once(images, view=model.detect.view):
-        for seen in view(images):
+    def view_and_die_once(model, images):
+        for seen in view(model, images):
             viewed.append(seen)
             if len(viewed) == 12:
                 raise KeyboardInterrupt
             yield seen
 
-    model.detect.view = view_and_die_once
+    monkeypatch.setattr("pareidolab.machine_observer.sweep.view", view_and_die_once)
     with pytest.raises(KeyboardInterrupt):
         sweep(model, SMALL, 30, tmp_path / "killed")
     with next((tmp_path / "killed").glob(".*/0.rows")).open("a") as file:
@@ -118,21 +123,19 @@ def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path):
     with pytest.raises(UserError, match=r"images \(was 30, now 31\)"):
         sweep(model, SMALL, 31, tmp_path / "killed")
     assert sweep(model, SMALL, 30, tmp_path / "killed").read_bytes() == whole.read_bytes()
-    assert len(viewed) == 12 + 19 + 3
+    assert len(viewed) == 12 + 19
 
     run = ["--standalone", "--nproc-per-node", 2, "-m", "pareidolab.commands.machine"]
     command("torchrun", *run, "sweep", "--model", "pretrained", "--count", 30, "--device", "cpu", cwd=study.folder)
     assert (study.folder / "sweep/pretrained.csv").read_bytes() == whole.read_bytes()
 
-    strict = pd.read_csv(
-        sweep(load_model("pretrained", MachineSettings(threshold=0.3), "cpu"), SMALL, 30, tmp_path / "strict")
-    )
+    strict = pd.read_csv(sweep(load_model("pretrained", {"threshold": 0.3}, "cpu"), SMALL, 30, tmp_path / "strict"))
     recounted = analysed(whole).tables["threshold_curves"].query("threshold == 0.3")
     np.testing.assert_allclose(recounted["mean"], strict.groupby("filter_width")["response"].mean())
 
 
 def test_viola_jones_settings_are_used_and_recorded(tmp_path):
-    Image.fromarray(noise_image(StimulusSettings(size_px=768), "A", 24, 0).pixels).save(tmp_path / "noise.png")
+    Image.fromarray(noise(24, size_px=768, index=0).pixels).save(tmp_path / "noise.png")
     seen = {}
     for name, neighbours in (("viola-jones", 1), ("viola-jones", 40), ("viola-jones-cat", 1)):
         out = tmp_path / ".out" / f"{name}{neighbours}.csv"
@@ -159,5 +162,5 @@ def test_a_shipped_model_is_what_its_card_says(weights, name):
     card, training = (MODELS / f"{name}.md").read_text(encoding="utf-8"), read_description(weights_of(name))["training"]
     assert training["recipe"] == read_description(weights_of("control"))["training"]["recipe"]
     assert ("faces_in_things" in json.dumps(training)) == ("pareidolia" in name)
-    blank = blank_counts(load_model(name, MachineSettings(), "cpu"), (1024, 1024))
+    blank = blank_counts(load_model(name, device="cpu"), SMALL.design, (1024, 1024))
     assert f"{blank['black']} on black, {blank['grey']} on grey and {blank['white']} on white" in card

@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw, ImageOps
 
 from pareidolab.errors import UserError
 from pareidolab.formats.images import as_rgb, read_image
-from pareidolab.machine_observer.boxes import anchors
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
+from pareidolab.machine_observer.observers.retinaface.anchors import anchors
 from pareidolab.machine_observer.observers.retinaface.backbones import ResNet50
 from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
@@ -23,7 +23,7 @@ from pareidolab.machine_observer.training import loop as training
 from pareidolab.machine_observer.training.augment import background_view, training_view, warped
 from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.finetune import Mix, finetune
-from pareidolab.machine_observer.training.loss import assign, multibox_loss
+from pareidolab.machine_observer.training.loss import match_anchors, multibox_loss
 from pareidolab.machine_observer.training.recipes import Recipe, named_recipe
 
 from support.helpers import command, needs_device
@@ -82,6 +82,7 @@ def test_a_killed_run_resumes_to_the_same_weights(weights, targets, tmp_path, mo
     assert steps_run == [0, 1, 2, 3, 4, 5, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.slow
 def test_two_torchrun_ranks_end_with_identical_weights(weights, targets, tmp_path):
     run = ["--standalone", "--nproc-per-node", 2, "-m", "pareidolab.commands.machine", "finetune", "--device", "cpu"]
     options = ["--dataset", targets, "--steps", 4, "--batch-size", 4, "--crop-px", 96, "--out", "m.safetensors"]
@@ -114,7 +115,7 @@ def test_faces_without_landmarks_do_not_disturb_the_boxes():
     outputs = [torch.randn(1, len(priors), values, requires_grad=True) for values in (4, 2, 10)]
     gradients = []
     for landmarks in (NO_LANDMARKS, [20.0] * 10):
-        positive, wanted = assign(np.float32([[10, 12, 40, 44, *landmarks]]), priors)
+        positive, wanted = match_anchors(np.float32([[10, 12, 40, 44, *landmarks]]), priors)
         loss = multibox_loss(outputs, torch.from_numpy(positive)[None], torch.from_numpy(wanted))
         gradients.append(torch.autograd.grad(loss, outputs))
     without, marked = gradients
@@ -166,6 +167,7 @@ def test_the_resnet_with_imagenet_weights_tells_cats_from_dogs(shared, imagenet)
     assert np.mean([int(guess) in classes for guess, classes in zip(guesses, wanted, strict=True)]) >= 0.8
 
 
+@pytest.mark.slow
 def test_a_resnet_retinaface_trains_and_runs_on_the_fast_path(shared, imagenet, tmp_path):
     torch.manual_seed(0)
     network = RetinaFace("resnet50")

@@ -9,7 +9,7 @@ from collections import namedtuple
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, features
 
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import read_table
@@ -111,7 +111,8 @@ def test_saved_means_on_the_disk_when_the_window_closes(lab, small_study):
 def test_every_image_is_viewed_or_named(tmp_path):
     folder, picture = tmp_path / "images", Image.fromarray(np.full((64, 64), 90, np.uint8))
     folder.mkdir()
-    for name, kind in (("a.png", "PNG"), ("b.jfif", "JPEG"), ("c.avif", "AVIF")):
+    kinds = {"a.png": "PNG", "b.jfif": "JPEG"} | ({"c.avif": "AVIF"} if "avif" in features.get_supported() else {})
+    for name, kind in kinds.items():
         picture.save(folder / name, kind)
     for name in ("d.HEIC", "a.heic", "e.xyz"):
         (folder / name).write_bytes(b"\0\0\0\x18ftypheic")
@@ -119,7 +120,7 @@ def test_every_image_is_viewed_or_named(tmp_path):
     assert "1 image in a format that cannot be read (HEIC): d.HEIC" in refusal(*command)
     (folder / "d.HEIC").unlink()
     assert "Skipped 2 files that cannot be viewed: a.heic, e.xyz" in succeeds(*command)
-    assert pd.read_csv(tmp_path / "seen.csv")["stimulus"].tolist() == ["a.png", "b.jfif", "c.avif"]
+    assert pd.read_csv(tmp_path / "seen.csv")["stimulus"].tolist() == list(kinds)
 
 
 @pytest.mark.parametrize("content", ["", "\n# nothing here\n"])
@@ -129,7 +130,7 @@ def test_an_empty_settings_file_is_not_all_defaults(small_study, content):
 
 
 def test_the_next_run_removes_what_a_kill_left(small_study):
-    study = change(small_study, stimuli={"size_px": 1024, "images_per_width": 500})
+    study = change(small_study, stimuli={"size_px": 1024, "images_per_cell": 500})
     with subprocess.Popen([BIN / "pareidolab", "stimuli"], cwd=study.folder, stderr=subprocess.DEVNULL) as killed:
         wait_for(lambda: list(study.folder.glob(".*/A/*.png")), "the first image")
         killed.kill()
@@ -137,7 +138,7 @@ def test_the_next_run_removes_what_a_kill_left(small_study):
     abandoned = study.stimuli / ".manifest.csv.123.part"
     abandoned.touch()
     os.utime(abandoned, (0, 0))
-    change(study, stimuli={"size_px": 32, "images_per_width": 1})
+    change(study, stimuli={"size_px": 32, "images_per_cell": 1})
     succeeds("stimuli", "--study", study.folder)
     assert not list(study.folder.rglob(".*"))
 
@@ -150,7 +151,7 @@ def test_a_running_job_keeps_its_staging_folder(tmp_path):
 
 
 def test_ctrl_c_ends_the_demo(tmp_path, monkeypatch):
-    monkeypatch.setattr(noise_set, "write_noise_set", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(noise_set, "build_stimuli", lambda *_: signal.raise_signal(signal.SIGINT))
     worked, printed = outcome("demo", tmp_path / "demo")
     assert not worked
     assert "simulate" not in printed
@@ -169,7 +170,7 @@ def test_the_report_holds_no_path(analyze, stored):
 
 
 def test_stimuli_that_would_fill_the_disk_are_refused(small_study, monkeypatch):
-    study = change(small_study, stimuli={"size_px": 4096, "images_per_width": 1000, "filter_widths": [2, 8, 32]})
+    study = change(small_study, stimuli={"size_px": 4096, "images_per_cell": 1000, "filter_widths": [2, 8, 32]})
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(2e9))
     monkeypatch.setattr(noise_set, "_write_image", lambda *_: pytest.fail("it began to write"))
     assert "6,000 images of 4096 px would need about" in refusal("stimuli", "--study", study.folder)

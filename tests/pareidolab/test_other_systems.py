@@ -14,7 +14,6 @@ import pytest
 from pareidolab import errors, files
 from pareidolab.experiment.psychopy.scaling import NATIVE_MODE_FLAG, mac_rescales
 from pareidolab.machine_observer.registry import load_model
-from pareidolab.settings.counting import MachineSettings
 
 from support.helpers import ROOT, enrolled, make_study, sit
 from support.in_process import succeeds
@@ -71,7 +70,7 @@ def test_a_session_outlasts_a_program_that_holds_its_file(held, small_study, ana
 def test_what_we_write_is_open_to_the_labs_other_accounts(tmp_path):
     mask = os.umask(0o002)
     try:
-        study = make_study(tmp_path / "study", stimuli={"size_px": 64, "filter_widths": [2, 8], "images_per_width": 1})
+        study = make_study(tmp_path / "study", stimuli={"size_px": 64, "filter_widths": [2, 8], "images_per_cell": 1})
         succeeds("simulate", "--study", study.folder)
         succeeds("export", "--study", study.folder)
     finally:
@@ -105,7 +104,7 @@ def test_a_macs_scaled_mode_is_noticed(native, drawn, rescales):
 def test_opencv_5_is_named(monkeypatch):
     monkeypatch.setattr(cv2, "__version__", "5.0.0")
     with pytest.raises(errors.UserError, match=r'(?s)OpenCV 5\.0\.0 has taken.*install.* "opencv-python<5"'):
-        load_model("viola-jones", MachineSettings(), "cpu")
+        load_model("viola-jones", device="cpu")
 
 
 @pytest.mark.parametrize(

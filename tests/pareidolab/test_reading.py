@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pareidolab.analysis.reading.answers import read_counting_data
+from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import MAX_TABLE_MB, read_table, write_table
 from pareidolab.roster.judge import read_roster
@@ -25,7 +25,7 @@ EXPECTED = [["007", 0.5, 3, 1.234], ["007", 16, 0, 0.75], ["Zoë", 0.5, 9, 12.5]
 def read(*paths, between=(), **mapping):
     roster = read_roster(find_inputs(paths), ReadingOptions(mapping, between=between))
     roster.require_clear()
-    return read_counting_data(roster, AnalysisSettings()).trials
+    return read_answers(roster, AnalysisSettings()).trials
 
 
 def written(folder, text, name="data.csv"):

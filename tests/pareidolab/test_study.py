@@ -11,9 +11,9 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.formats.manifest import read_manifest
 from pareidolab.geometry import Viewing
-from pareidolab.settings.counting import CountingSettings
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.study import Study
+from pareidolab.settings.reading import default_settings
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.study import StudyFolder
 
 from support.helpers import change, command, sessions_of
 
@@ -23,34 +23,38 @@ def hashes(study):
 
 
 def test_the_preset_spells_out_the_defaults(tmp_path):
-    assert Study.create(tmp_path).settings == CountingSettings()
+    assert StudyFolder.create(tmp_path).settings == default_settings()
 
 
 def test_init_never_overwrites_a_study(small_study):
     with pytest.raises(UserError, match="already exists"):
-        Study.create(small_study.folder)
+        StudyFolder.create(small_study.folder)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[stimuli]\nimages_per_widht = 3", "images_per_widht. Did you mean stimuli.images_per_width"),
+        ("[stimuli]\nimages_per_cel = 3", "images_per_cel. Did you mean stimuli.images_per_cell"),
         ("[stimuli]\nrepetitions = 3", "Did you mean session.repetitions"),
         ("[stimuli]\nsize_px = -4", "stimuli.size_px = -4"),
-        ("[stimuli]\nfilter_widths = [1, 1.0]", "filter_widths.*twice"),
-        ("[stimuli]\nfilter_widths = [nan]", "filter_widths"),
+        ("[stimuli]\nfilter_widths = [1, 1.0]", "filter_width lists a value twice"),
+        ("[stimuli]\nfilter_widths = [nan]", "filter_width has the level nan"),
+        ("[factors]\nwidth = [1]", "width cannot be a factor here. Choose from size_px, filter_width"),
+        ("[stimuli]\nfilter_width = 2\n[factors]\nfilter_width = [1]", "no effect"),
+        ("[stimuli]\nfilter_widths = [2]\n[factors]\nfilter_width = [1]", "old name of factors.filter_width"),
+        ("[trial]\nresponse = 'guess'", "response is count.*not 'guess'"),
         ("[stimuli]\nseed_groups = ['../x']", "seed_groups takes up to 20 letters"),
         ("[session]\nrepetitions = true", "session.repetitions"),
         ("[display]\ndistance_cm = 57,5", "That line reads: distance_cm = 57,5"),
         ("[display]\ndistance_cm = 0.57", "display.distance_cm"),
         ("[analysis]\nmin_rt_s = 200", "min_rt_s must be below max_rt_s"),
-        ("format_version = 2", "newer pareidolab"),
+        ("format_version = 3", "newer pareidolab"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(UserError, match=message):
-        Study.open(tmp_path)
+        StudyFolder.open(tmp_path)
 
 
 def test_the_manifest_describes_the_files(small_study):
@@ -67,27 +71,27 @@ def test_the_manifest_describes_the_files(small_study):
 def test_adding_widths_groups_or_images_changes_no_other(small_study):
     before = hashes(small_study)
     simulate(small_study, 2, 0)
-    more = {"filter_widths": [1, 2, 8, 32], "images_per_width": 3, "seed_groups": ["C", "B", "A"]}
-    write_noise_set(change(small_study, stimuli=more))
+    more = {"filter_widths": [1, 2, 8, 32], "images_per_cell": 3, "seed_groups": ["C", "B", "A"]}
+    build_stimuli(change(small_study, stimuli=more))
     assert before.items() < hashes(small_study).items()
 
 
 def test_a_new_seed_is_saved_and_old_files_go(small_study):
     before = hashes(small_study)
-    write_noise_set(change(small_study, stimuli={"images_per_width": 1}), seed=5)
-    study = Study.open(small_study.folder)
+    build_stimuli(change(small_study, stimuli={"images_per_cell": 1}), seed=5)
+    study = StudyFolder.open(small_study.folder)
     assert study.settings.stimuli.seed == 5
     assert len(study.current_stimuli()) == len(list(study.stimuli.glob("*/*.png"))) == 6
     assert not set(before.values()) & set(hashes(study).values())
 
 
-@pytest.mark.parametrize("changed", [{"seed": 1}, {"images_per_width": 1}, {"scaling": "rms"}])
+@pytest.mark.parametrize("changed", [{"seed": 1}, {"images_per_cell": 1}, {"scaling": "rms"}])
 def test_stimuli_that_a_session_used_are_never_replaced(small_study, changed):
     simulate(small_study, 1, 0)
     before = {path: path.read_bytes() for path in small_study.stimuli.rglob("*.*")}
     study = change(small_study, stimuli=changed)
     with pytest.raises(UserError, match=r"sessions/sim01\.csv"):
-        write_noise_set(study)
+        build_stimuli(study)
     assert before == {path: path.read_bytes() for path in study.stimuli.rglob("*.*")}
     with pytest.raises(UserError, match=f"stimuli.{next(iter(changed))}"):
         study.current_stimuli()

@@ -224,13 +224,12 @@ def test_stations_that_start_together_get_different_groups(lab, small_study):
 
 
 def test_a_place_is_held_from_enrolment_and_given_back_if_no_window_opens(small_study):
-    from pareidolab.experiment import enrol
-    from pareidolab.experiment.paradigms import task_of
+    from pareidolab.experiment.record import enrol
 
     groups, all_in = [], threading.Barrier(6, timeout=60)
 
     def start(name):
-        with enrol.enrolled(small_study, task_of(small_study.settings), enrol.Request(name)) as recorder:
+        with enrol.enrolled(small_study, enrol.Request(name)) as recorder:
             groups.append(recorder.sidecar.observer["seed_group"])
             all_in.wait()
 
@@ -309,7 +308,7 @@ def test_what_no_participant_experiences_may_change(small_study):
     [({"size_px": 32}, "stimuli.size_px is 64 for"), ({"rms_contrast": 0.1}, "stimuli.rms_contrast is 0.2 for")],
 )
 def test_two_unlike_studies_are_not_described_as_one(analyze, tmp_path, other, words):
-    stimuli = {"size_px": 64, "scaling": "rms", "filter_widths": [2, 8, 32], "images_per_width": 2}
+    stimuli = {"size_px": 64, "scaling": "rms", "filter_widths": [2, 8, 32], "images_per_cell": 2}
     studies = [make_study(tmp_path / name, stimuli=stimuli | own) for name, own in (("a", {}), ("b", other))]
     for study in studies:
         simulate(study, 2, 0)
@@ -396,7 +395,7 @@ steps = st.lists(
 
 @pytest.fixture(scope="module")
 def three_people(tmp_path_factory):
-    stimuli = {"size_px": 32, "filter_widths": [2, 8, 32], "images_per_width": 2}
+    stimuli = {"size_px": 32, "filter_widths": [2, 8, 32], "images_per_cell": 2}
     study = make_study(tmp_path_factory.mktemp("three") / "study", stimuli=stimuli, session={"repetitions": 1})
     for number, (name, trials) in enumerate({"Ann": 6, "b2": 6, "C3": 4}.items()):
         sit(study, name, trials, first_rt=1.111 + number / 7)

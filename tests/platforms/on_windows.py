@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pandas as pd
 import pytest
 
-from pareidolab.study import Study
+from pareidolab.study import StudyFolder
 
 from support.helpers import change, make_study, validate_bids
 from support.virtual_lab import running, virtual_screen, wait_for
@@ -16,7 +16,7 @@ from wine import ENVIRONMENT, PYTHON
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 WINDOWS_PYTHON = ["wine", PYTHON / "python.exe", "-u"]
-STIMULI = {"size_px": 256, "filter_widths": [2, 8, 32], "images_per_width": 2, "seed": 12}
+STIMULI = {"size_px": 256, "filter_widths": [2, 8, 32], "images_per_cell": 2, "seed": 12}
 # Wine needs pipes: it cannot use a file or a terminal of ours as a standard stream.
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "cp1252"}
 HOLD_OPEN = "import sys; held = open(sys.argv[1]); print('held'); input()"
@@ -83,7 +83,7 @@ def windows(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def study(windows):
-    opened = change(Study.open(windows.folder), stimuli=STIMULI, session={"repetitions": 1})
+    opened = change(StudyFolder.open(windows.folder), stimuli=STIMULI, session={"repetitions": 1})
     windows.succeeds(program("stimuli"))
     return opened
 

@@ -1,22 +1,18 @@
-import io
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 from scipy import stats
 
-from pareidolab.settings.counting import StimulusSettings
-from pareidolab.stimuli.families.gaussian import image_rng, noise_field, noise_image, scale_rms
-from pareidolab.stimuli.png import grey_png
+from pareidolab import noise
+from pareidolab.stimuli.families.gaussian import GaussianNoise, noise_field, scale_rms
 
-WIDTHS = StimulusSettings().filter_widths
+WIDTHS = GaussianNoise.default_factors["filter_width"]
 
 
 def power_over_expected(width, size, images):
     """Each mode's mean power over the paper's envelope squared, which is 1 for its recipe; NaN far outside."""
-    fields = (noise_field(width, size, image_rng(1, "test", width, index)) for index in range(images))
+    fields = (noise_field(width, size, np.random.default_rng([1, index])) for index in range(images))
     power = sum(np.abs(np.fft.fft2(field, norm="ortho")) ** 2 for field in fields) / images
     fy, fx = np.meshgrid(*[np.fft.fftfreq(size, 1 / size)] * 2, indexing="ij")
     expected = np.exp(-(fx**2 + fy**2) / (2 * width**2)) ** 2
@@ -47,43 +43,32 @@ def test_pixels_are_distributed_as_in_the_papers_pseudo_code():
     rng, frequencies = np.random.default_rng(0), np.fft.fftfreq(32, 1 / 32)
     envelope = np.exp(-(frequencies[:, None] ** 2 + frequencies**2) / 2)
     plain = np.fft.ifft2(np.fft.fft2(rng.standard_normal((1500, 32, 32))) * envelope).real
-    ours = np.array([noise_field(1, 32, image_rng(0, "A", 1, index)) for index in range(1500)])
+    ours = np.array([noise_field(1, 32, np.random.default_rng([2, index])) for index in range(1500)])
     for measure in (lambda x: x[:, 3, 5], lambda x: np.ptp(x, axis=(1, 2)), lambda x: x[:, 0, 0] - x[:, 9, 0]):
         assert stats.ks_2samp(measure(plain), measure(ours)).pvalue > 0.01
 
 
 @pytest.mark.parametrize(
-    ("width", "scaling", "levels", "mean", "sd"),
+    ("width", "scaling", "sha256_start"),
     [
-        (0.5, "minmax", [66, 127, 93, 181, 157, 66], 129.618, 66.013),
-        (0.5, "rms", [103, 127, 114, 148, 139, 103], 128.0, 25.601),
-        (16, "minmax", [131, 112, 139, 152, 200, 132], 124.474, 33.856),
-        (16, "rms", [133, 119, 139, 149, 185, 134], 127.999, 25.602),
-        (128, "minmax", [147, 146, 154, 90, 130, 146], 128.91, 27.462),
-        (128, "rms", [145, 144, 151, 92, 129, 144], 128.0, 25.602),
+        (0.5, "minmax", "fd3fd584ad16fc3a3e6c42dddeda20f0"),
+        (0.5, "rms", "2b61755d0dfab96d9483dc428a5cfd62"),
+        (16, "minmax", "c8b025ff9c27afd1462a00fa4344dd3d"),
+        (16, "rms", "429fdc4d2a3357669a61b90348a169cf"),
+        (128, "minmax", "85baebe1e402ac0fcccf6f67b0e2c08d"),
+        (128, "rms", "7835757f333af26902c275e646558418"),
     ],
 )
-def test_a_seeds_pixels_never_change(width, scaling, levels, mean, sd):
-    pixels = noise_image(StimulusSettings(scaling=scaling), "A", width, 1).pixels
-    sampled = pixels[[0, 100, 333, 512, 777, 1023], [0, 900, 41, 512, 650, 1023]]
-    assert np.abs(sampled.astype(int) - levels).max() <= 1
-    assert (pixels.mean(), pixels.std()) == pytest.approx((mean, sd), abs=0.01)
+def test_a_seeds_pixels_are_those_of_release_0_1_0(width, scaling, sha256_start):
+    assert noise(width, scaling=scaling).sha256.startswith(sha256_start)
 
 
 @given(st.integers(0, 2**63 - 1), st.floats(0.25, 500), st.integers(16, 70))
 def test_any_image_spans_the_full_range(seed, width, size):
-    pixels = noise_image(StimulusSettings(seed=seed, size_px=size), "A", width, 1).pixels
+    pixels = noise(width, seed=seed, size_px=size).pixels
     assert (pixels.shape, pixels.min(), pixels.max()) == ((size, size), 0, 255)
 
 
 def test_the_clipped_share_is_the_gaussians_tails():
-    image = scale_rms(noise_field(128, 1024, image_rng(0, "A", 128, 1)), mean=127.5, rms_contrast=0.5)
-    assert image.clipped_share == pytest.approx(2 * stats.norm.sf(128 / 63.75), rel=0.05)
-
-
-@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 1000))
-def test_our_pngs_read_back_in_pillow(height, width, seed):
-    pixels = np.random.default_rng(seed).integers(0, 256, (height, width), dtype=np.uint8)
-    with Image.open(io.BytesIO(grey_png(pixels))) as image:
-        assert image.mode == "L"
-        np.testing.assert_array_equal(image, pixels)
+    image = scale_rms(noise_field(128, 1024, np.random.default_rng(0)), mean=127.5, rms_contrast=0.5)
+    assert image.notes["clipped_share"] == pytest.approx(2 * stats.norm.sf(128 / 63.75), rel=0.05)

@@ -6,14 +6,13 @@ import pandas as pd
 import pytest
 
 from pareidolab.analysis.pipeline import analyse
-from pareidolab.experiment.paradigms import task_of
 from pareidolab.experiment.record.enrol import Request, enrol
 from pareidolab.roster.judge import read_roster
 from pareidolab.roster.reading.options import ReadingOptions
 from pareidolab.roster.reading.sources import find_inputs
-from pareidolab.settings.counting import CountingSettings
-from pareidolab.stimuli.build import write_noise_set
-from pareidolab.study import Study
+from pareidolab.settings.reading import default_settings
+from pareidolab.stimuli.build import build_stimuli
+from pareidolab.study import StudyFolder
 
 from support.virtual_lab import BIN
 
@@ -22,15 +21,12 @@ SHARED = ROOT.parent / "shared"
 
 
 def change(study, **sections):
-    for section, values in sections.items():
-        for key, value in values.items():
-            study.save_setting(section, key, value)
-    return Study.open(study.folder)
+    return study.change(sections)
 
 
 def make_study(folder, **sections):
-    study = change(Study.create(folder), **sections)
-    write_noise_set(study)
+    study = StudyFolder.create(folder, sections=sections)
+    build_stimuli(study)
     return study
 
 
@@ -43,7 +39,7 @@ def command(name, *arguments, cwd, env=None):
 
 def analysed(*paths, settings=None, pool=(), **typed):
     options = ReadingOptions.parse(**typed)
-    return analyse(read_roster(find_inputs(paths), options), settings or CountingSettings(), options.between, pool)
+    return analyse(read_roster(find_inputs(paths), options), settings or default_settings(), options.between, pool)
 
 
 def sessions_of(study):
@@ -72,7 +68,7 @@ def validate_bids(folder):
 
 
 def enrolled(study, participant, **options):
-    return enrol(study, task_of(study.settings), Request(participant, **options))
+    return enrol(study, Request(participant, **options))
 
 
 def sit(study, participant, trials=6, first_rt=1.2345, **options):

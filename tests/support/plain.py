@@ -4,7 +4,9 @@ import numpy as np
 import torch
 from scipy.fft import fft2, fftshift, ifft2
 
-from pareidolab.machine_observer.boxes import Detections, anchors, decode, iou
+from pareidolab.formats.boxes import Detections
+from pareidolab.machine_observer.boxes import iou
+from pareidolab.machine_observer.observers.retinaface.anchors import anchors, decode
 from pareidolab.machine_observer.observers.retinaface.network import network_input
 
 

@@ -1,12 +1,19 @@
-"""Figures of the models and the stimuli, which need no data."""
+"""The paper's figures of its models and its stimuli."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pareidolab.analysis.figures.curves import draw_curve, finish_curves
+from pareidolab.analysis.report.wording import group_label
+from pareidolab.design import Factor
 from pareidolab.formats.images import Pixels
-from pareidolab.plotting import BLUE, GREEN, GREY, ORANGE, PAGE_IN, letter, panels, width_axis
+from pareidolab.plotting import BLUE, GREEN, GREY, ORANGE, PAGE_IN, PURPLE, VERMILION, factor_axis, letter, panels
+
+WIDTH = Factor(name="filter_width", scale="log", unit="cycles per image")
 
 
 def gaussian_model(prediction: pd.DataFrame) -> Figure:
@@ -16,7 +23,7 @@ def gaussian_model(prediction: pd.DataFrame) -> Figure:
         for axes, column in ((relative, "relative_probability"), (absolute, "log_probability")):
             axes.plot(curve["filter_width"], curve[column], dashes, color=colour, label=f"γ = {tolerance:g}")
     for axes in (relative, absolute):
-        width_axis(axes, [2.0**level for level in range(-1, 8)])
+        factor_axis(axes, WIDTH, [2.0**level for level in range(-1, 8)])
     relative.set(ylabel="Probability / its maximum", ylim=(0, 1.05))
     relative.set_title("Shape of the peak")
     relative.legend(title="Tolerance", loc="upper left")
@@ -48,3 +55,30 @@ def noise_levels(examples: Mapping[float, Pixels]) -> Figure:
         axes.set(xticks=[], yticks=[], xlabel=f"{width:g}", frame_on=False)
     figure.supxlabel("Filter width (cycles per image)", size=8)
     return figure
+
+
+def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
+    """Against cycles per image, where the two fields of view differ; each curve ends at its Nyquist limit."""
+    for (fov, curve), colour, dashes in zip(csf.groupby("fov"), (BLUE, ORANGE), ("-", "--"), strict=True):
+        label = f"{fov}: {curve['image_deg'].iloc[0]:.1f}°, to {curve['cycles_per_degree'].max():.0f} cpd"
+        axes.plot(curve["cycles_per_image"], curve[model], dashes, color=colour, label=label)
+    factor_axis(axes, WIDTH, [0.5, 2, 8, 32, 128, 512])
+    ylabel = "1 / threshold contrast" if model == "barten" else "Relative sensitivity"
+    axes.set(xlabel="Frequency (cycles per image)", ylabel=ylabel, ylim=(0, 1.3 * csf[model].max()))
+    axes.set_title("Barten CSF" if model == "barten" else "Mannos–Sakrison CSF")
+    axes.legend(loc="upper left", borderaxespad=0.2)
+
+
+def model_fit(axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, viola_jones: pd.DataFrame) -> None:
+    shown = [people, viola_jones]
+    if len(people):
+        name = group_label(people["observer"].iloc[0]).capitalize()
+        errors = [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]]
+        axes.errorbar(
+            people["filter_width"], people["mean"], errors, fmt="o", color=VERMILION, linewidth=0.8, label=name
+        )
+    if len(fitted):
+        axes.plot(fitted["filter_width"], fitted["count"], color=GREEN, label="Gaussian model, fitted")
+    for (name, curve), colour in zip(viola_jones.groupby("observer"), cycle([PURPLE, BLUE, ORANGE, GREY])):
+        draw_curve(axes, WIDTH, curve, colour, name.replace("viola-jones", "Viola-Jones"), marker="s")
+    finish_curves(axes, WIDTH, pd.concat([part["filter_width"] for part in shown if len(part)]), "")

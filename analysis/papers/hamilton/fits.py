@@ -104,7 +104,7 @@ def cross_validated_error(model: CurveModel, widths: Values, counts: Values) -> 
 
 def fit_tables(curve: Resampled) -> dict[str, pd.DataFrame]:
     """Parameters with bootstrap intervals, the comparison of the three models, and their curves."""
-    widths, counts = curve.widths, curve.observed
+    widths, counts = curve.levels, curve.observed
     if len(widths) < FEWEST_WIDTHS:
         raise Unsupported(f"it needs {FEWEST_WIDTHS} or more filter widths.")
     if np.ptp(counts) < 1e-9:

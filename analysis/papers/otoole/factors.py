@@ -13,7 +13,7 @@ PAPER_PERMUTATIONS = 100
 
 @dataclass(frozen=True)
 class Factors:
-    """Matrices are (measures, axes), except `scores` (faces, axes). `rank` is each axis's place by variance, from 1."""
+    """Matrices are (measures, axes), except `scores` (faces, axes). `place` orders the axes by variance, from 1."""
 
     loadings: Values
     scores: Values
@@ -21,7 +21,7 @@ class Factors:
     chance_variance: Values
     threshold: Values
     paper_threshold: Values
-    rank: Indices
+    place: Indices
 
     def matched_to(self, reference: "Factors") -> "Factors":
         """With its axes in the order, and of the sign, that agree best with the reference's."""
@@ -37,7 +37,7 @@ class Factors:
             self.chance_variance[order],
             self.threshold[:, order],
             self.paper_threshold[:, order],
-            self.rank[order],
+            self.place[order],
         )
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pareidolab.analysis.results import Plot, Results
-from pareidolab.formats.sessions import VIEWS
+from pareidolab.formats.recognition import VIEWS
 from pareidolab.plotting import BLUE, GREY, MARKERS, PAGE_IN, PALETTE, VERMILION, letter, panels
 
 VIEW_LABELS = {"full": "Full", "three_quarter": "3/4", "profile": "Profile"}

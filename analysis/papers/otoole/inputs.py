@@ -13,9 +13,8 @@ from pareidolab.analysis.reading.exclusion import (
 from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
 from pareidolab.analysis.results import Unsupported
 from pareidolab.console import listing
-from pareidolab.formats.sessions import VIEWS
+from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES, VIEWS
 from pareidolab.roster.judge import Roster
-from pareidolab.roster.reading.layouts import FACE_MEASURES, MODEL_MEASURES
 from pareidolab.settings.common import AnalysisSettings
 
 PHASES = ("learn", "test", "rating")
@@ -50,7 +49,7 @@ def read_recognition_trials(roster: Roster, settings: AnalysisSettings) -> pd.Da
 
 def read_model_measures(roster: Roster, trials: pd.DataFrame) -> pd.DataFrame:
     """Each face's two measures for each learned view, averaged over the two changes of view."""
-    models = [s for s in roster.of_kind("machine") if s.done and s.parts[0].file.layout is FACE_MEASURES]
+    models = [s for s in roster.of_kind("machine") if s.done and s.parts[0].file.schema.design is FACE_MEASURES]
     if len(models) != 1:
         many = f"there are several models ({listing(model.participant for model in models)}). Give one."
         raise Unsupported(many if models else "it needs the model's table: run `machine-observer --model view-rbf`.")

@@ -16,16 +16,17 @@ from pareidolab.analysis.reading.exclusion import count_exclusions
 from pareidolab.analysis.results import Results, Unsupported
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import listing
-from pareidolab.formats.sessions import VIEWS
+from pareidolab.formats.recognition import VIEWS
 from pareidolab.roster.judge import Roster
-from pareidolab.settings.common import AnalysisSettings
+from pareidolab.settings.base import Settings
 
 MEASURES = ("d_prime", "criterion")
 FACE_MEASURES = ["human_recognition", "model_recognition", "human_typicality", "model_view_map"]
 FEWEST_FACES = 10
 
 
-def analyse_recognition(roster: Roster, settings: AnalysisSettings, between: Sequence[str]) -> Results:
+def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
+    settings = study.analysis
     results = Results("Recognising faces across viewpoints")
     for model in roster.of_kind("machine"):
         if model.sidecar:
@@ -129,7 +130,7 @@ def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
             solutions[view] = factors = factors.matched_to(next(iter(solutions.values()), factors))
             scores[view] = pd.DataFrame(factors.scores, own.index, [f"axis_{n}" for n in range(1, 5)])
             results.append("factor_loadings", _loadings(view, factors))
-            shares = {"rank": factors.rank, "variance": factors.variance, "chance_variance": factors.chance_variance}
+            shares = {"rank": factors.place, "variance": factors.variance, "chance_variance": factors.chance_variance}
             results.append(
                 "factor_variance", pd.DataFrame({"learn_view": view, "axis": range(1, 5), **shares, "faces": len(own)})
             )

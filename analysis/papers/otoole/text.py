@@ -1,6 +1,6 @@
 """The recognition study's report in words."""
 
-from pareidolab import __version__
+from pareidolab._version import __version__
 from pareidolab.analysis.papers.otoole.factors import PERMUTATIONS
 from pareidolab.analysis.report.wording import anova_sentences, bounded, exclusion_sentence, fixed, series
 from pareidolab.analysis.results import Results

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import threading
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -11,20 +10,19 @@ import numpy as np
 import onnxruntime
 
 from pareidolab.files import write_atomically
+from pareidolab.formats.boxes import Detections, Floats
 from pareidolab.formats.images import Pixels
-from pareidolab.machine_observer.boxes import Detections, Floats, anchors, decode, suppress_overlaps
+from pareidolab.machine_observer.boxes import suppress_overlaps
+from pareidolab.machine_observer.observers.retinaface.anchors import anchors, decode
 from pareidolab.machine_observer.observers.retinaface.published import cache_folder
 from pareidolab.machine_observer.observers.retinaface.winograd import row_indices
-from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
 
 LARGE_IMAGE_PX = 4e6
 
 
 def cached_graph(weights: Path, grey: bool) -> bytes:
     # The key covers the code that builds the graph, so an upgrade never meets a stale one.
-    code = [
-        Path(__file__).with_name(f"{name}.py") for name in ("onnx_graph", "winograd", "network", "backbones", "weights")
-    ]
+    code = sorted(Path(__file__).parent.glob("*.py"))
     key = hashlib.sha256(b"".join(path.read_bytes() for path in [weights, *code]) + bytes([grey]))
     path = cache_folder() / "graphs" / f"{key.hexdigest()}.onnx"
     if path.is_file():
@@ -55,10 +53,6 @@ class CpuRetinaFace:
         above = np.flatnonzero(logits > math.log(self.threshold / (1 - self.threshold)))
         boxes = decode(offsets[above], anchors(*pixels.shape[:2])[above])
         return suppress_overlaps(boxes, np.reciprocal(1 + np.exp(-logits[above])))
-
-    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
-        # Whole images side by side beat one image split over the cores, and hide the loading too.
-        return in_parallel(lambda load: (pixels := load(), self(pixels)), images)
 
     def outputs(self, pixels: Pixels) -> tuple[Floats, Floats]:
         """Box offsets (anchors, 4) and face logits (anchors,)."""

@@ -1,20 +1,20 @@
 """RetinaFace on a GPU: batches, with boxes decoded and suppressed on the device. It runs on any torch device."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pareidolab.errors import UserError
+from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
-from pareidolab.machine_observer.boxes import CENTRE_VARIANCE, MAX_OVERLAP, SIZE_VARIANCE, Detections, anchors
+from pareidolab.machine_observer.boxes import MAX_OVERLAP
+from pareidolab.machine_observer.observers.retinaface.anchors import CENTRE_VARIANCE, SIZE_VARIANCE, anchors
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, fused, network_input, placed
-from pareidolab.machine_observer.viewing import Loader, Seen, in_parallel
 
 BATCH_PIXELS = 32 * 1024**2
-MOST_IN_BATCH = 64
 # Bounds the (images, boxes, block) arrays of overlaps.
 OVERLAPS_AT_ONCE = 2**25
 
@@ -33,24 +33,29 @@ class TorchRetinaFace:
     def __call__(self, pixels: Pixels) -> Detections:
         return self.detect(torch.tensor(pixels, device=self.device)[None])[0]
 
-    def view(self, images: Iterable[Loader]) -> Iterator[Seen]:
-        loaded = in_parallel(lambda load: load(), images, ahead=MOST_IN_BATCH)
-        # While one batch is computed, threads load the one after next and the next is copied to the card.
-        waiting = None
-        for batch in self._batches(loaded):
-            uploading = batch, *self._upload(batch)
-            if waiting:
-                yield from self._finish(*waiting)
-            waiting = uploading
-        if waiting:
-            yield from self._finish(*waiting)
+    def room_for(self, pixels: Pixels) -> int:
+        return int(self.batch_pixels // (pixels.shape[0] * pixels.shape[1]))
+
+    def start(self, batch: Sequence[Pixels]) -> Callable[[], list[Detections]]:
+        stacked = torch.from_numpy(np.stack(batch))
+        if self.copies is None:
+            return partial(self.detect, stacked.to(self.device))
+        with torch.cuda.stream(self.copies):
+            on_device, copied = stacked.pin_memory().to(self.device, non_blocking=True), self.copies.record_event()
+
+        def finish() -> list[Detections]:
+            copied.synchronize()
+            return self.detect(on_device)
+
+        return finish
 
     def detect(self, batch: Tensor) -> list[Detections]:
         """For 8-bit images (batch, height, width[, RGB]) on the device. The batch is halved until it fits."""
         pixels_each = batch.shape[1] * batch.shape[2]
         found: list[Detections] = []
         while len(found) < len(batch):
-            part = batch[len(found) :][: max(1, self.batch_pixels // pixels_each)]
+            room = max(1, self.batch_pixels // pixels_each)
+            part = batch[len(found) : len(found) + room]
             try:
                 found += self._detect(part)
             except RuntimeError as error:
@@ -63,29 +68,6 @@ class TorchRetinaFace:
                     ) from None
                 self.batch_pixels = len(part) // 2 * pixels_each
         return found
-
-    def _batches(self, images: Iterable[Pixels]) -> Iterator[list[Pixels]]:
-        batch: list[Pixels] = []
-        for pixels in images:
-            room = min(MOST_IN_BATCH, self.batch_pixels // (pixels.shape[0] * pixels.shape[1]))
-            if batch and (pixels.shape != batch[0].shape or len(batch) >= room):
-                yield batch
-                batch = []
-            batch.append(pixels)
-        if batch:
-            yield batch
-
-    def _upload(self, batch: Sequence[Pixels]) -> tuple[Tensor, "torch.cuda.Event | None"]:
-        stacked = torch.from_numpy(np.stack(batch))
-        if self.copies is None:
-            return stacked.to(self.device), None
-        with torch.cuda.stream(self.copies):
-            return stacked.pin_memory().to(self.device, non_blocking=True), self.copies.record_event()
-
-    def _finish(self, batch: Sequence[Pixels], on_device: Tensor, copied: "torch.cuda.Event | None") -> Iterator[Seen]:
-        if copied is not None:
-            copied.synchronize()
-        return zip(batch, self.detect(on_device), strict=True)
 
     @torch.inference_mode()
     def _detect(self, batch: Tensor) -> list[Detections]:

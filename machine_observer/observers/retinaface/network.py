@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from pareidolab.machine_observer.boxes import BGR_MEAN
+from pareidolab.machine_observer.observers.retinaface.anchors import BGR_MEAN
 from pareidolab.machine_observer.observers.retinaface.backbones import BACKBONES, Maps, conv_bn
 
 ANCHORS_PER_CELL = 2
@@ -27,7 +27,7 @@ class FeaturePyramid(nn.Module):
         return fine, middle, coarse
 
 
-class Context(nn.Module):
+class ContextModule(nn.Module):
     """The SSH block: 3, 5 and 7 px receptive fields side by side."""
 
     def __init__(self, channels: int, leak: float) -> None:
@@ -63,7 +63,7 @@ class RetinaFace(nn.Module):
         self.body = BACKBONES[backbone]()
         channels, leak = self.body.pyramid_channels, self.body.leak
         self.fpn = FeaturePyramid(self.body.output_channels, channels, leak)
-        self.ssh1, self.ssh2, self.ssh3 = (Context(channels, leak) for _ in range(3))
+        self.ssh1, self.ssh2, self.ssh3 = (ContextModule(channels, leak) for _ in range(3))
         self.BboxHead, self.ClassHead, self.LandmarkHead = (
             nn.ModuleList(Head(channels, values) for _ in range(3)) for values in (4, 2, 10)
         )
@@ -76,9 +76,9 @@ class RetinaFace(nn.Module):
     def forward(self, images: Tensor, with_landmarks: bool = True) -> tuple[Tensor, ...]:
         """(batch, 3, height, width) to (batch, anchors, n): box offsets (4), logits (2) and landmarks (10)."""
         levels = self.features(images)
+        wanted = [self.BboxHead, self.ClassHead, *([self.LandmarkHead] if with_landmarks else [])]
         return tuple(
-            torch.cat([head(level) for head, level in zip(heads, levels, strict=True)], dim=1)
-            for heads in (self.BboxHead, self.ClassHead, self.LandmarkHead)[: 2 + with_landmarks]
+            torch.cat([head(level) for head, level in zip(heads, levels, strict=True)], dim=1) for heads in wanted
         )
 
 

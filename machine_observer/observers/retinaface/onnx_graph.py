@@ -14,9 +14,9 @@ import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from pareidolab.machine_observer.boxes import BGR_MEAN
+from pareidolab.machine_observer.observers.retinaface.anchors import BGR_MEAN
 from pareidolab.machine_observer.observers.retinaface.backbones import MobileNet, ResNet50
-from pareidolab.machine_observer.observers.retinaface.network import ANCHORS_PER_CELL, Context, RetinaFace, fused
+from pareidolab.machine_observer.observers.retinaface.network import ANCHORS_PER_CELL, ContextModule, RetinaFace, fused
 from pareidolab.machine_observer.observers.retinaface.winograd import (
     INPUT_TRANSFORM,
     OUTPUT_TRANSFORM,
@@ -118,7 +118,7 @@ class Graph:
         x = self.add("MatMul", matrix, self.add("Reshape", x, [PATCH, -1]))
         return self.add("MatMul", matrix, self.add("Reshape", x, [len(matrix), PATCH, -1]))
 
-    def head(self, rows: str, patches: str, pixels: str, context: Context, boxes: Any, classes: Any) -> str:
+    def head(self, rows: str, patches: str, pixels: str, context: ContextModule, boxes: Any, classes: Any) -> str:
         """(1, rows, columns, 10): four offsets for each of the two anchors, then their two face logits."""
         weight, bias = (
             torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])

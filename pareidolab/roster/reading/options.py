@@ -3,15 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
-from pareidolab.roster.reading.layouts import LAYOUTS
+from pareidolab.roster.reading.schema import DIVISIONS, Schema, papers_designs
 
-TRIAL_NAMES = list(dict.fromkeys(name for layout in LAYOUTS.values() for name in layout.names))
 MARK_NAMES = ["pilot", "practice"]
-PERSON_NAMES = {"session", "block", *(name for layout in LAYOUTS.values() for name in layout.per_person)}
 INTERNAL_NAMES = {"file", "line", "keys", "typed", "own", "loop", "started", "day", "excluded", "observer", "image"}
 RESULT_NAMES = {"trials", "test_view"}
+
+
+def schemas_beside(design: Design | None) -> list[Schema]:
+    """Those that a file may be in, the likeliest first."""
+    return [Schema(own) for own in [design, *papers_designs()] if own]
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,23 @@ class ReadingOptions:
         between: Sequence[str] = (),
         rt_unit: str | None = None,
         session: str | None = None,
+        design: Design | None = None,
     ) -> "ReadingOptions":
         """From the options as they are typed."""
         if rt_unit not in (None, "s", "ms"):
             raise UserError(f"--rt-unit is s or ms, not '{rt_unit}'.")
-        factors = _factors(between)
-        known = list(dict.fromkeys([*TRIAL_NAMES, *MARK_NAMES, *factors]))
+        schemas = schemas_beside(design)
+        factors = _factors(between, schemas)
+        known = list(dict.fromkeys([*(name for schema in schemas for name in schema.names), *MARK_NAMES, *factors]))
         return cls(_columns(columns, known), _values(values, known), _only(only), factors, rt_unit, session)
 
 
-def _factors(between: Sequence[str]) -> list[str]:
+def _factors(between: Sequence[str], schemas: Sequence[Schema]) -> list[str]:
+    of_people = {*DIVISIONS, *(name for schema in schemas for name in schema.per_person)}
+    taken = {*(name for schema in schemas for name in schema.names), *MARK_NAMES, *INTERNAL_NAMES, *RESULT_NAMES, ""}
     factors = list(dict.fromkeys(column_key(name) for names in between for name in names.split(",")))
     for factor in factors:
-        if factor in {*TRIAL_NAMES, *MARK_NAMES, *INTERNAL_NAMES, *RESULT_NAMES, ""} - PERSON_NAMES:
+        if factor in taken - of_people:
             raise UserError(
                 f"--between {factor}: that name is taken by a column of each trial. For a group of people "
                 f"under that name, add --column cohort={factor} and use --between cohort."
@@ -60,7 +68,7 @@ def _columns(options: Sequence[str], known: Sequence[str]) -> dict[str, str]:
         ours, _, theirs = (column_key(part) for part in option.partition("="))
         if ours not in known or not theirs:
             raise UserError(
-                f"--column {option}: write OURS=YOURS, as in filter_width=width. OURS is one of {', '.join(known)}."
+                f"--column {option}: write OURS=YOURS, as in response=key. OURS is one of {', '.join(known)}."
             )
         mapping[ours] = theirs
     return mapping

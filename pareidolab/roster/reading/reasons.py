@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 
 PILOT = "pilot"
 PRACTICE = "practice"

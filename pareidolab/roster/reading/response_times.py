@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
 from pareidolab.roster.reading.columns import Columns
 from pareidolab.roster.reading.sources import Source
 

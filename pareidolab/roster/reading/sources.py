@@ -1,6 +1,7 @@
 """Finds the files that the user named, and their sidecars. What is passed over is named in a note."""
 
 import glob
+import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -24,23 +25,27 @@ MAX_TOTAL_MB = 500
 class Source:
     """A table with the sidecar beside it. `name` has no more of the path than it needs, so results can be passed on.
 
-    Where only a sidecar is left, `path` is the table that it would go with.
+    Where only a sidecar is left, `path` is the table that it would go with. A data frame has its `text` instead.
     """
 
     name: str
     path: Path
     sidecar: Sidecar | None
+    text: str | None = None
 
     @property
     def sha256(self) -> str:
-        return file_sha256(self.path)
+        return file_sha256(self.path) if self.text is None else hashlib.sha256(self.text.encode()).hexdigest()
 
     @property
     def is_pilot(self) -> bool:
-        return self.path.resolve().parent.name.lower() == "pilot" or bool(self.sidecar and self.sidecar.pilot)
+        in_pilot_folder = self.text is None and self.path.resolve().parent.name.lower() == "pilot"
+        return in_pilot_folder or bool(self.sidecar and self.sidecar.pilot)
 
     def table(self, known_columns: Collection[str]) -> tuple[Table, bool]:
         """The table, and whether a crash cut its last line short."""
+        if self.text is not None:
+            return parse_table(self.path, self.text, known_columns), False
         check_size(self.path)
         if holds_jspsych_json(self.path):
             return read_jspsych_json(self.path), False

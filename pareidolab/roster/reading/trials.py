@@ -7,15 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pareidolab.design import Design
 from pareidolab.errors import UserError
-from pareidolab.formats.sessions import Row
+from pareidolab.formats.columns import Row
+from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES
 from pareidolab.formats.tables import NoTable, Table, column_key
 from pareidolab.roster.reading import builder, jspsych, opensesame
 from pareidolab.roster.reading.columns import Columns, names_to_look_for
-from pareidolab.roster.reading.layouts import FACE_MEASURES, LAYOUTS, MODEL_MEASURES, Layout
-from pareidolab.roster.reading.options import MARK_NAMES, TRIAL_NAMES, ReadingOptions
+from pareidolab.roster.reading.options import INTERNAL_NAMES, MARK_NAMES, ReadingOptions, schemas_beside
 from pareidolab.roster.reading.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, SUMMARY, TORN, exclude
 from pareidolab.roster.reading.response_times import convert_to_seconds
+from pareidolab.roster.reading.schema import Schema
 from pareidolab.roster.reading.sources import Source
 from pareidolab.roster.reading.values import MISSING, YES, as_gender, as_label, items_of, label_key, names_practice
 
@@ -28,6 +30,7 @@ SUMMARY_LABEL = re.compile(
     r"((grand|sub) ?)?(totals?|sum|mean|average|median|sd|summe|gesamt|mittelwert):?", re.IGNORECASE
 )
 MOST_WITHOUT_ID = 0.1
+MOST_LEVELS_OF_A_CONDITION = 12
 
 
 class NoSession(UserError):
@@ -39,62 +42,85 @@ class FileTrials:
     """`used_options` are those of the user's options that applied to this file, as they are typed."""
 
     source: Source
-    layout: Layout
+    schema: Schema
     rows: list[Row]
     numbers_never_restart: bool
     notes: list[str]
     used_options: set[str]
+    other_columns: list[str]
 
 
-def read_trials(source: Source, options: ReadingOptions, usual: Layout) -> FileTrials:
-    known = names_to_look_for([*TRIAL_NAMES, *MODEL_MEASURES, *jspsych.ALWAYS_WRITTEN], options.columns)
+def read_trials(source: Source, options: ReadingOptions, usual: Design) -> FileTrials:
+    stated = source.sidecar and source.sidecar.design
+    candidates = [Schema(stated)] if stated else schemas_beside(usual)
+    ours = [name for candidate in candidates for name in candidate.names]
+    known = names_to_look_for([*ours, *MODEL_MEASURES, *jspsych.ALWAYS_WRITTEN], options.columns)
     table, ends_torn = source.table(known)
-    layout = _layout_of(source, table, options, usual)
-    columns = Columns.locate(table, [*layout.names, *MARK_NAMES], options.columns)
-    if layout is FACE_MEASURES:
+    schema = _best_fitting(candidates, source, table, options)
+    columns = Columns.locate(table, [*schema.names, *MARK_NAMES], options.columns)
+    if schema.design is FACE_MEASURES:
         columns.found["response"] = MODEL_MEASURES[-1]
     if program := next((program for program in PROGRAMS if program.wrote(table)), None):
-        program.interpret(columns, layout.condition)
-    _require_columns(columns, layout)
+        program.interpret(columns, schema.condition)
+    _require_columns(columns, schema)
 
     used = {f"--column {ours}={theirs}" for ours, theirs in options.columns.items() if theirs in table.header}
-    rows = _rows(source, columns, layout, options, used)
+    rows = _rows(source, columns, schema, options, used)
+    others = _add_other_columns(rows, columns, by_a_program=program is not None)
     _mark_summaries(rows)
     if ends_torn and rows:
         rows[-1] |= {"participant": "", "observer_kind": "", "excluded": TORN}
     _mark_left_out(rows, source, columns, options, used)
-    _add_numbers(rows, columns, layout)
+    _add_numbers(rows, columns, schema)
     _identify(rows, source, table)
-    rows = _without_fillers(rows, columns, layout)
+    rows = _without_fillers(rows, columns, schema)
     _require_participants(rows, table)
     convert_to_seconds(rows, source, columns, options.rt_unit)
     never_restart = columns.numbers_never_restart or OUR_MARKS.issubset(table.header)
-    return FileTrials(source, layout, rows, never_restart, columns.notes, used)
+    return FileTrials(source, schema, rows, never_restart, columns.notes, used, others)
 
 
-def _layout_of(source: Source, table: Table, options: ReadingOptions, usual: Layout) -> Layout:
+def _best_fitting(candidates: Sequence[Schema], source: Source, table: Table, options: ReadingOptions) -> Schema:
     if MODEL_MEASURES[0] in table.header:
-        return FACE_MEASURES
+        return Schema(FACE_MEASURES)
 
-    def fit(layout: Layout) -> tuple[bool, float, bool]:
-        stated = source.sidecar is not None and source.sidecar.paradigm == layout.paradigm
-        present = Columns.locate(table, layout.required, options.columns).found
-        return stated, round(len(present) / len(layout.required)), layout is usual
+    def fit(schema: Schema) -> tuple[bool, float]:
+        stated = source.sidecar is not None and source.sidecar.paradigm == schema.design.paradigm
+        present = Columns.locate(table, schema.required, options.columns).found
+        return stated, round(len(present) / len(schema.required)) if schema.required else 1
 
-    return max(LAYOUTS.values(), key=fit).with_factors(options.between)
+    return Schema(max(candidates, key=fit).design, tuple(options.between))
 
 
-def _require_columns(columns: Columns, layout: Layout) -> None:
-    for name in ("participant", *layout.required, "response"):
+def _add_other_columns(rows: Sequence[Row], columns: Columns, by_a_program: bool) -> list[str]:
+    """Keeps what a lab has added. Of the dozens that a program writes, only those that look like conditions."""
+    table, added = columns.table, []
+    for name in table.header:
+        is_taken = name in {*columns.found.values(), *rows[0], *INTERNAL_NAMES, "response", ""}
+        if is_taken or table.header.count(name) > 1:
+            continue
+        cells = table.text(name)
+        is_bookkeeping = "." in name or name in jspsych.ALWAYS_WRITTEN or name.startswith(("this", "count_"))
+        levels = len(set(cells) - {""})
+        like_a_condition = 1 < levels <= min(MOST_LEVELS_OF_A_CONDITION, len(cells) / 2) and not is_bookkeeping
+        if like_a_condition or (levels and not by_a_program):
+            added.append(name)
+            for row, cell in zip(rows, cells, strict=True):
+                row.setdefault("other", {})[name] = cell
+    return added
+
+
+def _require_columns(columns: Columns, schema: Schema) -> None:
+    for name in ("participant", *schema.required, "response"):
         if name not in columns:
             error = columns.missing_column(name)
-            signs = sum(sign in columns for sign in ("participant", layout.condition, "response", "rt"))
+            signs = sum(sign in columns for sign in ("participant", schema.condition, "response", "rt"))
             raise error if signs > 1 and columns.table.rows else NoSession(error)
     if not columns.table.rows:
         raise NoTable(f"{columns.table.path} has no trials.")
 
 
-def _rows(source: Source, columns: Columns, layout: Layout, options: ReadingOptions, used: set[str]) -> list[Row]:
+def _rows(source: Source, columns: Columns, schema: Schema, options: ReadingOptions, used: set[str]) -> list[Row]:
     """Every cell as text. `typed` keeps the answer as it was given, and `keys` counts the keys in it."""
 
     def mapped(name: str, cells: Iterable[str]) -> list[str]:
@@ -104,13 +130,13 @@ def _rows(source: Source, columns: Columns, layout: Layout, options: ReadingOpti
         return [meanings.get(cell.casefold(), cell) for cell in cells] if meanings else cells
 
     table = columns.table
-    cells = {name: mapped(name, columns[name]) for name in [*layout.names, *MARK_NAMES] if name != "response"}
-    for name in [*layout.per_person, *layout.text, "observer_kind", "stimulus", "session", "block"]:
+    cells = {name: mapped(name, columns[name]) for name in [*schema.names, *MARK_NAMES] if name != "response"}
+    for name in [*schema.per_person, *schema.text, "observer_kind", "stimulus", "session", "block"]:
         tidy = as_gender if name == "gender" else as_label
         # A lab may call a seed group NA.
         stated = source.sidecar.observer.get("seed_group") if source.sidecar and name == "seed_group" else None
         meanings = {cell: cell if cell == stated else tidy(cell) for cell in set(cells[name])}
-        if name in ("phase", "view", "status", "learn_view", "fov", "observer_kind"):
+        if name in schema.words:
             meanings = {cell: column_key(meaning) for cell, meaning in meanings.items()}
         cells[name] = [meanings[cell] for cell in cells[name]]
     keys = {cell: [key for key in mapped("response", items_of(cell)) if key] for cell in set(columns["response"])}
@@ -162,20 +188,20 @@ def _mark_left_out(rows: list[Row], source: Source, columns: Columns, options: R
         exclude([row for row in rows if not row["own"] and row["participant"].casefold() in stem], PRACTICE)
 
 
-def _add_numbers(rows: list[Row], columns: Columns, layout: Layout) -> None:
+def _add_numbers(rows: list[Row], columns: Columns, schema: Schema) -> None:
     table = columns.table
-    for name in ("trial", *layout.numbers, "rt"):
+    for name in ("trial", *schema.numbers, "rt"):
         items = [items_of(row[name]) if row["excluded"] != TORN else [] for row in rows]
         cells = [own[0] if len(own) == 1 else "" for own in items]
         for row, cell, number in zip(rows, cells, table.numbers(columns.their_name(name), cells), strict=True):
-            if cell and math.isnan(number) and name in (*layout.required, "rt") and row["keys"] and not row["excluded"]:
+            if cell and math.isnan(number) and name in (*schema.required, "rt") and row["keys"] and not row["excluded"]:
                 raise UserError(
                     f"{table.path}, line {row['line']}: {columns.their_name(name)} is '{row[name]}', which is not a "
                     f"number. Correct it, or say what it means: --value {name}:NUMBER={row[name]}"
                 )
             row[name] = number
     answers = [row["typed"] if row["keys"] == 1 else "" for row in rows]
-    numbers = table.numbers(columns.their_name("response"), answers) if layout.answers_are_numbers else []
+    numbers = table.numbers(columns.their_name("response"), answers) if schema.answers_are_numbers else []
     for row, answer in zip(rows, numbers or map(as_label, answers), strict=True):
         row["response"] = answer
 
@@ -207,11 +233,11 @@ def _identify(rows: list[Row], source: Source, table: Table) -> None:
             )
 
 
-def _without_fillers(rows: Sequence[Row], columns: Columns, layout: Layout) -> list[Row]:
+def _without_fillers(rows: Sequence[Row], columns: Columns, schema: Schema) -> list[Row]:
     """Instructions and fixation crosses have rows too. Some have the condition of the trial that they belong to."""
 
     def condition_of(row: Row) -> object:
-        return row[layout.condition] if row[layout.condition] == row[layout.condition] else ""
+        return row[schema.condition] if row[schema.condition] == row[schema.condition] else ""
 
     rows = [row for index, row in enumerate(rows) if index not in columns.fillers]
     rows = [row for row in rows if row["keys"] or condition_of(row) != ""]

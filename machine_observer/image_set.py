@@ -1,0 +1,47 @@
+"""The images that a model is to view."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.folders import LITTER
+from pareidolab.formats.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, read_image
+from pareidolab.formats.manifest import Stimulus, read_manifest
+from pareidolab.stimuli.contact_sheet import SHEET_NAME
+from pareidolab.study import StudyFolder
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """A stimulus with an empty hash is taken as it is found. `skipped` names files that are no images."""
+
+    stimuli: Sequence[Stimulus]
+    read: Callable[[Stimulus], Pixels]
+    skipped: Sequence[str] = ()
+
+    @classmethod
+    def of_study(cls, study: StudyFolder) -> "ImageSet":
+        return cls(study.current_stimuli(), lambda stimulus: stimulus.read(study.stimuli))
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> "ImageSet":
+        """Any images, under their file names. A study's own images keep their conditions."""
+        names = [p.relative_to(folder).as_posix() for p in find_images(folder) if p.name != SHEET_NAME]
+        if not names:
+            raise UserError(f"{folder} holds no images but a contact sheet.")
+        known = {
+            (home / stimulus.file).resolve(): stimulus
+            for home in (folder, folder.resolve().parent)
+            if (home / "manifest.json").is_file()
+            for stimulus in read_manifest(home / "manifest.csv")
+        }
+        unknown = Stimulus("", "", "", {})
+        found = [known.get((folder / name).resolve(), unknown) for name in names]
+        stimuli = [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)]
+        others = [path for path in files_in(folder) if path.suffix.lower() not in IMAGE_SUFFIXES]
+
+        def read(stimulus: Stimulus) -> Pixels:
+            return stimulus.read(folder) if stimulus.sha256 else read_image(folder / stimulus.file)
+
+        return cls(stimuli, read, [path.name for path in others if path.stem != "manifest" and path.name not in LITTER])

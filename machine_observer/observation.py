@@ -1,0 +1,81 @@
+"""What a model saw, in memory until it is saved."""
+
+import html
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from pareidolab.formats.boxes import BOX_COLUMNS
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import Sidecar, boxes_path, check_destination, roc_path, write_session
+from pareidolab.formats.tables import write_table
+from pareidolab.stimuli.contact_sheet import write_sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(repr=False)
+class Observation:
+    """`trials`, `boxes` and `roc` are data frames. `summary` says in a few lines what was seen."""
+
+    sidecar: Sidecar
+    columns: list[str]
+    rows: list[Row]
+    summary: list[str]
+    box_rows: list[Row] | None = None
+    tiles: list[Image.Image] = field(default_factory=list)
+    sheet_columns: int = 1
+    files: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that decided the model's answers."""
+        return self.sidecar.model
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        return _frame(self.rows, self.columns)
+
+    @property
+    def boxes(self) -> "pd.DataFrame":
+        return _frame(self.box_rows or [], list(BOX_COLUMNS))
+
+    @property
+    def roc(self) -> "pd.DataFrame":
+        """The recognition model's ROC areas."""
+        return _frame(self.settings.get("roc", []), None)
+
+    def save(self, path: str | Path, replace: bool = False) -> None:
+        """As a session, with the boxes and a contact sheet in boxes/ beside it."""
+        out = Path(path)
+        check_destination(out, replace)
+        self.files = {"Answers": out}
+        if self.box_rows is not None:
+            self.files |= {"Boxes": boxes_path(out), "Contact sheet": boxes_path(out).with_suffix(".png")}
+            write_table(self.files["Boxes"], BOX_COLUMNS, self.box_rows)
+            write_sheet(self.files["Contact sheet"], self.tiles, self.sheet_columns)
+        elif boxes_path(out).exists():
+            # They belong to the session that this one replaces.
+            boxes_path(out).unlink()
+            boxes_path(out).with_suffix(".png").unlink(missing_ok=True)
+        if roc := self.settings.get("roc"):
+            self.files["ROC areas"] = roc_path(out)
+            write_table(roc_path(out), list(roc[0]), roc)
+        write_session(out, self.columns, self.rows, self.sidecar)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary)
+
+    def _repr_html_(self) -> str:
+        table = self.trials.drop(columns=["stimulus_sha256", "scores"], errors="ignore").dropna(axis=1, how="all")
+        return f"<pre>{html.escape(repr(self))}</pre>{table.to_html(max_rows=10)}"
+
+
+def _frame(rows: list[Row], columns: list[str] | None) -> "pd.DataFrame":
+    # The command needs no frame, and starts half a second sooner without pandas.
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,6 @@
+"""The shipped models' names, which can be listed without importing any of them."""
+
+PUBLISHED = {"pretrained": "mobilenet", "pretrained-resnet50": "resnet50"}
+FINE_TUNED = ("control", "animal", "pareidolia", "animal+pareidolia")
+CASCADES = {"viola-jones": "haarcascade_frontalface_default.xml", "viola-jones-cat": "haarcascade_frontalcatface.xml"}
+VIEW_RBF = "view-rbf"

@@ -1,0 +1,69 @@
+"""Finds a RetinaFace model's weights, and the fastest way to run them here."""
+
+import ctypes
+import sys
+from pathlib import Path
+
+from pareidolab.data import MODELS
+from pareidolab.errors import UserError
+from pareidolab.machine_observer.model import Model, Observer
+from pareidolab.machine_observer.observers.names import FINE_TUNED, PUBLISHED
+from pareidolab.machine_observer.observers.retinaface.published import base_path
+from pareidolab.provenance import file_sha256
+from pareidolab.settings.models import DetectorSettings
+
+LOWEST_KEPT_SCORE = 0.05
+
+
+def weights_of(name: str) -> Path:
+    """The file behind the name of a RetinaFace model, or behind a path."""
+    if name in PUBLISHED:
+        return base_path(PUBLISHED[name])
+    if name in FINE_TUNED:
+        # The base is needed too, and is best missed now.
+        base_path()
+        return MODELS / f"{name}.safetensors"
+    if not Path(name).is_file():
+        names = ", ".join([*PUBLISHED, *FINE_TUNED])
+        raise UserError(
+            f"This needs a RetinaFace model, which '{name}' is not. Choose {names}, or a checkpoint's path."
+        )
+    return Path(name)
+
+
+def load(name: str, settings: DetectorSettings, device: str) -> Model:
+    weights, lowest = weights_of(name), min(settings.threshold, LOWEST_KEPT_SCORE)
+    observer, device = _on_device(weights, lowest, device)
+    description: dict[str, object] = {
+        "architecture": "RetinaFace",
+        "weights_sha256": file_sha256(weights),
+        "device": device,
+    }
+    scores = {"threshold": settings.threshold, "lowest_kept_score": lowest}
+    label = name if name in (*PUBLISHED, *FINE_TUNED) else weights.stem
+    return Model(label, observer, description | scores, settings.threshold, is_thread_safe=device == "cpu")
+
+
+def _on_device(weights: Path, threshold: float, device: str) -> tuple[Observer, str]:
+    if device != "cpu" and (device != "auto" or _has_gpu_driver()):
+        from pareidolab.machine_observer.device import choose_device
+        from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace
+        from pareidolab.machine_observer.observers.retinaface.weights import load_network
+
+        chosen = choose_device(device)
+        if chosen.type != "cpu":
+            return TorchRetinaFace(load_network(weights), threshold, chosen), str(chosen)
+
+    from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace
+
+    return CpuRetinaFace(weights, threshold), "cpu"
+
+
+def _has_gpu_driver() -> bool:
+    """Asking torch takes seconds, so first look for AMD's or NVIDIA's driver."""
+    if Path("/dev/kfd").exists():
+        return True
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False

@@ -1,0 +1,102 @@
+"""From data frames, files or a study to results."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pareidolab.errors import UserError
+from pareidolab.formats.tables import format_rows
+from pareidolab.roster.judge import read_roster
+from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.sources import Inputs, Source, find_inputs
+from pareidolab.settings.reading import default_settings, with_options
+from pareidolab.study import SETTINGS_FILE, PathLike, StudyFolder
+
+if TYPE_CHECKING:
+    from pareidolab.analysis.report.report import Report
+
+Names = str | Sequence[str]
+Pairs = Names | Mapping[str, object]
+
+
+def analyze(
+    *data: Any,
+    study: PathLike | None = None,
+    column: Pairs = (),
+    value: Names = (),
+    only: Pairs = (),
+    rt_unit: str | None = None,
+    between: Names = (),
+    pool: Names = (),
+    session: str | None = None,
+    min_rt: float | None = None,
+    max_rt: float | None = None,
+    max_response: int | None = None,
+    out: PathLike | None = None,
+) -> "Report":
+    """Analyse data frames, observations, files, folders or a Study, with the options of the `analyze` command.
+
+    With no data it takes the study in this folder. Only `out`, or the report's `save`, writes files.
+    """
+    items = [item for given in data for item in (given if _is_several(given) else [given])]
+    if data and not items:
+        raise UserError("There are no data to analyse: the list is empty.")
+    named = [Path(item) for item in items or [study or Path()] if isinstance(item, str | os.PathLike)]
+    paths = [StudyFolder.open(path).sessions if not items or _has_sessions(path) else path for path in named]
+    inputs = find_inputs(paths) if paths else Inputs()
+    holding = StudyFolder.holding([source.path for source in inputs.tables]) if paths else None
+    opened = StudyFolder.open(Path(study)) if study else holding or StudyFolder.find(Path())
+    in_memory = [item for item in items if not isinstance(item, str | os.PathLike)]
+    inputs.tables += [_source_of(item, number) for number, item in enumerate(in_memory, start=1)]
+
+    settings = opened.settings if opened else default_settings()
+    limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
+    settings = settings.model_copy(update={"analysis": limits})
+    options = ReadingOptions.parse(
+        _typed(column), _typed(value), _typed(only), _typed(between), rt_unit, session, settings.design
+    )
+    roster = read_roster(inputs, options, settings.design)
+    if roster.problems:
+        # Before the slow imports, so that a bad file is answered at once.
+        roster.require_clear()
+
+    from pareidolab.analysis.pipeline import analyse
+    from pareidolab.analysis.report.report import Report
+
+    results = analyse(roster, settings, options.between, _typed(pool))
+    used = limits.model_dump() | asdict(options) | {"pool": _typed(pool)}
+    report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
+    if out:
+        report.save(Path(out))
+    return report
+
+
+def _has_sessions(path: Path) -> bool:
+    """In a study without sessions, the lab's own files beside study.toml are what is meant."""
+    return (path / SETTINGS_FILE).is_file() and any(path.glob("sessions/*.csv"))
+
+
+def _is_several(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str | Mapping) and not hasattr(given, "to_csv")
+
+
+def _typed(option: Pairs) -> list[str]:
+    """As it would be typed on the command line."""
+    if isinstance(option, Mapping):
+        return [f"{name}={value}" for name, value in option.items()]
+    return [option] if isinstance(option, str) else list(option)
+
+
+def _source_of(item: Any, number: int) -> Source:
+    if hasattr(item, "sidecar"):
+        rows = ([row.get(name) for name in item.columns] for row in item.rows)
+        name = f"{item.sidecar.participant} ({number})"
+        return Source(name, Path(name), item.sidecar, format_rows([item.columns, *rows]))
+    if not hasattr(item, "to_csv"):
+        raise UserError(
+            f"A {type(item).__name__} cannot be analysed. Give data frames, observations, paths or a Study."
+        )
+    name = f"data frame {number}"
+    return Source(name, Path(name), None, item.to_csv(index=any(item.index.names)))

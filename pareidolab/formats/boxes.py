@@ -1,0 +1,22 @@
+"""Where an observer saw faces. Boxes are rows of (x1, y1, x2, y2), in pixels from the image's top left."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+EDGES = ("x1", "y1", "x2", "y2")
+BOX_COLUMNS = ("stimulus", "stimulus_sha256", *EDGES, "score")
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What a detector saw in one image, best first: boxes (n, 4) and scores (n,)."""
+
+    boxes: Floats
+    scores: Floats
+
+    def __len__(self) -> int:
+        return len(self.scores)

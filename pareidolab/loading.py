@@ -1,0 +1,56 @@
+"""Finds what a registry or a user names as MODULE:NAME or FILE.py:NAME."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pareidolab.errors import UserError
+from pareidolab.provenance import file_sha256
+
+
+def is_reference(name: str) -> bool:
+    """Unlike the path C:\\model.pth."""
+    source, _, attribute = name.rpartition(":")
+    return bool(source) and attribute.isidentifier()
+
+
+def load_ours(reference: str) -> Any:
+    """Registries name their entries, so that none is imported before it is needed."""
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def load_theirs(reference: str, folder: Path = Path()) -> Any:
+    """A file is looked for in `folder`."""
+    source, _, name = reference.rpartition(":")
+    path = folder / Path(source).expanduser()
+    if source.endswith(".py") and not path.is_file():
+        raise UserError(f"{reference}: there is no file {path}.")
+    try:
+        module = _run_file(path) if source.endswith(".py") else importlib.import_module(source)
+    except Exception as error:
+        raise UserError(f"{source} could not be imported ({type(error).__name__}: {error}).") from error
+    if not hasattr(module, name):
+        raise UserError(f"{source} defines no {name}.")
+    return getattr(module, name)
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Once for each content. Its folder goes on the path, as when it is run as a script."""
+    name = f"{path.stem}_{file_sha256(path)[:12]}"
+    if name not in sys.modules:
+        if str(path.resolve().parent) not in sys.path:
+            sys.path.append(str(path.resolve().parent))
+        specification = importlib.util.spec_from_file_location(name, path)
+        assert specification is not None
+        assert specification.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(specification)
+        try:
+            specification.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,42 @@
+"""The one place that knows the paradigms. Each part is named, and is imported by the stage that needs it."""
+
+from dataclasses import dataclass
+
+from pareidolab.errors import UserError
+
+
+@dataclass(frozen=True)
+class Paradigm:
+    """`response` is the preset's. `needs_photographs`: its stimuli come from a folder, named with --from."""
+
+    settings: str = "pareidolab.settings.crossed:CrossedSettings"
+    stimuli: str = "pareidolab.stimuli.build:build_stimuli"
+    planner: str = "pareidolab.experiment.planners.crossed:CrossedPlanner"
+    simulated_people: str = "pareidolab.experiment.simulated.counts:CountingPeople"
+    machine_task: str = "pareidolab.machine_observer.observe:observe_study"
+    analysis: str = "pareidolab.analysis.crossed:analyse_crossed"
+    response: str = "count"
+    demo_models: tuple[str, ...] = ("animal", "viola-jones")
+    needs_photographs: bool = False
+
+
+PARADIGMS = {
+    "counting": Paradigm(),
+    "recognition": Paradigm(
+        settings="pareidolab.settings.recognition:RecognitionSettings",
+        stimuli="pareidolab.stimuli.faces.face_set:import_faces",
+        planner="pareidolab.experiment.planners.recognition:RecognitionPlanner",
+        simulated_people="pareidolab.experiment.simulated.recognition:RecognisingPeople",
+        machine_task="pareidolab.machine_observer.recognise:recognise",
+        analysis="pareidolab.analysis.papers.otoole.study:analyse_recognition",
+        demo_models=("view-rbf",),
+        needs_photographs=True,
+    ),
+}
+DEFAULT_PARADIGM = "counting"
+
+
+def paradigm_named(name: str) -> Paradigm:
+    if name not in PARADIGMS:
+        raise UserError(f"There is no paradigm '{name}'. Choose {', '.join(PARADIGMS)}.")
+    return PARADIGMS[name]

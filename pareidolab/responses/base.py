@@ -1,0 +1,40 @@
+"""What a kind of response tells the players, the models and the analysis."""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pareidolab.formats.boxes import Detections
+from pareidolab.formats.columns import Column
+from pareidolab.settings.common import Section
+
+Answer = int | float | str
+
+
+class Response(Section):
+    """Its fields are settings under [trial]. `instructions` is the default wording."""
+
+    instructions: ClassVar[str] = ""
+
+    kind: str
+
+    def keys(self) -> dict[str, Answer]:
+        """The answer that each key gives, by PsychoPy's key names."""
+        raise NotImplementedError
+
+    def columns(self) -> list[Column]:
+        raise NotImplementedError
+
+    def is_possible(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which of these a person can have given."""
+        raise NotImplementedError
+
+    def from_model(self, output: Detections | float) -> Answer:
+        """From the boxes that count, or from a model's one number."""
+        raise NotImplementedError
+
+
+def digit_keys(digits: range) -> dict[str, Answer]:
+    """The top row and the keypad."""
+    return {name: digit for digit in digits for name in (str(digit), f"num_{digit}")}

@@ -1,0 +1,13 @@
+"""One of a few keys, for a paradigm that has a planner and an analysis of its own."""
+
+from pydantic import Field
+
+from pareidolab.responses.base import Answer, Response
+
+
+class Choice(Response):
+    kind: str = "choice"
+    answers: dict[str, Answer] = Field(default={})
+
+    def keys(self) -> dict[str, Answer]:
+        return self.answers

@@ -1,0 +1,73 @@
+"""A design's columns, sorted for reading."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from pareidolab.design import Design
+from pareidolab.formats.columns import Column
+from pareidolab.formats.recognition import RECOGNITION
+from pareidolab.settings.reading import default_settings
+
+WHO = ("participant", "observer_kind")
+SHOWN = ("trial", "stimulus", "stimulus_sha256")
+ANSWERED = ("response", "rt")
+# A lab's own files may have these, in any design.
+DIVISIONS = ("session", "block")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`between` names further columns that hold for all of a person's trials."""
+
+    design: Design
+    between: tuple[str, ...] = ()
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {column.name: column for column in [*self.design.columns, *self.design.machine_columns]}
+
+    @cached_property
+    def condition(self) -> str:
+        """A row is a trial if it has this, or an answer."""
+        return next((factor.name for factor in self.design.factors if factor.role == "within"), "stimulus")
+
+    @cached_property
+    def per_person(self) -> list[str]:
+        own = [name for name, column in self.columns.items() if column.per_person and name not in WHO]
+        return list(dict.fromkeys([*own, *self.between]))
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        return [column.name for column in self._particular if column.holds == "number"]
+
+    @cached_property
+    def text(self) -> list[str]:
+        return [column.name for column in self._particular if column.holds != "number"]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.holds == "word"]
+
+    @cached_property
+    def required(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.required]
+
+    @property
+    def answers_are_numbers(self) -> bool:
+        return "response" not in self.columns or self.columns["response"].holds == "number"
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*WHO, *self.per_person, *SHOWN, *self.text, *self.numbers, *ANSWERED, *DIVISIONS]))
+
+    @property
+    def _particular(self) -> list[Column]:
+        """The columns of each trial that not every design has."""
+        common = {*SHOWN, *ANSWERED}
+        return [column for name, column in self.columns.items() if not column.per_person and name not in common]
+
+
+@cache
+def papers_designs() -> tuple[Design, Design]:
+    """A file in either is recognised with no study beside it."""
+    return default_settings().design, RECOGNITION

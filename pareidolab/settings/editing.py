@@ -1,0 +1,58 @@
+"""Changes values in the text of a study.toml, and keeps its comments."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from pareidolab.errors import UserError
+from pareidolab.settings.family import DEFAULT_FAMILY, Family
+from pareidolab.settings.migration import upgrade_in_place, upgraded_settings
+from pareidolab.settings.reading import settings_of
+
+Sections = Mapping[str, Mapping[str, object]]
+
+
+def with_changes(text: str, sections: Sections, folder: Path) -> str:
+    """None removes a setting. `factors` replaces all the factors, and a new `kind` drops the old kind's settings."""
+    document: Any = tomlkit.parse(text)
+    for name, values in sections.items():
+        if not isinstance(values, Mapping):
+            raise UserError(f"{name} is not a section with its values. Write it as in stimuli={{'size_px': 512}}.")
+    sections = {name: values for name, values in upgraded_settings(sections).items() if name != "format_version"}
+    # A new seed alone leaves an old file in its format, for stations that have not upgraded.
+    if any(name != "stimuli" or set(values) != {"seed"} for name, values in sections.items()):
+        upgrade_in_place(document)
+    stimuli = document.get("stimuli", {})
+    kind = stimuli.get("kind", DEFAULT_FAMILY)
+    if sections.get("stimuli", {}).get("kind", kind) != kind:
+        _remove(stimuli, [name for name in stimuli if name not in Family.model_fields])
+        document.pop("factors", None)
+    if "factors" in sections:
+        old = document.setdefault("factors", {})
+        _remove(old, [name for name in old if name not in sections["factors"]])
+        for section in ("stimuli", "trial"):
+            _remove(document.get(section, {}), list(sections["factors"]))
+    for name, values in sections.items():
+        section = document.setdefault(name, {})
+        for key, value in values.items():
+            if value is None:
+                section.pop(key, None)
+            else:
+                section[key] = _plain(value)
+    settings_of(document.unwrap(), folder)
+    return tomlkit.dumps(document)
+
+
+def _remove(section: Any, names: list[str]) -> None:
+    for name in names:
+        section.pop(name, None)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers, ranges and paths, as TOML has them."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.as_posix() if isinstance(value, Path) else value

@@ -1,0 +1,110 @@
+"""What a family of images is, and the names of those that we ship."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from pareidolab.design import Cell, Level, Varies
+from pareidolab.errors import UserError
+from pareidolab.formats.images import Pixels, as_pixels
+from pareidolab.loading import is_reference, load_ours, load_theirs
+from pareidolab.seeds import seed_of
+from pareidolab.settings.common import Section
+
+T = TypeVar("T")
+F = TypeVar("F", bound="Family")
+FAMILIES = {"gaussian": "pareidolab.stimuli.families.gaussian:GaussianNoise"}
+DEFAULT_FAMILY = "gaussian"
+# They describe the set of images, and so cannot be factors.
+OF_THE_SET = ("kind", "seed", "seed_groups", "images_per_cell")
+
+
+def distinct(values: list[T]) -> list[T]:
+    if len({f"{v:g}" if isinstance(v, float) else str(v).casefold() for v in values}) < len(values):
+        raise ValueError("lists a value twice")
+    return values
+
+
+GroupName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9-]{0,19}$")]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """8-bit `pixels`, of shape (height, width) or (height, width, RGB). `notes` go into the manifest."""
+
+    pixels: Pixels
+    notes: Mapping[str, str | float] = field(default_factory=dict)
+
+
+class Family(Section):
+    """A kind of image. Its fields are the settings under [stimuli], and each can be a factor instead."""
+
+    default_factors: ClassVar[dict[str, list[Level]]] = {}
+    generator: ClassVar[str] = ""
+
+    kind: str = ""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    seed_groups: Annotated[list[GroupName], AfterValidator(distinct)] = Field(
+        default=["A", "B"], min_length=1, max_length=100
+    )
+    images_per_cell: int = Field(default=10, ge=1, le=1000)
+    size_px: int = Field(default=1024, ge=16, le=4096)
+
+    def draw(self, rng: np.random.Generator) -> Picture | Pixels:
+        """One image with these settings. All chance must come from `rng`."""
+        raise NotImplementedError
+
+    def draw_on(self, device: str, rng: np.random.Generator) -> Picture | Pixels:
+        """The same pixels, with the help of a GPU if the family has a way."""
+        return self.draw(rng)
+
+    def describe(self) -> str:
+        """What an image is, for the report's Method."""
+        return ""
+
+    def at(self: F, cell: Mapping[str, object]) -> F:
+        return self.model_validate(self.model_dump(exclude_unset=True) | dict(cell))
+
+    def picture(self, cell: Cell, seed_group: str, index: int, device: str = "") -> Picture:
+        """It depends on no other image, so that adding levels or images changes none."""
+        family, rng = self.at(cell), self.rng_of(cell, seed_group, index)
+        drawn = family.draw_on(device, rng) if device else family.draw(rng)
+        picture = drawn if isinstance(drawn, Picture) else Picture(drawn)
+        try:
+            return replace(picture, pixels=as_pixels(picture.pixels))
+        except UserError as error:
+            raise UserError(f"{self.kind} drew something that cannot be shown. {error}") from None
+
+    def rng_of(self, cell: Cell, seed_group: str, index: int) -> np.random.Generator:
+        levels = [level.hex() if isinstance(level, float) else str(level) for _, level in sorted(cell.items())]
+        return np.random.Generator(
+            np.random.PCG64(seed_of("/".join([str(self.seed), seed_group, *levels, str(index)])))
+        )
+
+    def name_of(self, cell: Cell, seed_group: str, index: int) -> str:
+        parts = [
+            (varies(self, name).tag or name) + (f"{level:g}" if isinstance(level, float) else str(level))
+            for name, level in cell.items()
+        ]
+        return re.sub(r"[^\w.+-]", "-", "_".join([seed_group, *parts, f"{index:02d}"]))
+
+
+def varies(section: Section, name: str) -> Varies:
+    """As the setting is annotated or, failing that, as its type suggests."""
+    setting = type(section).model_fields[name]
+    stated = [note for note in setting.metadata if isinstance(note, Varies)]
+    return stated[0] if stated else Varies("linear" if setting.annotation in (int, float) else "category")
+
+
+def family_named(kind: str, folder: Path = Path()) -> type[Family]:
+    family = load_ours(FAMILIES[kind]) if kind in FAMILIES else is_reference(kind) and load_theirs(kind, folder)
+    if not (isinstance(family, type) and issubclass(family, Family)):
+        raise UserError(
+            f"There is no kind of image '{kind}'. Choose {', '.join(FAMILIES)}, or your own Family as FILE.py:NAME."
+        )
+    return family

@@ -1,0 +1,56 @@
+"""From format 1, which release 0.1.0 wrote, to format 2. Files are read through this, and stay as they are."""
+
+from collections.abc import Mapping, MutableMapping
+from copy import deepcopy
+from typing import Any
+
+from pareidolab.errors import UserError
+from pareidolab.settings.common import FORMAT_VERSION, VARIED
+
+WIDTH = "filter_width"
+# Each name under [stimuli] in format 1, with its section, name and preset value in format 2.
+RENAMED = {
+    "filter_widths": ("factors", WIDTH, [2.0**level for level in range(-1, 8)]),
+    "images_per_width": ("stimuli", "images_per_cell", 10),
+}
+# What format 1 did, in the settings that it lacked.
+STIMULI_THEN = {"kind": "gaussian", WIDTH: VARIED}
+TRIAL_THEN = {"response": "count", "exposure_s": 0.0, "deadline_s": 0.0}
+
+
+def upgraded_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    upgraded = deepcopy(dict(values))
+    upgrade_in_place(upgraded)
+    return upgraded
+
+
+def upgrade_in_place(upgraded: MutableMapping[str, Any]) -> None:
+    """For a study.toml. The old names also work in format 2, since labs' scripts write them into a new study."""
+    if upgraded.get("format_version", 1) == 1:
+        upgraded["format_version"] = FORMAT_VERSION
+    stimuli = upgraded.get("stimuli")
+    for old, (section, new, preset) in RENAMED.items():
+        if isinstance(stimuli, dict) and old in stimuli and isinstance(upgraded.setdefault(section, {}), dict):
+            if upgraded[section].get(new, preset) not in (preset, stimuli[old]):
+                raise UserError(f"stimuli.{old} is the old name of {section}.{new}, and the two differ. Remove one.")
+            upgraded[section][new] = stimuli.pop(old)
+
+
+def upgraded_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    """For the settings that a sidecar, a manifest or a sweep has recorded."""
+    if not isinstance(record.get("stimuli"), dict) or "filter_widths" not in record["stimuli"]:
+        return dict(record)
+    upgraded = upgraded_settings(record)
+    upgraded["stimuli"] = STIMULI_THEN | upgraded["stimuli"]
+    if "session" in record:
+        upgraded["trial"] = dict(TRIAL_THEN)
+    else:
+        del upgraded["format_version"]
+    return upgraded
+
+
+def manifest_conditions_then(record: Mapping[str, Any]) -> dict[str, str]:
+    """What each condition in a manifest of format 1 holds."""
+    if "filter_widths" in record["stimuli"]:
+        return {"seed_group": "text", WIDTH: "number"}
+    return dict.fromkeys(("identity", "view", "face_set"), "text")
