@@ -1,111 +1,184 @@
-"""How often the peak's interval and the tests are right, over simulated studies of 14 people.
+"""How often the intervals, tests and flags are right, over simulated studies with known truths.
 
-python benchmarks/calibration.py [--studies 500] [--seed 2] [--out FILE.csv]
+python benchmarks/calibration.py [--studies 1000] [--seed 3] [--only WORDS] [--out FILE.csv]
+
+The rules were chosen with seeds 1 and 2, so report on another.
 """
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import os
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from pareidolab.analysis.papers.hamilton.gaussian_model import log_acceptance
-from pareidolab.analysis.stats.groups import compare_groups
-from pareidolab.analysis.stats.panel import DRAWS, Panel, resample_all
-from pareidolab.analysis.stats.peak import find_peak
-from pareidolab.api.simulated_study import simulate_study
-from pareidolab.experiment.simulated.counts import CountingPeople
+from pareidolab.analysis.papers.otoole.factors import factor_analysis
+from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within
+from pareidolab.analysis.stats.effects import Term, centroid_scores, level_scores, slope_scores
+from pareidolab.analysis.stats.panel import ratio
+from pareidolab.analysis.stats.peaks.locating import find_maxima, find_peak
+from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.formats.tables import write_table
-from pareidolab.settings.reading import default_settings
+from pareidolab.seeds import seeded_by
 
-OCTAVES = np.linspace(-12, 12, 961)
-GAUSSIAN_MODEL = log_acceptance(15 * 2**OCTAVES, 10, 0.2)
-PEAKED = {
-    "log-Gaussian": lambda x: 0.08 + 0.92 * np.exp(-0.5 * (x / 1.7) ** 2),
-    "lopsided": CountingPeople().shape,
-    "heavy tails": lambda x: 1 / (1 + (x / 1.5) ** 2),
-    "slow rise, steep fall": lambda x: 0.1 + 0.9 * np.exp(x * 0.7 + 1 - np.exp(x * 0.7)),
-    "the paper's Gaussian model": lambda x: np.interp(x, OCTAVES, np.exp(GAUSSIAN_MODEL - GAUSSIAN_MODEL.max())),
-}
-PEAKLESS = {
-    "flat": lambda x: np.full_like(x, 0.6),
-    "rising": lambda x: np.clip(0.7 + 0.1 * x, 0.05, None),
-    "rising to a plateau": lambda x: 0.05 + 0.95 / (1 + np.exp(-2 * (x + 3))),
-    "falling from a plateau": lambda x: 0.05 + 0.95 / (1 + np.exp(2 * (x - 1))),
-}
+from worlds import AXIS, CAP, PEAKED, PEAKLESS, TWO_BUMPS, World, shifted, simulate
+
+NOISES = ("overdispersed", "binomial")
+IMAGE_SDS = (0.3, 0.8)
+DRAWS = 500
+ALPHA = 0.05
 
 
-@dataclass(frozen=True)
-class People(CountingPeople):
-    curve: Callable = PEAKED["lopsided"]
-
-    def shape(self, octaves_from_peak):
-        return self.curve(octaves_from_peak)
+def curve_of(world, people, rng):
+    return resample_all(simulate([world], people, rng)[0], AXIS, 0, DRAWS)
 
 
-def true_peak(model):
-    """Where the population's expected count, cap included, is highest: by quadrature, not by our estimator."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(21)
-    octaves = np.linspace(-2, 2, 401)
-    shapes = model.shape(octaves[:, None] - model.peak_sd_octaves * nodes)
-    log_sd = np.hypot(model.gain_log_sd, model.image_log_sd)
-    gains = model.median_gain * np.exp(log_sd * nodes - model.image_log_sd**2 / 2)
-    expected = np.minimum(shapes[..., None] * gains, 9) @ weights @ weights
-    return model.peak_width * 2 ** octaves[expected.argmax()]
-
-
-def study_peak(model, rng, draws):
-    data = simulate_study(default_settings(), {"all": model}, 14, rng)
-    return find_peak(resample_all(Panel.of(data.complete, data.factor), seed=0, draws=draws))
-
-
-def coverage(curve, studies, rng, draws=DRAWS):
-    """A study that finds no peak counts as a miss."""
-    models = [People(peak_width=2 ** rng.uniform(2.5, 4.5), curve=curve) for _ in range(studies)]
-    peaks = [study_peak(model, rng, draws) for model in models]
-    return np.mean([p.ci_low <= true_peak(model) <= p.ci_high for p, model in zip(peaks, models, strict=True)])
-
-
-def false_peaks(curve, studies, rng, draws=DRAWS):
-    return np.mean([not study_peak(People(curve=curve), rng, draws).note for _ in range(studies)])
-
-
-def rejections(shift_octaves, own_images, studies, rng, draws=DRAWS):
-    """The shares of studies, of 7 against 7, with p < 0.05 for the peak and for the curve."""
-    rejected = []
+def peak_intervals(world, people, studies, rng):
+    """Coverage is among the studies that find a peak."""
+    offset, covered, widths, doubled = world.true_peak() - world.peak, [], [], []
     for _ in range(studies):
-        first = CountingPeople(peak_width=2 ** rng.uniform(3, 4))
-        second = replace(first, peak_width=first.peak_width * 2**shift_octaves)
-        data = simulate_study(default_settings(), {"a": first, "b": second}, 7, rng, own_images)
-        panel = Panel.of(data.complete, data.factor)
-        groups = ([name for name in panel.names if name[0] == group] for group in "ab")
-        difference, p_curve = compare_groups(panel, *groups, seed=0, draws=draws)
-        rejected.append([difference.p_peak < 0.05, p_curve < 0.05])
-    return np.mean(rejected, axis=0)
+        own = replace(world, peak=rng.uniform(2.5, 4.5))
+        peak = find_peak(curve_of(own, people, rng))
+        covered.append(peak.ci_low <= 2 ** (own.peak + offset) <= peak.ci_high)
+        widths.append(np.log2(peak.ci_high / peak.ci_low))
+        doubled.append("maxima" in peak.note)
+    found = ~np.isnan(widths)
+    return {
+        "finds a peak": 100 * found.mean(),
+        "covers": 100 * np.mean(covered, where=found),
+        "octaves wide": np.nanmedian(widths),
+        "one bump as two": 100 * np.mean(doubled),
+    }
 
 
-def measure(studies, rng):
-    for name, curve in PEAKED.items():
-        yield "interval covers the true peak", name, studies, coverage(curve, studies, rng)
-    for name, curve in PEAKLESS.items():
-        yield "a peak is reported", name, studies // 2, false_peaks(curve, studies // 2, rng)
-    for shift, claim in ((0, "true null rejected"), (1, "one-octave shift found")):
-        for own_images, case in ((True, "own images"), (False, "same images")):
-            count = studies if shift == 0 else studies // 2
-            for test, share in zip(("peak", "curve"), rejections(shift, own_images, count, rng), strict=True):
-                yield f"{claim} by the {test} test", case, count, share
+def maxima_found(world, people, number, studies, rng):
+    found = [len(find_maxima(curve_of(replace(world, peak=3), people, rng))) for _ in range(studies)]
+    return {
+        "a peak where there is none" if number == 0 else "two bumps as two": 100
+        * np.mean(np.array(found) > number // 2)
+    }
+
+
+def rejections(tests):
+    return {name: 100 * np.mean(pd.DataFrame(tests)[name] < ALPHA) for name in tests[0]}
+
+
+def two_groups(world, shift, own_images, studies, rng, people=7):
+    tests = []
+    for _ in range(studies):
+        first = replace(world, peak=rng.uniform(2.5, 3.5))
+        panel, group = simulate([first, shifted(first, shift)], people, rng, own_images)
+        about, term = pd.DataFrame({"group": group.astype(str)}), Term(("group",))
+        scores = {"centroid": centroid_scores(panel, AXIS, []), **({} if shift else {"level": level_scores(panel, [])})}
+        tests.append({f"{name} test rejects": term.test(own, about)[0].p for name, own in scores.items()})
+    return rejections(tests)
+
+
+def flat_curve(world, people, studies, rng):
+    tests, nobody = [], pd.DataFrame(index=range(people))
+    for _ in range(studies):
+        panel, _ = simulate([replace(world, shape=PEAKLESS["flat"])], people, rng)
+        scores = {"flat-curve": level_scores(panel, [AXIS.name]), "slope": slope_scores(panel, AXIS)}
+        tests.append({f"{name} test rejects": Term().test(own, nobody)[0].p for name, own in scores.items()})
+    return rejections(tests)
+
+
+def unrelated_model(world, studies, rng):
+    """Like a real detector, it finds nothing at most widths and dozens of faces at a few."""
+    tests, rates = [], np.array([0.01, 0.02, 0.1, 3, 40, 15, 1, 0.05, 0.01])
+    for _ in range(studies):
+        panel, _ = simulate([world], 14, rng)
+        people = np.nanmean(centre_within(ratio(panel.totals, panel.showings), panel.stratum_of_image), axis=0)
+        model = rng.poisson(rates[panel.cell_of_item] * rng.lognormal(0, 0.5, len(people)))
+        tests.append({"image correlation rejects": rank_correlation_within(people, model, panel.stratum_of_image)["p"]})
+    return rejections(tests)
+
+
+def flags(world, studies, rng):
+    """`studies` people who answer honestly, in samples of twenty."""
+    tables = []
+    for _ in range(max(1, studies // 20)):
+        effects, people = world.image_effects(rng), []
+        for person in range(20):
+            counts = world.counts(world.expected(effects, rng), rng)
+            _, level, image = np.indices(counts.shape).reshape(3, -1)
+            own = {"participant": str(person), "level": level, "image": (level * 1000 + image).astype(str)}
+            people.append(pd.DataFrame(own | {"response": counts.ravel() * 1.0, "trial": rng.permutation(counts.size)}))
+        trials = pd.concat(people, ignore_index=True).assign(observer_kind="human", excluded="", rt=np.nan)
+        tables.append(quality_table(trials, {}, ["level"], {}, CAP))
+    found = pd.concat(tables)["flags"]
+    return {f"flagged: {flag}": 100 * found.str.contains(flag).mean() for flag in ("drift", "disagree", "constant")}
+
+
+def loadings(correlation, studies, rng):
+    covariance = np.full((4, 4), correlation) + (1 - correlation) * np.eye(4)
+    runs = [factor_analysis(rng.multivariate_normal(np.zeros(4), covariance, 72), rng, 400) for _ in range(studies)]
+    return {
+        "first eigenvalue test rejects": 100 * np.mean([run.p[0] < ALPHA for run in runs]),
+        "first-axis loadings stable": 100 * np.mean([run.is_stable[:, 0] for run in runs]),
+    }
+
+
+def cases():
+    for shape, step, people, sd in product(("lopsided", "narrow and lopsided"), (1, 0.5, 0.25), (5, 14, 40), IMAGE_SDS):
+        world = World(shape=PEAKED[shape], step=step, image_sd=sd)
+        yield (
+            f"overdispersed, {shape}, step {step:g}, {people} people, image SD {sd}",
+            partial(peak_intervals, world, people),
+        )
+    for noise in NOISES:
+        yield f"{noise}, the default curve and design", partial(peak_intervals, World(noise), 14)
+        for name, shape in PEAKED.items():
+            yield f"{noise}, {name}, the default design", partial(peak_intervals, World(noise, shape), 14)
+    for (name, shape), step in product(PEAKLESS.items(), (1, 0.25)):
+        yield f"overdispersed, {name}, step {step:g}", partial(maxima_found, World(shape=shape, step=step), 14, 0)
+    for noise, sd in product(NOISES, IMAGE_SDS):
+        world, name = World(noise, image_sd=sd), f"{noise}, image SD {sd}"
+        yield f"{name}, two bumps", partial(maxima_found, replace(world, shape=TWO_BUMPS), 14, 2)
+        for (shift, truth), (own, images) in product(
+            ((0, "no difference"), (1, "an octave's shift")), ((True, "own"), (False, "same"))
+        ):
+            yield f"{name}, {truth}, {images} images", partial(two_groups, world, shift, own)
+        for people in (5, 14, 40):
+            yield f"{name}, no effect, {people} people", partial(flat_curve, world, people)
+        yield f"{name}, an unrelated model", partial(unrelated_model, world)
+    for noise in NOISES:
+        yield f"{noise}, 270 honest trials", partial(flags, World(noise))
+        yield f"{noise}, 36 honest trials", partial(flags, World(noise, images=2, repetitions=2))
+    for correlation in (0, 0.3):
+        yield f"four measures of 72 faces that correlate at {correlation}", partial(loadings, correlation)
+
+
+def run(case, studies, seed):
+    with threadpool_limits(1):
+        results = dict(cases())[case](studies, seeded_by(seed, case))
+    return [
+        {"simulated_case": case, "measure": name, "studies": studies, "value": round(value, 2)}
+        for name, value in results.items()
+    ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--only", default="")
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
-    columns, rows = ("measure", "simulated_case", "studies", "percent"), []
-    for measured, case, count, share in measure(options.studies, np.random.default_rng(options.seed)):
-        print(f"{measured}, {case}: {share:.1%} of {count} simulated studies", flush=True)
-        rows.append(dict(zip(columns, (measured, case, count, 100 * share), strict=True)))
+    names, rows = [name for name, _ in cases() if options.only in name], []
+    with ProcessPoolExecutor(os.cpu_count()) as pool:
+        for own in pool.map(partial(run, studies=options.studies, seed=options.seed), names):
+            print(
+                f"{own[0]['simulated_case']}:",
+                "; ".join(f"{row['measure']} {row['value']:g}" for row in own),
+                flush=True,
+            )
+            rows += own
     if options.out:
-        write_table(options.out, columns, rows)
+        write_table(options.out, list(rows[0]), rows)

@@ -1,11 +1,11 @@
 """Redraws the figures in docs/figures/ from the tables in data/results/. Run it with `make figures`."""
 
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from pareidolab.analysis.figures.curves import machine_curves, side_by_side
+from pareidolab.analysis.figures.colours import observer_colours
+from pareidolab.analysis.figures.curves import Lines, side_by_side
 from pareidolab.analysis.figures.machines import thresholds
 from pareidolab.analysis.papers.hamilton.figures import WIDTH
 from pareidolab.analysis.papers.otoole.figures import model_roc
@@ -29,14 +29,15 @@ def rows(name):
 def sweep():
     curves = table("sweep_curve")
     cascade = curves["observer"].str.startswith("viola-jones")
-    return side_by_side(
-        [partial(machine_curves, factor=WIDTH, curves=part, floors={}) for part in (curves[~cascade], curves[cascade])]
-    )
+    parts = curves[~cascade], curves[cascade]
+    return side_by_side([Lines(part, WIDTH, "observer", COLOURS, "Detections per image").draw for part in parts])
 
 
+COLOURS = observer_colours(table("sweep_curve")["observer"])
+TESTED = WIDTH.with_levels(sorted(set(table("sweep_curve")["filter_width"])))
 FIGURES = {
     "sweep": sweep,
-    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), WIDTH, table("sweep_curve")["filter_width"]),
+    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), TESTED, COLOURS),
     "precision_recall": lambda: draw_precision_recall(rows("table1_precision_recall")),
     "attributes": lambda: draw_attributes(rows("attributes")),
     "interventions": lambda: draw_interventions(rows("interventions")),

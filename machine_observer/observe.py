@@ -57,6 +57,11 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
                 tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
 
     sidecar = machine_sidecar(model, design, viewing_details(model, design, dict(shapes.most_common())))
+    if not tiles:
+        # A model that gives one number has no threshold.
+        sidecar.model = {
+            key: value for key, value in sidecar.model.items() if key not in ("threshold", "lowest_kept_score")
+        }
     columns = [column.name for column in design.machine_columns]
     if tiles:
         seen_there = f"saw {plural(len(boxes), 'face')} in"

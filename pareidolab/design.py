@@ -1,6 +1,7 @@
 """A study's factors, response and timing. Stimuli, sessions, BIDS and the analysis all take their columns from here."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from pareidolab.responses.base import Response
 from pareidolab.responses.registry import response_of
 
 Level = bool | int | float | str
+LABELS = {"fov": "field of view", "rms_contrast": "RMS contrast"}
 Cell = dict[str, Level]
 Scale = Literal["log", "linear", "category"]
 
@@ -52,12 +54,15 @@ class Factor(Record):
     @property
     def label(self) -> str:
         """Its name in a sentence."""
-        return re.sub(r"_(s|px|deg)$", "", self.name).replace("_", " ")
+        return LABELS.get(self.name) or re.sub(r"_(s|px|deg)$", "", self.name).replace("_", " ")
 
     @property
     def title(self) -> str:
         """Its name on an axis."""
-        return self.label.capitalize() + (f" ({self.unit})" if self.unit else "")
+        return self.label[0].upper() + self.label[1:] + (f" ({self.unit})" if self.unit else "")
+
+    def with_levels(self, levels: Sequence[Level]) -> "Factor":
+        return self.model_copy(update={"levels": tuple(levels)})
 
     def amount(self, level: float) -> str:
         return f"{level:.3g} {self.unit}".rstrip()
@@ -88,6 +93,11 @@ class Factor(Record):
         description = self.description or f"The level of {self.label}."
         holds: Literal["number", "text"] = "number" if self.is_numeric else "text"
         return Column(self.name, description, holds, self.role == "between", required=True, unit=self.unit)
+
+
+def axis_among(factors: Sequence[Factor]) -> Factor | None:
+    """The factor along which curves run: the numeric one with most levels."""
+    return max((factor for factor in factors if factor.is_numeric), key=lambda factor: len(factor.levels), default=None)
 
 
 class Timing(Record):
@@ -129,9 +139,7 @@ class Design(Record):
 
     @property
     def axis(self) -> Factor | None:
-        """The factor along which curves run: the numeric one with most levels."""
-        numeric = [factor for factor in self.factors if factor.is_numeric and factor.role == "within"]
-        return max(numeric, key=lambda factor: len(factor.levels), default=None)
+        return axis_among([factor for factor in self.factors if factor.role == "within"])
 
     @property
     def stimulus_factors(self) -> list[Factor]:

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pareidolab.design import Factor
 from pareidolab.files import write_atomically
@@ -55,7 +55,7 @@ def drawn(draw: Callable[[], Figure], simulated: bool = False) -> Figure:
     with house_style():
         figure = draw()
         if simulated:
-            figure.suptitle("SIMULATED participants", x=0.995, ha="right", size=7, color="#B00020", weight="bold")
+            figure.suptitle("People are SIMULATED", x=0.995, ha="right", size=7, color="#B00020", weight="bold")
     return figure
 
 
@@ -64,7 +64,7 @@ def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, byt
     with house_style():
         figure = drawn(draw, simulated)
         png, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
+        figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
@@ -82,8 +82,10 @@ def save_figure(folder: Path, name: str, draw: Callable[[], Figure]) -> Path:
 
 
 def panels(count: int, height_in: float = 2.8) -> tuple[Figure, list[Axes]]:
-    figure = Figure((COLUMN_IN if count == 1 else PAGE_IN, height_in), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+    columns = count if count <= 3 else 2
+    rows = math.ceil(count / columns)
+    figure = Figure((COLUMN_IN if count == 1 else PAGE_IN, rows * height_in), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def letter(axes: Sequence[Axes]) -> None:
@@ -92,11 +94,24 @@ def letter(axes: Sequence[Axes]) -> None:
             panel.set_title(f"{chr(ord('a') + index)}   {panel.get_title('left')}")
 
 
+def places_on(factor: Factor, all_levels: ArrayLike, levels: ArrayLike) -> NDArray[np.float64]:
+    """Where levels are drawn. Categories stand at 0, 1, 2 and so on."""
+    if factor.is_numeric:
+        return np.asarray(levels, dtype=float)
+    return np.searchsorted(np.unique(all_levels), np.asarray(levels)).astype(float)
+
+
 def factor_axis(axes: Axes, factor: Factor, levels: ArrayLike) -> None:
     ticks = np.unique(levels)
-    ticks = ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
-    if factor.scale == "log":
-        axes.set_xscale("log", base=2)
-    axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    if factor.is_numeric:
+        ticks = ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
+        if factor.scale == "log":
+            axes.set_xscale("log", base=2)
+        axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    else:
+        is_crowded = sum(len(str(tick)) + 2 for tick in ticks) > 40
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        axes.set_xticks(range(len(ticks)), [str(tick)[:24] for tick in ticks], **slant)
+        axes.set_xlim(-0.5, len(ticks) - 0.5)
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel(factor.title)

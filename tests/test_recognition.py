@@ -259,10 +259,11 @@ def test_the_planted_factor_is_recovered_in_every_view(results):
     ]
 
 
-def test_on_pure_noise_the_default_rule_flags_about_five_percent():
+def test_on_pure_noise_the_first_axis_passes_in_about_five_percent():
     rng = np.random.default_rng(0)
     runs = [factor_analysis(rng.normal(size=(72, 4)), rng, permutations=200) for _ in range(200)]
-    assert np.mean([abs(run.loadings) > run.threshold for run in runs]) == pytest.approx(0.05, abs=0.015)
+    assert np.mean([run.p[0] < 0.05 for run in runs]) == pytest.approx(0.05, abs=0.03)
+    assert np.mean([run.is_stable[:, 0] for run in runs]) < 0.05
     assert np.mean([abs(run.loadings) > run.paper_threshold for run in runs]) == pytest.approx(0.5, abs=0.06)
 
 

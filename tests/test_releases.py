@@ -19,6 +19,19 @@ RELEASES = sorted(path for path in (ROOT / "tests/releases").glob("[0-9]*"))
 PEOPLE = {"counting": {"007": 12, "P02": 12, "P03": 12, "P04": 5}, "recognition": {"R01": 30, "R02": 10}}
 # 0.1.0 stored `--gender F` as "f".
 RENAMED_SINCE = {"f": "female"}
+# The changelog says why these numbers have changed.
+PEAKS = ["peak_width", "ci_low", "ci_high", "note"]
+IMPROVED_SINCE = {
+    "peak": PEAKS,
+    "threshold_peaks": PEAKS,
+    "quality": ["flags"],
+    "image_agreement": ["machine_departure"],
+    "people_vs_machines": [
+        *("people_peak", "machine_peak", "peak_difference_octaves", "peak_ci_low", "peak_ci_high", "noise_ceiling"),
+        *("curve_r", "curve_ci_low", "curve_ci_high", "image_r", "image_ci_low", "image_ci_high", "image_p"),
+        "machine_capped_at",
+    ],
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -45,8 +58,9 @@ def test_the_analysis_gives_the_stored_tables(stored, paradigm, results, inputs)
     after = tables_in(study / results)
     assert {"trials", "exclusions"} < set(before) <= set(after)
     for name, table in before.items():
-        expected = table.replace(RENAMED_SINCE)
-        pd.testing.assert_frame_equal(after[name][table.columns], expected, rtol=1e-6, atol=1e-9, obj=name)
+        assert set(table) <= set(after[name]), name
+        expected = table.drop(columns=IMPROVED_SINCE.get(name, [])).replace(RENAMED_SINCE)
+        pd.testing.assert_frame_equal(after[name][expected.columns], expected, rtol=1e-6, atol=1e-9, obj=name)
 
 
 @pytest.mark.parametrize("paradigm", PEOPLE)

@@ -1,54 +1,75 @@
-"""Figures of what people and machines counted. Each panel is drawn only if its table is given."""
+"""Means along a factor. A band or a bar is always the 95% interval of a mean."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import cycle
 
-import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.report.wording import group_label
+from pareidolab.analysis.report.wording import group_label, level_name
 from pareidolab.design import Factor
-from pareidolab.plotting import (
-    GREY,
-    MARKERS,
-    PALETTE,
-    VERMILION,
-    factor_axis,
-    letter,
-    panels,
-)
+from pareidolab.plotting import GREY, MARKERS, factor_axis, letter, panels, places_on
 
 Drawer = Callable[[Axes], None]
-MOST_NAMED_PEOPLE = 20
-COUNT_LABEL = "Faces per image"
+MOST_MARKED_LEVELS = 24
+LONGEST_LABEL = 34
 
 
-def draw_curve(
-    axes: Axes, factor: Factor, curve: pd.DataFrame, colour: str, label: str, band: str = "ci", marker: str = "o"
-) -> None:
-    """A mean with a band of its confidence interval ('ci') or of one SD ('sd')."""
-    low, high = (
-        (curve["ci_low"], curve["ci_high"])
-        if band == "ci"
-        else (curve["mean"] - curve["sd"], curve["mean"] + curve["sd"])
-    )
-    axes.fill_between(curve[factor.name], low, high, color=colour, alpha=0.16, linewidth=0)
-    axes.plot(curve[factor.name], curve["mean"], marker=marker, color=colour, label=label)
+@dataclass(frozen=True)
+class Lines:
+    """One line for each value of the column `by`. `floors` are what models answer to a blank image."""
+
+    curves: pd.DataFrame
+    factor: Factor
+    by: str
+    colours: Mapping[object, str]
+    label: str
+    floors: Mapping[str, float] = field(default_factory=dict)
+
+    def draw(self, axes: Axes, title: str = "") -> None:
+        self.plot(axes)
+        finish_curves(axes, self.factor, self.curves[self.factor.name], title, self.label)
+
+    def plot(self, axes: Axes) -> None:
+        lines, levels = self.curves.groupby(self.by), self.curves[self.factor.name]
+        for index, ((name, curve), marker) in enumerate(zip(lines, cycle(MARKERS))):
+            colour, x = self.colours[name], places_on(self.factor, levels, curve[self.factor.name])
+            label = shortened(group_label(name) if self.by == "observer" else level_name(name))
+            label = f" {label} (n = {curve['n'].max()})"
+            # An interval over two people is twelve standard errors each way, and would dwarf the curves.
+            curve = curve.assign(**{end: curve[end].where(curve["n"] > 2) for end in ("ci_low", "ci_high")})
+            if self.factor.is_numeric and len(curve) > 1:
+                axes.fill_between(x, curve["ci_low"], curve["ci_high"], color=colour, alpha=0.16, linewidth=0)
+                axes.plot(x, curve["mean"], marker=marker * (len(x) <= MOST_MARKED_LEVELS), color=colour, label=label)
+            else:
+                x = x + (not self.factor.is_numeric) * 0.5 * (index + 0.5 - len(lines) / 2) / max(len(lines), 3)
+                errors = [curve["mean"] - curve["ci_low"], curve["ci_high"] - curve["mean"]]
+                axes.errorbar(
+                    x, curve["mean"], errors, fmt=marker, color=colour, elinewidth=1, label=label, markersize=5
+                )
+            if self.floors.get(name):
+                blank = f" {shortened(name)} on a blank"
+                axes.axhline(self.floors[name], color=colour, linestyle="--", linewidth=0.8, label=blank)
 
 
-def finish_curves(
-    axes: Axes, factor: Factor, levels: "pd.Series[float]", title: str, ylabel: str = COUNT_LABEL
-) -> None:
+def shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL // 2]}…{label[-LONGEST_LABEL // 2 :]}"
+
+
+def finish_curves(axes: Axes, factor: Factor, levels: "pd.Series[float]", title: str, label: str) -> None:
     factor_axis(axes, factor, levels)
     entries = len(axes.get_legend_handles_labels()[1])
+    lowest = min(0.0, *(float(np.nanmin(np.asarray(line.get_ydata(), dtype=float), initial=0)) for line in axes.lines))
     # Room above the curves, so that the legend covers none of them.
-    axes.set_ylim(0, max(axes.get_ylim()[1], 0.1) * (1 + 0.05 * min(entries, 6)))
-    axes.set_ylabel(ylabel)
+    height = max(axes.get_ylim()[1] - lowest, 0.1) / (1 - 0.065 * min(entries, 8))
+    axes.set(ylim=(lowest * 1.1, lowest + height), ylabel=label)
     axes.set_title(title)
     if entries:
-        axes.legend(loc="upper left", borderaxespad=0.2)
+        axes.legend(loc="upper left", borderaxespad=0.2, handletextpad=0.2, labelspacing=0.3)
 
 
 def side_by_side(drawers: Sequence[Drawer]) -> Figure:
@@ -59,61 +80,17 @@ def side_by_side(drawers: Sequence[Drawer]) -> Figure:
     return figure
 
 
-def _with_n(name: str, curve: pd.DataFrame) -> str:
-    return f"{name} (n = {curve['n'].max()})"
-
-
-def people_curve(axes: Axes, factor: Factor, curve: pd.DataFrame, peak: "pd.Series[float]") -> None:
-    draw_curve(axes, factor, curve, VERMILION, _with_n(group_label(curve["observer"].iloc[0]).capitalize(), curve))
-    if pd.notna(peak["peak_width"]):
-        axes.axvspan(peak["ci_low"], peak["ci_high"], color=GREY, alpha=0.13, linewidth=0)
-        axes.axvline(peak["peak_width"], color=GREY, linestyle=":", linewidth=1, label="Peak, 95% interval")
-    finish_curves(axes, factor, curve[factor.name], "People")
-
-
-def machine_curves(axes: Axes, factor: Factor, curves: pd.DataFrame, floors: Mapping[str, int]) -> None:
-    for (name, curve), colour, marker in zip(curves.groupby("observer"), cycle(PALETTE), cycle(MARKERS)):
-        draw_curve(axes, factor, curve, colour, name, marker=marker)
-        if floors.get(name):
-            axes.axhline(floors[name], color=colour, linestyle="--", linewidth=0.8, label=f"{name} on a blank image")
-    finish_curves(axes, factor, curves[factor.name], "Machines", "Detections per image")
-
-
-def group_curves(axes: Axes, factor: Factor, curves: pd.DataFrame, title: str) -> None:
-    for (name, curve), colour, marker in zip(curves.groupby("group"), cycle(PALETTE), cycle(MARKERS)):
-        draw_curve(axes, factor, curve, colour, _with_n(name, curve), "sd", marker)
-    finish_curves(axes, factor, curves[factor.name], title)
-
-
-def rt_curve(axes: Axes, factor: Factor, curve: pd.DataFrame) -> None:
-    draw_curve(
-        axes, factor, curve, VERMILION, _with_n(group_label(curve["observer"].iloc[0]).capitalize(), curve), "sd"
-    )
-    finish_curves(axes, factor, curve[factor.name], "Response time", "Response time (s)")
-
-
-def each_person(axes: Axes, factor: Factor, means: pd.DataFrame) -> None:
+def each_person(axes: Axes, means: pd.DataFrame, factor: Factor, label: str, colours: Mapping[object, str]) -> None:
     people = means.groupby("participant")
-    named = len(people) <= MOST_NAMED_PEOPLE
-    colours = [mpl.colormaps["tab10"](index) for index in range(10)]
+    named = GREY not in colours.values()
     for index, (name, curve) in enumerate(people):
-        look = {"color": colours[index % 10], "linestyle": "--" if index >= 10 else "-"}
-        axes.plot(
-            curve[factor.name],
-            curve["response"],
-            linewidth=0.9,
-            label=f" {name[:16]}",
-            **(look if named else {"color": GREY, "alpha": 0.3}),
-        )
+        own = {"color": colours[name], "linestyle": "--" if index % 2 else "-"}
+        look = own if named else {"color": GREY, "alpha": min(0.3, 4 / math.sqrt(len(people) * 4))}
+        x = places_on(factor, means[factor.name], curve[factor.name])
+        axes.plot(x, curve["response"], marker="." * (len(x) == 1), linewidth=0.9, label=f" {name[:16]}", **look)
     factor_axis(axes, factor, means[factor.name])
-    axes.set(ylim=(0, None), ylabel=COUNT_LABEL)
+    axes.set(ylim=(min(0, means["response"].min()), None), ylabel=label)
     axes.set_title("Each participant")
     if named:
-        axes.legend(
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
-            fontsize=6,
-            labelspacing=0.25,
-            handlelength=1.6,
-            handletextpad=0.1,
-        )
+        spacing = {"labelspacing": 0.25, "handlelength": 1.6, "handletextpad": 0.1}
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=6, **spacing)

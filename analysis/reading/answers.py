@@ -1,5 +1,6 @@
 """The trials of a study that crosses its factors, read, excluded and sorted into observers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,8 @@ from pareidolab.analysis.reading.exclusion import (
 )
 from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
 from pareidolab.analysis.stats.curves import person_means
-from pareidolab.design import Design, Factor
+from pareidolab.analysis.stats.panel import Panel
+from pareidolab.design import Design, Factor, axis_among
 from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY
@@ -20,22 +22,24 @@ from pareidolab.roster.judge import Roster
 from pareidolab.settings.common import AnalysisSettings
 
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
+# The paper compares these. They are checked in every study, but nobody asked about them.
+CHECKED_GROUPINGS = ("seed_group", "gender")
 
 
 @dataclass(frozen=True)
 class Answers:
-    """`trials` has every trial read. `observer` is a machine's name, or the group that a person is pooled in."""
+    """`trials` has every trial read. `observer` is a machine's name, or the group that a person is pooled in.
+
+    `groupings` and `covariates` are the columns about people whose effects were asked for.
+    """
 
     design: Design
-    factor: Factor
     trials: pd.DataFrame
     per_person: list[str]
     highest_answer: int
-
-    @property
-    def named_groupings(self) -> list[str]:
-        """The between-subject columns that the user has added to the design's."""
-        return [name for name in self.per_person if name not in {column.name for column in self.design.columns}]
+    seed: int
+    groupings: Sequence[str] = ()
+    covariates: Sequence[str] = ()
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -46,30 +50,93 @@ class Answers:
         return self.trials[(self.trials["excluded"] == "") & (self.trials["observer_kind"] == "machine")]
 
     @cached_property
-    def means(self) -> pd.DataFrame:
-        return person_means(self.people, self.per_person, self.factor.name)
+    def within(self) -> list[Factor]:
+        """With the levels that the trials have."""
+        kept = self.people if len(self.people) else self.machines
+        factors = [factor for factor in self.design.factors if factor.role == "within"]
+        factors = [factor for factor in factors if len(self.people) or factor.of == "stimulus"]
+        return [factor.with_levels(sorted(set(kept[factor.name]))) for factor in factors]
+
+    @property
+    def cell_columns(self) -> list[str]:
+        return [factor.name for factor in self.within]
+
+    @property
+    def machine_factors(self) -> list[Factor]:
+        """A model sees every image once, in no particular way."""
+        return self.design.stimulus_factors
 
     @cached_property
-    def levels(self) -> list[float]:
-        """The design's levels: those that at least half of the people have."""
-        having = self.means[self.factor.name].value_counts()
-        return sorted(having.index[2 * having >= self.means["participant"].nunique()])
+    def axis(self) -> Factor | None:
+        return axis_among(self.within)
+
+    @cached_property
+    def across(self) -> Factor | None:
+        """What figures have along their bottom."""
+        return self.axis or max(self.within, key=lambda factor: len(factor.levels), default=None)
+
+    @cached_property
+    def conditions(self) -> list[Factor]:
+        """The other factors that vary within people."""
+        return [factor for factor in self.within if factor is not self.across and len(factor.levels) > 1]
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        return person_means(self.people, self.per_person, self.cell_columns)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The design's cells: those that at least half of the people have."""
+        if not self.cell_columns:
+            return pd.DataFrame(index=[0])
+        having = self.means.groupby(self.cell_columns).size()
+        return having[2 * having >= self.means["participant"].nunique()].index.to_frame(index=False)
+
+    @cached_property
+    def in_cells(self) -> pd.DataFrame:
+        if not self.cell_columns:
+            return self.people
+        return self.people[
+            pd.MultiIndex.from_frame(self.people[self.cell_columns]).isin(self.cells.to_numpy().tolist())
+        ]
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """The trials, at the design's levels, of the people who have all of them."""
-        inside = self.people[self.people[self.factor.name].isin(self.levels)]
-        return inside[inside.groupby("participant")[self.factor.name].transform("nunique") == len(self.levels)]
+        """The trials, in the design's cells, of the people who have all of them."""
+        having = self.in_cells.drop_duplicates(["participant", *self.cell_columns])["participant"].value_counts()
+        return self.in_cells[self.in_cells["participant"].isin(having.index[having == len(self.cells)])]
 
     @cached_property
     def main_group(self) -> str:
         """Full-field people if there are any; empty if there are no people."""
         return str(min(self.people["observer"], default=""))
 
+    @cached_property
+    def tested(self) -> pd.DataFrame:
+        """The trials that the tests rest on."""
+        return self.complete[self.complete["observer"] == self.main_group]
+
+    @property
+    def sampled(self) -> str:
+        """What intervals and tests treat as a random sample."""
+        people, knows_images = self.people["participant"].nunique(), not (self.people["image"] == "").any()
+        if people < 2:
+            return "images" if knows_images else "trials"
+        return "participants and images" if knows_images else "participants"
+
+    def panel_of(self, trials: pd.DataFrame, factors: Sequence[Factor] | None = None) -> Panel:
+        return Panel.of(trials, self.within if factors is None else factors)
+
+    def about(self, names: Sequence[str]) -> pd.DataFrame:
+        """These people's groups and covariates, in this order."""
+        people = self.people.drop_duplicates("participant").set_index("participant").loc[list(names), self.per_person]
+        return people.assign(**{name: pd.to_numeric(people[name], errors="coerce") for name in self.covariates})
+
 
 def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     people_are_real = any(session.kind == "human" for session in roster.people)
-    return prepare(trial_table(roster), roster.schema.design, settings, list(roster.schema.per_person), people_are_real)
+    schema = roster.schema
+    return prepare(trial_table(roster), schema.design, settings, schema.per_person, schema.between, people_are_real)
 
 
 def prepare(
@@ -77,10 +144,9 @@ def prepare(
     design: Design,
     settings: AnalysisSettings,
     per_person: list[str],
+    groupings: Sequence[str],
     people_are_real: bool = False,
 ) -> Answers:
-    if design.axis is None:
-        raise UserError("The analysis needs a factor whose levels are numbers.")
     exclude_unusable_answers(trials, design, settings)
     exclude_simulated_beside_people(trials, people_are_real)
     require_trials(trials)
@@ -101,4 +167,4 @@ def prepare(
     trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
     ran_our_task = trials.loc[~is_machine & (trials["excluded"] == ""), "own"].any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
-    return Answers(design, design.axis, trials.drop(columns=WORKING_COLUMNS), per_person, cap)
+    return Answers(design, trials.drop(columns=WORKING_COLUMNS), per_person, cap, settings.seed, groupings)

@@ -1,10 +1,12 @@
 """What sidecars and study.toml add to the trials: how the images were made and seen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
+from pareidolab.analysis.figures.colours import observer_colours
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.sessions import Sidecar
@@ -15,6 +17,7 @@ from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import FAMILIES, Family, family_named
 
 ASSUMED_LUMINANCE_CD_M2 = 20.0
+DECISIVE = ("threshold", "min_neighbors")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,30 @@ class Circumstances:
     apparatus: list[Apparatus]
     planned_trials: dict[str, int]
     machines: dict[str, dict[str, Any]]
+
+    @property
+    def colours(self) -> dict[object, str]:
+        return observer_colours(self.machines)
+
+    def settings_of(self, model: str) -> dict[str, object]:
+        """Its threshold and viewing size, without which its peak means little."""
+        recorded = self.machines.get(model, {})
+        heights = sorted({max(size) for size in recorded.get("input_sizes_px", [])})
+        view_px = recorded.get("view_px") or " to ".join(dict.fromkeys(map(str, heights[:1] + heights[-1:])))
+        return {"threshold": recorded.get("threshold", math.nan), "view_px": str(view_px)}
+
+    def quoted(self, model: str, more: Sequence[str] = ()) -> str:
+        """Its name with those settings."""
+        recorded, view_px = self.machines.get(model, {}), self.settings_of(model)["view_px"]
+        details = [f"{key.replace('_', ' ')} {recorded[key]:g}" for key in DECISIVE if key in recorded]
+        details += [f"viewed at {view_px} px"] if view_px else []
+        # Where a name already says how this model differs from its namesake, that is not said twice.
+        name, _, label = model.removesuffix(")").partition(" (")
+        details = [*more, *(details or ["threshold and viewing size not recorded"]), *label.split(", ")]
+        return f"{name} ({', '.join(dict.fromkeys(filter(None, details)))})"
+
+    def answers_to_blanks(self) -> dict[str, float]:
+        return {name: max(own.get("blank_counts", {}).values(), default=0) for name, own in self.machines.items()}
 
 
 def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings) -> Circumstances:
@@ -59,7 +86,7 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
         assumed,
         apparatus,
         {session.participant: session.total or 0 for session in roster.people},
-        {observers[session.participant]: session.sidecar.model for session in machines if session.sidecar},
+        {observers[session.participant]: session.sidecar.model if session.sidecar else {} for session in machines},
     )
 
 

@@ -27,7 +27,7 @@ class Report(Results):
         plots = {plot.name: plot for plot in self.plots}
         if name not in plots:
             raise UserError(f"There is no figure '{name}'. There are: {', '.join(plots)}.")
-        return drawn(plots[name].draw, self.simulated)
+        return drawn(plots[name].draw, self.simulated and plots[name].shows_people)
 
     def save(self, folder: str | Path | None = None) -> Path:
         """Writes the tables, the figures and report.html, whose path it returns."""
@@ -53,7 +53,9 @@ class Report(Results):
             *(f"<p>{html.escape(line)}</p>" for line in repr(self).split("\n")),
         ]
         if self.plots:
-            png = base64.b64encode(render(self.plots[0].draw, self.simulated)["png"]).decode()
+            png = base64.b64encode(
+                render(self.plots[0].draw, self.simulated and self.plots[0].shows_people)["png"]
+            ).decode()
             parts.append(
                 f'<img width="720" alt="{html.escape(self.plots[0].caption)}" src="data:image/png;base64,{png}">'
             )

@@ -1,10 +1,11 @@
-"""Numbers as they are written in a paper (APA style)."""
+"""Numbers and names as they are written in a paper (APA style)."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pareidolab.analysis.results import Results
+from pareidolab.design import Factor
 
 GROUP_LABELS = {
     "human": "people",
@@ -15,7 +16,20 @@ GROUP_LABELS = {
 
 
 def group_label(observer: str) -> str:
-    return GROUP_LABELS[observer]
+    return GROUP_LABELS.get(observer, observer)
+
+
+def as_words(name: str) -> str:
+    """Of a column, or of an effect such as a:b."""
+    return " × ".join(Factor(name=part).label for part in name.split(":"))
+
+
+def level_name(level: object) -> str:
+    return f"{level:g}" if isinstance(level, float) else str(level)
+
+
+def cell_name(factors: Sequence[Factor], cell: Mapping[Any, object]) -> str:
+    return " and ".join(f"{factor.label} {level_name(cell[factor.name])}" for factor in factors)
 
 
 def fixed(value: float, digits: int = 2) -> str:
@@ -35,30 +49,32 @@ def p_value(p: float) -> str:
     return "p < .001" if p < 0.001 else "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
 
 
+def estimate(row: Any, unit: str = "") -> str:
+    """With its interval and p, in as many decimals as the interval needs."""
+    digits = max(2, 1 - math.floor(math.log10(max(row.ci_high - row.ci_low, 1e-9))))
+    value, low, high = (fixed(number, digits) for number in (row.estimate, row.ci_low, row.ci_high))
+    return f"{value}{unit}, 95% CI [{low}, {high}], {p_value(row.p)}"
+
+
 def f_test(row: Any) -> str:
-    """From a row of the ANOVA table, with Greenhouse-Geisser degrees of freedom where they apply."""
-    plain = math.isnan(row.epsilon_gg)
-    df = [str(df) if plain else fixed(df * row.epsilon_gg) for df in (row.df1, row.df2)]
+    return f"F({row.df1:.3g}, {min(row.df2, 999):.3g}) = {fixed(row.F)}, {p_value(row.p)}"
+
+
+def anova_test(row: Any) -> str:
+    """With Greenhouse-Geisser degrees of freedom where they apply."""
+    is_plain = math.isnan(row.epsilon_gg) or row.df1 == 1
+    df = [str(df) if is_plain else fixed(df * row.epsilon_gg) for df in (row.df1, row.df2)]
     return f"F({df[0]}, {df[1]}) = {fixed(row.F)}, {p_value(row.p_gg)}, partial η² = {bounded(row.partial_eta_sq)}"
 
 
-def series(items: Sequence[str]) -> str:
-    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+def series(items: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, {last} {items[-1]}"
 
 
 def exclusion_sentence(results: Results) -> str:
-    excluded = results.tables["exclusions"]
+    excluded, read = results.tables["exclusions"], len(results.tables["trials"])
+    if excluded.empty:
+        return f"None of the {read:,} trials was excluded." if read > 1 else "The one trial was not excluded."
     reasons = "; ".join(f"{row.reason}: {row.trials:,}" for row in excluded.itertuples())
-    text = f"Of {len(results.tables['trials']):,} trials read, {int(excluded['trials'].sum()):,} were excluded"
-    return f"{text} ({reasons})." if reasons else f"{text}."
-
-
-def anova_sentences(results: Results, measure_names: Mapping[str, str]) -> list[str]:
-    sentences = []
-    designs = results.tables["anova"].groupby(["between", "measure"], sort=False) if "anova" in results.tables else []
-    for (_, measure), table in designs:
-        design = table["effect"].iloc[-1]
-        effects = "; ".join(f"{row.effect}, {f_test(row)}" for row in table.itertuples())
-        sentence = f"The {design} ANOVA of {measure_names.get(measure, measure)} tested {effects}."
-        sentences.append(sentence.replace("_", " ").replace(":", " × "))
-    return sentences
+    total = int(excluded["trials"].sum())
+    return f"Of {read:,} trials read, {total:,} {'was' if total == 1 else 'were'} excluded ({reasons})."

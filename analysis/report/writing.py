@@ -4,31 +4,32 @@ import base64
 import math
 import re
 from pathlib import Path
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pareidolab.analysis.report.folder import write_files
-from pareidolab.analysis.results import Results
-from pareidolab.console import progress
+from pareidolab.analysis.report.rendering import render_all
+from pareidolab.analysis.results import Part, Results
 from pareidolab.formats.tables import format_rows
-from pareidolab.plotting import PNG_DPI, render
+from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
 from pareidolab.roster.judge import Roster
 
 STATISTIC = re.compile(r"\b(?:F(?=\()|[pnrR](?=²? [=<]| &[lg]t;))")
+MOST_ROWS_SHOWN = 300
 
 
 def write_results(results: Results, roster: Roster, folder: Path, origin: str = "") -> Path:
-    files: dict[str, bytes | str] = {
-        f"tables/{name}.csv": format_rows([table.columns, *table.itertuples(index=False)])
-        for name, table in results.tables.items()
-    }
+    files: dict[str, bytes | str] = {}
     pictures = {}
-    for plot in progress(results.plots, "Figures", len(results.plots)):
-        rendered = render(plot.draw, results.simulated)
-        files |= {f"figures/{plot.name}.{suffix}": content for suffix, content in rendered.items()}
-        pictures[plot.name] = rendered["png"]
+    with render_all(results) as figures:
+        for name, table in results.tables.items():
+            files[f"tables/{name}.csv"] = format_rows([table.columns, *table.to_numpy(dtype=object).tolist()])
+        for name, rendered in figures:
+            files |= {f"figures/{name}.{suffix}": content for suffix, content in rendered.items()}
+            pictures[name] = rendered["png"]
     files["report.html"] = _report(results, roster, pictures)
     write_files(folder, files, origin)
     return folder / "report.html"
@@ -45,9 +46,17 @@ def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str
         "width_in": lambda png: int.from_bytes(png[16:20], "big") / PNG_DPI,
         "apa": lambda text: Markup(STATISTIC.sub(r"<i>\g<0></i>", str(escape(text)))),
     }
-    sources = [file.source for file in roster.files]
+    parts = {
+        part: ([p for p in results.plots if p.part == part], [v for v in results.views if v.part == part])
+        for part in get_args(Part)
+    }
     return templates.get_template("report.html").render(
-        results=results, sources=sources, pictures=pictures, versions=versions("numpy", "scipy", "pandas", "matplotlib")
+        results=results,
+        parts={part: contents for part, contents in parts.items() if any(contents)},
+        most_rows=MOST_ROWS_SHOWN,
+        sources=[file.source for file in roster.files],
+        pictures=pictures,
+        versions=versions("numpy", "scipy", "pandas", "statsmodels", "pingouin", "matplotlib"),
     )
 
 

@@ -1,7 +1,7 @@
 """Mixed ANOVA with Type III sums of squares, as in SPSS, JASP and R's afex."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import combinations
 
@@ -12,52 +12,54 @@ from scipy import linalg, special
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.panel import Values
 
+NO_SPHERICITY = dict.fromkeys(("epsilon_gg", "mauchly_w", "mauchly_p"), math.nan)
 
-def mixed_anova(scores: pd.DataFrame, between: pd.DataFrame, within: str) -> pd.DataFrame:
-    """One within-subject factor (the columns of `scores`) and any between-subject ones (those of `between`).
+
+def mixed_anova(scores: pd.DataFrame, between: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame:
+    """`scores` has a column for each combination of the `within` factors, in order, and `between` one for each group.
 
     Both have a row for each person. Between effects are tested on people's means, and within effects on
     orthonormal contrasts, under sum-to-zero coding. `df1` and `df2` are uncorrected; `p_gg` multiplies
     them by the Greenhouse-Geisser epsilon of the pooled covariance.
     """
     values = scores.to_numpy(dtype=float)
-    people, levels = values.shape
     if np.isnan(values).any():
         raise ValueError("every person needs every level; name and remove those who lack one first")
-    if levels < 2:
-        raise Unsupported(f"there is only one {within}.")
+    sizes = {name: scores.columns.get_level_values(index).nunique() for index, name in enumerate(within)}
+    if math.prod(sizes.values()) != values.shape[1]:
+        raise Unsupported(f"some combinations of {' and '.join(within)} have no trials.")
     terms = _design(between)
     design = np.hstack(list(terms.values()))
-    df_error = people - design.shape[1]
+    df_error = len(values) - design.shape[1]
     if df_error < 1:
         raise Unsupported("it needs more people than groups." if len(terms) > 1 else "it needs two or more people.")
 
     # A fixed order of rows keeps rounding the same whatever the people are called.
     order = np.lexsort(np.hstack([design, values]).T)
     design, values = design[order], values[order]
-    means = values.sum(axis=1, keepdims=True) / math.sqrt(levels)
-    contrasts = values @ linalg.helmert(levels).T
-    error_between, error_within = _residual_products(design, means), _residual_products(design, contrasts)
+    outcomes = {factors: values @ _within_contrasts(sizes, factors).T for factors in _combinations(list(sizes))}
+    errors = {factors: _residual_products(design, outcome) for factors, outcome in outcomes.items()}
     negligible = 1e-20 * np.sum(values**2)
-    if np.trace(error_within) <= negligible:
+    if sum(np.trace(error) for factors, error in errors.items() if factors or not within) <= negligible:
         raise Unsupported("everyone in a group has the same curve, so there is no error variance.")
-    all_error = np.trace(error_between) + np.trace(error_within)
-    sphericity = _sphericity(error_within, df_error)
+    all_error = sum(map(np.trace, errors.values()))
 
     rows = []
     term_of_column = np.repeat(np.arange(len(terms)), [block.shape[1] for block in terms.values()])
-    for is_within, outcome, error in ((False, means, error_between), (True, contrasts, error_within)):
+    for within_factors, outcome in outcomes.items():
+        error_ss = np.trace(errors[within_factors])
+        has_error = error_ss > negligible
+        sphericity = _sphericity(errors[within_factors], df_error) if within_factors and has_error else NO_SPHERICITY
+        epsilon = sphericity["epsilon_gg"] if within_factors else 1.0
         for index, (factors, block) in enumerate(terms.items()):
-            if not factors and not is_within:
+            if not factors and not within_factors:
                 continue
-            error_ss = np.trace(error)
             ss = max(0.0, np.trace(_residual_products(design[:, term_of_column != index], outcome)) - error_ss)
             df1, df2 = block.shape[1] * outcome.shape[1], df_error * outcome.shape[1]
-            f = (ss / df1) / (error_ss / df2) if error_ss > negligible else math.nan
-            epsilon = sphericity["epsilon_gg"] if is_within else 1.0
+            f = (ss / df1) / (error_ss / df2) if has_error else math.nan
             rows.append(
                 {
-                    "effect": ":".join([*factors, within] if is_within else factors),
+                    "effect": ":".join([*factors, *within_factors]),
                     "df1": df1,
                     "df2": df2,
                     "F": f,
@@ -65,11 +67,20 @@ def mixed_anova(scores: pd.DataFrame, between: pd.DataFrame, within: str) -> pd.
                     "p_gg": special.fdtrc(epsilon * df1, epsilon * df2, f),
                     "partial_eta_sq": f * df1 / (f * df1 + df2),
                     "generalized_eta_sq": ss / (ss + all_error),
-                    **(sphericity if is_within else dict.fromkeys(sphericity, math.nan)),
-                    "n": people,
+                    **sphericity,
+                    "n": len(values),
                 }
             )
     return pd.DataFrame(rows)
+
+
+def _combinations(names: Sequence[str]) -> list[tuple[str, ...]]:
+    return [factors for size in range(len(names) + 1) for factors in combinations(names, size)]
+
+
+def _within_contrasts(sizes: Mapping[str, int], factors: Sequence[str]) -> Values:
+    blocks = [linalg.helmert(n) if name in factors else np.full((1, n), n**-0.5) for name, n in sizes.items()]
+    return np.asarray(reduce(lambda left, right: np.kron(left, right), blocks, np.ones((1, 1))))
 
 
 def _design(between: pd.DataFrame) -> dict[tuple[str, ...], Values]:
@@ -87,7 +98,7 @@ def _design(between: pd.DataFrame) -> dict[tuple[str, ...], Values]:
         blocks = [np.ones((len(between), 1)), *(coded[name] for name in factors)]
         return reduce(lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(between), -1), blocks)
 
-    return {factors: interaction(factors) for size in range(len(coded) + 1) for factors in combinations(coded, size)}
+    return {factors: interaction(factors) for factors in _combinations(list(coded))}
 
 
 def _residual_products(design: Values, outcome: Values) -> Values:

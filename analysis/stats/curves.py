@@ -1,4 +1,6 @@
-"""Mean counts and response times at each level of a factor."""
+"""Mean scores and response times in each cell of a design."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -7,16 +9,21 @@ from scipy import special
 MEASURES = ["response", "rt"]
 
 
-def person_means(trials: pd.DataFrame, per_person: list[str], factor: str) -> pd.DataFrame:
-    """One row for each person and level."""
-    ordered = trials.sort_values(MEASURES)
-    grouped = ordered.groupby(["observer", "participant", *per_person, factor])
+def person_means(trials: pd.DataFrame, per_person: Sequence[str], factors: Sequence[str]) -> pd.DataFrame:
+    """One row for each person and cell."""
+    grouped = trials.sort_values(MEASURES).groupby(["observer", "participant", *per_person, *factors])
     return grouped[MEASURES].mean().assign(trials=grouped.size()).reset_index()
 
 
-def mean_curve(units: pd.DataFrame, measure: str, level: str, by: str = "observer") -> pd.DataFrame:
+def mean_curve(units: pd.DataFrame, measure: str, by: Sequence[str]) -> pd.DataFrame:
     """The mean over `units` (people, or a machine's images) with its 95% t interval and their SD."""
-    summary = units.sort_values(measure).groupby([by, level])[measure].agg(["mean", "std", "count"])
+    summary = units.sort_values(measure).groupby(list(by))[measure].agg(["mean", "std", "count"])
     margin = special.stdtrit(summary["count"] - 1, 0.975) * summary["std"] / np.sqrt(summary["count"])
     columns = {"ci_low": summary["mean"] - margin, "ci_high": summary["mean"] + margin}
     return summary[["mean"]].assign(**columns, n=summary["count"], sd=summary["std"]).reset_index()
+
+
+def averaged_within_people(means: pd.DataFrame, measure: str, by: Sequence[str]) -> pd.DataFrame:
+    """As `mean_curve`, after averaging each person's means over whatever is not in `by`."""
+    own = means.dropna(subset=measure).sort_values(measure).groupby([*by, "participant"])[measure].mean()
+    return mean_curve(own.reset_index(), measure, by)

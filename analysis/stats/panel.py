@@ -1,7 +1,8 @@
-"""Counts as an observers × images array, and the bootstrap that resamples both."""
+"""Scores as an array of observers by showings, and the bootstrap that resamples both people and images."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,57 +18,104 @@ DRAWS = 2000
 
 @dataclass(frozen=True)
 class Panel:
-    """`totals` and `showings` are (observers, images). Observers are ordered by their data, so that
-    neither their names nor the order of files can move a bootstrap's numbers.
+    """`totals` and `showings` are (observers, items), where an item is one image in one of the `cells`.
 
-    A stratum is the images of one level in one seed group: those that were drawn as one sample.
+    Observers are ordered by their data, so that neither their names nor the order of files can move a number.
+    A stratum is the images that were drawn as one sample: those of one cell and seed group.
     """
 
-    factor: Factor
     names: list[str]
-    levels: Values
+    cells: pd.DataFrame
     images: list[str]
-    level_of_image: Indices
+    cell_of_item: Indices
+    image_of_item: Indices
     stratum_of_image: Indices
     totals: Values
     showings: Values
 
     @classmethod
-    def of(cls, trials: pd.DataFrame, factor: Factor) -> "Panel":
+    def of(cls, trials: pd.DataFrame, factors: Sequence[Factor], measure: str = "response") -> "Panel":
         """From trials with an `image` column. Where that is empty, images cannot be resampled."""
-        image = trials["image"]
-        if (image == "").any():
-            trials = trials.sort_values([factor.name, "response"])
-            alone = trials["participant"].nunique() == 1
-            # One observer's trials stand in for images; several people's are pooled within each level.
-            image = pd.Series([f"{i:07d}" if alone else "" for i in range(len(trials))], trials.index)
-        by_image = trials.groupby([trials[factor.name], image])
-        column, groups = by_image.ngroup().to_numpy(), by_image["seed_group"].max()
-        levels, level_of_image = np.unique(groups.index.get_level_values(0), return_inverse=True)
-        _, stratum = np.unique(pd.factorize(groups)[0] * len(levels) + level_of_image, return_inverse=True)
-        row, names = pd.factorize(trials["participant"], sort=True)
-        totals, showings = np.zeros((2, len(names), len(groups)))
-        np.add.at(totals, (row, column), trials["response"].to_numpy())
-        np.add.at(showings, (row, column), 1)
-        order = sorted(range(len(names)), key=lambda i: (totals[i].tobytes(), showings[i].tobytes()))
-        images = list(groups.index.get_level_values(1))
-        return cls(factor, list(names[order]), levels, images, level_of_image, stratum, totals[order], showings[order])
+        names = [factor.name for factor in factors]
+        cell = trials.groupby(names).ngroup().to_numpy() if names else np.zeros(len(trials), dtype=np.intp)
+        cells = trials[names].iloc[np.unique(cell, return_index=True)[1]].reset_index(drop=True)
+        scores = trials[measure].to_numpy(dtype=float)
+        row, people = pd.factorize(trials["participant"], sort=True)
+        image, images = pd.factorize(trials["image"], sort=True)
+        if (images == "").any():
+            # One observer's trials stand in for images; several people's are pooled within each cell.
+            image = np.argsort(np.lexsort([scores, cell])) if len(people) == 1 else cell
+            images = np.full(image.max() + 1, "")
+        items, item = np.unique(cell * len(images) + image, return_inverse=True)
+        cell_of_item, image_of_item = np.divmod(items, len(images))
+        first_cell, seed_group = np.full(len(images), len(cells)), np.zeros(len(images), dtype=np.intp)
+        np.minimum.at(first_cell, image_of_item, cell_of_item)
+        np.maximum.at(seed_group, image, pd.factorize(trials["seed_group"], sort=True)[0])
+        stratum = np.unique(seed_group * len(cells) + first_cell, return_inverse=True)[1]
 
-    def rows(self, names: Sequence[str] | None = None) -> Indices:
-        return np.flatnonzero([names is None or name in names for name in self.names])
+        shape, place, by_score = (len(people), len(items)), row * len(items) + item, np.argsort(scores, kind="stable")
+        totals = np.bincount(place[by_score], scores[by_score], np.prod(shape)).reshape(shape).astype(float)
+        showings = np.bincount(place, minlength=np.prod(shape)).reshape(shape).astype(float)
+        order = sorted(range(len(people)), key=lambda i: (totals[i].tobytes(), showings[i].tobytes()))
+        return cls(
+            list(people[order]),
+            cells,
+            list(images),
+            cell_of_item,
+            image_of_item,
+            stratum,
+            totals[order],
+            showings[order],
+        )
 
-    def image_means(self) -> Values:
-        """(observers, images); NaN where an observer has no trial."""
-        return ratio(self.totals, self.showings)
+    def rows(self, names: Collection[str]) -> Indices:
+        wanted = set(names)
+        return np.flatnonzero([name in wanted for name in self.names])
 
-    def person_curves(self, image_weights: Values | None = None) -> Values:
-        """Mean counts (draws, observers, levels) for weights (draws, images), or one draw as observed."""
-        weights = np.ones((1, len(self.images))) if image_weights is None else image_weights
-        at_level = [self.level_of_image == index for index in range(len(self.levels))]
-        means = [
-            ratio(weights[:, at] @ self.totals[:, at].T, weights[:, at] @ self.showings[:, at].T) for at in at_level
-        ]
-        return np.stack(means, axis=-1)
+    def subset(self, rows: Indices) -> "Panel":
+        """These observers, with the images and cells that they saw."""
+        seen = self.showings[rows].any(axis=0)
+        cells, cell_of_item = np.unique(self.cell_of_item[seen], return_inverse=True)
+        images, image_of_item = np.unique(self.image_of_item[seen], return_inverse=True)
+        return replace(
+            self,
+            names=[self.names[row] for row in rows],
+            cells=self.cells.iloc[cells].reset_index(drop=True),
+            images=[self.images[image] for image in images],
+            cell_of_item=cell_of_item,
+            image_of_item=image_of_item,
+            stratum_of_image=np.unique(self.stratum_of_image[images], return_inverse=True)[1],
+            totals=self.totals[rows][:, seen],
+            showings=self.showings[rows][:, seen],
+        )
+
+    def by_cell(self, values: Values) -> Values:
+        """Sums (..., items) to (..., cells). Items are in the order of their cells."""
+        return np.add.reduceat(values, np.searchsorted(self.cell_of_item, np.arange(len(self.cells))), axis=-1)
+
+    @cached_property
+    def means(self) -> Values:
+        """(observers, cells); NaN where an observer has no trial."""
+        return ratio(self.by_cell(self.totals), self.by_cell(self.showings))
+
+    @cached_property
+    def images_seen(self) -> Values:
+        """(observers, cells)."""
+        return self.by_cell((self.showings > 0).astype(float))
+
+    @cached_property
+    def departures(self) -> Values:
+        """(observers, items): what each item adds to its observer's cell mean. Their squares sum to its variance."""
+        at = self.cell_of_item
+        excess = self.totals - self.showings * self.means[:, at]
+        unbiased = np.sqrt(ratio(self.images_seen, self.images_seen - 1))
+        return np.nan_to_num(excess * ratio(unbiased, self.by_cell(self.showings))[:, at])
+
+    def averaging(self, factor: Factor) -> tuple[NDArray[np.generic], Values]:
+        """The factor's levels, and the (levels, cells) weights that average over the other factors."""
+        level, levels = pd.factorize(self.cells[factor.name], sort=True)
+        member = np.equal.outer(np.arange(len(levels)), level)
+        return levels.to_numpy(), member / member.sum(axis=1, keepdims=True)
 
     def draw_images(self, rng: np.random.Generator, draws: int = DRAWS) -> Values:
         weights = np.empty((draws, len(self.images)))
@@ -76,55 +124,18 @@ class Panel:
             weights[:, members] = bootstrap_weights(int(members.sum()), draws, rng)
         return weights
 
-
-@dataclass(frozen=True)
-class Resampled:
-    """A group's mean curve (levels,), and its bootstrap draws (draws, levels).
-
-    `gain` (draws,) is how much more each draw's people count, over all levels, than the observed ones.
-    `df` (levels,) is the number of independent units, less one, behind the mean at each level.
-    `dither` (draws,) is uniform from −1/2 to 1/2, for what lies between the tested levels.
-    """
-
-    factor: Factor
-    levels: Values
-    observed: Values
-    draws: Values
-    gain: Values
-    df: Values
-    observers: int
-    dither: Values
-
-    @property
-    def positions(self) -> Values:
-        return self.factor.position(self.levels)
-
-
-def resample(panel: Panel, rows: Indices, image_weights: Values, rng: np.random.Generator) -> Resampled:
-    """The mean of these observers' own means. Each of them must have every level."""
-    observed = panel.person_curves()[0, rows]
-    curves = panel.person_curves(image_weights)[:, rows]
-    # Someone with few trials may have none of the images drawn at a level.
-    curves = np.where(np.isnan(curves), observed, curves)
-    people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
-    gains = observed.mean(axis=1)
-    seen = panel.showings[rows].any(axis=0)
-    images = np.bincount(panel.level_of_image[seen], minlength=len(panel.levels))
-    return Resampled(
-        panel.factor,
-        panel.levels,
-        observed.mean(axis=0),
-        np.einsum("do,dow->dw", people, curves),
-        people @ gains / gains.mean() if gains.any() else np.ones(len(people)),
-        np.where(images > 1, images, len(rows)) - 1.0,
-        len(rows),
-        rng.uniform(-0.5, 0.5, len(people)),
-    )
-
-
-def resample_all(panel: Panel, seed: int, draws: int = DRAWS) -> Resampled:
-    rng = np.random.default_rng(seed)
-    return resample(panel, panel.rows(), panel.draw_images(rng, draws), rng)
+    def draw_means(self, rows: Indices, image_weights: Values, rng: np.random.Generator) -> tuple[Values, Values]:
+        """The mean (draws, cells) of resampled observers' own means, and how highly they score overall (draws,)."""
+        people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
+        drawn = np.empty((len(image_weights), len(self.cells)))
+        for cell in range(len(self.cells)):
+            at = self.cell_of_item == cell
+            weights = image_weights[:, self.image_of_item[at]]
+            own = ratio(weights @ self.totals[np.ix_(rows, at)].T, weights @ self.showings[np.ix_(rows, at)].T)
+            # Someone with few trials may have none of the images that were drawn.
+            drawn[:, cell] = np.einsum("do,do->d", people, np.where(np.isnan(own), self.means[rows, cell], own))
+        gains = self.means[rows].mean(axis=1)
+        return drawn, people @ gains / gains.mean() if gains.min() >= 0 and gains.any() else np.ones(len(people))
 
 
 def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Values:

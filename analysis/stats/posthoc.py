@@ -1,5 +1,6 @@
 """Pairwise t tests that follow an ANOVA, Holm-corrected within each family."""
 
+import gc
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +22,10 @@ def holm(p: Values) -> Values:
     """Tests that could not be run (NaN) do not count."""
     adjusted, ran = np.full(len(p), np.nan), ~np.isnan(p)
     if ran.any():
+        # It collects garbage on every call, which takes 0.1 s unless what exists already is set aside.
+        gc.freeze()
         adjusted[ran] = multipletests(p[ran], method="holm")[1]
+        gc.unfreeze()
     return adjusted
 
 
@@ -30,8 +34,7 @@ def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
     if len(scores.columns) < 2:
         return pd.DataFrame(columns=COLUMNS)
     first, second = map(list, zip(*combinations(scores.columns, 2), strict=True))
-    # Sorted, so that the order of people cannot move the last digit.
-    changes = np.sort(scores[second].to_numpy() - scores[first].to_numpy(), axis=0)
+    changes = _in_order(scores[second].to_numpy() - scores[first].to_numpy())
     spread = changes.std(axis=0, ddof=1)
     names = {"factor": within, "at": "", "first": list(map(_label, first)), "second": list(map(_label, second))}
     tests = _tests(lambda: stats.ttest_1samp(changes, 0), changes.mean(axis=0), spread)
@@ -40,7 +43,7 @@ def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
 
 def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
     """Every pair of groups, of two or more people, at each column of `scores`. The size is Hedges' g."""
-    members = {name: np.sort(part.to_numpy(), axis=0) for name, part in scores.groupby(groups) if len(part) > 1}
+    members = {name: _in_order(part.to_numpy()) for name, part in scores.groupby(groups) if len(part) > 1}
     parts = []
     for (first, a), (second, b) in combinations(members.items(), 2):
         people = len(a) + len(b)
@@ -51,6 +54,11 @@ def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
         names = {"factor": groups.name, "at": list(map(_label, scores.columns)), "first": first, "second": second}
         parts.append(pd.DataFrame(names | tests | {"effect_size_kind": "g"}))
     return _family(parts)
+
+
+def _in_order(values: Values) -> Values:
+    """So that the order of people cannot move the last digit."""
+    return np.ascontiguousarray(np.sort(values, axis=0))
 
 
 def _tests(run: Callable[[], Any], difference: Values, spread: Values) -> dict[str, Values]:

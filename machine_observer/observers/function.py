@@ -33,7 +33,12 @@ def load(function: str | Callable[..., Any], settings: DetectorSettings, device:
     found = load_theirs(function) if isinstance(function, str) else function
     if not callable(found) or inspect.isclass(found):
         raise UserError(f"{name} is not a function or an object that can be called. {CONTRACT}")
-    description = {"function": name, "code_sha256": _code_sha256(found), "threshold": settings.threshold}
+    description: dict[str, object] = {
+        "function": name,
+        "code_sha256": _code_sha256(found),
+        "threshold": settings.threshold,
+    }
+    description["lowest_kept_score"] = settings.threshold
     return Model(name, Checked(name, found), description, settings.threshold)
 
 

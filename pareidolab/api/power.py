@@ -10,9 +10,10 @@ import pandas as pd
 from pydantic import ConfigDict, Field
 from scipy.stats import binomtest
 
-from pareidolab.analysis.stats.groups import compare_groups
-from pareidolab.analysis.stats.panel import Panel
-from pareidolab.analysis.stats.peak import ALPHA
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.effects import Term, centroid_scores
+from pareidolab.analysis.stats.peaks.bumps import ALPHA
 from pareidolab.api.simulated_study import simulate_study
 from pareidolab.console import progress
 from pareidolab.experiment.simulated.counts import USUAL_PEAK, CountingPeople
@@ -61,7 +62,7 @@ def power(
     seed: int = 0,
     out: PathLike | None = None,
 ) -> Power:
-    """The chance of finding that two groups' peaks are `shift` octaves apart, for each number of `people` in a group.
+    """The chance of finding that two groups' curves are `shift` octaves apart, for each number of `people` in a group.
 
     It uses the study's design or, outside a study, the paper's.
     """
@@ -77,7 +78,7 @@ def power(
 
 
 def _power_rows(settings: CrossedSettings, asked: PowerSettings) -> list[dict[str, Any]]:
-    """For each group size, the share of studies whose peak test rejects, with Wilson's 95% interval."""
+    """For each group size, the share of studies whose centroid test rejects, with Wilson's 95% interval."""
     groups = {
         name: CountingPeople(asked.peak_width * 2 ** (side * asked.shift)) for name, side in (("a", -0.5), ("b", 0.5))
     }
@@ -86,13 +87,17 @@ def _power_rows(settings: CrossedSettings, asked: PowerSettings) -> list[dict[st
         rng, found = np.random.default_rng([asked.seed, size]), 0
         for _ in progress(range(simulations), f"{size} people per group", simulations):
             data = simulate_study(settings, groups, size, rng, asked.own_images)
-            trials = data.complete
-            first, second = trials.groupby("group")["participant"].unique()
-            difference, _ = compare_groups(
-                Panel.of(trials, data.factor), list(first), list(second), settings.analysis.seed
-            )
-            found += difference.p_peak < ALPHA
+            found += _finds_a_shift(data)
         low, high = binomtest(found, simulations).proportion_ci(method="wilson")
         result = {"power": found / simulations, "ci_low": low, "ci_high": high, "simulated_studies": simulations}
         rows.append({"people_per_group": size, "shift_octaves": asked.shift, **result})
     return rows
+
+
+def _finds_a_shift(data: Answers) -> bool:
+    assert data.axis is not None
+    panel = data.panel_of(data.complete)
+    try:
+        return Term(("group",)).test(centroid_scores(panel, data.axis, []), data.about(panel.names))[0].p < ALPHA
+    except Unsupported:
+        return False

@@ -42,4 +42,4 @@ def simulate_study(
     trials["stimulus"] = np.arange(len(widths)).astype(str)[image.astype(int)]
     trials = trials.assign(observer_kind="simulated", fov="full", stimulus_sha256="", excluded="")
     trials = trials.assign(file="", keys=1, typed="", own=True)
-    return prepare(trials, design, settings.analysis, ["group"])
+    return prepare(trials, design, settings.analysis, ["group"], ["group"])

@@ -1,5 +1,7 @@
 """The `analyze` command."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -48,4 +50,7 @@ def analyze(
 
 
 def main() -> None:
+    # The command ends soon anyway, and looking for garbage would take a fifth of its time.
+    gc.disable()
+    atexit.register(gc.freeze)
     launch(app)

@@ -155,7 +155,7 @@ def power(
     seed: Annotated[int, Option(min=0)] = 0,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table here.")] = None,
 ) -> None:
-    """Estimate the chance of finding a shift of the peak."""
+    """Estimate the chance of finding a shift of the curve."""
     print(
         pareidolab.power(
             study,

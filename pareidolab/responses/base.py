@@ -1,5 +1,6 @@
 """What a kind of response tells the players, the models and the analysis."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -12,12 +13,34 @@ from pareidolab.settings.common import Section
 Answer = int | float | str
 
 
+@dataclass(frozen=True)
+class Words:
+    """How a report speaks of a score. `highest` follows "People", and precedes "at a level of"."""
+
+    title: str
+    noun: str
+    plural: str
+    axis: str
+    model_axis: str
+    highest: str
+
+
 class Response(Section):
     """Its fields are settings under [trial]. `instructions` is the default wording."""
 
     instructions: ClassVar[str] = ""
+    words: ClassVar[Words]
 
     kind: str
+
+    @property
+    def lowest(self) -> float:
+        """The bottom of its scale."""
+        return 0
+
+    def task(self) -> str:
+        """What follows "Participants" in the Method."""
+        raise NotImplementedError
 
     def keys(self) -> dict[str, Answer]:
         """The answer that each key gives, by PsychoPy's key names."""

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Column
-from pareidolab.responses.base import Answer, Response, digit_keys
+from pareidolab.responses.base import Answer, Response, Words, digit_keys
 
 HIGHEST_KEY = 9
 
@@ -20,8 +20,12 @@ class Count(Response):
         "Press P whenever you need a break.\n\n"
         "Press the space bar to start."
     )
+    words = Words("Counting faces", "count", "counts", "Faces per image", "Detections per image", "saw the most faces")
 
     kind: str = "count"
+
+    def task(self) -> str:
+        return "reported how many faces they saw"
 
     def keys(self) -> dict[str, Answer]:
         return digit_keys(range(HIGHEST_KEY + 1))

@@ -53,7 +53,8 @@ class GaussianNoise(Family):
             else f"to a mean of {self.mean:g} and an RMS contrast of {self.rms_contrast:g}"
         )
         return (
-            f"Each was white Gaussian noise of {self.size_px} × {self.size_px} pixels under a Gaussian envelope in "
+            f"Each image was white Gaussian noise of {self.size_px} × {self.size_px} pixels under a Gaussian "
+            "envelope in "
             f"the Fourier domain (Hamilton et al., 2024), scaled to 8 bits {scaling}."
         )
 

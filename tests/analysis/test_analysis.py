@@ -108,7 +108,7 @@ def test_order_and_names_change_no_number(people, results, tmp_path_factory, see
     for name, rows in people.assign(participant=people["participant"].map(names)).groupby("participant"):
         saved(rows.sample(frac=1, random_state=seed), folder / f"{rng.integers(1000)}{name}.csv")
     tables = analysed(folder).tables
-    for name in ("curve", "rt_curve", "anova", "posthoc", "group_tests", "fit_parameters", "fit_comparison"):
+    for name in ("curve", "rt_curve", "anova", "posthoc", "effects", "group_tests", "fit_parameters", "fit_comparison"):
         pd.testing.assert_frame_equal(tables[name], results.tables[name], check_exact=True)
     for name, key in (("peak", "observer"), ("quality", "participant")):
         before = results.tables[name].replace({key: names}).set_index(key).sort_index()
@@ -119,18 +119,18 @@ def test_order_and_names_change_no_number(people, results, tmp_path_factory, see
     ("subset", "left_out", "still_there"),
     [
         (lambda p: p.query("participant == 'sim01'"), "two or more people", "fit_parameters"),
-        (lambda p: p.query("seed_group == 'A'"), "only one seed_group group", "anova"),
-        (machine, "only machine sessions", "peak"),
-        (lambda p: p[["participant", "filter_width", "response", "rt"]], "give no gender", "anova"),
-        (lambda p: p.query("filter_width == 16"), "only one filter_width", "curve"),
+        (lambda p: p.query("seed_group == 'A'"), None, "anova"),
+        (machine, None, "peak"),
+        (lambda p: p[["participant", "filter_width", "response", "rt"]], None, "anova"),
+        (lambda p: p.query("filter_width == 16"), "needs 5 or more filter widths", "curve"),
         (lambda p: p.assign(response=0), "same at every width", "anova"),
         (lambda p: p.query("trial < 4"), "nobody has trials at every filter width", "curve"),
-        (lambda p: p.head(1), "two or more people", "curve"),
+        (lambda p: p.head(1), "needs 5 or more filter widths", "curve"),
     ],
 )
 def test_what_the_data_cannot_support_is_left_out_with_its_reason(people, tmp_path, subset, left_out, still_there):
     results = analysed(saved(subset(people), tmp_path / "data.csv"))
-    assert any(left_out in reason for _, reason in results.left_out)
+    assert any(left_out in reason for _, reason in results.left_out) if left_out else not results.left_out
     assert len(results.tables[still_there])
     assert "fig11_peak_pareidolia" in drawn(results)
     assert "nan" not in " ".join(results.answer + results.method + results.findings)
@@ -156,7 +156,7 @@ def test_odd_people_are_flagged_and_named_but_stay(people, tmp_path):
     trials.loc[(trials["participant"] == "sim04") & (trials["trial"] > 100), "response"] = 0
     results = analysed(saved(trials, tmp_path / "data.csv"))
     flags = results.tables["quality"].set_index("participant")["flags"]
-    assert flags["sim02"] == "incomplete; no trials at width 4"
+    assert flags["sim02"] == "incomplete; no trials at filter width 4"
     assert flags["sim03"] == "constant responding; often at the cap of 9"
     assert "strong drift" in flags["sim04"]
     assert list(results.tables["curve"].query("observer == 'human'")["n"]) == [14, 14, 14, 13, 14, 14, 14, 14, 14]
@@ -169,7 +169,7 @@ def test_named_factors_run_alone_and_together(people, tmp_path):
     results = analysed(path, between=["site", "gender"])
     assert set(results.tables["anova"]["between"]) == {"seed_group", "gender", "site", "site+gender"}
     assert "site:gender:filter_width" in set(results.tables["anova"]["effect"])
-    assert list(results.tables["group_tests"]["between"]) == ["seed_group", "gender", "site"]
+    assert list(results.tables["group_tests"]["between"]) == ["site", "gender", "seed_group"]
     with pytest.raises(UserError, match="--between age"):
         analysed(path, between=["age"])
 
@@ -182,10 +182,12 @@ def test_people_against_machines(people, tmp_path):
     results = analysed(saved(people, tmp_path / "people.csv"), saved(machines, tmp_path / "machines.csv"))
     table = results.tables["people_vs_machines"].set_index("machine")
     assert table.loc["twin", "image_r"] > 0.6
+    assert table.loc["shifted", "shift_ci_high"] < -1
+    assert table.loc["eager", "image_r"] > 0.9
     assert table.loc["twin", "curve_r"] > 0.98
     assert table.loc["shifted", "peak_ci_low"] < -2 < table.loc["shifted", "peak_ci_high"] < 0
     assert table.loc["shifted", "image_ci_low"] < 0 < table.loc["shifted", "image_ci_high"]
     assert results.tables["curve"].query("observer == 'eager'")["mean"].max() > 9
-    assert results.tables["image_agreement"].query("machine == 'eager'")["machine_departure"].abs().max() < 9
+    assert results.tables["image_agreement"].query("machine == 'eager'")["machine_departure"].abs().max() > 9
     assert "other" not in table.index
     assert "hashes differ" in dict(results.left_out)["People against other"]

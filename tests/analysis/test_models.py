@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 from pareidolab.analysis.papers.hamilton.csf import barten, mannos_sakrison
 from pareidolab.analysis.papers.hamilton.feature_model import face_probability
-from pareidolab.analysis.papers.hamilton.fits import FLAT, GAUSSIAN, LOG_GAUSSIAN, cross_validated_error, fit_curve
+from pareidolab.analysis.papers.hamilton.fits import FLAT, GAUSSIAN, LOG_GAUSSIAN, Fitter
 from pareidolab.analysis.papers.hamilton.gaussian_model import log_acceptance, log_density
 
 WIDTHS = 2.0 ** np.arange(-1, 8)
@@ -39,15 +39,18 @@ def test_the_closed_form_is_the_papers_integral():
 @settings(max_examples=12)
 @given(st.floats(6, 25), st.floats(0.12, 0.5), st.floats(0.5, 8))
 def test_the_fit_recovers_known_parameters(template, noise, gain):
-    fit = fit_curve(GAUSSIAN, WIDTHS, model_counts(template, noise, gain))
-    assert [*fit.parameters.values(), fit.gain] == pytest.approx([template, noise, gain], rel=1e-3)
+    fitter, counts = Fitter(GAUSSIAN, WIDTHS), model_counts(template, noise, gain)
+    fit = fitter.estimates(fitter.best(counts, np.ones((1, 9))), counts).iloc[0]
+    assert fit[[*GAUSSIAN.bounds, "gain"]].tolist() == pytest.approx([template, noise, gain], rel=1e-3)
 
 
 def test_cross_validation_prefers_the_model_that_made_the_data():
     bump = 3 * np.exp(-0.5 * (np.log2(WIDTHS / 12) / 1.2) ** 2)
     noise = np.random.default_rng(0).normal(0, 0.01, 9)
     for truth, counts in ((GAUSSIAN, model_counts(10, 0.2, 3)), (LOG_GAUSSIAN, bump)):
-        errors = {m.name: cross_validated_error(m, WIDTHS, counts + noise) for m in (GAUSSIAN, LOG_GAUSSIAN, FLAT)}
+        errors = {
+            m.name: Fitter(m, WIDTHS).cross_validated_error(counts + noise) for m in (GAUSSIAN, LOG_GAUSSIAN, FLAT)
+        }
         assert min(errors, key=errors.get) == truth.name
 
 

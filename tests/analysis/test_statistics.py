@@ -9,13 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.formula.api import ols
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.agreement import centre_within, partial_correlation, reliability
+from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within, reliability
 from pareidolab.analysis.stats.anova import mixed_anova
 from pareidolab.analysis.stats.curves import mean_curve
+from pareidolab.analysis.stats.effects import Term, level_scores
+from pareidolab.analysis.stats.panel import Panel
 from pareidolab.analysis.stats.posthoc import holm, paired_tests, welch_tests
 from pareidolab.analysis.stats.quality import drift, repeat_agreement
+from pareidolab.design import Factor
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 PEOPLE = pd.read_csv(REFERENCE / "anova_scores.csv")
@@ -27,7 +31,7 @@ LONG = PEOPLE.melt(["id", "gender", "site"], var_name="width", value_name="y")
 def test_the_anova_matches_afex_on_unequal_groups(between):
     # R 4.2.2 and afex 1.2.1, by reference/afex.R.
     afex = pd.read_csv(REFERENCE / "afex.csv").fillna({"between": ""}).query("between == @between")
-    ours = mixed_anova(SCORES, PEOPLE[list(filter(None, between.split("+")))], "width")
+    ours = mixed_anova(SCORES, PEOPLE[list(filter(None, between.split("+")))], ["width"])
     assert list(ours["effect"]) == list(afex["effect"])
     for column in afex.columns[2:]:
         np.testing.assert_allclose(ours[column], afex[column], rtol=1e-6, err_msg=column)
@@ -35,14 +39,14 @@ def test_the_anova_matches_afex_on_unequal_groups(between):
 
 @given(st.floats(0.01, 100), st.floats(-50, 50), st.permutations(range(19)))
 def test_the_anova_ignores_units_and_order(scale, offset, order):
-    moved = mixed_anova(SCORES.iloc[order] * scale + offset, PEOPLE.iloc[order][["site"]], "width")
-    np.testing.assert_allclose(moved["F"], mixed_anova(SCORES, PEOPLE[["site"]], "width")["F"], rtol=1e-6)
+    moved = mixed_anova(SCORES.iloc[order] * scale + offset, PEOPLE.iloc[order][["site"]], ["width"])
+    np.testing.assert_allclose(moved["F"], mixed_anova(SCORES, PEOPLE[["site"]], ["width"])["F"], rtol=1e-6)
 
 
 def test_an_empty_cell_is_refused():
     kept = PEOPLE.query("not (gender == 'm' and site == 'c')")
     with pytest.raises(Unsupported, match="nobody"):
-        mixed_anova(SCORES.loc[kept.index], kept[["gender", "site"]], "width")
+        mixed_anova(SCORES.loc[kept.index], kept[["gender", "site"]], ["width"])
 
 
 def test_paired_tests_and_holm_match_pingouin():
@@ -64,33 +68,67 @@ def test_holm_skips_tests_that_could_not_be_run():
 
 
 def test_the_curves_interval_is_scipys():
-    row = mean_curve(LONG, "y", by="gender", level="width").iloc[0]
+    row = mean_curve(LONG, "y", ["gender", "width"]).iloc[0]
     values = PEOPLE.query("gender == 'f'")["w1"]
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 
 
+def panel_of(scores):
+    """From (people, cells, images)."""
+    person, cell, image = np.indices(scores.shape).reshape(3, -1)
+    trials = {"participant": person.astype(str), "cell": cell, "image": (1000 * cell + image).astype(str)}
+    return Panel.of(pd.DataFrame(trials | {"response": scores.ravel(), "seed_group": ""}), [Factor(name="cell")])
+
+
+def test_the_test_of_a_difference_is_clarks_quasi_f():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(12, 2, 8)) + rng.normal(size=(12, 2, 1)) + rng.normal(size=(2, 8))
+    ours, _ = Term().test(level_scores(panel_of(scores), ["cell"]), pd.DataFrame(index=range(12)))
+    own, images, cells = scores.mean(axis=2), scores.mean(axis=0), scores.mean(axis=(0, 2))
+    treatment = 96 * np.sum((cells - cells.mean()) ** 2)
+    by_people = 8 * np.sum((own - own.mean(axis=1, keepdims=True) - cells + cells.mean()) ** 2) / 11
+    by_images = 12 * np.sum((images - cells[:, None]) ** 2) / 14
+    residual = np.sum((scores - own[..., None] - images + cells[:, None]) ** 2) / (11 * 14)
+    assert (ours.estimate, ours.F) == pytest.approx(
+        (cells[1] - cells[0], treatment / (by_people + by_images - residual))
+    )
+
+
+def test_with_one_image_the_group_test_has_welchs_t_and_a_slope_the_robust_error():
+    rng = np.random.default_rng(0)
+    panel = panel_of(rng.lognormal(size=(15, 1, 1)))
+    people, y = pd.DataFrame({"group": list("aaaaabbbbbbbbbb"), "age": rng.normal(size=15)}), panel.means[:, 0]
+    ours, _ = Term(("group",)).test(level_scores(panel, []), people)
+    assert stats.ttest_ind(y[5:], y[:5], equal_var=False).statistic ** 2 == pytest.approx(ours.F)
+    ours, _ = Term(slope="age", beside_groups=("group",)).test(level_scores(panel, []), people)
+    theirs = ols("y ~ group + age", people.assign(y=y)).fit(cov_type="HC2")
+    assert (ours.estimate, ours.F) == pytest.approx((theirs.params["age"], theirs.tvalues["age"] ** 2))
+
+
+def test_the_rank_correlation_has_the_p_of_a_permutation_test():
+    rng, strata = np.random.default_rng(0), np.repeat(np.arange(4), 15)
+    people = rng.normal(size=60)
+    model = rng.poisson(np.array([0.05, 0.3, 20, 3])[strata] * np.exp(0.15 * people))
+    ours = rank_correlation_within(people, model, strata)
+    shuffled = (rng.permuted(people.reshape(4, 15), axis=1).ravel() for _ in range(800))
+    chance = np.array([rank_correlation_within(own, model, strata)["r"] for own in shuffled])
+    assert ours["p"] == pytest.approx(np.mean(np.abs(chance) >= abs(ours["r"])), abs=0.03)
+    assert rank_correlation_within(people, model, 0 * strata)["r"] == pytest.approx(stats.spearmanr(people, model)[0])
+
+
 def test_reliability_is_cronbachs_alpha():
     centred = centre_within(SCORES.to_numpy(), np.zeros(9, dtype=int))
-    assert reliability(centred) == pytest.approx(pingouin.cronbach_alpha(SCORES.T.reset_index(drop=True))[0])
-
-
-def test_the_within_width_correlation_is_a_partial_correlation():
-    rng, strata = np.random.default_rng(0), np.repeat(np.arange(3), 10)
-    pair = rng.normal(size=(2, 30)) + 5 * strata
-    frame = pd.DataFrame({"x": pair[0], "y": pair[1], "a": 1.0 * (strata == 0), "b": 1.0 * (strata == 1)})
-    theirs = pingouin.partial_corr(frame, "x", "y", covar=["a", "b"]).iloc[0]
-    ours = partial_correlation(*centre_within(pair, strata), strata=3)
-    assert (ours["r"], ours["p"]) == pytest.approx((theirs["r"], theirs["p_val"]))
+    by_hand = 19 / 18 * (1 - centred.var(axis=1).sum() / centred.sum(axis=0).var())
+    assert reliability(centred, np.zeros(9, dtype=int)) == pytest.approx(by_hand)
 
 
 @pytest.mark.filterwarnings("ignore:The inplace keyword")  # raised inside pingouin
 def test_repeat_agreement_is_the_one_way_icc():
     theirs = pingouin.intraclass_corr(LONG, targets="id", raters="width", ratings="y")["ICC"].iloc[0]
-    assert repeat_agreement(pd.DataFrame({"image": LONG["id"].astype(str), "response": LONG["y"]})) == pytest.approx(
-        theirs
-    )
+    trials = pd.DataFrame({"image": LONG["id"].astype(str), "response": LONG["y"], "cell": 0})
+    assert repeat_agreement(trials)[0] == pytest.approx(theirs)
 
 
 def test_drift_is_the_change_over_the_session():
-    trials = pd.DataFrame({"trial": np.arange(101.0), "filter_width": 1, "response": np.linspace(5.5, 4.5, 101)})
-    assert drift(trials, "filter_width") == pytest.approx(-0.2)
+    trials = pd.DataFrame({"trial": np.arange(101.0), "cell": 1, "response": np.linspace(5.5, 4.5, 101)})
+    assert drift(trials) == pytest.approx((-0.2, 0))

@@ -1,7 +1,7 @@
 """Runs the commands as they are typed, but in this process and with blank figures, which is twenty times as fast."""
 
 import io
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from unittest.mock import patch
 
 import pandas as pd
@@ -12,12 +12,16 @@ from pareidolab.errors import UserError
 BLANK_FIGURE = {"png": bytes(24), "pdf": b""}
 
 
+def blank_figures(results):
+    return nullcontext([(plot.name, BLANK_FIGURE) for plot in results.plots])
+
+
 def outcome(name, *arguments):
     """Whether the command succeeded, and what it printed."""
     app = {"analyze": analyze.app, "machine-observer": machine.app}.get(name, main.app)
     words = [str(word) for word in ([name] if app is main.app else []) + list(arguments)]
     printed = io.StringIO()
-    with redirect_stdout(printed), patch("pareidolab.analysis.report.writing.render", return_value=BLANK_FIGURE):
+    with redirect_stdout(printed), patch("pareidolab.analysis.report.writing.render_all", blank_figures):
         try:
             return not app(words, standalone_mode=False), printed.getvalue()
         except UserError as error:

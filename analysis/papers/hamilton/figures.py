@@ -1,17 +1,19 @@
 """The paper's figures of its models and its stimuli."""
 
+import math
 from collections.abc import Mapping
-from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.figures.curves import draw_curve, finish_curves
+from pareidolab.analysis.figures.colours import FULL_FIELD, HALF_FIELD, THEORY
+from pareidolab.analysis.figures.curves import Lines, finish_curves
 from pareidolab.analysis.report.wording import group_label
 from pareidolab.design import Factor
 from pareidolab.formats.images import Pixels
-from pareidolab.plotting import BLUE, GREEN, GREY, ORANGE, PAGE_IN, PURPLE, VERMILION, factor_axis, letter, panels
+from pareidolab.plotting import GREY, PAGE_IN, factor_axis, letter, panels
 
 WIDTH = Factor(name="filter_width", scale="log", unit="cycles per image")
 
@@ -19,9 +21,9 @@ WIDTH = Factor(name="filter_width", scale="log", unit="cycles per image")
 def gaussian_model(prediction: pd.DataFrame) -> Figure:
     figure, (relative, absolute) = panels(2)
     curves = prediction.groupby("tolerance", sort=False)
-    for (tolerance, curve), colour, dashes in zip(curves, (GREEN, BLUE, ORANGE), ("-", "--", ":"), strict=True):
+    for (tolerance, curve), dashes in zip(curves, ("-", "--", ":"), strict=True):
         for axes, column in ((relative, "relative_probability"), (absolute, "log_probability")):
-            axes.plot(curve["filter_width"], curve[column], dashes, color=colour, label=f"γ = {tolerance:g}")
+            axes.plot(curve["filter_width"], curve[column], dashes, color=THEORY, label=f"γ = {tolerance:g}")
     for axes in (relative, absolute):
         factor_axis(axes, WIDTH, [2.0**level for level in range(-1, 8)])
     relative.set(ylabel="Probability / its maximum", ylim=(0, 1.05))
@@ -36,7 +38,7 @@ def gaussian_model(prediction: pd.DataFrame) -> Figure:
 def feature_model(prediction: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(1)
     features = prediction["features"].iloc[0]
-    axes.plot(prediction["rate"], prediction["probability"] * 1e5, color=GREEN)
+    axes.plot(prediction["rate"], prediction["probability"] * 1e5, color=THEORY)
     axes.axvline(1 / features, color=GREY, linestyle=":", linewidth=0.8)
     axes.set(
         xlabel="Feature rate λ (per region)", ylabel="Probability of a face (× 10⁻⁵)", xlim=(0, None), ylim=(0, None)
@@ -47,19 +49,21 @@ def feature_model(prediction: pd.DataFrame) -> Figure:
 
 def noise_levels(examples: Mapping[float, Pixels]) -> Figure:
     columns = min(len(examples), 9)
-    rows = -(-len(examples) // columns)
-    figure = Figure((PAGE_IN, min(PAGE_IN / columns + 0.15, 2) * rows + 0.4), layout="constrained")
+    rows = math.ceil(len(examples) / columns)
+    figure = Figure(
+        (min(PAGE_IN, 0.8 + 1.6 * columns), min(PAGE_IN / columns + 0.15, 1.75) * rows + 0.4), layout="constrained"
+    )
     for index, (width, pixels) in enumerate(examples.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
         axes.imshow(pixels, cmap="gray", vmin=0, vmax=255)
-        axes.set(xticks=[], yticks=[], xlabel=f"{width:g}", frame_on=False)
+        axes.set(xticks=[], yticks=[], xlabel=f"{width:.3g}", frame_on=False)
     figure.supxlabel("Filter width (cycles per image)", size=8)
     return figure
 
 
 def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
     """Against cycles per image, where the two fields of view differ; each curve ends at its Nyquist limit."""
-    for (fov, curve), colour, dashes in zip(csf.groupby("fov"), (BLUE, ORANGE), ("-", "--"), strict=True):
+    for (fov, curve), colour, dashes in zip(csf.groupby("fov"), (FULL_FIELD, HALF_FIELD), ("-", "--"), strict=True):
         label = f"{fov}: {curve['image_deg'].iloc[0]:.1f}°, to {curve['cycles_per_degree'].max():.0f} cpd"
         axes.plot(curve["cycles_per_image"], curve[model], dashes, color=colour, label=label)
     factor_axis(axes, WIDTH, [0.5, 2, 8, 32, 128, 512])
@@ -69,16 +73,17 @@ def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
     axes.legend(loc="upper left", borderaxespad=0.2)
 
 
-def model_fit(axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, viola_jones: pd.DataFrame) -> None:
-    shown = [people, viola_jones]
-    if len(people):
-        name = group_label(people["observer"].iloc[0]).capitalize()
-        errors = [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]]
-        axes.errorbar(
-            people["filter_width"], people["mean"], errors, fmt="o", color=VERMILION, linewidth=0.8, label=name
-        )
+def model_fit(
+    axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, cascades: pd.DataFrame, colours: Mapping[object, str]
+) -> None:
     if len(fitted):
-        axes.plot(fitted["filter_width"], fitted["count"], color=GREEN, label="Gaussian model, fitted")
-    for (name, curve), colour in zip(viola_jones.groupby("observer"), cycle([PURPLE, BLUE, ORANGE, GREY])):
-        draw_curve(axes, WIDTH, curve, colour, name.replace("viola-jones", "Viola-Jones"), marker="s")
-    finish_curves(axes, WIDTH, pd.concat([part["filter_width"] for part in shown if len(part)]), "")
+        name, errors = (
+            people["observer"].iloc[0],
+            [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]],
+        )
+        look: dict[str, Any] = {"color": colours[name], "linewidth": 0.8, "label": f" {group_label(name)}"}
+        axes.errorbar(people["filter_width"], people["mean"], errors, fmt="o", **look)
+        axes.plot(fitted["filter_width"], fitted["count"], color=THEORY, label=" Gaussian model, fitted")
+    Lines(cascades, WIDTH, "observer", colours, "").plot(axes)
+    widths = pd.concat([part["filter_width"] for part in (people, cascades) if len(part)])
+    finish_curves(axes, WIDTH, widths, "", "Faces per image")

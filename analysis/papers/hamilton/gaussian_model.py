@@ -24,10 +24,15 @@ def log_acceptance(widths: Values, template_over_tolerance: float, noise_over_to
 
     So only A/g and S/g can be known from data.
     """
-    noise = noise_over_tolerance**2 * np.exp(-np.minimum((MODES / widths[:, None]) ** 2, 80))
-    terms: Values = np.log1p(noise) + (template_over_tolerance / MODES) ** 2 / (1 + noise)
-    log_p: Values = -0.5 * terms.sum(axis=1)
+    of_noise, of_template = acceptance_terms(widths, noise_over_tolerance)
+    log_p: Values = -0.5 * (of_noise + template_over_tolerance**2 * of_template)
     return log_p
+
+
+def acceptance_terms(widths: Values, noise_over_tolerance: float) -> Values:
+    """The two sums over the modes (2, widths), the second for A/g = 1."""
+    noise = noise_over_tolerance**2 * np.exp(-np.minimum((MODES / widths[:, None]) ** 2, 80))
+    return np.array([np.log1p(noise).sum(axis=1), (1 / (1 + noise)) @ MODES**-2])
 
 
 def log_density(widths: Values, template: float, noise: float, tolerance: float) -> Values:

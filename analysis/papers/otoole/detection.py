@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from pareidolab.analysis.stats.agreement import correlation, partial_correlation
+from pareidolab.analysis.stats.agreement import correlation, with_interval
 from pareidolab.analysis.stats.panel import Values
 
 SPLITS = 100
@@ -67,7 +67,7 @@ def split_half_reliability(faces: pd.DataFrame, rng: np.random.Generator) -> flo
 def pearson(first: "pd.Series[float]", second: "pd.Series[float]") -> dict[str, float]:
     """Over the faces that both have, with Fisher's 95% interval."""
     both = pd.concat([first, second], axis=1).dropna().to_numpy()
-    result = partial_correlation(both[:, 0], both[:, 1], strata=1) if len(both) >= FEWEST_FACES else {}
+    result = with_interval(float(correlation(*both.T)), len(both) - 2) if len(both) >= FEWEST_FACES else {}
     return {name: result.get(name, math.nan) for name in ("r", "ci_low", "ci_high", "p")} | {"faces": len(both)}
 
 

@@ -7,46 +7,44 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pareidolab.analysis.figures.colours import FULL_FIELD, GROUPS, THEORY
 from pareidolab.analysis.results import Plot, Results
 from pareidolab.formats.recognition import VIEWS
-from pareidolab.plotting import BLUE, GREY, MARKERS, PAGE_IN, PALETTE, VERMILION, letter, panels
+from pareidolab.plotting import GREY, MARKERS, PAGE_IN, letter, panels
 
 VIEW_LABELS = {"full": "Full", "three_quarter": "3/4", "profile": "Profile"}
+PAPER = "of O'Toole et al. (1998)"
+TRANSFER = (
+    "Sensitivity and criterion by learned and tested view, with 95% t intervals over observers. "
+    "A positive criterion means a reluctance to say 'old'."
+)
+MODEL_ROC = "The model's area under the ROC curve, as a mean over random draws of the faces."
+CORRELATIONS = "Correlations of the faces' d' between cells, with 95% intervals. Few trials per face weaken them."
+LOADINGS = (
+    "Loadings for each learned view, with axes matched to those of the first view. Bold would mark a loading whose "
+    "axis beats permuted data and whose 95% bootstrap interval leaves out zero."
+)
 
 
 def add_plots(results: Results) -> None:
-    plots = {
-        "transfer": (
-            "fig02_transfer",
-            transfer,
-            "Figure 2. Sensitivity and criterion by learned and tested view, with 95% t intervals over observers. "
-            "A positive criterion means a reluctance to say 'old'.",
-        ),
-        "model_roc": (
-            "model_roc",
-            model_roc,
-            "The model's area under the ROC curve (the paper's Table 1). Bars are ±1 SD over draws of the faces.",
-        ),
-        "face_correlations": (
-            "face_correlations",
-            correlations,
-            "Correlations of the faces' d' between cells (Tables 2 and 3), with 95% intervals. The ceiling is the "
-            "geometric mean of the two cells' reliabilities: what a perfect relation would show with so few trials.",
-        ),
-        "factor_loadings": (
-            "factor_loadings",
-            loadings,
-            "Loadings for each learned view (Tables 4 and 5), with axes matched to those of the first view. "
-            "Bold: beyond the 95th percentile of permuted data.",
-        ),
-    }
-    for table, (name, draw, caption) in plots.items():
-        cells = results.tables.get(table)
-        if cells is not None and table == "model_roc" and cells["observer"].nunique() > 1:
-            for number, (model, own) in enumerate(cells.groupby("observer"), start=1):
-                results.plots.append(Plot(f"{name}_{number}", f"{model}. {caption}", partial(draw, own)))
-        elif cells is not None:
-            results.plots.append(Plot(name, caption, partial(draw, cells)))
+    tables = results.tables
+    if "transfer" in tables:
+        results.plots.append(
+            Plot("fig02_transfer", TRANSFER, partial(transfer, tables["transfer"]), in_paper=f"Figure 2 {PAPER}")
+        )
+    models = list(tables["model_roc"].groupby("observer")) if "model_roc" in tables else []
+    for number, (model, own) in enumerate(models, start=1):
+        name, caption = (
+            (f"model_roc_{number}", f"{model}. {MODEL_ROC}") if len(models) > 1 else ("model_roc", MODEL_ROC)
+        )
+        results.plots.append(Plot(name, caption, partial(model_roc, own), "Models", False, f"Table 1 {PAPER}"))
+    if "face_correlations" in tables:
+        draw = partial(correlations, tables["face_correlations"])
+        results.plots.append(Plot("face_correlations", CORRELATIONS, draw, in_paper=f"Tables 2 and 3 {PAPER}"))
+    if "factor_loadings" in tables:
+        caption = LOADINGS.replace("would mark", "marks") if tables["factor_loadings"]["stable"].any() else LOADINGS
+        draw = partial(loadings, tables["factor_loadings"])
+        results.plots.append(Plot("factor_loadings", caption, draw, "Theory", in_paper=f"Tables 4 and 5 {PAPER}"))
 
 
 def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:
@@ -55,9 +53,7 @@ def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[flo
         label, bars = f"Learn {VIEW_LABELS[learned].lower()}", None if error is None else error[rows.index]
         if len(rows):
             x = rows["test_view"].map(VIEWS.index) + 0.05 * (index - 1)
-            axes.errorbar(
-                x, rows[value], bars, elinewidth=0.8, color=PALETTE[index], marker=MARKERS[index], label=label
-            )
+            axes.errorbar(x, rows[value], bars, elinewidth=0.8, color=GROUPS[index], marker=MARKERS[index], label=label)
     axes.set_xticks(range(len(VIEWS)), list(VIEW_LABELS.values()))
     axes.set(xlabel="Test view", xlim=(-0.3, 2.3))
 
@@ -77,7 +73,7 @@ def model_roc(cells: pd.DataFrame) -> Figure:
     figure, three = panels(3, height_in=2.6)
     titles = {"roc_area": "The model", "without_mapper": "No view-mapper", "shuffled": "Identities shuffled"}
     for axes, (column, title) in zip(three, titles.items(), strict=True):
-        _by_views(axes, cells, column, cells["roc_area_sd"] if column == "roc_area" else None)
+        _by_views(axes, cells, column, None)
         axes.axhline(0.5, color=GREY, linewidth=0.5)
         axes.set_ylim(min(0.4, cells[list(titles)].min(axis=None) - 0.05), 1.03)
         axes.set_title(title)
@@ -91,10 +87,8 @@ def correlations(table: pd.DataFrame) -> Figure:
     figure = Figure((5.6, 1.1 + 0.24 * len(table)), layout="constrained")
     axes, rows = figure.add_subplot(), np.arange(len(table))
     errors = [table["r"] - table["ci_low"], table["ci_high"] - table["r"]]
-    axes.errorbar(table["r"], rows, xerr=errors, fmt="o", color=BLUE, elinewidth=0.9, label="Observed")
-    ceiling = np.sqrt(table["reliability_first"].clip(lower=0) * table["reliability_second"].clip(lower=0))
-    axes.plot(ceiling, rows, "|", color="black", markersize=9, label="Ceiling")
-    axes.plot(table["paper_r"], rows, "x", color=VERMILION, markersize=5, label="The paper")
+    axes.errorbar(table["r"], rows, xerr=errors, fmt="o", color=FULL_FIELD, elinewidth=0.9, label="Observed")
+    axes.plot(table["paper_r"], rows, "x", color=THEORY, markersize=5, label="The paper")
     pairs = (table["first"] + "  with  " + table["second"]).str.replace("three_quarter", "3/4")
     axes.set_yticks(rows, list(pairs))
     axes.axvline(0, color=GREY, linewidth=0.5)

@@ -6,14 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.between import add_anovas
 from pareidolab.analysis.papers.otoole import text
 from pareidolab.analysis.papers.otoole.detection import detection_table, face_correlations, pearson
-from pareidolab.analysis.papers.otoole.factors import Factors, factor_analysis
+from pareidolab.analysis.papers.otoole.factors import Components, factor_analysis
 from pareidolab.analysis.papers.otoole.figures import add_plots
 from pareidolab.analysis.papers.otoole.inputs import read_model_measures, read_recognition_trials
 from pareidolab.analysis.reading.exclusion import count_exclusions
 from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.sections.anovas import add_anovas
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import listing
 from pareidolab.formats.recognition import VIEWS
@@ -68,7 +68,7 @@ def _add_observers(results: Results, tests: pd.DataFrame, kept: pd.DataFrame, be
         learning_interrupted=observers["participant"].isin(interrupted.index[interrupted])
     )
     for measure in MEASURES:
-        means = mean_curve(observers, measure, by="learn_view", level="test_view")
+        means = mean_curve(observers, measure, ["learn_view", "test_view"])
         results.append("transfer", means.assign(measure=measure)[["measure", *means.columns]])
     scores = {m: observers.pivot(index="participant", columns="test_view", values=m).dropna() for m in MEASURES}
     if lacking := sorted(set(kept["participant"]) - set(scores["d_prime"].index)):
@@ -76,7 +76,7 @@ def _add_observers(results: Results, tests: pd.DataFrame, kept: pd.DataFrame, be
             f"Without old and new trials in every test view, and so not in the ANOVAs: {listing(lacking, 50)}."
         )
     people = observers.groupby("participant")[factors].first().loc[scores["d_prime"].index]
-    add_anovas(results, scores, people, [["learn_view"]] + ([factors] if len(factors) > 1 else []), "test_view")
+    add_anovas(results, scores, people, [["learn_view"]] + ([factors] if len(factors) > 1 else []), ["test_view"])
 
 
 def _add_faces(results: Results, tests: pd.DataFrame, seed: int) -> None:
@@ -117,7 +117,7 @@ def _face_measures(results: Results, trials: pd.DataFrame, model: pd.DataFrame) 
 
 
 def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
-    solutions: dict[str, Factors] = {}
+    solutions: dict[str, Components] = {}
     scores: dict[str, pd.DataFrame] = {}
     for view in VIEWS:
         with results.attempt(f"Factor analysis of the {view} view"):
@@ -130,7 +130,12 @@ def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
             solutions[view] = factors = factors.matched_to(next(iter(solutions.values()), factors))
             scores[view] = pd.DataFrame(factors.scores, own.index, [f"axis_{n}" for n in range(1, 5)])
             results.append("factor_loadings", _loadings(view, factors))
-            shares = {"rank": factors.place, "variance": factors.variance, "chance_variance": factors.chance_variance}
+            shares = {
+                "rank": factors.place,
+                "variance": factors.variance,
+                "chance_variance": factors.chance_variance,
+                "p": factors.p,
+            }
             results.append(
                 "factor_variance", pd.DataFrame({"learn_view": view, "axis": range(1, 5), **shares, "faces": len(own)})
             )
@@ -144,7 +149,7 @@ def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
     results.append("projection_correlations", pd.DataFrame(rows))
 
 
-def _loadings(view: str, factors: Factors) -> pd.DataFrame:
+def _loadings(view: str, factors: Components) -> pd.DataFrame:
     axis, measure = np.indices(factors.loadings.shape).reshape(2, -1)
     loading = factors.loadings[measure, axis]
     return pd.DataFrame(
@@ -153,8 +158,10 @@ def _loadings(view: str, factors: Factors) -> pd.DataFrame:
             "axis": axis + 1,
             "measure": np.array(FACE_MEASURES)[measure],
             "loading": loading,
+            "ci_low": factors.ci_low[measure, axis],
+            "ci_high": factors.ci_high[measure, axis],
             "threshold": factors.threshold[measure, axis],
-            "stable": np.abs(loading) > factors.threshold[measure, axis],
+            "stable": factors.is_stable[measure, axis],
             "stable_by_paper_rule": np.abs(loading) > factors.paper_threshold[measure, axis],
         }
     )

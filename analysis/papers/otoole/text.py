@@ -1,27 +1,42 @@
 """The recognition study's report in words."""
 
+import pandas as pd
+
 from pareidolab._version import __version__
-from pareidolab.analysis.papers.otoole.factors import PERMUTATIONS
-from pareidolab.analysis.report.wording import anova_sentences, bounded, exclusion_sentence, fixed, series
-from pareidolab.analysis.results import Results
+from pareidolab.analysis.papers.otoole.factors import ALPHA, PERMUTATIONS
+from pareidolab.analysis.report.wording import anova_test, as_words, bounded, exclusion_sentence, fixed, p_value, series
+from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.sections.anovas import ASSUMES, show_anovas
+from pareidolab.analysis.sections.quality import EXCLUSIONS
+from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import plural
 
-TABLE_CAPTIONS = {
-    "transfer": "Mean d' and criterion over observers, with 95% t intervals.",
-    "anova": "Mixed ANOVAs (Type III). Read p_gg, which corrects for sphericity.",
-    "model_roc": "The model's ROC areas, beside those without its mapper and with identities shuffled.",
-    "face_correlations": "Correlations of the faces' d' between cells, and each cell's split-half reliability.",
-    "factor_variance": "The share of variance on each axis, beside what permuted data give. Rank is by variance.",
-    "factor_loadings": "Loadings. Chance passes 'stable' one time in twenty, and the paper's rule half of the time.",
-    "projection_correlations": "The faces' scores on matched axes, correlated between learned views (Table 6).",
-    "exclusions": "Excluded trials. trials.csv gives the reason for each.",
-    "posthoc": "Pairwise t tests. p_holm corrects within each measure and factor.",
-}
+VIEWS_SHOWN = [
+    TableView("transfer", "Mean d' and criterion over observers, with 95% t intervals."),
+    TableView(
+        "face_correlations",
+        "Correlations of the faces' d' between cells. With so few trials, each cell's split-half reliability is rough.",
+    ),
+    TableView("model_roc", "ROC areas, beside those without the mapper and with identities shuffled.", "Models"),
+    TableView("factor_variance", "Each axis's share of the variance, and its test against permuted data.", "Theory"),
+    TableView(
+        "factor_loadings",
+        "Loadings, with 95% bootstrap intervals. Chance passes the paper's rule half of the time.",
+        "Theory",
+        is_open=False,
+    ),
+    TableView(
+        "projection_correlations", "The faces' scores on matched axes, correlated between learned views.", "Theory"
+    ),
+    EXCLUSIONS,
+]
 
 
 def add_text(results: Results) -> None:
     tables = results.tables
-    results.table_captions = {name: caption for name, caption in TABLE_CAPTIONS.items() if name in tables}
+    for view in VIEWS_SHOWN:
+        results.show(view)
+    show_anovas(results, "The ANOVA of O'Toole et al. (1998)")
     if "observers" in tables:
         _add_people(results)
     if "model_roc" in tables:
@@ -54,13 +69,19 @@ def _add_people(results: Results) -> None:
     observers = results.tables["observers"]
     people = observers.drop_duplicates("participant")
     who = plural(len(people), "simulated observer" if results.simulated else "observer")
-    changed = observers["learn_view"] != observers["test_view"]
+    d_primes = (
+        observers.groupby(["participant", observers["learn_view"] != observers["test_view"]])["d_prime"]
+        .mean()
+        .unstack()
+    )
     parts = [
-        f"d' = {fixed(observers.loc[rows, 'd_prime'].mean())} {when}"
-        for rows, when in ((~changed, "in the learned view"), (changed, "after a change of view"))
-        if rows.any()
+        f"d' = {_mean(d_primes[changed])} {when}"
+        for changed, when in ((False, "in the learned view"), (True, "after a change of view"))
+        if changed in d_primes
     ]
     results.answer.append(f"On average, {who} recognised faces with {series(parts)}.")
+    if len(d_primes.dropna()) > 1 and d_primes.shape[1] == 2:
+        results.answer.append(f"A change of view cost {_mean(d_primes[False] - d_primes[True])} in d'.")
     groups = series(
         [f"{n} in the {view.replace('_', '-')} view" for view, n in sorted(people["learn_view"].value_counts().items())]
     )
@@ -70,7 +91,15 @@ def _add_people(results: Results) -> None:
         f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction."
         + (anovas if "anova" in results.tables else "")
     )
-    results.findings.append(" ".join([results.answer[-1], *anova_sentences(results, {"d_prime": "d'"})]))
+    results.find(*results.answer, "These intervals are over observers, and hold for these faces.")
+    effects = [
+        row
+        for row in results.rows("anova")
+        if row.measure == "d_prime" and row.between == results.rows("anova")[0].between
+    ]
+    if effects:
+        tests = "; ".join(f"{as_words(row.effect)}, {anova_test(row)}" for row in effects)
+        results.find(f"The ANOVA of O'Toole et al. (1998) gave for d': {tests}. {ASSUMES}")
     if "face_correlations" in results.tables:
         table = results.tables["face_correlations"]
         reliability = table[["reliability_first", "reliability_second"]].mean(axis=None)
@@ -80,19 +109,40 @@ def _add_people(results: Results) -> None:
         )
 
 
+def _mean(values: "pd.Series[float]") -> str:
+    (row,) = mean_curve(pd.DataFrame({"value": values.dropna(), "all": 0}), "value", ["all"]).itertuples()
+    return fixed(row.mean) + (f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" if row.n > 1 else "")
+
+
 def _add_factors(results: Results) -> None:
     results.method.append(
         "For each learned view, four measures of each face were reduced to unrotated principal components of their "
-        f"correlations. A loading was stable if it exceeded the 95th percentile of {PERMUTATIONS:,} permutations. "
-        "Axes were matched between views in order and sign."
+        f"correlations. Each eigenvalue was tested against {PERMUTATIONS:,} permutations. On an axis that passed, a "
+        "loading was stable if its 95% bootstrap interval left out zero. Axes were matched between views in order "
+        "and sign."
     )
-    first_two = results.tables["factor_variance"].query("axis <= 2").groupby("learn_view", sort=False).sum()
-    shares = [
-        f"{row.variance:.0%} for the {row.Index.replace('_', '-')} view (chance: {row.chance_variance:.0%})"
-        for row in first_two.itertuples()
-    ]
-    text = f"The first two matched axes explained {series(shares)}."
-    if "projection_correlations" in results.tables:
-        first = results.tables["projection_correlations"].query("axis == 1")["r"]
-        text += f" Scores on the first axis correlated between views at r = {series([bounded(r) for r in first])}."
-    results.findings.append(text)
+    sentences = []
+    for row in results.where("factor_variance", "rank", 1).itertuples():
+        own = [
+            r
+            for r in results.rows("factor_loadings")
+            if (r.learn_view, r.axis) == (row.learn_view, row.axis) and r.stable
+        ]
+        stable = series([f"{as_words(r.measure)} ({bounded(r.loading)})" for r in own])
+        verdict = (
+            f", with stable loadings of {stable}"
+            if own
+            else ", with no stable loading"
+            if row.p < ALPHA
+            else ", so no axis is interpreted"
+        )
+        sentences.append(
+            f"For the {row.learn_view.replace('_', '-')} view the largest axis explained {row.variance:.0%} of the "
+            f"variance, against {row.chance_variance:.0%} by chance ({p_value(row.p)}){verdict}."
+        )
+    first = results.where("projection_correlations", "axis", 1)
+    if len(first) and (results.where("factor_variance", "axis", 1)["p"] < ALPHA).all():
+        sentences.append(
+            f"Scores on the first axis correlated between views at r = {series([bounded(r) for r in first['r']])}."
+        )
+    results.find(*sentences)

@@ -1,4 +1,4 @@
-"""What a machine's scores and boxes add to its counts: the threshold's effect, and the face in the noise."""
+"""What a model's boxes add to its counts: the face in the noise, and its size."""
 
 import os
 from collections import defaultdict
@@ -15,7 +15,6 @@ from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.results import Plot, Results, Unsupported
 from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, mean_side
 from pareidolab.analysis.stats.panel import Values
-from pareidolab.analysis.stats.thresholds import threshold_tables
 from pareidolab.design import Factor
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import BOX_COLUMNS
@@ -27,44 +26,29 @@ from pareidolab.roster.judge import Roster
 FEWEST_BOXES = 5
 
 
-def add_thresholds(results: Results, data: Answers, circumstances: Circumstances, seed: int) -> None:
-    for name, trials in data.machines.groupby("observer"):
-        if lowest := circumstances.machines.get(name, {}).get("lowest_kept_score"):
-            with results.attempt(f"Effect of the threshold on {name}"):
-                curves, peaks = threshold_tables(trials, data.factor, lowest, seed)
-                results.append("threshold_curves", curves)
-                results.append("threshold_peaks", peaks)
-    if "threshold_peaks" in results.tables:
-        caption = (
-            "The peak when only scores above each threshold count, with 95% intervals. A gap means no interior peak."
-        )
-        draw = partial(
-            figures.thresholds, results.tables["threshold_peaks"], data.factor, data.machines[data.factor.name]
-        )
-        results.plots.append(Plot("thresholds", caption, draw))
-
-
-def add_noise_faces(results: Results, data: Answers, roster: Roster, seed: int) -> None:
+def add_noise_faces(results: Results, data: Answers, circumstances: Circumstances, roster: Roster) -> None:
+    axis = data.axis
+    if axis is None or axis.of != "stimulus":
+        return
     homes = {session.participant: session.home for session in roster.of_kind("machine")}
     averages: dict[tuple[str, float], ClassificationImage] = {}
     for (name, participant), trials in data.machines.groupby(["observer", "participant"]):
         if boxes_path(homes[participant]).is_file():
             with results.attempt(f"The face in the noise for {name}"):
-                images, sizes = _average(homes[participant], trials, data.factor, seed)
+                images, sizes = _average(homes[participant], trials, axis, data.seed)
                 averages |= {(name, level): image for level, image in images.items() if image.boxes >= FEWEST_BOXES}
-                results.append("face_sizes", _size_summary(name, sizes, data.factor))
+                results.append("face_sizes", _size_summary(name, sizes, axis))
     if averages:
-        _add_classification_images(results, averages, data.factor)
+        _add_classification_images(results, averages, axis)
     if "face_sizes" in results.tables:
-        caption = "The size of detected faces (median and quartiles)."
+        caption = "The size of detected faces: the median, with thin lines at the quartiles."
         if "cycles_per_face_median" in results.tables["face_sizes"]:
             caption += (
                 " If the peak were only a matter of scale, faces would shrink as the noise gets finer, and the "
                 "cycles per face in (b) would stay the same."
             )
-        results.plots.append(
-            Plot("face_sizes", caption, partial(figures.face_sizes, results.tables["face_sizes"], data.factor))
-        )
+        figure = partial(figures.face_sizes, results.tables["face_sizes"], axis, circumstances.colours)
+        results.plots.append(Plot("face_sizes", caption, figure, "Models", shows_people=False))
 
 
 def _average(
@@ -128,8 +112,7 @@ def _add_classification_images(
     caption = (
         "The face in the noise. Grey: the average of the noise under each detector's boxes, scaled to its own range. "
         "Colour: its z score against the same boxes placed at random, not corrected for the number of pixels. "
-        f"Levels with fewer than {FEWEST_BOXES} boxes are not shown."
+        f"Each panel gives its {factor.label} and number of boxes; those with fewer than {FEWEST_BOXES} are not shown."
     )
-    results.plots.append(
-        Plot("noise_faces", caption, partial(figures.noise_faces, results.tables["noise_faces"], factor))
-    )
+    figure = partial(figures.noise_faces, results.tables["noise_faces"], factor)
+    results.plots.append(Plot("noise_faces", caption, figure, "Models", shows_people=False))

@@ -1,0 +1,37 @@
+"""Draws a report's figures, in several processes where that is safe."""
+
+import multiprocessing
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+
+# Once here, and not again in each process.
+import fontTools.subset  # noqa: F401
+import matplotlib.backends.backend_pdf  # noqa: F401
+
+from pareidolab.analysis.results import Results
+from pareidolab.console import progress
+from pareidolab.plotting import render
+
+MOST_PROCESSES = 6
+
+
+@contextmanager
+def render_all(results: Results) -> Iterator[Iterable[tuple[str, dict[str, bytes]]]]:
+    """Each plot's name with its files. The work goes on while the caller does something else."""
+    plots, processes = results.plots, min(os.cpu_count() or 1, MOST_PROCESSES)
+    work = [plot.draw for plot in plots], [results.simulated and plot.shows_people for plot in plots]
+    names = progress([plot.name for plot in plots], "Figures", len(plots))
+    # Only Linux can fork. Elsewhere a new process would take seconds to start, and would run the user's script again.
+    if sys.platform != "linux" or processes < 2:
+        yield zip(names, map(render, *work), strict=True)
+        return
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
+        with warnings.catch_warnings():
+            # About the threads of NumPy's libraries, which are prepared for a fork.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            rendered = pool.map(render, *work)
+        yield zip(names, rendered, strict=True)

@@ -1,0 +1,147 @@
+"""Mean scores in each cell: of people, of their groups and of models."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from pareidolab.analysis.figures import curves as draw
+from pareidolab.analysis.figures.colours import group_colours, person_colours
+from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
+from pareidolab.analysis.reading.circumstances import Circumstances
+from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
+from pareidolab.analysis.results import Part, Plot, Results, TableView
+from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve
+
+Captioned = tuple[draw.Drawer, str]
+
+
+def _over_people(curves: pd.DataFrame) -> str:
+    if curves["n"].max() < 3:
+        return "with too few people for an interval"
+    return "with 95% t intervals over people" + ", where there are three or more" * bool(curves["n"].min() < 3)
+
+
+def add_curves(results: Results, data: Answers, circumstances: Circumstances) -> None:
+    cells = data.cell_columns
+    results.append("person_means", data.means)
+    results.append("curve", mean_curve(data.means, "response", ["observer", *cells]))
+    results.append(
+        "curve", mean_curve(data.machines, "response", ["observer", *(f.name for f in data.machine_factors)])
+    )
+    first = ["observer", *dict.fromkeys([*cells, *(f.name for f in data.machine_factors if len(data.machines))])]
+    results.tables["curve"] = results.tables["curve"][[*first, "mean", "ci_low", "ci_high", "n", "sd"]]
+    results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt", ["observer", *cells]))
+    for grouping in [name for name in data.per_person if name not in data.covariates]:
+        means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
+        curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells])
+        curves = curves.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
+        results.append("group_curves", curves[["between", *curves.columns.drop("between")]])
+    units = series(["people"] * bool(len(data.people)) + ["a model's images"] * bool(len(data.machines)), "or")
+    caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {units}."
+    results.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
+    if data.across and len(data.across.levels) == 1:
+        _say_means(results, data)
+    if data.across:
+        _add_main_figure(results, data, circumstances)
+        _add_figures_of_people(results, data)
+    else:
+        _say_means(results, data)
+
+
+def _say_means(results: Results, data: Answers) -> None:
+    for row in results.rows("curve"):
+        interval = f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" * (row.n > 1)
+        results.answer.append(
+            f"The mean {data.design.response.words.noun} of {group_label(row.observer)} was "
+            f"{fixed(row.mean)}{interval}."
+        )
+
+
+def add_panels(
+    results: Results, name: str, title: str, panels: Sequence[Captioned], part: Part = "People", people: bool = True
+) -> None:
+    if panels:
+        letters = [f"({chr(ord('a') + index)}) " if len(panels) > 1 else "" for index in range(len(panels))]
+        caption = " ".join([title, *(letter + text for letter, (_, text) in zip(letters, panels, strict=True))])
+        figure = partial(draw.side_by_side, [drawer for drawer, _ in panels])
+        results.plots.append(Plot(name, caption.strip(), figure, part, people))
+
+
+def _add_main_figure(results: Results, data: Answers, circumstances: Circumstances) -> None:
+    across, words = data.across, data.design.response.words
+    assert across is not None
+    panels: list[Captioned] = []
+    if data.main_group:
+        means = data.means[data.means["observer"] == data.main_group]
+        who = group_label(data.main_group).capitalize()
+        for condition in data.conditions:
+            curves = averaged_within_people(means, "response", [condition.name, across.name])
+            lines = draw.Lines(curves, across, condition.name, group_colours(curves[condition.name]), words.axis)
+            averaged = ", averaged over the other factors" * (len(data.conditions) > 1)
+            panels.append(
+                (
+                    partial(lines.draw, title=condition.title),
+                    f"{who} by {condition.label}{averaged}, {_over_people(curves)}.",
+                )
+            )
+        if not data.conditions:
+            curve = averaged_within_people(means, "response", ["observer", across.name])
+            lines = draw.Lines(curve, across, "observer", circumstances.colours, words.axis)
+            panels.append(
+                (partial(lines.draw, title="People"), f"The mean of each person's own means, {_over_people(curve)}.")
+            )
+    along = across if across.of == "stimulus" else next(iter(data.machine_factors), None)
+    if len(data.machines) and along:
+        curves = mean_curve(data.machines, "response", ["observer", along.name])
+        label = words.model_axis if (data.machines["response"] % 1 == 0).all() else "Model's output"
+        floors = circumstances.answers_to_blanks()
+        lines = draw.Lines(curves, along, "observer", circumstances.colours, label, floors)
+        models = series([circumstances.quoted(name) for name in sorted(set(curves["observer"]))])
+        panels.append((partial(lines.draw, title="Models"), f"{models}, with 95% t intervals over images."))
+    title = f"Mean {words.plural} at each {across.label}."
+    add_panels(results, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
+
+
+def groups_panel(results: Results, data: Answers, grouping: str) -> list[Captioned]:
+    """Empty unless there are groups to compare."""
+    means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
+    means = means[means[grouping] != ""]
+    if data.across is None or means[grouping].nunique() < 2:
+        return []
+    curves = averaged_within_people(means, "response", [grouping, data.across.name])
+    lines = draw.Lines(curves, data.across, grouping, group_colours(curves[grouping]), data.design.response.words.axis)
+    return [
+        (
+            partial(lines.draw, title=as_words(grouping).capitalize()),
+            f"By {as_words(grouping)}, {_over_people(curves)}.",
+        )
+    ]
+
+
+def _add_figures_of_people(results: Results, data: Answers) -> None:
+    across, words = data.across, data.design.response.words
+    if across is None or not data.main_group:
+        return
+    asked = [name for name in data.groupings if name not in (*CHECKED_GROUPINGS, "fov")]
+    for number, grouping in enumerate(asked, start=1):
+        add_panels(results, f"between_{number}", f"Mean {words.plural}.", groups_panel(results, data, grouping))
+    means = data.means[data.means["observer"] == data.main_group]
+    times: list[Captioned] = []
+    if means["rt"].notna().any():
+        curve = averaged_within_people(means, "rt", ["observer", across.name])
+        lines = draw.Lines(curve, across, "observer", group_colours(curve["observer"]), "Response time (s)")
+        times.append((partial(lines.draw, title="Response time"), f"Mean response time, {_over_people(curve)}."))
+    add_panels(results, "seed_groups_and_rt", "", groups_panel(results, data, "seed_group") + times)
+    own = means.groupby(["participant", across.name], as_index=False)["response"].mean()
+    each = (
+        partial(
+            draw.each_person,
+            means=own,
+            factor=across,
+            label=words.axis,
+            colours=person_colours(data.people["participant"]),
+        ),
+        f"Each person's mean {words.noun}.",
+    )
+    add_panels(results, "people_and_gender", "", [each, *groups_panel(results, data, "gender")])

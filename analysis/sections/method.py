@@ -1,0 +1,139 @@
+"""The Method, in APA style. It describes only what these data and this analysis had."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pareidolab._version import __version__
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.circumstances import Circumstances
+from pareidolab.analysis.report.wording import exclusion_sentence, level_name, series
+from pareidolab.analysis.results import Results
+from pareidolab.analysis.stats.panel import DRAWS
+from pareidolab.console import plural
+from pareidolab.design import Factor
+from pareidolab.settings.common import AnalysisSettings
+
+MOST_LEVELS_LISTED = 6
+
+
+def add_method(results: Results, data: Answers, circumstances: Circumstances, settings: AnalysisSettings) -> None:
+    paragraphs = [
+        _participants(data),
+        _procedure(data, circumstances),
+        _machines(data, circumstances),
+        _analysis(results, data, settings),
+    ]
+    results.method = [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
+
+
+def _participants(data: Answers) -> list[str]:
+    people = data.people.drop_duplicates("participant")
+    if people.empty:
+        return []
+    genders = [
+        f"{n} {gender or 'of unrecorded gender'}" for gender, n in sorted(people["gender"].value_counts().items())
+    ]
+    sample = plural(len(people), "simulated participant" if data.main_group.startswith("simulated") else "participant")
+    sentences = [f"The sample was {sample}" + (f" ({', '.join(genders)})." if people["gender"].ne("").any() else ".")]
+    half = int(people["observer"].str.endswith("_half").sum())
+    if half == len(people):
+        sentences.append("All saw the images at half field of view.")
+    elif half:
+        sentences.append(f"Of these, {len(people) - half} saw the images at full and {half} at half field of view.")
+    return [*sentences, _image_sets(data.people)]
+
+
+def _image_sets(trials: pd.DataFrame) -> str:
+    named = trials[trials["seed_group"] != ""]
+    groups = named["seed_group"].nunique()
+    if groups < 2:
+        return ""
+    if (named["stimulus_sha256"] == "").any():
+        return f"They were divided among {groups} seed groups."
+    shared = named.groupby("stimulus_sha256")["seed_group"].nunique() > 1
+    if shared.any():
+        return (
+            f"They were divided among {groups} seed groups, which shared {'all their' if shared.all() else 'some'} "
+            "images."
+        )
+    return f"They were divided among {groups} groups, each with images of its own."
+
+
+def _span(values: Sequence[float], digits: int = 0) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.{digits}f}" for value in (min(values), max(values))))
+
+
+def _levels(factor: Factor) -> str:
+    names, unit = [level_name(level) for level in factor.levels], f" {factor.unit}".rstrip()
+    if len(names) > MOST_LEVELS_LISTED and factor.is_numeric:
+        return f"{factor.label} ({len(names)} levels from {names[0]} to {names[-1]}{unit})"
+    return f"{factor.label} ({', '.join(names)}{unit})"
+
+
+def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
+    varied = [factor for factor in data.within if len(factor.levels) > 1]
+    constant = [factor for factor in data.within if len(factor.levels) == 1]
+    sentences = [
+        f"The design {'crossed' if len(varied) > 1 else 'varied'} {series(list(map(_levels, varied)))}." * bool(varied),
+        f"All trials had the same {series(list(map(_levels, constant)))}." * bool(constant),
+        circumstances.stimuli.describe() if circumstances.stimuli else "",
+    ]
+    if len(data.people):
+        lengths = data.people.groupby("participant").size().tolist()
+        who, each = ("Participants", "each ") if len(lengths) > 1 else ("The participant", "")
+        task = data.design.response.task()
+        sentences.append(f"{who} {task}, and {each}contributed {_span(lengths)} analysed trials.")
+    for fov in ("full", "half"):
+        degrees = [own.image_deg for own in circumstances.apparatus if own.fov == fov]
+        if degrees and None not in degrees:
+            sentences.append(f"At {fov} field the image spanned {_span([value for value in degrees if value], 1)}°.")
+    if circumstances.apparatus:
+        calibrated, sessions = sum(own.calibrated for own in circumstances.apparatus), len(circumstances.apparatus)
+        sentences.append(f"The display was gamma-corrected in {calibrated} of {plural(sessions, 'session')}.")
+    return sentences
+
+
+def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
+    described = [
+        circumstances.quoted(
+            name, [circumstances.machines.get(name, {}).get("architecture", ""), plural(len(trials), "image")]
+        )
+        for name, trials in data.machines.groupby("observer")
+    ]
+    return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}."] if described else []
+
+
+def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> list[str]:
+    sentences = [exclusion_sentence(results)]
+    if data.people["rt"].notna().any():
+        sentences.append(f"Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted.")
+    units = data.sampled
+    if any(row.p >= 0 for row in results.rows("effects")):
+        how = (
+            "by adding the variance over each and removing their overlap (Clark, 1973)" if "images" in units else "only"
+        )
+        sentences.append(
+            f"Tests treated {units} as random samples {how}, with Satterthwaite's degrees of freedom. They were "
+            "two-sided at α = .05, and uncorrected unless that is stated."
+        )
+        if data.complete["observer"].nunique() > 1:
+            but = ", except to compare the two fields" * ("fov" in data.groupings)
+            sentences.append(f"They used the participants at full field of view{but}.")
+    has_centroids = "centroid" in {row.measure for row in results.rows("effects")}
+    if data.axis and len(data.axis.levels) > 2 and "peak" in results.tables:
+        scale = f"{'log ' * (data.axis.scale == 'log')}{data.axis.label}"
+        if has_centroids or any(row.shift_p >= 0 for row in results.rows("people_vs_machines")):
+            sentences.append(f"A curve's position was its centroid: the mean {scale}, weighted by the scores.")
+        sentences.append(
+            "A maximum was reported if the curve reliably rose to it and fell after it, corrected for the number "
+            "of levels."
+        )
+        if len(results.tables["maxima"]):
+            sentences.append(
+                f"It was located on a lightly smoothed cubic spline over {scale}. Its interval came from {DRAWS:,} "
+                f"bootstrap samples of {units}, and allowed for the spacing of the levels and for a lopsided curve."
+            )
+    if "people_vs_machines" in results.tables:
+        sentences.append("Models and participants were compared on single images by ranks within each cell.")
+    return [*sentences, f"The analysis used pareidolab {__version__}."]

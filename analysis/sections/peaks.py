@@ -1,0 +1,155 @@
+"""Where each observer's curve peaks."""
+
+import math
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pareidolab.analysis.figures import comparison
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.circumstances import Circumstances
+from pareidolab.analysis.report.wording import cell_name, group_label, series
+from pareidolab.analysis.results import Part, Plot, Results, TableView
+from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.peaks.locating import NO_PEAK, TOO_LITTLE, Peak, find_maxima, highest_of
+from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.design import Factor
+from pareidolab.formats.columns import Row
+
+PEAK_COLUMNS = ["observer", "peak_width", "ci_low", "ci_high", "level", "n", "note", "threshold", "view_px"]
+MAXIMA_COLUMNS = ["observer", "peak_width", "height", "ci_low", "ci_high", "level"]
+# Nobody reads a third digit of one person's interval, and there may be hundreds of people.
+DRAWS_FOR_ONE_PERSON = 500
+
+
+def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> None:
+    axis = data.axis
+    if axis is None:
+        return
+    peaks: list[Row] = []
+    maxima: list[Row] = []
+
+    def add(observer: str, level: str, panel: Panel | None) -> None:
+        peak, own = Peak(note="nobody has every level"), []
+        if panel is not None:
+            options = {"draws": DRAWS_FOR_ONE_PERSON} if level == "person" else {}
+            curve = resample_all(panel, axis, data.seed, **options)
+            own = find_maxima(curve)
+            peak = highest_of(curve, own)
+        about = {"observer": observer, "level": level}
+        settings = circumstances.settings_of(observer) if level == "machine" else {}
+        peaks.append(about | asdict(peak) | {"n": len(panel.names) if panel else 0} | settings)
+        maxima.extend(about | asdict(maximum) for maximum in own)
+
+    for name in sorted(set(data.people["observer"])):
+        trials = data.complete[data.complete["observer"] == name]
+        add(name, "group", data.panel_of(trials) if len(trials) else None)
+    for name, trials in data.machines.groupby("observer") if axis.of == "stimulus" else ():
+        add(name, "machine", data.panel_of(trials, data.machine_factors))
+    for name, panel in _each_person(data):
+        add(name, "person", panel)
+    if not peaks:
+        return
+    results.tables["peak"] = pd.DataFrame(peaks, columns=PEAK_COLUMNS)
+    results.tables["maxima"] = pd.DataFrame(maxima, columns=MAXIMA_COLUMNS)
+    if len(axis.levels) > 2:
+        _add_condition_peaks(results, data, axis)
+        _say(results, data, circumstances, axis)
+        _show(results, data, circumstances, axis)
+
+
+def _each_person(data: Answers) -> list[tuple[str, Panel]]:
+    if data.people.empty or (data.people["image"] == "").any():
+        return [(name, data.panel_of(trials)) for name, trials in data.people.groupby("participant")]
+    everyone = data.panel_of(data.people)
+    return [(everyone.names[row], everyone.subset(np.array([row]))) for row in np.argsort(everyone.names)]
+
+
+def _add_condition_peaks(results: Results, data: Answers, axis: Factor) -> None:
+    splits = [factor.name for factor in data.conditions] + [name for name in data.groupings if name != "fov"]
+    for name in splits:
+        for level, trials in data.tested[data.tested[name] != ""].groupby(name):
+            curve = resample_all(data.panel_of(trials), axis, data.seed)
+            peak = asdict(highest_of(curve, find_maxima(curve)))
+            about = {"factor": name, "level": level, "n": trials["participant"].nunique()}
+            results.append("condition_peaks", pd.DataFrame([about | peak]).astype({"level": object}))
+
+
+def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Factor) -> None:
+    sentences = []
+    for row in results.rows("peak"):
+        if row.level != "person":
+            is_group = row.level == "group"
+            who = (
+                f"{group_label(row.observer).capitalize()} (n = {row.n})"
+                if is_group
+                else circumstances.quoted(row.observer)
+            )
+            maxima = results.where("maxima", "observer", row.observer).query("level == @row.level")
+            sentences.append(_sentence(who, row, maxima, axis, data.design.response.words.highest))
+    results.answer += sentences
+    people = results.where("peak", "level", "person")
+    if len(people) > 1:
+        sentences.append(f"Alone, {people['peak_width'].notna().sum()} of {len(people)} people had a reliable peak.")
+    for name, rows in (
+        results.tables["condition_peaks"].groupby("factor", sort=False) if "condition_peaks" in results.tables else ()
+    ):
+        factor = next((factor for factor in data.conditions if factor.name == name), Factor(name=name))
+        each = [f"{_where(own, axis)} for {cell_name([factor], {name: own.level})}" for own in rows.itertuples()]
+        sentences.append(f"The peak was {series(each)}.")
+    results.find(*sentences)
+
+
+def _where(row: Any, axis: Factor) -> str:
+    if math.isnan(row.peak_width):
+        return "absent" if row.note == NO_PEAK else "undetermined"
+    return f"{row.peak_width:.3g} (95% CI {row.ci_low:.3g} to {row.ci_high:.3g})"
+
+
+def _sentence(who: str, row: Any, maxima: pd.DataFrame, axis: Factor, highest: str) -> str:
+    if row.note == NO_PEAK:
+        return f"{who} showed {NO_PEAK}: no {axis.label} can lie much above both ends of the range."
+    if row.note == TOO_LITTLE:
+        return f"{who}: there is too little data to tell whether the curve has a peak."
+    if maxima.empty:
+        return f"{who}: no peak can be estimated ({row.note})."
+    unit = f" {axis.unit}".rstrip()
+    if len(maxima) > 1:
+        places = series([_where(own, axis) for own in maxima.itertuples()])
+        return (
+            f"{who} had {len(maxima)} separate maxima of {axis.label}, at {places}{unit}; {row.peak_width:.3g} is "
+            "the highest."
+        )
+    if row.note:
+        return f"{who} had a maximum at a {axis.label} of {_where(row, axis)}{unit}; {row.note}."
+    return (
+        f"{who} {highest} at {'an' if axis.label[0] in 'aeiou' else 'a'} {axis.label} of {axis.amount(row.peak_width)} "
+        f"(95% CI {row.ci_low:.3g} to {row.ci_high:.3g})."
+    )
+
+
+def _show(results: Results, data: Answers, circumstances: Circumstances, axis: Factor) -> None:
+    table, maxima = results.tables["peak"], results.tables["maxima"]
+    has_people, has_models = bool(len(data.people)), bool((table["level"] == "machine").any())
+    part: Part = "People" if has_people else "Models"
+    columns = [name for name in PEAK_COLUMNS if has_models or name not in ("threshold", "view_px")]
+    unit = f", in {axis.unit}" * bool(axis.unit)
+    results.show(
+        TableView("peak", f"Each highest maximum{unit}, with its 95% interval.", part, columns, len(table) <= 24)
+    )
+    results.show(TableView("condition_peaks", f"The peak in each condition or group{unit}."))
+    if len(maxima):
+        caption = f"Where each curve peaks, with a 95% interval over {data.sampled}."
+        if "participants" in data.sampled:
+            caption += f" For one observer it is over {'images' if 'images' in data.sampled else 'trials'}."
+        if maxima.duplicated(["observer", "level"]).any():
+            caption += " An open dot is a lower maximum."
+        if has_models:
+            models = results.where("peak", "level", "machine")["observer"]
+            caption += f" It includes {series([circumstances.quoted(name) for name in models])}."
+        whole_range = axis.with_levels(sorted(results.tables["curve"][axis.name].dropna().unique()))
+        figure = partial(comparison.peaks, table, maxima, whole_range, circumstances.colours)
+        results.plots.append(Plot("peaks", caption, figure, part, has_people))

@@ -1,0 +1,91 @@
+"""What was excluded, whose data look odd, and what the tests had to do without."""
+
+import math
+
+import pandas as pd
+
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.circumstances import Circumstances
+from pareidolab.analysis.reading.exclusion import count_exclusions
+from pareidolab.analysis.report.wording import cell_name
+from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.stats.quality import quality_table
+from pareidolab.console import listing, plural
+from pareidolab.roster.judge import Roster
+from pareidolab.roster.unlike import changes
+from pareidolab.settings.common import AnalysisSettings
+
+EXCLUSIONS = TableView("exclusions", "Excluded trials. trials.csv gives the reason for each.", "Data quality")
+
+
+def add_quality(
+    results: Results, data: Answers, circumstances: Circumstances, roster: Roster, settings: AnalysisSettings
+) -> None:
+    results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
+    results.tables["exclusions"] = count_exclusions(data.trials)
+    results.show(EXCLUSIONS)
+    _note_sweeps_of_other_noise(results, roster)
+    if data.people.empty:
+        return
+    is_count = data.design.response.kind == "count"
+    if is_count and data.highest_answer > settings.max_response:
+        results.note(
+            f"max_response = {settings.max_response} does not apply to sessions of our own task, which "
+            f"accepts answers up to {data.highest_answer}. All of them count."
+        )
+    _note_gaps(results, data)
+    cap = data.highest_answer if is_count else math.nan
+    table = quality_table(data.trials, circumstances.planned_trials, data.cell_columns, _empty_cells(data), cap)
+    results.append("quality", table)
+    shown = [name for name in table if is_count or name != "at_cap_share"]
+    results.show(TableView("quality", "Each person's data. Flags remove nobody.", "Data quality", shown, is_open=False))
+    if flagged := [f"{row.participant} ({row.flags})" for row in results.rows("quality") if row.flags]:
+        results.note(f"Flagged, and not removed for it: {listing(flagged, 8)}.")
+
+
+def _empty_cells(data: Answers) -> dict[str, str]:
+    lacking = data.means[~data.means["participant"].isin(data.complete["participant"])]
+    named = {}
+    for participant, own in lacking.groupby("participant"):
+        cells = data.cells.merge(own, how="left", on=data.cell_columns)
+        named[participant] = _names(data, cells[cells["participant"].isna()])
+    return named
+
+
+def _names(data: Answers, cells: pd.DataFrame) -> str:
+    return listing((cell_name(data.within, cell) for cell in cells.to_dict("records")), 12)
+
+
+def _note_gaps(results: Results, data: Answers) -> None:
+    if lacking := sorted(set(data.people["participant"]) - set(data.complete["participant"])):
+        results.note(
+            "Without trials in every cell of the design, and so in the curves but not in the group's peak, tests or "
+            f"fits: {listing(lacking, 50)}."
+        )
+    rare = data.people.drop(index=data.in_cells.index).drop_duplicates(data.cell_columns or None)
+    if len(rare):
+        results.note(
+            "Cells that fewer than half of the people have are in the curves, but not in the group's peak, tests or "
+            f"fits: {_names(data, rare.sort_values(data.cell_columns))}."
+        )
+    untimed = int(data.people["rt"].isna().sum())
+    if untimed == len(data.people):
+        results.left_out.append(("Response times", "the files have none."))
+    elif untimed:
+        results.note(f"Without a response time, and analysed all the same: {plural(untimed, 'trial')}.")
+    if (data.people["image"] == "").any():
+        results.note(
+            f"Some files do not say which image each trial showed, so intervals and tests allow for {data.sampled} "
+            "only "
+            "and may be too narrow. Name the image's column with --column stimulus=NAME."
+        )
+    elif data.people.groupby(["participant", *data.cell_columns])["image"].nunique().max() == 1:
+        results.note("Each person saw one image in each cell, so the results may not hold for other images.")
+
+
+def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:
+    seen = next((session.sidecar.settings for session in roster.people if session.sidecar), {})
+    for sweep in roster.of_kind("machine"):
+        changed = changes(seen, sweep.sidecar.settings if sweep.sidecar else {})
+        if changed := [change for change in changed if not change.startswith("stimuli.seed ")]:
+            results.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")

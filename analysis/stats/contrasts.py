@@ -1,0 +1,70 @@
+"""Tests of people's scores that allow for both people and images."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pareidolab.analysis.stats.panel import Panel, Values, ratio
+from pareidolab.analysis.stats.variance import TINY, Predictors, Scores, Spread
+
+
+@dataclass(frozen=True)
+class Test:
+    """An F test. One with a single degree of freedom also has an estimate, with its 95% interval."""
+
+    __test__ = False
+
+    estimate: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    p: float = math.nan
+    F: float = math.nan
+    df1: float = math.nan
+    df2: float = math.nan
+
+
+def test_of(scores: Scores, predictors: Predictors, contrasts: Values) -> Test:
+    """Whether `contrasts` (rows, terms) of the regression's coefficients are zero in every measure.
+
+    Several rows or measures are tested by their summed squares over their summed variances (Brunner, Dette and Munk
+    1997), which assumes neither equal variances nor sphericity.
+    """
+    weights = contrasts @ predictors.solver
+    estimates = weights @ scores.values
+    spread = Spread.of(scores, predictors, weights)
+    people_df = spread.people_df * _dimensions(spread.people, spread.people_noise)
+    variance, df = map(float, spread.of_sum(np.trace, people_df, spread.image_df))
+    estimate = float(estimates.item()) if estimates.size == 1 else math.nan
+    if variance <= TINY:
+        return Test(estimate)
+    covariance = spread.people + spread.images - spread.overlap
+    df1 = _dimensions(covariance, spread.people_noise + spread.image_noise) * _dimensions(weights @ weights.T, 0)
+    f = float(np.sum(estimates**2) / variance)
+    margin = float(special.stdtrit(df, 0.975)) * math.sqrt(variance)
+    return Test(estimate, estimate - margin, estimate + margin, float(special.fdtrc(df1, df, f)), f, df1, df)
+
+
+def _dimensions(covariance: Values, noise: float) -> float:
+    """How many independent measures of equal variance these are worth."""
+    squares = max(float(np.sum(covariance**2)) - noise, TINY)
+    return float(np.clip(np.trace(covariance) ** 2 / squares, 1, len(covariance)))
+
+
+def shapes(panel: Panel, contrasts: Values) -> Scores:
+    """`contrasts` (measures, cells) of each person's curve over its own mean. Someone who scored nothing has NaN."""
+    level = panel.means.mean(axis=1, keepdims=True)
+    values = ratio(panel.means @ contrasts.T, level)
+    return Scores.near(panel, values, ratio(contrasts - values[..., None] / len(panel.cells), level[..., None]))
+
+
+def centroids(panel: Panel, positions: Values, averaging: Values, mixing: Values) -> Scores:
+    """Each person's score-weighted mean position, in each condition by `mixing` (measures, conditions).
+
+    `averaging` (conditions, cells) marks each condition's cells. Someone who scored nothing has NaN.
+    """
+    mass = panel.means @ averaging.T
+    centres = ratio((panel.means * positions) @ averaging.T, mass)
+    slopes = ratio(averaging * (positions - centres[..., None]), mass[..., None])
+    return Scores.near(panel, centres @ mixing.T, np.einsum("mk,pkc->pmc", mixing, slopes))

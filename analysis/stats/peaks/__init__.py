@@ -1,0 +1,1 @@
+"""Whether a curve peaks, and where."""

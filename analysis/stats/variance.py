@@ -1,0 +1,122 @@
+"""The sampling variance of a weighted sum of people's scores, when both people and images are samples.
+
+It is the variance over people, plus that over images, less the part that both contain: the quasi-F of Clark (1973),
+in the form of two-way clustered errors (Cameron, Gelbach and Miller 2011). Images that two groups share cancel.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pareidolab.analysis.stats.panel import Indices, Panel, Values, ratio
+
+TINY = 1e-24
+MOST_DF = 1e6
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`values` is (people, measures), and `by_image` (people, images, measures) is what each image adds to it."""
+
+    values: Values
+    by_image: Values
+    stratum_of_image: Indices
+
+    @classmethod
+    def linear(cls, panel: Panel, weights: Values) -> "Scores":
+        """Sums of each person's cell means, with `weights` (measures, cells)."""
+        each = np.broadcast_to(weights, (len(panel.names), *weights.shape))
+        return cls.near(panel, panel.means @ weights.T, each)
+
+    @classmethod
+    def near(cls, panel: Panel, values: Values, slopes: Values) -> "Scores":
+        """Any smooth function of the cell means, given its `slopes` (people, measures, cells)."""
+        order = np.argsort(panel.image_of_item, kind="stable")
+        by_item = panel.departures[:, order, None] * slopes.swapaxes(1, 2)[:, panel.cell_of_item[order]]
+        if len(order) > len(panel.images):
+            starts = np.searchsorted(panel.image_of_item[order], np.arange(len(panel.images)))
+            by_item = np.add.reduceat(by_item, starts, axis=1)
+        return cls(values, by_item, panel.stratum_of_image)
+
+    def of(self, people: Indices | NDArray[np.bool_]) -> "Scores":
+        return Scores(self.values[people], self.by_image[people], self.stratum_of_image)
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """A regression over people, with `matrix` (people, terms). As in Welch's test, variances may differ."""
+
+    matrix: Values
+
+    @classmethod
+    def of_groups(cls, group: Indices) -> "Predictors":
+        return cls(np.eye(group.max() + 1)[group])
+
+    @cached_property
+    def solver(self) -> Values:
+        """(terms, people): the weights that give each coefficient."""
+        return np.asarray(np.linalg.pinv(self.matrix), dtype=float)
+
+    @cached_property
+    def freedom(self) -> Values:
+        """One less each person's leverage. It is 0 for a group of one, such as a model."""
+        return np.asarray(np.round(1 - np.einsum("pt,tp->p", self.matrix, self.solver), 10))
+
+    def residuals(self, values: Values) -> Values:
+        return np.asarray(values - np.tensordot(self.matrix, np.tensordot(self.solver, values, 1), 1))
+
+    def df_of(self, weights: Values) -> float:
+        """Of the variance of these weighted sums (rows, people), after Bell and McCaffrey (2002)."""
+        root = np.sqrt(np.nan_to_num(ratio(np.sum(weights**2, axis=0), self.freedom)))
+        form = (np.eye(len(root)) - self.matrix @ self.solver) * np.outer(root, root)
+        return float(np.trace(form) ** 2 / np.sum(form**2)) if np.any(form) else np.inf
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Covariances (measures, measures) over people, over images, and the `overlap` that is in both."""
+
+    people: Values
+    images: Values
+    overlap: Values
+    people_df: float
+    image_df: float
+    # What chance adds to the sum of each covariance's squared entries.
+    people_noise: float
+    image_noise: float
+
+    @classmethod
+    def of(cls, scores: Scores, predictors: Predictors, weights: Values) -> "Spread":
+        """Of the sums of people's scores with these `weights` (rows, people), added up over the rows."""
+        root = np.sqrt(np.nan_to_num(ratio(np.sum(weights**2, axis=0), predictors.freedom)))
+        residuals = predictors.residuals(scores.values) * root[:, None]
+        own = predictors.residuals(scores.by_image) * root[:, None, None]
+        shared: Values = np.einsum("rp,pim->rim", weights, scores.by_image, optimize=True)
+        squares, strata = np.sum(shared**2, axis=(0, 2)), scores.stratum_of_image
+        sizes, sums = np.bincount(strata).astype(float), np.bincount(strata, squares)
+        # Each stratum's variance squared, from products of different images, so that one odd image does not inflate it.
+        squared = np.nan_to_num(ratio((sums**2 - np.bincount(strata, squares**2)) * sizes, sizes - 1))
+        scatter = np.nansum(ratio(squared, sizes - 1))
+        most_df = np.sum((sizes - 1)[sums > TINY]) * len(weights) or np.inf
+        image_df = min(most_df, np.sum(sums) ** 2 / scatter if scatter > TINY else 1.0 if sums.sum() > TINY else np.inf)
+        people_df = predictors.df_of(weights)
+        fourth_powers, all_squares = np.sum(np.sum(residuals**2, axis=1) ** 2), np.sum(_products(residuals) ** 2)
+        people_noise = (len(root) * fourth_powers - all_squares) / (len(root) - 2) if len(root) > 2 else 0.0
+        parts = _products(residuals), _products(shared), _products(own)
+        return cls(*parts, people_df, float(image_df), float(people_noise), float(np.sum(sums**2 - squared)))
+
+    def of_sum(self, part: Callable[[Values], Values], people_df: float, image_df: float) -> tuple[Values, Values]:
+        """The variances that `part` takes from each covariance, put together, and their degrees of freedom."""
+        people, images, overlap = part(self.people), part(self.images), part(self.overlap)
+        # The difference can come out far too low by chance, and the variance over images alone is a lower bound.
+        variance = np.maximum(people + images - overlap, images / 2)
+        scatter = people**2 / people_df + (images - overlap) ** 2 / image_df
+        return variance, np.clip(np.nan_to_num(ratio(variance**2, scatter), nan=MOST_DF), 1, MOST_DF)
+
+
+def _products(rows: Values) -> Values:
+    flat = rows.reshape(-1, rows.shape[-1])
+    return flat.T @ flat
