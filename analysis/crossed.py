@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from pareidolab.analysis.papers.hamilton import additions as hamilton
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.analysis.reading.circumstances import read_circumstances
-from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.reading.stimulus_files import StimulusFiles
+from pareidolab.analysis.results import Results, TableView, Unsupported
 from pareidolab.analysis.sections.anovas import add_design_anovas
 from pareidolab.analysis.sections.boxes import add_noise_faces
-from pareidolab.analysis.sections.curves import add_curves
+from pareidolab.analysis.sections.classification import add_classification_images
+from pareidolab.analysis.sections.clicks import add_clicks
+from pareidolab.analysis.sections.curves import add_curves, say_means
+from pareidolab.analysis.sections.detection import add_detection
 from pareidolab.analysis.sections.effects import add_effects
+from pareidolab.analysis.sections.images import add_examples, add_images, add_retest
 from pareidolab.analysis.sections.machines import add_comparisons, add_thresholds
 from pareidolab.analysis.sections.method import add_method
 from pareidolab.analysis.sections.peaks import add_peaks
@@ -26,20 +31,35 @@ def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> 
     data = read_answers(roster, study.analysis)
     circumstances = read_circumstances(data, roster, settings)
     results = Results(data.design.response.words.title, simulated=data.main_group.startswith("simulated"))
+    files, is_the_papers = StimulusFiles(roster), hamilton.applies_to(data.design)
     add_quality(results, data, circumstances, roster, study.analysis)
     add_curves(results, data, circumstances)
+    add_detection(results, data, circumstances)
+    add_clicks(results, data, circumstances, files)
+    add_retest(results, data)
     if len(data.people):
         with results.attempt("Tests of people"):
             if data.complete.empty:
                 raise Unsupported(f"nobody has trials at every {' and '.join(f.label for f in data.within)}.")
             add_effects(results, data)
+    say_means(results, data)
     add_peaks(results, data, circumstances)
+    add_images(
+        results,
+        data,
+        files,
+        is_the_point=data.design.response.kind == "rating" or (data.axis is None and not data.signal),
+    )
+    add_classification_images(results, data, files)
     add_thresholds(results, data, circumstances)
     add_comparisons(results, data, circumstances)
-    add_noise_faces(results, data, circumstances, roster)
+    add_noise_faces(results, data, circumstances, files)
     if len(data.complete):
-        add_design_anovas(results, data)
+        add_design_anovas(results, data, is_the_papers)
+    results.show(TableView("reliability", "Reliability. For alpha, people are the items."))
     add_method(results, data, circumstances, study.analysis)
-    if hamilton.applies_to(data.design):
+    if is_the_papers:
         hamilton.add_to(results, data, circumstances, settings)
+    else:
+        add_examples(results, data, files)
     return results

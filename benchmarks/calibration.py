@@ -138,6 +138,9 @@ def cases():
             yield f"{noise}, {name}, the default design", partial(peak_intervals, World(noise, shape), 14)
     for (name, shape), step in product(PEAKLESS.items(), (1, 0.25)):
         yield f"overdispersed, {name}, step {step:g}", partial(maxima_found, World(shape=shape, step=step), 14, 0)
+    for people, images in ((1, 10), (2, 2), (3, 1)):
+        sparse = World(shape=PEAKLESS["flat"], images=images, repetitions=1, gain=0.3)
+        yield f"overdispersed, flat, few counts, {people} × {images} images", partial(maxima_found, sparse, people, 0)
     for noise, sd in product(NOISES, IMAGE_SDS):
         world, name = World(noise, image_sd=sd), f"{noise}, image SD {sd}"
         yield f"{name}, two bumps", partial(maxima_found, replace(world, shape=TWO_BUMPS), 14, 2)

@@ -21,16 +21,9 @@ from support.virtual_lab import virtual_screen
 SESSION = """
 import time
 from pareidolab.commands.main import main
-from pareidolab.experiment.psychopy.screen import Screen
+from pareidolab.experiment.psychopy import session
 
-def show_image(screen, show=Screen.show_image):
-    flips = []
-    screen.window.callOnFlip(lambda: flips.append(time.time()))
-    onset = show(screen)
-    print("flip", flips[0], flush=True)
-    return onset
-
-Screen.show_image = show_image
+session.trigger_of = lambda study: lambda trial: print("flip", time.time(), flush=True)
 main()
 """
 KEY_CODES = [19, *range(10, 19)]

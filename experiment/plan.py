@@ -7,9 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from pareidolab.design import Timing
-from pareidolab.formats.columns import MEASURED_EXPOSURE, Row
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus
+from pareidolab.geometry import Fov
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import paradigm_named
 from pareidolab.responses.base import Response
@@ -26,13 +27,18 @@ class Text:
 
 @dataclass(frozen=True)
 class Trial:
-    """`planned` is what its row will say about it. Without a `response` it ends at its deadline."""
+    """`planned` is what its row will say about it. Without a `response` it ends at its deadline.
+
+    Its time on screen is recorded if it has an `exposure_column`. `fov` and `size_deg` override the session's size.
+    """
 
     planned: Row
     timing: Timing
     response: Response | None
     is_practice: bool = False
-    exposure_column: str = MEASURED_EXPOSURE.name
+    exposure_column: str = ""
+    fov: Fov | None = None
+    size_deg: float = 0.0
 
     @property
     def stimulus(self) -> str:
@@ -42,24 +48,38 @@ class Trial:
 Step = Text | Trial
 
 
+def recorded(steps: Sequence[Step]) -> list[Trial]:
+    return [step for step in steps if isinstance(step, Trial) and not step.is_practice]
+
+
 @dataclass(frozen=True)
 class Plan:
-    """`own_images` are those that are not in the manifest, by name."""
+    """The steps of each of the person's sessions. `own_images` are those that are not in the manifest, by name."""
 
-    steps: list[Step]
+    sessions: list[list[Step]]
     own_images: dict[str, Pixels] = field(default_factory=dict)
 
     @property
     def trials(self) -> list[Trial]:
-        """Those that are recorded."""
-        return [step for step in self.steps if isinstance(step, Trial) and not step.is_practice]
+        return [trial for steps in self.sessions for trial in recorded(steps)]
+
+    def progress(self, done: int) -> tuple[int, int, int]:
+        """Once `done` trials are saved: the index of the session that is due, and its trials done and in all."""
+        for index, steps in enumerate(self.sessions):
+            total = len(recorded(steps))
+            if done < total or index == len(self.sessions) - 1:
+                break
+            done -= total
+        return index, done, total
 
     def after(self, done: int, welcome_back: str) -> list[Step]:
-        """What is left once `done` trials are saved. It begins with the instructions that are due, or a welcome."""
+        """What is left of the session that is due. It begins with the instructions that are due, or a welcome."""
+        session, done, _ = self.progress(done)
+        steps = self.sessions[session]
         if not done:
-            return self.steps
-        last_saved = self.trials[done - 1]
-        rest = self.steps[next(index for index, step in enumerate(self.steps) if step is last_saved) + 1 :]
+            return steps
+        last_saved = recorded(steps)[done - 1]
+        rest = steps[next(index for index, step in enumerate(steps) if step is last_saved) + 1 :]
         if rest and isinstance(rest[0], Text) and rest[0].is_break:
             rest = rest[1:]
         return [Text(welcome_back), *rest] if rest and isinstance(rest[0], Trial) else rest
@@ -75,7 +95,7 @@ class Planner(Protocol):
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
         """One person's trials, each with at least `stimulus` and `stimulus_sha256`. The sidecar keeps them."""
 
-    def plan(self, schedule: Sequence[Row], participant: str) -> Plan: ...
+    def plan(self, schedule: Sequence[Row], participant: str, stimuli: Sequence[Stimulus] = ()) -> Plan: ...
 
 
 def planner_of(settings: Settings) -> Planner:

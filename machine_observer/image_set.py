@@ -7,7 +7,7 @@ from pathlib import Path
 from pareidolab.errors import UserError
 from pareidolab.folders import LITTER
 from pareidolab.formats.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, read_image
-from pareidolab.formats.manifest import Stimulus, read_manifest
+from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus, read_manifest
 from pareidolab.stimuli.contact_sheet import SHEET_NAME
 from pareidolab.study import StudyFolder
 
@@ -22,7 +22,8 @@ class ImageSet:
 
     @classmethod
     def of_study(cls, study: StudyFolder) -> "ImageSet":
-        return cls(study.current_stimuli(), lambda stimulus: stimulus.read(study.stimuli))
+        stimuli = [own for own in study.current_stimuli() if own.conditions.get("seed_group") != PRACTICE_GROUP]
+        return cls(stimuli, lambda stimulus: stimulus.read(study.stimuli))
 
     @classmethod
     def of_folder(cls, folder: Path) -> "ImageSet":

@@ -48,7 +48,7 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
     for index, (pixels, output) in enumerate(progress(seen, model.name, len(images.stimuli))):
         stimulus = images.stimuli[index]
         shown = stimulus.trial_columns() | {"stimulus_sha256": stimulus.sha256 or pixel_sha256(pixels)}
-        rows.append(session_row(model, design, index + 1, shown, output))
+        rows.append(session_row(model, design, index + 1, shown, output, pixels.shape))
         shapes[pixels.shape] += 1
         if isinstance(output, Detections):
             counted = model.counted(output)

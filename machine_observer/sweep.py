@@ -84,7 +84,9 @@ def _view_own_share(model: Model, settings: CrossedSettings, images: int, parts:
         for trial, (pixels, output) in zip(todo, progress(seen, model.name, len(todo), rank() == 0), strict=True):
             cell, group, index = image_of(trial)
             image = {"stimulus": family.name_of(cell, group, index), "stimulus_sha256": pixel_sha256(pixels)}
-            row = session_row(model, design, trial, image | {"seed_group": group} | as_conditions(cell), output)
+            row = session_row(
+                model, design, trial, image | {"seed_group": group} | as_conditions(cell), output, pixels.shape
+            )
             file.write(f"{trial} {format_rows([[row.get(name) for name in columns]])}".encode())
             file.flush()
 

@@ -17,6 +17,14 @@ from pareidolab.responses.registry import response_of
 
 Level = bool | int | float | str
 LABELS = {"fov": "field of view", "rms_contrast": "RMS contrast"}
+TIMING_COLUMNS = (columns.ONSET, columns.MEASURED_EXPOSURE, columns.MISSED_FRAMES)
+SIGNAL_NAMES = ("face_contrast", "face_present", "signal", "target")
+RESERVED_NAMES = {
+    *(column.name for column in vars(columns).values() if isinstance(column, Column)),
+    *("response", "confidence", "clicks", "image_width", "image_height", "session", "pilot", "practice", "status"),
+    *("file", "line", "keys", "typed", "own", "other", "loop", "started", "day", "excluded", "observer", "image"),
+    *("mean", "sd", "n", "trials", "cell", "between", "sha256", "size_px", "kind", "seed", "stem"),
+}
 Cell = dict[str, Level]
 Scale = Literal["log", "linear", "category"]
 
@@ -24,6 +32,13 @@ Scale = Literal["log", "linear", "category"]
 def as_conditions(cell: Cell) -> dict[str, str | float]:
     """Levels as a table holds them."""
     return {name: str(level).lower() if isinstance(level, bool) else level for name, level in cell.items()}
+
+
+def level_name(level: object) -> str:
+    """As a cell of a table reads."""
+    return (
+        f"{level:.10g}" if isinstance(level, float) else str(level).lower() if isinstance(level, bool) else str(level)
+    )
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,7 @@ class Factor(Record):
     description: str = ""
     of: Literal["stimulus", "trial"] = "stimulus"
     role: Literal["within", "between"] = "within"
+    blocked: bool = False
 
     @property
     def label(self) -> str:
@@ -72,6 +88,11 @@ class Factor(Record):
         return self.scale != "category"
 
     @property
+    def is_signal(self) -> bool:
+        """Whether its level 0 is noise alone, and its other levels hold a face."""
+        return self.name in SIGNAL_NAMES and self.is_numeric and 0 in self.levels and len(self.levels) > 1
+
+    @property
     def ordered_levels(self) -> list[Level]:
         return sorted(self.levels) if self.is_numeric else list(self.levels)
 
@@ -91,19 +112,34 @@ class Factor(Record):
 
     def column(self) -> Column:
         description = self.description or f"The level of {self.label}."
-        holds: Literal["number", "text"] = "number" if self.is_numeric else "text"
-        return Column(self.name, description, holds, self.role == "between", required=True, unit=self.unit)
+        if self.role == "between":
+            return Column(self.name, description, per_person=True, unit=self.unit)
+        holds: Literal["number", "word", "text"] = (
+            "number" if self.is_numeric else "word" if self.name == "fov" else "text"
+        )
+        return Column(self.name, description, holds, required=self.name != "session", unit=self.unit)
+
+
+SESSION = Factor(name="session", of="trial", description="Which of the person's sessions, from 1.")
 
 
 def axis_among(factors: Sequence[Factor]) -> Factor | None:
-    """The factor along which curves run: the numeric one with most levels."""
-    return max((factor for factor in factors if factor.is_numeric), key=lambda factor: len(factor.levels), default=None)
+    """The factor along which curves run: the numeric one with most levels, and of those the first."""
+    candidates = [factor for factor in factors if factor.is_numeric and not factor.is_signal]
+    return max(candidates, key=lambda factor: len(factor.levels), default=None)
+
+
+def cells_of(factors: Sequence[Factor]) -> list[Cell]:
+    names = [factor.name for factor in factors]
+    return [dict(zip(names, levels, strict=True)) for levels in product(*(factor.ordered_levels for factor in factors))]
 
 
 class Timing(Record):
     """In seconds, where 0 means none. The image shows for `exposure_s`, and the trial waits until `deadline_s`."""
 
+    fixation_s: float = 0.0
     exposure_s: float = 0.0
+    mask_s: float = 0.0
     deadline_s: float = 0.0
     blank_s: float = 0.0
 
@@ -113,6 +149,10 @@ class Design(Record):
     factors: tuple[Factor, ...]
     response: SerializeAsAny[Response]
     timing: Timing = Timing()
+    size_deg: float = 0.0
+    has_trigger: bool = False
+    # What each participant is asked at the start.
+    asked: tuple[Factor, ...] = ()
 
     @field_validator("response", mode="before")
     @classmethod
@@ -122,24 +162,58 @@ class Design(Record):
     @property
     def columns(self) -> list[Column]:
         """Those of a person's session, in order."""
+        between, within = ([f.column() for f in self.factors if f.role == role] for role in ("between", "within"))
+        blocks = bool(self.blocked_factors)
         return [
-            *(columns.PARTICIPANT, columns.OBSERVER_KIND, columns.SEED_GROUP, columns.GENDER, columns.FOV),
-            *(columns.TRIAL, columns.REPETITION, columns.STIMULUS, columns.STIMULUS_SHA256),
-            *(factor.column() for factor in self.factors),
+            *(columns.PARTICIPANT, columns.OBSERVER_KIND, columns.SEED_GROUP, columns.GENDER),
+            *[columns.FOV] * (not self.varies("fov")),
+            *between,
+            *[columns.BLOCK_ORDER] * blocks,
+            *(field.column() for field in self.asked),
+            *(columns.TRIAL, *[columns.BLOCK] * blocks, columns.REPETITION, columns.STIMULUS, columns.STIMULUS_SHA256),
+            *within,
             *self.response.columns(),
             columns.RT,
-            *([columns.MEASURED_EXPOSURE] if self.timing.exposure_s else []),
+            *(TIMING_COLUMNS if self.records_timing else ()),
             columns.INTERRUPTIONS,
         ]
 
     @property
     def machine_columns(self) -> list[Column]:
-        of_people = (columns.MEASURED_EXPOSURE, columns.INTERRUPTIONS)
+        of_people = (*TIMING_COLUMNS, columns.INTERRUPTIONS)
         return [*(column for column in self.columns if column not in of_people), columns.SCORES]
+
+    @property
+    def records_timing(self) -> bool:
+        """Untimed counting keeps the columns that it had in format 1."""
+        is_timed = any(self.is_timed(name) for name in Timing.model_fields if name != "blank_s")
+        return is_timed or self.has_trigger or self.response.kind != "count"
+
+    def is_timed(self, name: str) -> bool:
+        return bool(getattr(self.timing, name)) or self.varies(name)
+
+    def varies(self, name: str) -> bool:
+        return any(factor.name == name for factor in self.factors)
+
+    def levels_of(self, name: str) -> tuple[Level, ...]:
+        return next((factor.levels for factor in self.factors if factor.name == name), ())
+
+    @property
+    def has_one_fov(self) -> bool:
+        """Whether the experimenter chooses each person's field of view, as in the paper."""
+        return not (self.size_deg or self.varies("size_deg") or self.varies("fov"))
+
+    @property
+    def blocked_factors(self) -> list[Factor]:
+        return [factor for factor in self.factors if factor.blocked]
 
     @property
     def axis(self) -> Factor | None:
         return axis_among([factor for factor in self.factors if factor.role == "within"])
+
+    @property
+    def signal(self) -> Factor | None:
+        return next((factor for factor in self.factors if factor.is_signal and factor.role == "within"), None)
 
     @property
     def stimulus_factors(self) -> list[Factor]:
@@ -147,9 +221,7 @@ class Design(Record):
 
     def stimulus_cells(self) -> list[Cell]:
         """Every combination of the levels that need images of their own."""
-        names = [factor.name for factor in self.stimulus_factors]
-        combinations = product(*(factor.ordered_levels for factor in self.stimulus_factors))
-        return [dict(zip(names, levels, strict=True)) for levels in combinations]
+        return cells_of(self.stimulus_factors)
 
     def is_like(self, other: "Design") -> bool:
         """Whether the sessions of both can go into one table."""

@@ -32,3 +32,31 @@ class Viewing:
     def nyquist_cpd(self, image_px: int, fov: Fov) -> float:
         """The finest grating that both the image and the screen can carry."""
         return self.cycles_per_degree(min(image_px, shown_px(self.screen_height_px, fov)) / 2, fov)
+
+    def px_of(self, degrees: float) -> int:
+        """The side of a centred image of this angle."""
+        height_cm = 2 * self.distance_cm * math.tan(math.radians(degrees) / 2)
+        return round(self.screen_height_px * height_cm / self.screen_height_cm)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an image lies in a window. Both have (0, 0) at the top left corner of their first pixel."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+    image_shape: tuple[int, ...]
+
+    @classmethod
+    def centred(cls, image_shape: tuple[int, ...], side_px: int, window_px: tuple[int, int]) -> "Placement":
+        """Its longer side is `side_px`, and its edges lie on whole pixels."""
+        height, width = (max(1, round(side_px * side / max(image_shape[:2]))) for side in image_shape[:2])
+        return cls((window_px[0] - width) // 2, (window_px[1] - height) // 2, width, height, image_shape)
+
+    def in_image(self, place: tuple[float, float]) -> tuple[float, float] | None:
+        """None beside the image."""
+        across, down = (place[0] - self.left) / self.width, (place[1] - self.top) / self.height
+        is_inside = 0 <= across < 1 and 0 <= down < 1
+        return (across * self.image_shape[1], down * self.image_shape[0]) if is_inside else None

@@ -1,6 +1,6 @@
 """The one place that knows the paradigms. Each part is named, and is imported by the stage that needs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pareidolab.errors import UserError
 
@@ -12,16 +12,20 @@ class Paradigm:
     settings: str = "pareidolab.settings.crossed:CrossedSettings"
     stimuli: str = "pareidolab.stimuli.build:build_stimuli"
     planner: str = "pareidolab.experiment.planners.crossed:CrossedPlanner"
-    simulated_people: str = "pareidolab.experiment.simulated.counts:CountingPeople"
+    simulated_people: str = "pareidolab.experiment.simulated.crossed:SimulatedPeople"
     machine_task: str = "pareidolab.machine_observer.observe:observe_study"
     analysis: str = "pareidolab.analysis.crossed:analyse_crossed"
     response: str = "count"
     demo_models: tuple[str, ...] = ("animal", "viola-jones")
+    demo_effects: dict[str, float] = field(default_factory=dict)
     needs_photographs: bool = False
 
 
 PARADIGMS = {
     "counting": Paradigm(),
+    "rating": Paradigm(response="rating", demo_effects={"symmetric": 1.6}),
+    "detection": Paradigm(response="yes-no"),
+    "locating": Paradigm(response="click"),
     "recognition": Paradigm(
         settings="pareidolab.settings.recognition:RecognitionSettings",
         stimuli="pareidolab.stimuli.faces.face_set:import_faces",

@@ -20,6 +20,7 @@ from pareidolab.settings.family import Family
 from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.own_images import import_images
 from pareidolab.study import StudyFolder
 
 SHEET_IMAGES_PER_CELL = 10
@@ -33,10 +34,14 @@ CELLS_TO_ESTIMATE_FROM = 5
 def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
     if source:
-        raise UserError(
-            "--from is for a recognition study. Make one with `pareidolab init DIR --paradigm recognition`."
-        )
-    family, cells = with_options(study.crossed.stimuli, seed=seed), study.design.stimulus_cells()
+        return import_images(study, source, seed)
+    if study.crossed.stimuli.is_imported:
+        raise UserError("This study shows your own images. Name their folder with --from.")
+    study.crossed.require_bearable()
+    family, cells = (
+        with_options(study.crossed.stimuli, seed=seed).in_folder(study.folder),
+        study.design.stimulus_cells(),
+    )
     images = list(product(family.seed_groups, range(1, family.images_per_cell + 1), cells))
     _require_room(study, family, cells, len(images))
     with scratch_folder(study.folder) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.figures.colours import person_colours
+from pareidolab.analysis.figures.colours import FULL_FIELD, group_colours, person_colours
 from pareidolab.analysis.figures.curves import shortened
 from pareidolab.analysis.report.wording import bounded, group_label
 from pareidolab.design import Factor
-from pareidolab.plotting import GREY, PAGE_IN, factor_axis
+from pareidolab.plotting import GREY, PAGE_IN, factor_axis, letter, panels
 
 MOST_PEOPLE_SHOWN = 40
 PANELS_PER_ROW = 3
@@ -58,3 +59,30 @@ def image_agreement(departures: pd.DataFrame, summary: pd.DataFrame, colours: Ma
         axes.set_title(f"{shortened(row.machine)}\nrank correlation {bounded(row.image_r)}", size=8)
         axes.set(xlabel="Model, less its cell’s mean", ylabel="People, less their cell’s mean")
     return figure
+
+
+def retest(scores: Mapping[str, pd.DataFrame]) -> Figure:
+    """Each table has a row for each person, and a column for each session."""
+    figure, each = panels(len(scores))
+    for axes, (measure, table) in zip(each, scores.items(), strict=True):
+        first, second = table.columns[:2]
+        axes.axline((table[first].mean(),) * 2, slope=1, color=GREY, linewidth=0.6)
+        axes.scatter(table[first], table[second], s=14, color=FULL_FIELD, linewidths=0)
+        axes.set(xlabel=f"Session {first}", ylabel=f"Session {second}")
+        axes.set_aspect("equal", "datalim")
+        axes.set_title(measure if measure == "d′" else measure.capitalize())
+    letter(each)
+    return figure
+
+
+def over_covariate(axes: Axes, people: pd.DataFrame, slope: float, labels: tuple[str, str]) -> None:
+    """`people` has x, y and a group. Each group's line has the common slope, through its own means."""
+    groups = people.groupby("group")
+    colours = group_colours(groups.groups) if len(groups) > 1 else dict.fromkeys(groups.groups, FULL_FIELD)
+    for name, own in groups:
+        axes.scatter(own["x"], own["y"], s=14, color=colours[name], linewidths=0, label=f" {shortened(str(name))}")
+        ends = own["x"].agg(["min", "max"])
+        axes.plot(ends, own["y"].mean() + slope * (ends - own["x"].mean()), color=colours[name], linewidth=0.9)
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    if len(groups) > 1:
+        axes.legend(handletextpad=0)

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pareidolab.analysis.report.wording import group_label, level_name
-from pareidolab.design import Factor
+from pareidolab.analysis.report.wording import group_label
+from pareidolab.design import Factor, level_name
 from pareidolab.plotting import GREY, MARKERS, factor_axis, letter, panels, places_on
 
 Drawer = Callable[[Axes], None]

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from pareidolab.analysis.figures.curves import shortened
-from pareidolab.analysis.report.wording import group_label, level_name
-from pareidolab.design import Factor
+from pareidolab.analysis.report.wording import group_label
+from pareidolab.design import Factor, level_name
 from pareidolab.plotting import MARKERS, MOST_TICKS, PAGE_IN, factor_axis, letter, panels
 
 Z_RANGE = 8

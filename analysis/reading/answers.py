@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from pareidolab.analysis.reading.about_people import groupings_and_covariates
 from pareidolab.analysis.reading.exclusion import (
     exclude_simulated_beside_people,
     exclude_unusable_answers,
@@ -64,7 +65,24 @@ class Answers:
     @property
     def machine_factors(self) -> list[Factor]:
         """A model sees every image once, in no particular way."""
-        return self.design.stimulus_factors
+        factors = self.design.stimulus_factors
+        # What is between people is read as text.
+        return [own.model_copy(update={"scale": "category"}) if own.role == "between" else own for own in factors]
+
+    @cached_property
+    def image_factors(self) -> list[Factor]:
+        """Those within people of which each image has one level."""
+        by_image = self.people.groupby("image")
+        return [
+            own
+            for own in self.within
+            if own.of == "stimulus" or (len(own.levels) > 1 and by_image[own.name].nunique().max() == 1)
+        ]
+
+    @cached_property
+    def signal(self) -> Factor | None:
+        """The factor that tells faces from noise, if the answers are yes and no."""
+        return next((own for own in self.within if own.is_signal and self.design.response.kind == "yes-no"), None)
 
     @cached_property
     def axis(self) -> Factor | None:
@@ -79,6 +97,11 @@ class Answers:
     def conditions(self) -> list[Factor]:
         """The other factors that vary within people."""
         return [factor for factor in self.within if factor is not self.across and len(factor.levels) > 1]
+
+    @property
+    def compared(self) -> list[str]:
+        """The groupings within the main group. Half field, unless it was assigned, is an observer of its own."""
+        return [name for name in self.groupings if name != "fov" or self.design.varies("fov")]
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -116,6 +139,11 @@ class Answers:
         """The trials that the tests rest on."""
         return self.complete[self.complete["observer"] == self.main_group]
 
+    @cached_property
+    def lowest(self) -> float:
+        """The bottom of the scale, as far as it is known."""
+        return float(self.people["response"].to_numpy().min(initial=self.design.response.lowest))
+
     @property
     def sampled(self) -> str:
         """What intervals and tests treat as a random sample."""
@@ -125,7 +153,14 @@ class Answers:
         return "participants and images" if knows_images else "participants"
 
     def panel_of(self, trials: pd.DataFrame, factors: Sequence[Factor] | None = None) -> Panel:
-        return Panel.of(trials, self.within if factors is None else factors)
+        return Panel.of(self.by_image_set(trials), self.within if factors is None else factors)
+
+    def by_image_set(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """People who were assigned other images are in another seed group, as far as the statistics go."""
+        for factor in self.design.stimulus_factors:
+            if factor.role == "between":
+                trials = trials.assign(seed_group=trials["seed_group"] + "/" + trials[factor.name].astype(str))
+        return trials
 
     def about(self, names: Sequence[str]) -> pd.DataFrame:
         """These people's groups and covariates, in this order."""
@@ -136,7 +171,9 @@ class Answers:
 def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     people_are_real = any(session.kind == "human" for session in roster.people)
     schema = roster.schema
-    return prepare(trial_table(roster), schema.design, settings, schema.per_person, schema.between, people_are_real)
+    groupings, covariates = groupings_and_covariates(roster)
+    trials = trial_table(roster)
+    return prepare(trials, schema.design, settings, schema.per_person, groupings, covariates, people_are_real)
 
 
 def prepare(
@@ -145,6 +182,7 @@ def prepare(
     settings: AnalysisSettings,
     per_person: list[str],
     groupings: Sequence[str],
+    covariates: Sequence[str] = (),
     people_are_real: bool = False,
 ) -> Answers:
     exclude_unusable_answers(trials, design, settings)
@@ -159,7 +197,8 @@ def prepare(
         raise UserError(f"{first['file']}, line {first['line']}: fov must be full or half, not '{first['fov']}'.")
 
     name = trials["participant"]
-    group = trials["observer_kind"].mask(trials["fov"] == "half", trials["observer_kind"] + "_half")
+    is_apart = (trials["fov"] == "half") & (not design.varies("fov"))
+    group = trials["observer_kind"].mask(is_apart, trials["observer_kind"] + "_half")
     trials["observer"] = group.mask(is_machine, name.mask(name.isin(GROUP_NAMES), name + " (machine)"))
     trials["stimulus_sha256"] = trials["stimulus_sha256"].str.lower()
     # Seed groups may reuse a file name for different images.
@@ -167,4 +206,4 @@ def prepare(
     trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
     ran_our_task = trials.loc[~is_machine & (trials["excluded"] == ""), "own"].any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
-    return Answers(design, trials.drop(columns=WORKING_COLUMNS), per_person, cap, settings.seed, groupings)
+    return Answers(design, trials.drop(columns=WORKING_COLUMNS), per_person, cap, settings.seed, groupings, covariates)

@@ -8,6 +8,7 @@ from typing import Any
 
 from pareidolab.analysis.figures.colours import observer_colours
 from pareidolab.analysis.reading.answers import Answers
+from pareidolab.design import Design
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.geometry import Viewing
@@ -25,6 +26,8 @@ class Circumstances:
     """`stimuli` is None where no file says how the images were made. `assumed` names the paper's stand-ins."""
 
     stimuli: Family | None
+    # As everyone's sidecar has it, if they all have one and agree.
+    design: Design | None
     viewing: Viewing
     luminance_cd_m2: float
     assumed: list[str]
@@ -61,7 +64,7 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
     analysed = set(data.people["participant"])
     people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
-    assumed = []
+    designs, assumed = [sidecar.design for sidecar in people], []
 
     def typical(label: str, recorded: Sequence[float | None], stated: float | None, stand_in: float) -> float:
         known = [value for value in recorded if value]
@@ -81,6 +84,7 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
     machines = [session for session in roster.of_kind("machine") if session.participant in observers]
     return Circumstances(
         _family_of(people, settings),
+        designs[0] if designs and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs) else None,
         viewing,
         typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2),
         assumed,
@@ -98,5 +102,6 @@ def _family_of(people: Sequence[Sidecar], settings: CrossedSettings) -> Family |
         if kind != settings.stimuli.kind and kind not in FAMILIES:
             return None
         known = type(settings.stimuli) if kind == settings.stimuli.kind else family_named(kind)
-        families.append(known.model_validate({name: fixed[name] for name in known.model_fields if name in fixed}))
+        # The settings held together with each level of the factors, but need not with those factors' defaults.
+        families.append(known.model_construct(**{name: fixed[name] for name in known.model_fields if name in fixed}))
     return families[0] if len({(family.size_px, family.describe()) for family in families}) == 1 else None

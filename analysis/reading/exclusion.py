@@ -64,18 +64,33 @@ def exclude_unclear_keys(trials: pd.DataFrame, asked: "pd.Series[bool] | bool" =
 
 def exclude_unusable_answers(trials: pd.DataFrame, design: Design, settings: AnalysisSettings) -> None:
     is_person = trials["observer_kind"] != "machine"
+    if design.is_timed("deadline_s"):
+        exclude(trials, is_person & trials["own"] & (trials["keys"] == 0), "no answer by the deadline")
     exclude_unclear_keys(trials)
+    if design.is_timed("exposure_s"):
+        is_brief = ~trials["exposure_s"].isin(["0", 0]) if design.varies("exposure_s") else True
+        exclude(trials, is_brief & (trials["interruptions"] > 0), "timed image interrupted, or shown again")
     for factor in design.factors:
         levels = trials[factor.name]
-        exclude(trials, levels.isna() | (levels == ""), f"no {factor.label}")
-        if factor.is_numeric:
+        exclude(
+            trials, (levels.isna() | (levels == "")) & (is_person | (factor.of == "stimulus")), f"no {factor.label}"
+        )
+        if factor.is_numeric and factor.role == "within":
             exclude(trials, np.isinf(levels) | ((levels <= 0) & (factor.scale == "log")), f"impossible {factor.label}")
     scores = trials["response"].to_numpy(dtype=float)
     # A model of the lab's own may give any number.
     from_our_model = ~is_person & trials["own"] & np.isfinite(scores)
-    is_count = from_our_model | design.response.is_possible(scores)
-    exclude_slips(trials, ~is_count, "response", "a count", "impossible response", example="3")
-    _exclude_above_cap(trials, is_person, settings.max_response)
+    is_possible = from_our_model | design.response.is_possible(scores)
+    exclude_slips(
+        trials,
+        ~is_possible,
+        "response",
+        design.response.possible,
+        "impossible response",
+        example="1" if design.response.meanings else "3",
+    )
+    if design.response.kind == "count":
+        _exclude_above_cap(trials, is_person, settings.max_response)
     exclude_by_rt(trials, is_person, settings)
 
 

@@ -35,6 +35,9 @@ def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[st
             raise UserError(
                 f"--between {factor}: no file has values in a column of that name, and no such setting varies."
             )
+    for name in roster.options.within if not roster.problems else ():
+        if roster.people and all(len({str(row[name]) for row in session.rows}) == 1 for session in roster.people):
+            raise UserError(f"--within {name}: nobody has more than one level of it. For groups, use --between {name}")
     for name in pooled:
         if name != EVERY_SETTING and not any(difference.is_named(name) for difference in differences):
             raise UserError(f"--pool {name}: the sessions do not differ in that.")

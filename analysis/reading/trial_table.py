@@ -12,7 +12,11 @@ OPTIONAL_COLUMNS = ("session", "block")
 def trial_table(roster: Roster) -> pd.DataFrame:
     columns = ["file", "line", *roster.schema.names, *WORKING_COLUMNS, "excluded"]
     trials = pd.DataFrame(roster.rows, columns=columns)
-    unused = [name for name in OPTIONAL_COLUMNS if name not in roster.schema.per_person and trials[name].eq("").all()]
+    unused = [
+        name
+        for name in OPTIONAL_COLUMNS
+        if name not in {*roster.schema.per_person, *roster.schema.columns} and trials[name].eq("").all()
+    ]
     return trials.drop(columns=unused)
 
 

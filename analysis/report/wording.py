@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pareidolab.analysis.results import Results
-from pareidolab.design import Factor
+from pareidolab.design import Factor, level_name
 
 GROUP_LABELS = {
     "human": "people",
@@ -22,10 +22,6 @@ def group_label(observer: str) -> str:
 def as_words(name: str) -> str:
     """Of a column, or of an effect such as a:b."""
     return " × ".join(Factor(name=part).label for part in name.split(":"))
-
-
-def level_name(level: object) -> str:
-    return f"{level:g}" if isinstance(level, float) else str(level)
 
 
 def cell_name(factors: Sequence[Factor], cell: Mapping[Any, object]) -> str:

@@ -16,7 +16,7 @@ ASSUMES = "It treats the images as fixed, so its p values hold for these very im
 SHOWN = ["measure", "between", "effect", "df1", "df2", "F", "p", "p_gg", "epsilon_gg", "partial_eta_sq", "n"]
 
 
-def add_design_anovas(results: Results, data: Answers) -> None:
+def add_design_anovas(results: Results, data: Answers, is_the_papers: bool) -> None:
     """As in Hamilton et al. (2024): on everyone with every cell, at both fields of view."""
     varied = [name for name in data.cell_columns if data.cells[name].nunique() > 1]
     means = data.means.merge(data.cells) if data.cell_columns else data.means
@@ -30,10 +30,10 @@ def add_design_anovas(results: Results, data: Answers) -> None:
         tables["rt"] = tables["rt"].dropna()
     people = means.groupby("participant")[data.per_person].first()
     checked = [name for name in CHECKED_GROUPINGS if len(set(people[name]) - {""}) > 1]
-    designs = [[name] for name in dict.fromkeys([*checked, *data.groupings])]
+    designs = [[name] for name in dict.fromkeys([*checked * is_the_papers, *data.groupings])]
     if varied or designs:
         add_anovas(results, tables, people, designs + [list(data.groupings)] * (len(data.groupings) > 1), varied)
-    show_anovas(results, "The ANOVA of Hamilton et al. (2024)")
+    show_anovas(results, "The ANOVA of Hamilton et al. (2024)" if is_the_papers else "ANOVA")
 
 
 def show_anovas(results: Results, whose: str, is_open: bool = False) -> None:

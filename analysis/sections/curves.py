@@ -12,6 +12,7 @@ from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
 from pareidolab.analysis.results import Part, Plot, Results, TableView
 from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve
+from pareidolab.design import Factor
 
 Captioned = tuple[draw.Drawer, str]
 
@@ -32,7 +33,10 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
     first = ["observer", *dict.fromkeys([*cells, *(f.name for f in data.machine_factors if len(data.machines))])]
     results.tables["curve"] = results.tables["curve"][[*first, "mean", "ci_low", "ci_high", "n", "sd"]]
     results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt", ["observer", *cells]))
-    for grouping in [name for name in data.per_person if name not in data.covariates]:
+    numbers = [field.name for field in data.design.asked if not field.levels]
+    for grouping in [
+        name for name in data.per_person if name in data.groupings or name not in (*data.covariates, *numbers)
+    ]:
         means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
         curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells])
         curves = curves.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
@@ -40,17 +44,16 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
     units = series(["people"] * bool(len(data.people)) + ["a model's images"] * bool(len(data.machines)), "or")
     caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {units}."
     results.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
-    if data.across and len(data.across.levels) == 1:
-        _say_means(results, data)
     if data.across:
         _add_main_figure(results, data, circumstances)
-        _add_figures_of_people(results, data)
-    else:
-        _say_means(results, data)
+    _add_figures_of_people(results, data)
 
 
-def _say_means(results: Results, data: Answers) -> None:
-    for row in results.rows("curve"):
+def say_means(results: Results, data: Answers) -> None:
+    """Where there is only one cell."""
+    if data.across and len(data.across.levels) > 1:
+        return
+    for row in results.tables["curve"].drop_duplicates("observer", keep=False).itertuples():
         interval = f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" * (row.n > 1)
         results.answer.append(
             f"The mean {data.design.response.words.noun} of {group_label(row.observer)} was "
@@ -94,7 +97,8 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
     along = across if across.of == "stimulus" else next(iter(data.machine_factors), None)
     if len(data.machines) and along:
         curves = mean_curve(data.machines, "response", ["observer", along.name])
-        label = words.model_axis if (data.machines["response"] % 1 == 0).all() else "Model's output"
+        is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
+        label = words.model_axis if is_on_the_scale else "Model's output"
         floors = circumstances.answers_to_blanks()
         lines = draw.Lines(curves, along, "observer", circumstances.colours, label, floors)
         models = series([circumstances.quoted(name) for name in sorted(set(curves["observer"]))])
@@ -107,10 +111,11 @@ def groups_panel(results: Results, data: Answers, grouping: str) -> list[Caption
     """Empty unless there are groups to compare."""
     means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
     means = means[means[grouping] != ""]
-    if data.across is None or means[grouping].nunique() < 2:
+    if means[grouping].nunique() < 2:
         return []
-    curves = averaged_within_people(means, "response", [grouping, data.across.name])
-    lines = draw.Lines(curves, data.across, grouping, group_colours(curves[grouping]), data.design.response.words.axis)
+    across = data.across or Factor(name=grouping)
+    curves = averaged_within_people(means, "response", list(dict.fromkeys([grouping, across.name])))
+    lines = draw.Lines(curves, across, grouping, group_colours(curves[grouping]), data.design.response.words.axis)
     return [
         (
             partial(lines.draw, title=as_words(grouping).capitalize()),
@@ -121,11 +126,11 @@ def groups_panel(results: Results, data: Answers, grouping: str) -> list[Caption
 
 def _add_figures_of_people(results: Results, data: Answers) -> None:
     across, words = data.across, data.design.response.words
-    if across is None or not data.main_group:
-        return
-    asked = [name for name in data.groupings if name not in (*CHECKED_GROUPINGS, "fov")]
+    asked = [name for name in data.compared if name not in CHECKED_GROUPINGS]
     for number, grouping in enumerate(asked, start=1):
         add_panels(results, f"between_{number}", f"Mean {words.plural}.", groups_panel(results, data, grouping))
+    if across is None or not data.main_group:
+        return
     means = data.means[data.means["observer"] == data.main_group]
     times: list[Captioned] = []
     if means["rt"].notna().any():

@@ -19,9 +19,16 @@ def say_effects(results: Results, data: Answers) -> None:
     rows = [row for row in results.rows("effects") if not math.isnan(row.p)]
     if data.axis and not _is_monotone(data, data.axis.name):
         rows = [row for row in rows if row.measure != "slope"]
+    if data.signal:
+        # d' and the criterion say all that the share of yes answers would.
+        rows = [row for row in rows if row.measure in ("d_prime", "criterion") and row.effect != data.signal.name]
+    adjusted = [row for row in rows if "|" in row.effect]
+    rows = [row for row in rows if "|" not in row.effect]
     checked = [name for name in CHECKED_GROUPINGS if name not in data.groupings]
     main_effects = [*data.groupings, *data.covariates, *(factor.name for factor in data.conditions)]
-    if data.across and (data.axis is None or len(data.axis.levels) <= 3):
+    if data.across and (
+        data.axis is None or len(data.axis.levels) <= 3 or data.signal or _is_monotone(data, data.axis.name)
+    ):
         main_effects.append(data.across.name)
     for name in main_effects:
         own = sorted((row for row in rows if row.effect == name), key=lambda row: row.measure != "centroid")
@@ -30,12 +37,20 @@ def say_effects(results: Results, data: Answers) -> None:
         results.answer += sentences or (
             [f"The effect of {as_words(name)} could not be tested: {reason}"] * bool(reason)
         )
-        results.find(*sentences)
+        results.find(*sentences, *(_held_constant(row, data) for row in adjusted if row.effect.startswith(f"{name} |")))
     rest = [row for row in rows if row.effect not in main_effects and row.effect.partition(":")[0] not in checked]
     along = [row for row in rest if ":" not in row.effect and row.measure == "level"]
     interactions = [row for row in rest if ":" in row.effect and row.measure != "shape"]
     results.find(*(_sentence(results, data, row) for row in along), _interactions(interactions))
     results.find(_checks([row for row in rows if row.effect in checked], data))
+
+
+def _held_constant(row: Any, data: Answers) -> str:
+    test = f_test(row) if math.isnan(row.estimate) else estimate(row)
+    return (
+        f"With {series(list(map(as_words, data.covariates)))} held constant, the effect on the {_measure(row)} was "
+        f"{test}."
+    )
 
 
 def _is_monotone(data: Answers, factor: str) -> bool:
@@ -54,12 +69,19 @@ def _sentence(results: Results, data: Answers, row: Any) -> str:
             ("higher up", "lower down"),
         )
     else:
-        subject, unit, direction = f"the mean {words.noun}", "", ("higher", "lower")
+        subject = {"d_prime": "sensitivity (d′)", "criterion": "the criterion"}.get(
+            row.measure, f"the mean {words.noun}"
+        )
+        unit, direction = "", ("higher", "lower")
     side = direction[0] if row.estimate > 0 else direction[1]
     if row.effect in data.covariates or row.measure == "slope":
         per = f"octave of {name}" if axis and row.measure == "slope" and axis.scale == "log" else f"unit of {name}"
         trend = f"was {side} with greater {name}" if is_reliable else f"had no reliable trend over {name}"
-        return f"{subject.capitalize()} {trend}: {estimate(row, f'{unit} per {per}')}."
+        per = axis.unit if axis and row.measure == "slope" and axis.unit and axis.scale != "log" else per
+        within = " within groups" * (
+            row.effect in data.covariates and any(data.tested[own].nunique() > 1 for own in data.compared)
+        )
+        return f"{subject.capitalize()} {trend}{within}: {estimate(row, f'{unit} per {per}')}."
     if row.contrast:
         second, _, first = row.contrast.partition(" − ")
         if is_reliable:
@@ -78,7 +100,7 @@ def _interactions(rows: list[Any]) -> str:
         return ""
     corrected = holm(np.array([row.p for row in rows]))
     found = [
-        f"{as_words(row.effect)} in the {'centroid' if row.measure == 'centroid' else 'mean'} ({p_value(p)})"
+        f"{as_words(row.effect)} in the {_measure(row)} ({p_value(p)})"
         for row, p in zip(rows, corrected, strict=True)
         if p < ALPHA
     ]
@@ -99,6 +121,7 @@ def _checks(rows: list[Any], data: Answers) -> str:
     what = f"the mean {data.design.response.words.noun}" + " and the centroid" * any(
         row.measure == "centroid" for row in rows
     )
+    what = "d′ and the criterion" if data.signal else what
     found = [
         f"{as_words(row.effect)} in the {_measure(row)} ({p_value(p)})"
         for row, p in zip(rows, corrected, strict=True)
@@ -121,4 +144,4 @@ def _checks(rows: list[Any], data: Answers) -> str:
 
 
 def _measure(row: Any) -> str:
-    return "centroid" if row.measure == "centroid" else "mean"
+    return {"centroid": "centroid", "d_prime": "sensitivity", "criterion": "criterion"}.get(row.measure, "mean")

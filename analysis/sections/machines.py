@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -78,8 +78,8 @@ def add_comparisons(results: Results, data: Answers, circumstances: Circumstance
     sentences = []
     for name, trials in data.machines.groupby("observer"):
         with results.attempt(f"People against {name}"):
-            factors = [factor for factor in data.within if factor.of == "stimulus"]
-            paired, matched_by = pair_trials(data.tested, trials, factors)
+            factors = data.image_factors
+            paired, matched_by = pair_trials(data.by_image_set(data.tested), trials, factors)
             summary, images = _compare(paired, factors, data)
             results.append(
                 "people_vs_machines", pd.DataFrame([{"machine": name} | summary | {"matched_by": matched_by}])
@@ -134,9 +134,9 @@ def _along_the_axis(panel: Panel, is_model: Any, data: Answers) -> dict[str, obj
         peaks, curve_r = peak_difference(people, model), float(correlation(people.observed, model.observed))
         draws = correlation(people.draws, model.draws)
         curve_interval = curve_interval if math.isnan(curve_r) else interval(draws[~np.isnan(draws)])
-        scores = centroid_scores(panel, axis, [])
+        scores = centroid_scores(replace(panel, totals=panel.totals - data.lowest * panel.showings), axis, [])
         known = np.isfinite(scores.values[:, 0])
-        if panel.means.min() >= 0 and known[is_model].all() and known.sum() > 2:
+        if panel.means.min() >= data.lowest and known[is_model].all() and known.sum() > 2:
             groups = Predictors.of_groups(is_model[known].astype(int))
             shift = test_of(scores.of(known), groups, np.array([[-1.0, 1.0]]))
     named = {"first_peak": "people_peak", "second_peak": "machine_peak", "octaves": "peak_difference_octaves"}

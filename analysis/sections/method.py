@@ -7,11 +7,12 @@ import pandas as pd
 from pareidolab._version import __version__
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
-from pareidolab.analysis.report.wording import exclusion_sentence, level_name, series
+from pareidolab.analysis.report.wording import exclusion_sentence, series
 from pareidolab.analysis.results import Results
+from pareidolab.analysis.stats.classification import SHUFFLES
 from pareidolab.analysis.stats.panel import DRAWS
 from pareidolab.console import plural
-from pareidolab.design import Factor
+from pareidolab.design import Design, Factor, level_name
 from pareidolab.settings.common import AnalysisSettings
 
 MOST_LEVELS_LISTED = 6
@@ -77,7 +78,11 @@ def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
     sentences = [
         f"The design {'crossed' if len(varied) > 1 else 'varied'} {series(list(map(_levels, varied)))}." * bool(varied),
         f"All trials had the same {series(list(map(_levels, constant)))}." * bool(constant),
-        circumstances.stimuli.describe() if circumstances.stimuli else "",
+        *_arrangement(circumstances.design),
+        circumstances.stimuli.describe([factor.name for factor in data.design.factors])
+        if circumstances.stimuli
+        else "",
+        *_timing(circumstances.design, data),
     ]
     if len(data.people):
         lengths = data.people.groupby("participant").size().tolist()
@@ -86,12 +91,48 @@ def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
         sentences.append(f"{who} {task}, and {each}contributed {_span(lengths)} analysed trials.")
     for fov in ("full", "half"):
         degrees = [own.image_deg for own in circumstances.apparatus if own.fov == fov]
-        if degrees and None not in degrees:
+        if degrees and None not in degrees and not (data.design.size_deg or data.design.varies("size_deg")):
             sentences.append(f"At {fov} field the image spanned {_span([value for value in degrees if value], 1)}°.")
     if circumstances.apparatus:
         calibrated, sessions = sum(own.calibrated for own in circumstances.apparatus), len(circumstances.apparatus)
         sentences.append(f"The display was gamma-corrected in {calibrated} of {plural(sessions, 'session')}.")
     return sentences
+
+
+def _arrangement(design: Design | None) -> list[str]:
+    if design is None:
+        return []
+    between = [_levels(factor) for factor in design.factors if factor.role == "between"]
+    blocked = [factor.label for factor in design.blocked_factors]
+    return [
+        f"Participants were assigned in turn to one level of {series(between)}." * bool(between),
+        f"Trials were blocked by {series(blocked)}, in orders from a balanced Latin square." * bool(blocked),
+    ]
+
+
+def _timing(design: Design | None, data: Answers) -> list[str]:
+    if design is None or not (design.records_timing or design.size_deg):
+        return []
+
+    def lasting(name: str) -> str:
+        return "the time of its condition" if design.varies(name) else f"{1000 * getattr(design.timing, name):g} ms"
+
+    steps = [f"a fixation cross for {lasting('fixation_s')}"] * design.is_timed("fixation_s")
+    steps.append(
+        f"the image for {lasting('exposure_s')}" if design.is_timed("exposure_s") else "the image until the answer"
+    )
+    steps += [f"a mask of its phase-scrambled self for {lasting('mask_s')}"] * design.is_timed("mask_s")
+    measured = (
+        1000 * data.people.loc[data.people["missed_frames"].notna(), "measured_exposure_s"]
+        if design.records_timing
+        else []
+    )
+    return [
+        f"Each trial showed {series(steps)}.",
+        f"Measured exposures were {_span(list(measured))} ms." if len(measured) else "",
+        f"Answers were taken for {lasting('deadline_s')} from the onset." * design.is_timed("deadline_s"),
+        f"The image's longer side spanned {design.size_deg:g}°." * bool(design.size_deg),
+    ]
 
 
 def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
@@ -101,7 +142,11 @@ def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
         )
         for name, trials in data.machines.groupby("observer")
     ]
-    return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}."] if described else []
+    if not described:
+        return []
+    has_boxes = any("threshold" in own or "min_neighbors" in own for own in circumstances.machines.values())
+    rule = data.design.response.rule_for_detectors * has_boxes
+    return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}.", rule]
 
 
 def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> list[str]:
@@ -134,6 +179,18 @@ def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> li
                 f"It was located on a lightly smoothed cubic spline over {scale}. Its interval came from {DRAWS:,} "
                 f"bootstrap samples of {units}, and allowed for the spacing of the levels and for a lopsided curve."
             )
+    if "signal_detection" in results.tables:
+        sentences.append(
+            "For d′ and the criterion, half a trial was added to each count of yes and of no (Hautus, 1995)."
+        )
+    if "contrast_thresholds" in results.tables:
+        sentences.append("A threshold was the contrast at which d′ reached 1, by linear interpolation.")
+    if "click_agreement" in results.tables:
+        sentences.append("Chance for clicks was the same person's clicks on the other images of that cell.")
+    if "classification_tests" in results.tables:
+        sentences.append(
+            f"Classification images were tested by their largest |z| in {SHUFFLES} reshuffles over images."
+        )
     if "people_vs_machines" in results.tables:
         sentences.append("Models and participants were compared on single images by ranks within each cell.")
     return [*sentences, f"The analysis used pareidolab {__version__}."]

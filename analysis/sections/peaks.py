@@ -69,7 +69,7 @@ def _each_person(data: Answers) -> list[tuple[str, Panel]]:
 
 
 def _add_condition_peaks(results: Results, data: Answers, axis: Factor) -> None:
-    splits = [factor.name for factor in data.conditions] + [name for name in data.groupings if name != "fov"]
+    splits = [factor.name for factor in data.conditions if not factor.is_signal] + data.compared
     for name in splits:
         for level, trials in data.tested[data.tested[name] != ""].groupby(name):
             curve = resample_all(data.panel_of(trials), axis, data.seed)

@@ -7,11 +7,14 @@ import pandas as pd
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.exclusion import count_exclusions
+from pareidolab.analysis.reading.trial_table import with_other_columns
 from pareidolab.analysis.report.wording import cell_name
 from pareidolab.analysis.results import Results, TableView
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
 from pareidolab.roster.judge import Roster
+from pareidolab.roster.reading.schema import DIVISIONS
+from pareidolab.roster.reading.trials import MOST_LEVELS_OF_A_CONDITION
 from pareidolab.roster.unlike import changes
 from pareidolab.settings.common import AnalysisSettings
 
@@ -34,8 +37,11 @@ def add_quality(
             f"accepts answers up to {data.highest_answer}. All of them count."
         )
     _note_gaps(results, data)
+    _note_timing(results, data)
+    _note_unmodelled(results, data, roster)
     cap = data.highest_answer if is_count else math.nan
-    table = quality_table(data.trials, circumstances.planned_trials, data.cell_columns, _empty_cells(data), cap)
+    trials = data.trials.assign(response=data.trials["response"] - data.lowest)
+    table = quality_table(trials, circumstances.planned_trials, data.cell_columns, _empty_cells(data), cap)
     results.append("quality", table)
     shown = [name for name in table if is_count or name != "at_cap_share"]
     results.show(TableView("quality", "Each person's data. Flags remove nobody.", "Data quality", shown, is_open=False))
@@ -81,6 +87,32 @@ def _note_gaps(results: Results, data: Answers) -> None:
         )
     elif data.people.groupby(["participant", *data.cell_columns])["image"].nunique().max() == 1:
         results.note("Each person saw one image in each cell, so the results may not hold for other images.")
+
+
+def _note_timing(results: Results, data: Answers) -> None:
+    if "missed_frames" in data.people and len(missed := data.people[data.people["missed_frames"].abs() > 0]):
+        timed = int(data.people["missed_frames"].count())
+        results.note(
+            f"The exposure was a frame or more off in {len(missed):,} of {plural(timed, 'timed trial')}, of "
+            f"{listing(sorted(set(missed['participant'])), 8)}. They are kept, and trials.csv has their missed_frames."
+        )
+
+
+def _note_unmodelled(results: Results, data: Answers, roster: Roster) -> None:
+    people = with_other_columns(data.trials, roster).loc[data.people.index]
+    divisions = [name for name in DIVISIONS if name in people and name not in roster.schema.columns]
+    names = []
+    for name in [name for name in [*divisions, *roster.other_columns] if name in people]:
+        known = people[people[name] != ""]
+        varies = known.groupby("participant")[name].nunique().gt(1).any()
+        follows_the_cells = data.cell_columns and known.groupby(data.cell_columns)[name].nunique().max() == 1
+        if varies and not follows_the_cells and known[name].nunique() <= MOST_LEVELS_OF_A_CONDITION:
+            names.append(name)
+    if names:
+        results.note(
+            f"Varies within people, and was not modelled: {listing(names, 12)}. If one is a condition, add it, as in "
+            f"--within {names[0]}"
+        )
 
 
 def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.panel import Indices, Values, ratio
+
+FEWEST_FOR_RETEST = 5
 
 
 def centre_within(values: Values, strata: Indices) -> Values:
@@ -57,3 +60,20 @@ def reliability(centred: Values, image_sets: Indices) -> float:
             alphas.append(cronbach_alpha(scores)[0])
             sizes.append(len(scores))
     return float(np.average(alphas, weights=sizes)) if alphas else math.nan
+
+
+def retest(scores: pd.DataFrame) -> dict[str, float]:
+    """ICC(A,1) of scores (units, sessions): how far one session gives the very values of another."""
+    from pingouin import intraclass_corr
+
+    complete = scores.dropna().reset_index(drop=True)
+    if len(complete) < FEWEST_FOR_RETEST:
+        raise Unsupported(f"it needs {FEWEST_FOR_RETEST} or more people with every session.")
+    if complete.std().max() < 1e-9:
+        raise Unsupported("everyone has the same score.")
+    long = complete.rename_axis(index="unit", columns="session").stack().rename("score").reset_index()
+    with np.errstate(all="ignore"):
+        _, absolute_agreement, *_ = intraclass_corr(long, "unit", "session", "score").to_dict("records")
+    # The column's name differs between pingouin's versions.
+    low, high = next(value for name, value in absolute_agreement.items() if str(name).startswith("CI95"))
+    return {"estimate": absolute_agreement["ICC"], "ci_low": low, "ci_high": high, "n": len(complete)}

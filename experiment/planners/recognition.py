@@ -11,7 +11,7 @@ from pareidolab.experiment.plan import Plan, Step, Text, Trial
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.recognition import VIEWS
-from pareidolab.responses.base import digit_keys
+from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.responses.choice import Choice
 from pareidolab.settings.recognition import RecognitionSettings
 
@@ -55,13 +55,14 @@ class RecognitionPlanner:
         shuffled = [trials[int(index)] for trials in phases.values() for index in rng.permutation(len(trials))[:length]]
         return [{"trial": number} | trial for number, trial in enumerate(shuffled, start=1)]
 
-    def plan(self, schedule: Sequence[Row], participant: str) -> Plan:
+    def plan(self, schedule: Sequence[Row], participant: str, stimuli: Sequence[Stimulus] = ()) -> Plan:
         steps: list[Step] = []
         for phase, trials in groupby(schedule, key=lambda trial: trial["phase"]):
             instructions, timing, response = self._phase(phase)
             steps.append(Text(instructions))
-            steps += [Trial(planned, timing, response, exposure_column="exposure_s") for planned in trials]
-        return Plan(steps)
+            column = "exposure_s" if timing.exposure_s else ""
+            steps += [Trial(planned, timing, response, exposure_column=column) for planned in trials]
+        return Plan([steps])
 
     def _phase(self, name: str) -> tuple[str, Timing, Choice | None]:
         session, text = self.settings.session, self.settings.text
@@ -70,6 +71,10 @@ class RecognitionPlanner:
             return text.instructions, timed, None
         self_paced = Timing(blank_s=session.blank_s)
         if name == "rating":
-            return text.rating, self_paced, Choice(answers=digit_keys(range(1, 4)))
-        named = text.test.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
-        return named, self_paced, Choice(answers={session.old_key: "old", session.new_key: "new"})
+            return text.rating, self_paced, Choice(answers=digit_keys(range(1, 4)), reminder=text.rating_keys)
+        instructions, reminder = (
+            words.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
+            for words in (text.test, text.test_keys)
+        )
+        answers: dict[str, Answer] = {session.old_key: "old", session.new_key: "new"}
+        return instructions, self_paced, Choice(answers=answers, reminder=reminder)

@@ -19,6 +19,8 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.psychopy.scaling import MENDS
 from pareidolab.experiment.psychopy.screen import Screen, open_screen
+from pareidolab.experiment.psychopy.trigger import trigger_of
+from pareidolab.experiment.psychopy.widgets import has_legend
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.settings.common import TextSettings
@@ -26,6 +28,7 @@ from pareidolab.study import StudyFolder
 
 NEEDED_MB = 5
 SILENCE_S = 10
+MOST_ROUNDING = 0.05
 
 
 class Caution(Exception):
@@ -92,10 +95,27 @@ def check_size(screen: Screen, image_px: int) -> str:
 def check_sync(screen: Screen) -> str:
     if not screen.vertical_sync:
         raise Caution(
-            f"the screen has no vertical sync ({1 / screen.frame_s:.0f} frames a second), so onsets can be a "
+            f"the screen has no vertical sync ({1 / screen.flip_s:.0f} frames a second), so onsets can be a "
             "frame off. Turn it on in the graphics driver, and use no remote desktop or virtual machine."
         )
     return f"frames wait for the screen, at {1 / screen.frame_s:.1f} Hz"
+
+
+def check_exposures(screen: Screen, exposures_s: Sequence[float]) -> str:
+    frames = {wanted: screen.frames_in(wanted) for wanted in exposures_s}
+    finding = "; ".join(
+        f"{wanted:g} s is {plural(n, 'frame')} ({n * screen.frame_s:.3f} s)" for wanted, n in frames.items()
+    )
+    if not screen.vertical_sync:
+        raise Untested("without vertical sync there are no whole frames.")
+    if any(abs(n * screen.frame_s / wanted - 1) > MOST_ROUNDING for wanted, n in frames.items()):
+        raise Caution(f"this screen cannot show every exposure as it is asked for: {finding}.")
+    return finding
+
+
+def check_trigger(study: StudyFolder) -> str:
+    trigger_of(study)
+    return f"{study.crossed.trial.trigger} can be imported. It was not called: run a pilot for that"
 
 
 def check_keys(screen: Screen) -> str:
@@ -142,6 +162,10 @@ def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], 
         Verdict.of("disk", lambda: check_disk(study.sessions)),
         Verdict.of("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli())),
     ]
+    design = study.design
+    if design.has_trigger:
+        verdicts.append(Verdict.of("trigger", lambda: check_trigger(study)))
+    largest_deg = max(map(float, design.levels_of("size_deg") or [design.size_deg]))
     display, image_px = study.settings.display, study.settings.stimuli.size_px
     on_screen: dict[str, Callable[[Screen], str]] = {
         "pixels": check_pixels,
@@ -150,8 +174,12 @@ def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], 
         "sync": check_sync,
         "keyboard": check_keys,
     }
+    if exposures := [float(level) for level in design.levels_of("exposure_s") or [design.timing.exposure_s] if level]:
+        on_screen["exposure"] = partial(check_exposures, exposures_s=exposures)
     try:
-        with open_screen(display, TextSettings(), display.fov, image_px, windowed) as screen:
+        with open_screen(
+            display, TextSettings(), display.fov, image_px, windowed, has_legend(study.settings), largest_deg
+        ) as screen:
             verdicts += [Verdict.of(name, partial(check, screen)) for name, check in on_screen.items()]
             return verdicts, screen.apparatus().record()
     except UserError as error:

@@ -26,13 +26,13 @@ def ask_participant(study: StudyFolder, request: Request) -> Request | None:
     sessions = roster_of([study.sessions, study.pilots], study.design).sessions
     known = {(id_key(session.participant), session.pilot) for session in sessions}
     unfinished = [
-        f"{session.participant} ({'pilot, ' * session.pilot}{session.done} of {session.total})"
+        f"{session.participant} ({'pilot, ' * session.pilot}{session.due})"
         for session in sessions
         if session.total and session.done < session.total and (request.pilot or not session.pilot)
     ]
     asks_to_accept = False
     note = f"Unfinished: {listing(unfinished)}. Type an ID from these to go on with it." if unfinished else ""
-    while answer := _show(request, study.settings.display.fov, note, asks_to_accept):
+    while answer := _show(request, study, note, asks_to_accept):
         request = answer
         try:
             answer = replace(answer, participant=checked_id(answer.participant))
@@ -49,7 +49,7 @@ def ask_participant(study: StudyFolder, request: Request) -> Request | None:
     return None
 
 
-def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -> Request | None:
+def _show(request: Request, study: StudyFolder, note: str, asks_to_accept: bool) -> Request | None:
     from psychopy import gui
 
     dialog = gui.Dlg(title="pareidolab pilot" if request.pilot else "pareidolab session", alwaysOnTop=True)
@@ -60,7 +60,14 @@ def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -
     genders = list(dict.fromkeys([*GENDERS, stated_gender]))
     dialog.addField("participant", request.participant, label="Participant ID").setFocus()
     dialog.addField("gender", stated_gender, choices=genders, label="Gender")
-    dialog.addField("fov", request.fov or default_fov, choices=list(SCREEN_SHARE), label="Field of view")
+    design = study.design
+    if design.has_one_fov:
+        offered = request.fov or study.settings.display.fov
+        dialog.addField("fov", offered, choices=list(SCREEN_SHARE), label="Field of view")
+    for field in design.asked:
+        choices = [NOT_GIVEN, *field.levels] if field.levels else None
+        given = request.fields.get(field.name) or (NOT_GIVEN if choices else "")
+        dialog.addField(f"field {field.name}", given, choices=choices, label=html.escape(field.title))
     # The Runner's Pilot switch can flip back unnoticed, so the choice is shown here.
     dialog.addField("kind", PILOT if request.pilot else REAL, choices=[REAL, PILOT], label="This run is a")
     if asks_to_accept:
@@ -70,6 +77,7 @@ def _show(request: Request, default_fov: str, note: str, asks_to_accept: bool) -
         return None
     gender = None if answers["gender"] == NOT_GIVEN else answers["gender"]
     accepted = bool(answers["accept"]) if asks_to_accept else request.accept_changes
-    return Request(
-        answers["participant"], gender, answers["fov"], request.seed_group, answers["kind"] == PILOT, accepted
-    )
+    typed = {field.name: str(answers[f"field {field.name}"]) for field in design.asked}
+    fields = {**request.fields, **{name: "" if value == NOT_GIVEN else value for name, value in typed.items()}}
+    fov = answers["fov"] if design.has_one_fov else request.fov
+    return Request(answers["participant"], gender, fov, request.seed_group, answers["kind"] == PILOT, accepted, fields)

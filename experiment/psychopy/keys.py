@@ -1,4 +1,4 @@
-"""Key presses with hardware times, each once, and only those meant for our window."""
+"""Key presses with hardware times, and clicks: each once, and only those meant for our window."""
 
 import math
 import re
@@ -14,6 +14,9 @@ from pareidolab.experiment.psychopy.focus import Focus
 from pareidolab.experiment.psychopy.screen import Screen
 
 POLL_S = 0.001
+# Windows may sleep this much too long.
+SLEEP_STEP_S = 0.02
+LEFT_BUTTON, RIGHT_BUTTON = "left button", "right button"
 BACKEND = "ptb"
 # By the window's names. The back end does not report every other key, such as those for volume.
 ORDINARY_KEY = re.compile(r"[A-Z]|_\d|NUM_\d|SPACE|ESCAPE|LEFT|RIGHT")
@@ -35,8 +38,11 @@ class StopRequested(Exception):
 
 @dataclass(frozen=True)
 class Press:
+    """A click's `place` is in the window's own pixels, from its top left."""
+
     name: str
     time_s: float
+    place: tuple[float, float] = (math.nan, math.nan)
 
 
 class DeadKeyboard(UserError):
@@ -67,6 +73,7 @@ class Keys:
         self.device = _open_keyboard()
         self.now = clock.getTime
         self.epoch_s = logging.defaultClock.getLastResetTime()
+        self.screen = screen
         self.handle = screen.window.winHandle
         self.focus = Focus(self.handle, bool(screen.window.fullscr), screen.show_focus_notice)
         self.waiting: deque[Press] = deque()
@@ -77,7 +84,11 @@ class Keys:
         self._only_window_heard_s = math.inf
         # Keys from before the back end began to listen are no evidence against it.
         self.handle.dispatch_events()
-        self.handle.push_handlers(on_close=lambda: self.request_stop("window closed"), on_key_press=self._window_heard)
+        self.handle.push_handlers(
+            on_close=lambda: self.request_stop("window closed"),
+            on_key_press=self._window_heard,
+            on_mouse_press=self._clicked,
+        )
 
     def request_stop(self, reason: str) -> bool:
         """Safe in a signal handler: the stop happens at the next wait, never in the middle of a write."""
@@ -87,16 +98,25 @@ class Keys:
     def wait(self, names: Collection[str], after_s: float, until_s: float = math.inf) -> Press | None:
         """The first of these keys to go down after `after_s`, or None when `until_s` has come."""
         while True:
+            asked_s = self.now()
             self._poll()
-            while self.waiting:
+            while self.waiting and self.waiting[0].time_s <= until_s:
                 press = self.waiting.popleft()
                 if press.name in names and press.time_s >= after_s:
                     return press
             if self.stop_reason:
                 raise StopRequested(self.stop_reason)
-            if self.now() >= until_s:
+            if asked_s >= until_s:
                 return None
-            time.sleep(POLL_S)
+            if until_s - self.now() > SLEEP_STEP_S:
+                time.sleep(POLL_S)
+
+    def idle(self, until_s: float) -> None:
+        """Does nothing else until then. What is pressed meanwhile keeps its time, and waits."""
+        while (left_s := until_s - self.now()) > 0:
+            if left_s > SLEEP_STEP_S:
+                self.handle.dispatch_events()
+                time.sleep(POLL_S)
 
     def _poll(self) -> None:
         from psychopy import event
@@ -118,6 +138,14 @@ class Keys:
                 self.waiting.append(Press(key.name, key.tDown + self.epoch_s))
         if asked_s - self._only_window_heard_s > MOST_APART_S:
             raise DeadKeyboard("The window heard a key that PsychoPy's timed keyboard did not")
+
+    def _clicked(self, x: int, y: int, button: int, modifiers: int) -> None:
+        from pyglet.window import mouse
+
+        name = {mouse.LEFT: LEFT_BUTTON, mouse.RIGHT: RIGHT_BUTTON}.get(button)
+        # The click that brings the window back is no answer.
+        if name and not self.focus.is_elsewhere() and time.monotonic() - self.focus.returned_s > HELD_KEY_S:
+            self.waiting.append(Press(name, self.now(), self.screen.place_of_pointer(x, y)))
 
     def _window_heard(self, symbol: int, modifiers: int) -> None:
         from pyglet.window.key import symbol_string

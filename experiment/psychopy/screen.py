@@ -1,7 +1,8 @@
 """The PsychoPy window: images drawn pixel for pixel, text, and a record of the apparatus."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +14,7 @@ from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.experiment.psychopy.scaling import ask_for_true_pixels, system_rescales
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.images import Pixels
-from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing, shown_px
+from pareidolab.geometry import SCREEN_SHARE, Fov, Placement, Viewing, shown_px
 from pareidolab.settings.common import DisplaySettings, TextSettings
 
 SMALLEST_WINDOW_PX = 600
@@ -21,12 +22,25 @@ TEXT_HEIGHT = 0.032
 FRAMES_TO_TIME = 12
 SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "software", "gdi generic", "basic render", "swiftshader")
 NOTICE_Y = 0.42
+CROSS_ARM = 0.015
+# What is left for the image where keys or a scale stay below it.
+SHARE_ABOVE_A_LEGEND = 0.78
+# Times are rounded to such frames where the screen has no vertical sync.
+NOMINAL_FRAME_S = 1 / 60
 
 
 @contextmanager
 def open_screen(
-    display: DisplaySettings, text: TextSettings, fov: Fov, image_px: int, windowed: bool
+    display: DisplaySettings,
+    text: TextSettings,
+    fov: Fov,
+    image_px: int,
+    windowed: bool,
+    has_legend: bool = False,
+    largest_deg: float = 0,
 ) -> Iterator["Screen"]:
+    """`largest_deg` is the size of the largest image, if sizes are in degrees."""
+    share = SHARE_ABOVE_A_LEGEND if has_legend else 1
     screens = list_screens()
     if display.screen >= len(screens):
         raise UserError(f"display.screen = {display.screen}, but the screens here are 0 to {len(screens) - 1}.")
@@ -34,7 +48,7 @@ def open_screen(
 
     width, height = screen_size = screens[display.screen]
     if windowed:
-        height = min(height, max(image_px, SMALLEST_WINDOW_PX))
+        height = height if largest_deg else min(height, max(math.ceil(image_px / share), SMALLEST_WINDOW_PX))
         width = min(width, height * 5 // 4)
     window = visual.Window(
         (width, height),
@@ -48,7 +62,7 @@ def open_screen(
         autoLog=False,
     )
     try:
-        yield Screen(window, display, text, fov, screen_size, image_px if windowed else None)
+        yield Screen(window, display, text, fov, screen_size, image_px if windowed else None, share, largest_deg)
     finally:
         window.close()
 
@@ -78,7 +92,7 @@ def _notice(window: Any, text: TextSettings, width: float) -> list[Any]:
 
 
 class Screen:
-    """A full-field image is as high as the window, or `field_px` if that is given and fits."""
+    """A full-field image is `share` of the window's height, or `field_px` if that is given and fits."""
 
     def __init__(
         self,
@@ -88,40 +102,82 @@ class Screen:
         fov: Fov,
         screen_size: tuple[int, int],
         field_px: int | None = None,
+        share: float = 1,
+        largest_deg: float = 0,
     ) -> None:
         from psychopy import visual
 
         self.window = window
         self.display = display
         self.fov = fov
+        self.words = text
+        self.ink = "black" if display.background > 150 else "white"
         # On HiDPI screens the framebuffer has more pixels than the window's nominal size.
         self.width_px, self.height_px = (int(side) for side in window.frameBufferSize)
-        density = self.height_px / int(window.clientSize[1])
-        self.screen_px = round(screen_size[0] * density), round(screen_size[1] * density)
-        self.side_px = shown_px(min(self.width_px, self.height_px, field_px or self.height_px), fov)
+        self.density = self.height_px / int(window.clientSize[1])
+        self.screen_px = round(screen_size[0] * self.density), round(screen_size[1] * self.density)
         self.calibration = read_calibration(display, self.screen_px)
+        self.room_px = min(self.width_px, round(share * self.height_px))
+        self.field_px = min(self.room_px, field_px or self.room_px)
+        self.side_px = self.side_for(fov, largest_deg)
         grey = self.calibration.linearise(np.full((1, 1, 3), display.background, np.uint8))
         window.setColor(grey[0, 0].tolist(), "rgb255")
         window.mouseVisible = False
-        self.image = visual.ImageStim(
-            window, units="norm", interpolate=display.interpolation == "linear", autoLog=False
+        self.image, self.mask = (
+            visual.ImageStim(window, units="norm", interpolate=display.interpolation == "linear", autoLog=False)
+            for _ in range(2)
         )
-        self.text = visual.TextStim(
-            window,
-            font=text.font,
-            height=TEXT_HEIGHT,
-            wrapWidth=0.9 * min(1.2, self.width_px / self.height_px),
-            color="black" if display.background > 150 else "white",
-            languageStyle=text.direction,
-            autoLog=False,
+        self.placement = Placement(0, 0, 1, 1, (1, 1))
+        arms = [(-CROSS_ARM, 0), (CROSS_ARM, 0), (0, 0), (0, CROSS_ARM), (0, -CROSS_ARM)]
+        self.cross = visual.ShapeStim(
+            window, vertices=arms, closeShape=False, lineColor=self.ink, fillColor=None, lineWidth=2, autoLog=False
         )
+        self.text = self.label("", (0, 0), TEXT_HEIGHT)
+        # They are drawn with everything but text.
+        self.legend: list[Any] = []
         self._notice = _notice(window, text, self.text.wrapWidth)
-        self._shows_notice = False
-        self._showing: Any = None
+        self._shows_notice = self._needs_pointer = False
+        self._showing: tuple[Any, ...] = ()
+        self._prepared: tuple[Any, ...] | None = None
         window.winHandle.activate()
-        self.frame_s = self._frame_interval_s(pause_s=0)
+        self.flip_s = self._frame_interval_s(pause_s=0)
         self.vertical_sync = self._waits_for_the_screen()
+        self.frame_s = self.flip_s if self.vertical_sync else NOMINAL_FRAME_S
+        # A flip waits for the next frame, so it is asked for within the frame before the one that it is meant for.
+        self.lead_s = (0.6 if self.vertical_sync else 0.5) * self.flip_s
         self.rescaled_by_system = system_rescales(display.screen, self.screen_px)
+
+    def label(self, words: str, place: tuple[float, float], height: float, width: float | None = None) -> Any:
+        from psychopy import visual
+
+        width = width or 0.9 * min(1.2, self.width_px / self.height_px)
+        look = {"font": self.words.font, "color": self.ink, "languageStyle": self.words.direction}
+        return visual.TextStim(self.window, words, pos=place, height=height, wrapWidth=width, autoLog=False, **look)
+
+    def side_for(self, fov: Fov, size_deg: float) -> int:
+        if not size_deg:
+            return shown_px(self.field_px, fov)
+        height_cm, distance_cm = self.calibration.screen_height_cm, self.calibration.distance_cm
+        if not height_cm or not distance_cm:
+            raise UserError("size_deg needs screen_height_cm and distance_cm under [display], or a monitor with both.")
+        side_px = Viewing(height_cm, distance_cm, self.screen_px[1]).px_of(size_deg)
+        if side_px > self.room_px:
+            most_deg = Viewing(height_cm * self.room_px / self.screen_px[1], distance_cm).image_deg("full")
+            raise UserError(
+                f"size_deg = {size_deg:g} does not fit: from {distance_cm:g} cm there is room for {most_deg:.1f}°."
+            )
+        return side_px
+
+    def frames_in(self, duration_s: float) -> int:
+        return max(1, round(duration_s / self.frame_s))
+
+    def place_of_pointer(self, x: int, y: int) -> tuple[float, float]:
+        """The middle of the point that pyglet reports, whose y is 1 in the bottom row."""
+        return (x + 0.5) * self.density, self.height_px - (y - 0.5) * self.density
+
+    def in_heights(self, place: tuple[float, float]) -> tuple[float, float]:
+        """From the window's centre, and upwards."""
+        return (place[0] - self.width_px / 2) / self.height_px, 0.5 - place[1] / self.height_px
 
     def _frame_interval_s(self, pause_s: float) -> float:
         flips = []
@@ -130,7 +186,7 @@ class Screen:
             until_s = time.perf_counter() + pause_s
             while time.perf_counter() < until_s:
                 pass
-            flips.append(self.show_grey())
+            flips.append(self.show())
         return float(np.median(np.diff(flips)))
 
     def _waits_for_the_screen(self) -> bool:
@@ -139,24 +195,56 @@ class Screen:
 
         if any(name in gl_info.get_renderer().lower() for name in SOFTWARE_RENDERERS):
             return False
-        pause_s = 0.4 * self.frame_s
-        return self._frame_interval_s(pause_s) < self.frame_s + pause_s / 2
+        pause_s = 0.4 * self.flip_s
+        return self._frame_interval_s(pause_s) < self.flip_s + pause_s / 2
 
-    def load(self, pixels: Pixels, side_px: int | None = None) -> None:
-        """Make this the image that `show_image` draws, centred on whole pixels."""
-        side_px = side_px or self.side_px
-        self._showing = None
-        # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
-        self.image.image = Image.fromarray(self.calibration.linearise(pixels))
-        self.image.size = (2 * side_px / self.width_px, 2 * side_px / self.height_px)
-        self.image.pos = (
-            -((self.width_px - side_px) % 2) / self.width_px,
-            (self.height_px - side_px) % 2 / self.height_px,
-        )
+    def load(self, pixels: Pixels, side_px: int | None = None, mask: Pixels | None = None) -> None:
+        """Makes these what `image` and `mask` draw."""
+        self._showing = ()
+        at = Placement.centred(pixels.shape, side_px or self.side_px, (self.width_px, self.height_px))
+        self.placement = at
+        for layer, own in ((self.image, pixels), (self.mask, mask)):
+            if own is not None:
+                # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
+                layer.image = Image.fromarray(self.calibration.linearise(own))
+                layer.size = (2 * at.width / self.width_px, 2 * at.height / self.height_px)
+                layer.pos = (
+                    (2 * at.left + at.width) / self.width_px - 1,
+                    1 - (2 * at.top + at.height) / self.height_px,
+                )
 
-    def show_image(self) -> float:
-        """Each `show` returns the time of its flip, on the keyboard's clock."""
-        return self._show(self.image)
+    def prepare(self, *layers: Any) -> None:
+        """Draws what the next flip shows."""
+        from pyglet.gl import glFinish
+
+        if self._prepared is not None:
+            self.window.clearBuffer()
+        self._prepared = layers
+        for layer in [*layers, *self.legend * (self.text not in layers), *self._notice * self._shows_notice]:
+            layer.draw()
+        glFinish()
+
+    def flip(self, at_flip: Callable[[], None] = lambda: None) -> float:
+        """Returns its time, on the keyboard's clock."""
+        from psychopy import clock
+
+        flipped: list[float] = []
+        self._showing, self._prepared = self._prepared or (), None
+        self.window.callOnFlip(lambda: flipped.append(clock.getTime()))
+        self.window.callOnFlip(at_flip)
+        self.window.flip()
+        return flipped[0]
+
+    def show(self, *layers: Any) -> float:
+        self.prepare(*layers)
+        return self.flip()
+
+    def redraw(self) -> None:
+        """What is on the screen, without losing what has been prepared."""
+        prepared = self._prepared
+        self.show(*self._showing)
+        if prepared is not None:
+            self.prepare(*prepared)
 
     def show_text(self, message: str) -> float:
         self.text.text = message
@@ -165,28 +253,18 @@ class Screen:
         overflow = self.text.boundingBox[1] / (0.9 * self.window.clientSize[1])
         if overflow > 1:
             self.text.height = TEXT_HEIGHT / overflow
-        return self._show(self.text)
+        return self.show(self.text)
 
-    def show_grey(self) -> float:
-        return self._show(None)
+    def show_pointer(self, shown: bool) -> None:
+        if shown != self._needs_pointer:
+            self._needs_pointer = self.window.mouseVisible = shown
 
     def show_focus_notice(self, shown: bool) -> None:
         """Over whatever is on the screen, with the pointer that is needed to click."""
         if shown != self._shows_notice:
-            self._shows_notice = self.window.mouseVisible = shown
-            self._show(self._showing)
-
-    def _show(self, content: Any) -> float:
-        from psychopy import clock
-
-        self._showing = content
-        for layer in [content, *(self._notice if self._shows_notice else ())]:
-            if layer is not None:
-                layer.draw()
-        flipped: list[float] = []
-        self.window.callOnFlip(lambda: flipped.append(clock.getTime()))
-        self.window.flip()
-        return flipped[0]
+            self._shows_notice = shown
+            self.window.mouseVisible = shown or self._needs_pointer
+            self.redraw()
 
     def read_back(self, pixels: Pixels) -> Pixels:
         """What the graphics card draws for this square image at 1:1, without showing it."""
@@ -196,7 +274,7 @@ class Screen:
         frame = np.asarray(self.window.getMovieFrame(buffer="back"))
         self.window.movieFrames.clear()
         self.window.clearBuffer()
-        top, left = (self.height_px - side) // 2, (self.width_px - side) // 2
+        top, left = self.placement.top, self.placement.left
         return frame[top : top + side, left : left + side]
 
     def apparatus(self) -> Apparatus:
@@ -224,7 +302,7 @@ class Screen:
             luminance_cd_m2=calibration.luminance_cd_m2,
             gamma=calibration.gamma,
             calibrated=calibration.gamma is not None,
-            frame_rate_hz=round(1 / self.frame_s, 1),
+            frame_rate_hz=round(1 / self.flip_s, 1),
             vertical_sync=self.vertical_sync,
             rescaled_by_system=self.rescaled_by_system,
             renderer=gl_info.get_renderer(),

@@ -9,11 +9,13 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.plan import planner_of
+from pareidolab.experiment.plan import Trial, planner_of
 from pareidolab.experiment.psychopy.checks import check_disk, check_pixels, check_stimuli
 from pareidolab.experiment.psychopy.keys import BACKEND, DeadKeyboard, Keys, StopRequested
 from pareidolab.experiment.psychopy.player import WindowPlayer
 from pareidolab.experiment.psychopy.screen import open_screen
+from pareidolab.experiment.psychopy.trigger import trigger_of
+from pareidolab.experiment.psychopy.widgets import has_legend
 from pareidolab.experiment.record.enrol import Request, enrolled
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.apparatus import Apparatus
@@ -29,27 +31,37 @@ def run_session(study: StudyFolder, request: Request, windowed: bool = False) ->
     request = replace(request, participant=checked_id(request.participant))
     settings = study.settings
     check_disk(request.folder(study))
+    trigger = trigger_of(study)
     with enrolled(study, request) as recorder:
-        plan = planner_of(settings).plan(recorder.sidecar.trial_order, recorder.sidecar.participant)
-        scheduled = {trial["stimulus"] for trial in recorder.sidecar.trial_order}
-        stimuli = {s.name: s for s in study.current_stimuli() if s.name in scheduled}
+        sidecar, manifest = recorder.sidecar, study.current_stimuli()
+        plan = planner_of(settings).plan(sidecar.trial_order, sidecar.participant, manifest)
+        scheduled = {step.stimulus for step in plan.after(recorder.done, "") if isinstance(step, Trial)}
+        stimuli = {stimulus.name: stimulus for stimulus in manifest if stimulus.name in scheduled}
         check_stimuli(study.stimuli, list(stimuli.values()))
 
         @lru_cache(maxsize=2)
         def read_stimulus(name: str) -> Pixels:
             return plan.own_images[name] if name in plan.own_images else stimuli[name].read(study.stimuli)
 
-        fov = recorder.sidecar.observer["fov"]
-        first_sitting = recorder.sidecar.apparatus if recorder.done else None
+        fov = sidecar.observer.get("fov", "full")
+        first_sitting = sidecar.apparatus if recorder.done else None
         field_px = round(first_sitting.field_px) if first_sitting else settings.stimuli.size_px
-        with open_screen(settings.display, settings.text, fov, field_px, windowed) as screen:
+        largest_deg = max(trial.size_deg for trial in plan.trials)
+        with open_screen(
+            settings.display, settings.text, fov, field_px, windowed, has_legend(settings), largest_deg
+        ) as screen:
             keys = Keys(screen)
             check_pixels(screen)
-            player = WindowPlayer(settings.text, recorder, screen, keys, read_stimulus)
+            player = WindowPlayer(settings, plan, recorder, screen, keys, read_stimulus, trigger)
             with _stopping_on_signals(keys):
+                needs_consent = bool(settings.text.consent) and not recorder.resumed
+                if needs_consent and not player.consents():
+                    return recorder
                 _begin(recorder, screen.apparatus().model_copy(update={"keyboard_backend": BACKEND}))
                 try:
-                    player.play(plan.after(recorder.done, settings.text.resume))
+                    if needs_consent:
+                        recorder.log("consented")
+                    player.play()
                 except StopRequested as stop:
                     recorder.abort(str(stop))
                     return recorder

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from pareidolab.design import Design
 from pareidolab.experiment.plan import Planner
 from pareidolab.formats.columns import Row
 from pareidolab.roster.session import Session
@@ -16,16 +17,22 @@ def is_in(person: Row, group: Row) -> bool:
     return all(str(person.get(name, "")).casefold() == str(value).casefold() for name, value in group.items())
 
 
-def next_group(groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
-    """The group with the fewest people at this field of view, then the fewest overall, then the first."""
+def alike_in(design: Design, person: Row) -> Row:
+    """What must be balanced over the groups, though it is not assigned: the field of view, and being a patient."""
+    names = ["fov"] * design.has_one_fov + [field.name for field in design.asked if field.levels]
+    return {name: person[name] for name in names if name in person}
+
+
+def next_group(groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:
+    """The group with the fewest people who are `alike`, then the fewest overall, then the first."""
 
     def crowding(group: Row) -> tuple[int, int]:
         members = [peer for peer in peers if is_in(peer, group)]
-        return sum(member.get("fov", "full") == fov for member in members), len(members)
+        return sum(is_in({"fov": "full"} | member, alike) for member in members), len(members)
 
     return min(groups, key=crowding)
 
 
-def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], fov: str) -> Row:
-    group = next_group(groups, peers, fov)
+def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:
+    group = next_group(groups, peers, alike)
     return group | planner.extra_duties(group, peers)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pareidolab._version import __version__
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.record.bids_descriptions import participant_descriptions, trial_descriptions
+from pareidolab.experiment.record.bids_descriptions import free_text, participant_descriptions, trial_descriptions
 from pareidolab.files import write_atomically
 from pareidolab.folders import require_empty, require_room, staged_folder
 from pareidolab.formats.columns import Row
@@ -42,10 +42,11 @@ def export_bids(study: StudyFolder, roster: Roster, folder: Path) -> list[str]:
         raise UserError(" ".join([f"There are no people's sessions in {study.sessions} to export.", *roster.notes]))
     differences = differences_among(people)
     with staged_folder(folder) as staged:
-        _write_dataset(study, people, differences, staged)
+        _write_dataset(study, roster, differences, staged)
     return [
         *roster.choices,
         *roster.notes,
+        *(f"Not exported, since free text can identify a person: {name}." for name in free_text(study.design)),
         *(
             [f"Not exported, since the design has no such column: {listing(roster.other_columns)}."]
             * bool(roster.other_columns)
@@ -74,9 +75,8 @@ def subject_labels(participants: Sequence[str]) -> list[str]:
     return [f"sub-{label}" for label in labels]
 
 
-def _write_dataset(
-    study: StudyFolder, people: Sequence[Session], differences: Sequence[Difference], root: Path
-) -> None:
+def _write_dataset(study: StudyFolder, roster: Roster, differences: Sequence[Difference], root: Path) -> None:
+    people = roster.people
     task, simulated = study.settings.paradigm, people[0].kind == "simulated"
     name = study.folder.resolve().name + (" (SIMULATED data)" if simulated else "")
     stimuli = {stimulus.name: stimulus for stimulus in read_manifest(study.manifest)}
@@ -94,10 +94,16 @@ def _write_dataset(
             _write_json(stem.with_suffix(".json"), _session_details(session.sidecar))
         participants.append({"participant_id": subject} | _participant(session, differences))
 
-    described = participant_descriptions(study.design) | {
-        _column_of(difference): {"Description": f"{difference.setting}, which was not the same for everyone."}
-        for difference in differences
-    }
+    from_list = {name: {"Description": "From the study's list of participants."} for name in people[0].listed}
+    described = (
+        from_list
+        | participant_descriptions(study.design)
+        | {
+            _column_of(difference): {"Description": f"{difference.setting}, which was not the same for everyone."}
+            for difference in differences
+        }
+    )
+    described = {column: text for column, text in described.items() if column not in free_text(study.design)}
     described = {column: text for column, text in described.items() if any(column in row for row in participants)}
     _write_tsv(root / "participants.tsv", ["participant_id", *described], participants)
     _write_json(root / "participants.json", described)

@@ -25,6 +25,10 @@ def participant_descriptions(design: Design) -> Descriptions:
     return _described([*(column for column in design.columns if column.per_person), STATUS])
 
 
+def free_text(design: Design) -> list[str]:
+    return [field.name for field in design.asked if not field.levels and not field.is_numeric]
+
+
 def _described(columns: list[Column]) -> Descriptions:
     descriptions: Descriptions = {}
     for column in columns:

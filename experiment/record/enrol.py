@@ -1,15 +1,17 @@
 """Decides whether a participant starts, resumes or is refused, before any window opens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from pareidolab.console import listing
+from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.balance import holding_a_place, place_in_group
+from pareidolab.experiment.record.balance import alike_in, holding_a_place, place_in_group
+from pareidolab.experiment.record.fields import assigned_by_name, checked_fields, require_fields
 from pareidolab.experiment.record.locks import exclusive, one_enrolment_at_a_time
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.columns import Row
@@ -36,7 +38,10 @@ class ChangesNotAccepted(UserError):
 
 @dataclass(frozen=True)
 class Request:
-    """What the experimenter asked for. None leaves the choice to the study, or to the first sitting."""
+    """What the experimenter asked for. None leaves the choice to the study, or to the first sitting.
+
+    `fields` has what the study asks of each participant, and any between-subject level that is not left to the study.
+    """
 
     participant: str
     gender: str | None = None
@@ -44,10 +49,13 @@ class Request:
     seed_group: str | None = None
     pilot: bool = False
     accept_changes: bool = False
+    fields: Mapping[str, str] = field(default_factory=dict)
 
-    def stated(self) -> Row:
+    def stated(self, design: Design) -> Row:
+        if self.fov and not design.has_one_fov and "fov" not in assigned_by_name(design):
+            raise UserError("study.toml sets the size of each image, so there is no field of view to choose.")
         values = {"gender": as_gender(self.gender or ""), "fov": self.fov, "seed_group": self.seed_group}
-        return {name: value for name, value in values.items() if value}
+        return {name: value for name, value in (values | checked_fields(design, self.fields)).items() if value}
 
     def folder(self, study: StudyFolder) -> Path:
         return study.pilots if self.pilot else study.sessions
@@ -95,18 +103,23 @@ def _never_began(session: Session) -> bool:
 
 
 def _start(study: StudyFolder, request: Request, others: Sequence[Session], path: Path) -> Recorder:
-    observer = {"gender": "", "fov": study.settings.display.fov} | request.stated()
-    if observer["fov"] not in SCREEN_SHARE:
+    design, stated = study.design, request.stated(study.design)
+    observer = {"gender": ""} | ({} if design.varies("fov") else {"fov": study.settings.display.fov}) | stated
+    if observer.get("fov", "full") not in SCREEN_SHARE:
         raise UserError(f"The field of view is full or half, not '{observer['fov']}'.")
     planner = planner_of(study.settings)
     groups = [g for g in planner.groups() if request.seed_group in (None, g.get("seed_group"))]
     if not groups:
         raise UserError(f"This study has no seed group '{request.seed_group}'. See seed_groups in study.toml.")
+    groups = [group for group in groups if all(stated.get(name, level) == level for name, level in group.items())]
+    if not request.pilot:
+        require_fields(design, request.fields)
     stimuli = study.current_stimuli()
     changed = [] if request.pilot else changes_since_last(study, others)
     if changed and not request.accept_changes:
         raise ChangesNotAccepted(changed)
-    group = place_in_group(planner, groups, [session.observer for session in holding_a_place(others)], observer["fov"])
+    peers = [session.observer for session in holding_a_place(others)]
+    group = place_in_group(planner, groups, peers, alike_in(design, observer))
     rng = seeded_by("order", study.settings.stimuli.seed, request.participant, request.pilot)
     sidecar = Sidecar(
         paradigm=study.settings.paradigm,
@@ -151,7 +164,7 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
         f"{who} cannot go on, because study.toml has changed",
         f"Undo that; the first sitting's settings are in {path.with_suffix('.json')}.",
     )
-    for name, value in request.stated().items():
+    for name, value in request.stated(study.design).items():
         if session.observer.get(name) != value:
             raise UserError(
                 f"{who} began with {name} '{session.observer.get(name, '')}', not '{value}'. "
@@ -164,7 +177,7 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "
             "Restore the stimuli folder."
         )
-    return Recorder(path, study.design, sidecar, _answers_so_far(session, sidecar))
+    return Recorder(path, sidecar.design or study.design, sidecar, _answers_so_far(session, sidecar))
 
 
 def _answers_so_far(session: Session, sidecar: Sidecar) -> list[Row]:

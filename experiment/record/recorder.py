@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Literal
 
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial
 from pareidolab.files import flush_to_drive, write_atomically
+from pareidolab.formats.clicks import clicks_path, clicks_table
 from pareidolab.formats.columns import Row
-from pareidolab.formats.sessions import Sidecar, sidecar_path
+from pareidolab.formats.sessions import Sidecar, Status, sidecar_path
 from pareidolab.formats.tables import format_rows
 from pareidolab.provenance import now
 
@@ -45,9 +45,10 @@ class Recorder:
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
         self.done = len(answers)
+        self._answers = list(answers)
         lines = [self._line(index, answer) for index, answer in enumerate(answers)]
         self._content = b"".join([format_rows([self.columns]).encode(), *lines])
-        self._may_have_seen_next = self.resumed
+        self._may_have_seen_next = self.resumed and sidecar.status != "waiting"
         self._practice: list[Row] = []
 
     def reserve(self) -> None:
@@ -87,13 +88,15 @@ class Recorder:
     def save_at_once(self, answers: Sequence[Row]) -> None:
         """A whole session of simulated answers, which needs neither saving along the way nor times."""
         self._content += b"".join(self._line(i, {"interruptions": 0} | answer) for i, answer in enumerate(answers))
-        self.done, self.sidecar.status = len(answers), "complete"
+        self.done, self._answers, self.sidecar.status = len(answers), list(answers), "complete"
         self.sidecar.write(self.path)
         write_atomically(self.path, self._content)
+        self._save_clicks()
 
     def complete(self, **details: object) -> None:
+        """At the end of a session. The person may have more of them to come."""
         self.verify()
-        self.log("completed", "complete", **details)
+        self.log("completed", "complete" if self.done == self.total else "waiting", **details)
 
     def save_trial(self, answer: Row) -> None:
         line = self._line(self.done, answer)
@@ -107,10 +110,10 @@ class Recorder:
             ) from None
         self._content += line
         self.done += 1
+        self._answers.append(answer)
+        self._save_clicks()
 
-    def log(
-        self, event: str, status: Literal["running", "complete", "aborted"] | None = None, **details: object
-    ) -> None:
+    def log(self, event: str, status: Status | None = None, **details: object) -> None:
         self.sidecar.events.append({"event": event, "time": now(), "trials_done": self.done, **details})
         self.sidecar.status = status or self.sidecar.status
         self._save_sidecar()
@@ -126,6 +129,14 @@ class Recorder:
         """The last look, so that what is reported as saved is on the disk."""
         self._save_table()
         self._save_sidecar()
+        self._save_clicks()
+
+    def _save_clicks(self) -> None:
+        if "clicks" in self.columns:
+            table = clicks_table(self._row(index, answer) for index, answer in enumerate(self._answers))
+            # The session's own rows hold every click, so this can wait for the next trial.
+            with suppress(OSError):
+                write_atomically(clicks_path(self.path), table, PATIENCE_BETWEEN_TRIALS_S)
 
     def _save_sidecar(self) -> None:
         path, text = sidecar_path(self.path), self.sidecar.as_json()
@@ -141,9 +152,12 @@ class Recorder:
 
         self.saved_in = _save_or_stand_in(self.path, self._content + line, append)
 
-    def _line(self, index: int, answer: Row) -> bytes:
+    def _row(self, index: int, answer: Row) -> Row:
         who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
-        row = answer | who | self.sidecar.observer | self.sidecar.trial_order[index]
+        return answer | who | self.sidecar.observer | self.sidecar.trial_order[index]
+
+    def _line(self, index: int, answer: Row) -> bytes:
+        row = self._row(index, answer)
         return format_rows([[row.get(name) for name in self.columns]]).encode()
 
     def _restore(self) -> None:

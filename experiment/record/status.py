@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.balance import holding_a_place, is_in, next_group
+from pareidolab.experiment.record.balance import alike_in, holding_a_place, is_in, next_group
 from pareidolab.experiment.record.enrol import changes_since_last
 from pareidolab.experiment.record.locks import is_being_run
 from pareidolab.formats.columns import Row
@@ -13,22 +13,33 @@ from pareidolab.roster.session import Session
 from pareidolab.roster.unlike import differences_among
 from pareidolab.study import StudyFolder
 
+# Their levels need no name.
+PLAIN = ("seed_group", "learn_view", "rotation")
+
 
 def describe_study(study: StudyFolder, roster: Roster) -> str:
-    groups = planner_of(study.settings).groups()
+    groups, design = planner_of(study.settings).groups(), study.design
+    about = ["gender", *["fov"] * design.has_one_fov, *(field.name for field in design.asked)]
     parts = []
     if roster.sessions:
-        header = ["participant", "kind", "status", "trials", "group", "gender", "fov", "started"]
-        parts.append(_aligned([header, *(_session_line(session, groups[0]) for session in roster.sessions)]))
+        header = ["participant", "kind", "status", "trials", "group", *about, "started"]
+        parts.append(_aligned([header, *(_session_line(session, groups[0], about) for session in roster.sessions)]))
     else:
         parts.append("Nobody has run yet.")
     people = holding_a_place(roster.of_kind("human"))
-    balance = [_group_line(group, [person for person in people if is_in(person.observer, group)]) for group in groups]
-    parts.append(
-        "People in each group:\n" + _aligned([["group", "complete", "unfinished", "half field", "gender"], *balance])
-    )
-    following = next_group(groups, [person.observer for person in people], study.settings.display.fov)
-    parts.append(f"The next participant goes to group {_name(following)}.")
+    tallied = ["gender", *(field.name for field in design.asked if field.levels)]
+    balance = [["group", "complete", "unfinished", *["half field"] * design.has_one_fov, *tallied]]
+    for group in groups:
+        members = [person for person in people if is_in(person.observer, group)]
+        complete = sum(member.done == member.total for member in members)
+        half = [sum(member.observer.get("fov") == "half" for member in members)] * design.has_one_fov
+        counts = map(str, [complete, len(members) - complete, *half])
+        balance.append([_name(group), *counts, *(_tally(members, name) for name in tallied)])
+    parts.append(f"People in each group:\n{_aligned(balance)}")
+    if len(tallied) == 1:
+        alike = alike_in(design, {"fov": study.settings.display.fov})
+        following = next_group(groups, [person.observer for person in people], alike)
+        parts.append(f"The next participant goes to group {_name(following)}.")
     remarks = [*roster.choices, *roster.notes]
     remarks += [f"Not everyone was run alike: {difference}." for difference in differences_among(roster.people)]
     if changed := changes_since_last(study, roster.of_kind("human")):
@@ -37,7 +48,7 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
 
 
 def _name(group: Row) -> str:
-    return " ".join(map(str, group.values()))
+    return " ".join(str(level) if name in PLAIN else f"{name}={level}" for name, level in group.items())
 
 
 def _state(session: Session) -> str:
@@ -47,10 +58,12 @@ def _state(session: Session) -> str:
         return "running"
     if session.done and session.done == session.total:
         return "complete"
+    if session.sidecar.status == "waiting":
+        return session.due
     return {"running": "interrupted", "aborted": "aborted", "complete": "incomplete"}[session.sidecar.status]
 
 
-def _session_line(session: Session, group_columns: Row) -> list[str]:
+def _session_line(session: Session, group_columns: Row, about: Sequence[str]) -> list[str]:
     observer = session.observer
     return [
         session.participant,
@@ -58,18 +71,14 @@ def _session_line(session: Session, group_columns: Row) -> list[str]:
         _state(session),
         f"{session.done}/{'?' if session.total is None else session.total}",
         _name({name: observer.get(name, "") for name in group_columns}),
-        observer.get("gender", ""),
-        observer.get("fov", ""),
+        *(observer.get(name, "") for name in about),
         session.sidecar.started[:16].replace("T", " ") if session.sidecar else "",
     ]
 
 
-def _group_line(group: Row, members: Sequence[Session]) -> list[str]:
-    complete = sum(member.done == member.total for member in members)
-    half = sum(member.observer.get("fov") == "half" for member in members)
-    genders = Counter(member.observer.get("gender") or "not given" for member in members)
-    tally = ", ".join(f"{count} {gender}" for gender, count in sorted(genders.items()))
-    return [_name(group), str(complete), str(len(members) - complete), str(half), tally]
+def _tally(members: Sequence[Session], name: str) -> str:
+    values = Counter(member.observer.get(name) or "not given" for member in members)
+    return ", ".join(f"{count} {value}" for value, count in sorted(values.items()))
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -12,8 +12,11 @@ from pareidolab.console import listing
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial, planner_of
-from pareidolab.experiment.record.balance import place_in_group
+from pareidolab.experiment.planners.counterbalance import evenly_crossed
+from pareidolab.experiment.record.balance import alike_in, next_group, place_in_group
 from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.experiment.simulated.crossed import FIELD_MEAN, FIELD_SD
+from pareidolab.experiment.simulated.looking import Looks
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import Sidecar, find_session
 from pareidolab.loading import load_ours
@@ -31,11 +34,12 @@ class People(Protocol):
     """A dataclass of a generative model's parameters."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    # How many the paper ran at full and at half field of view.
-    usual_numbers: ClassVar[tuple[int, int]]
+
+    def usual_numbers(self, design: Design, groups: int) -> tuple[int, int]:
+        """At the study's field of view, and at half field. For a paper's design they are the paper's."""
 
     def answers_to(
-        self, trials: Sequence[Trial], design: Design, observer: Row, seed: int, rng: np.random.Generator
+        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
     ) -> list[Row]:
         """One new person's. What all people share, such as an image's effect, comes from `seed`."""
 
@@ -51,6 +55,15 @@ def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
     return people
 
 
+def answers_to_fields(design: Design, rng: np.random.Generator) -> Row:
+    """To those that have no list of choices."""
+    return {
+        own.name: str(round(rng.normal(FIELD_MEAN, FIELD_SD))) if own.is_numeric else ""
+        for own in design.asked
+        if not own.levels
+    }
+
+
 def simulate(
     study: StudyFolder,
     participants: int | None = None,
@@ -60,11 +73,16 @@ def simulate(
 ) -> list[Path]:
     """Add simulated people under the next free IDs sim01, sim02, ... By default, as many as the paper ran."""
     people = model or people_of(study, {})
-    usual_full, usual_half = people.usual_numbers
+    design, planner, stimuli = study.design, planner_of(study.settings), study.current_stimuli()
+    if half_field and not design.has_one_fov:
+        raise UserError("study.toml sets the size of each image, so nobody can be at half field.")
+    kinds = evenly_crossed(*([{own.name: level} for level in own.levels] for own in design.asked if own.levels))
+    usual_full, usual_half = people.usual_numbers(design, len(planner.groups()) * len(kinds))
+    by_name = {stimulus.name: stimulus for stimulus in stimuli}
+    looks = Looks(lambda name: by_name[name].read(study.stimuli))
     if half_field is None:
         half_field = usual_half if participants is None else 0
     fovs = [study.settings.display.fov] * (usual_full if participants is None else participants) + ["half"] * half_field
-    design, planner, stimuli = study.design, planner_of(study.settings), study.current_stimuli()
     roster = roster_of([study.sessions], design)
     taken = {id_key(session.participant) for session in roster.sessions}
     free = (n for n in count(1) if f"sim{n:02d}" not in taken and not find_session(study.sessions, f"sim{n:02d}"))
@@ -73,13 +91,17 @@ def simulate(
     for number, fov in zip(list(islice(free, len(fovs))), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
-        group = place_in_group(planner, planner.groups(), peers, fov)
+        observer = {"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)]} | (
+            {} if design.varies("fov") else {"fov": fov}
+        )
+        observer |= answers_to_fields(design, rng) | next_group(kinds, peers, {})
+        group = place_in_group(planner, planner.groups(), peers, alike_in(design, observer))
         sidecar = Sidecar(
             paradigm=design.paradigm,
             participant=participant,
             observer_kind="simulated",
             status="running",
-            observer={"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)], "fov": fov} | group,
+            observer=observer | group,
             design=design,
             settings=study.settings.record(),
             model=asdict(people) | {"seed": seed},
@@ -88,7 +110,7 @@ def simulate(
         )
         trials = planner.plan(sidecar.trial_order, participant).trials
         recorder = Recorder(study.sessions / f"{participant}.csv", design, sidecar)
-        recorder.save_at_once(people.answers_to(trials, design, sidecar.observer, seed, rng))
+        recorder.save_at_once(people.answers_to(trials, design, sidecar.observer, looks, seed, rng))
         paths.append(recorder.path)
         peers.append(sidecar.observer)
     return paths

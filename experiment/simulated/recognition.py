@@ -12,12 +12,12 @@ z_f, a face's distinctiveness, is the planted factor. These values are inputs, a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
 
 import numpy as np
 
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Trial
+from pareidolab.experiment.simulated.looking import Looks
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import VIEWS
 from pareidolab.seeds import seeded_by
@@ -30,8 +30,6 @@ def distinctiveness(identity: str, seed: int) -> float:
 
 @dataclass(frozen=True)
 class RecognisingPeople:
-    usual_numbers: ClassVar[tuple[int, int]] = (90, 0)
-
     d_prime: tuple[float, float, float] = (1.7, 1.0, 0.6)
     three_quarter_advantage: float = 0.3
     criterion: tuple[float, float] = (-0.2, 0.25)
@@ -41,8 +39,11 @@ class RecognisingPeople:
     typicality_slope: float = 0.5
     rating_sd: float = 0.6
 
+    def usual_numbers(self, design: Design, groups: int) -> tuple[int, int]:
+        return 90, 0
+
     def answers_to(
-        self, trials: Sequence[Trial], design: Design, observer: Row, seed: int, rng: np.random.Generator
+        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
     ) -> list[Row]:
         skill, caution = rng.normal(0, [self.person_sd, self.criterion_sd])
         skill += self.three_quarter_advantage * (observer["learn_view"] == "three_quarter")

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import format_rows
 from pareidolab.roster.judge import read_roster
+from pareidolab.roster.participants import FILE_NAMES, find_list
+from pareidolab.roster.reading.loose_design import design_of_files
 from pareidolab.roster.reading.options import ReadingOptions
 from pareidolab.roster.reading.sources import Inputs, Source, find_inputs
 from pareidolab.settings.reading import default_settings, with_options
@@ -28,7 +30,12 @@ def analyze(
     value: Names = (),
     only: Pairs = (),
     rt_unit: str | None = None,
+    within: Names = (),
     between: Names = (),
+    covariate: Names = (),
+    participants: PathLike | None = None,
+    response: str | None = None,
+    exclude: Names = (),
     pool: Names = (),
     session: str | None = None,
     min_rt: float | None = None,
@@ -55,8 +62,20 @@ def analyze(
     limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
     settings = settings.model_copy(update={"analysis": limits})
     options = ReadingOptions.parse(
-        _typed(column), _typed(value), _typed(only), _typed(between), rt_unit, session, settings.design
+        _typed(column),
+        _typed(value),
+        _typed(only),
+        _typed(between),
+        rt_unit,
+        session,
+        settings.design,
+        _typed(within),
+        _typed(covariate),
+        _typed(exclude),
     )
+    listed = Path(participants) if participants else _list_beside(inputs, holding)
+    design = design_of_files(inputs.tables, options, settings.design, response) if within or response else None
+    options = replace(options, participants=listed, design=design)
     roster = read_roster(inputs, options, settings.design)
     if roster.problems:
         # Before the slow imports, so that a bad file is answered at once.
@@ -66,11 +85,19 @@ def analyze(
     from pareidolab.analysis.report.report import Report
 
     results = analyse(roster, settings, options.between, _typed(pool))
-    used = limits.model_dump() | asdict(options) | {"pool": _typed(pool)}
+    used = limits.model_dump() | asdict(replace(options, design=None)) | {"pool": _typed(pool), "response": response}
     report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
     if out:
         report.save(Path(out))
     return report
+
+
+def _list_beside(inputs: Inputs, study: StudyFolder | None) -> Path | None:
+    """Among the files that were named, or in their study's folder. Our own sessions may have any name."""
+    named = [own.path for own in inputs.tables if own.path.name.lower() in FILE_NAMES and not own.sidecar]
+    if named and len(inputs.tables) > 1:
+        return named[0]
+    return find_list(study.folder) if study else None
 
 
 def _has_sessions(path: Path) -> bool:
@@ -86,7 +113,7 @@ def _typed(option: Pairs) -> list[str]:
     """As it would be typed on the command line."""
     if isinstance(option, Mapping):
         return [f"{name}={value}" for name, value in option.items()]
-    return [option] if isinstance(option, str) else list(option)
+    return [option] if isinstance(option, str) else list(map(str, option))
 
 
 def _source_of(item: Any, number: int) -> Source:

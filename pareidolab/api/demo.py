@@ -15,15 +15,16 @@ def run_demo(
 ) -> Path:
     """Returns the report's path. `say` is told each step, with the command that does the same."""
     chosen = paradigm_named(paradigm)
-    if chosen.needs_photographs != (source is not None):
-        raise UserError("The recognition demo needs both --paradigm recognition and a face set, named with --from.")
+    if chosen.needs_photographs and source is None:
+        raise UserError(f"The {paradigm} demo needs a face set, named with --from.")
     require_empty(folder, "Name a new folder for the demo.")
     say("> pareidolab init")
     study = Study.create(folder, paradigm)
     say("\n> pareidolab stimuli")
     say(repr(study.make_stimuli(source)))
-    say("\n> pareidolab simulate")
-    say(f"Wrote {plural(len(study.simulate()), 'simulated session')}.")
+    effects = {} if source else chosen.demo_effects
+    say("\n> pareidolab simulate" + "".join(f" --effect {name}={ratio:g}" for name, ratio in effects.items()))
+    say(f"Wrote {plural(len(study.simulate(effects=effects or None)), 'simulated session')}.")
     for model in chosen.demo_models:
         say(f"\n> machine-observer --model {model}")
         try:

@@ -69,10 +69,11 @@ def noise(
             raise UserError(f"Give each setting of {kind} once, by its name.")
         plain[usual[0]] = level.item() if isinstance(level, np.generic) else level
     factors = {name: [plain.pop(name, family.model_fields[name].default)] for name in usual}
-    study = settings_of({"stimuli": plain | {"kind": kind}, "factors": factors})
+    study = settings_of({"format_version": 2, "stimuli": plain | {"kind": kind}, "factors": factors})
     assert isinstance(study, CrossedSettings)
     (cell,) = study.design.stimulus_cells()
-    made_with = study.stimuli.at(cell).model_dump(exclude={"seed_groups", "images_per_cell"})
+    drawn = study.stimuli.at(cell)
+    made_with = drawn.model_dump(exclude={"seed_groups", "images_per_cell", *drawn.idle_settings()})
     return Noise(
         study.stimuli.picture(cell, seed_group, index).pixels,
         study.stimuli.name_of(cell, seed_group, index),

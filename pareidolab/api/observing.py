@@ -82,7 +82,9 @@ def sweep(
     """Each model's answers to `count` fresh images, saved as they come."""
     study_settings = settings_near(Path(study))
     loaded = [_load(model, study_settings, settings, device)[0] for model in models]
-    reseeded = study_settings.model_copy(update={"stimuli": with_options(study_settings.stimuli, seed=seed)})
+    reseeded = study_settings.model_copy(
+        update={"stimuli": with_options(study_settings.stimuli, seed=seed).in_folder(Path(study))}
+    )
     written = []
     with process_group():
         while loaded:

@@ -1,6 +1,7 @@
-"""Simulated studies of two groups, put through the analysis that real ones get."""
+"""Simulated studies with a planted effect, put through the analysis that real ones get."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,24 +13,32 @@ from scipy.stats import binomtest
 
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.effects import Term, centroid_scores
 from pareidolab.analysis.stats.peaks.bumps import ALPHA
-from pareidolab.api.simulated_study import simulate_study
-from pareidolab.console import progress
-from pareidolab.experiment.simulated.counts import USUAL_PEAK, CountingPeople
+from pareidolab.api.simulated_study import COHORT, simulate_study
+from pareidolab.console import listing, progress
+from pareidolab.design import Design, cells_of, level_name
+from pareidolab.errors import UserError
+from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople
+from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import PRACTICE_GROUP
 from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.settings.common import Section
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options
-from pareidolab.study import PathLike, settings_near
+from pareidolab.study import PathLike, StudyFolder, settings_near
 
 DEFAULT_SIZES = [4, 7, 10, 14, 20]
+USUAL_RATIO = 1.3
 
 
 class PowerSettings(Section):
     model_config = ConfigDict(strict=False)
 
     shift: float = Field(default=1.0, ge=-4, le=4)
+    effect: dict[str, Any] = Field(default={}, max_length=1)
     people: list[Annotated[int, Field(ge=3, le=500)]] = Field(default=DEFAULT_SIZES, min_length=1)
     peak_width: float = Field(default=USUAL_PEAK, ge=0.01, le=1e4)
     own_images: bool = False
@@ -43,11 +52,19 @@ class Power:
     settings: dict[str, Any]
 
     def __repr__(self) -> str:
-        shift, studies = self.settings["shift"], self.settings["simulations"]
-        lines = [f"Simulated power to find a shift of {shift:g} octaves at p < .05 ({studies} studies for each size):"]
+        first, studies = self.table.iloc[0], self.settings["simulations"]
+        sought = f"a shift of {self.settings['shift']:g} octaves"
+        if self.settings["effect"]:
+            size = np.average(self.table["mean_estimate"], weights=self.table["people_per_group"])
+            amounts = (
+                "" if math.isnan(size) else f", which makes an effect of {abs(size):.2g} in the {first['measure']},"
+            )
+            sought = f"a ratio of {first['ratio']:g} for {first['effect']}{amounts}"
+        lines = [f"Simulated power to find {sought} at p < .05 ({studies} studies for each size):"]
+        who = "people per group" if first.get("groups", 2) > 1 else "people"
         for row in self.table.itertuples():
             interval = f"95% interval {row.ci_low:.0%} to {row.ci_high:.0%}"
-            lines.append(f"{row.people_per_group:4} people per group: {row.power:4.0%}  ({interval})")
+            lines.append(f"{row.people_per_group:4} {who}: {row.power:4.0%}  ({interval})")
         return "\n".join(lines)
 
 
@@ -55,6 +72,7 @@ def power(
     study: PathLike = Path(),
     *,
     shift: float | None = None,
+    effect: Mapping[str, object] | None = None,
     people: int | Iterable[int] | None = None,
     peak_width: float | None = None,
     own_images: bool = False,
@@ -64,40 +82,88 @@ def power(
 ) -> Power:
     """The chance of finding that two groups' curves are `shift` octaves apart, for each number of `people` in a group.
 
-    It uses the study's design or, outside a study, the paper's.
+    With `effect`, as in {"fov": 1.3}, it is the chance of finding that.
+    It uses the study's design, or else the paper's.
     """
+    settings = settings_near(Path(study))
+    if effect and shift is not None:
+        raise UserError("Give a shift or an effect, and not both.")
     sizes = None if people is None else [int(n) for n in (people if isinstance(people, Iterable) else [people])]
     given = {"shift": shift, "people": sizes, "peak_width": peak_width, "simulations": simulations, "seed": seed}
-    asked = with_options(PowerSettings(own_images=own_images), **given)
+    asked = with_options(PowerSettings(own_images=own_images), effect=effect, **given)
+    if not effect:
+        _require_a_curve(settings.design)
     if out:
         check_replaceable(Path(out), "people_per_group,")
-    rows = _power_rows(settings_near(Path(study)), asked)
+    listed = []
+    if settings.stimuli.is_imported:
+        conditions = [stimulus.conditions for stimulus in StudyFolder.open(Path(study)).current_stimuli()]
+        listed = [own for own in conditions if own["seed_group"] != PRACTICE_GROUP]
+    settings.require_bearable(len(listed) or None)
+    rows = [_power_with(size, settings, asked, listed) for size in sorted(set(asked.people))]
     if out:
         write_table(Path(out), list(rows[0]), rows)
     return Power(pd.DataFrame(rows), asked.model_dump())
 
 
-def _power_rows(settings: CrossedSettings, asked: PowerSettings) -> list[dict[str, Any]]:
-    """For each group size, the share of studies whose centroid test rejects, with Wilson's 95% interval."""
-    groups = {
-        name: CountingPeople(asked.peak_width * 2 ** (side * asked.shift)) for name, side in (("a", -0.5), ("b", 0.5))
-    }
-    rows, simulations = [], asked.simulations
-    for size in sorted(set(asked.people)):
-        rng, found = np.random.default_rng([asked.seed, size]), 0
-        for _ in progress(range(simulations), f"{size} people per group", simulations):
-            data = simulate_study(settings, groups, size, rng, asked.own_images)
-            found += _finds_a_shift(data)
-        low, high = binomtest(found, simulations).proportion_ci(method="wilson")
-        result = {"power": found / simulations, "ci_low": low, "ci_high": high, "simulated_studies": simulations}
-        rows.append({"people_per_group": size, "shift_octaves": asked.shift, **result})
-    return rows
+def _require_a_curve(design: Design) -> None:
+    if design.axis is None or design.axis.of != "stimulus" or len(design.axis.levels) < 2:
+        names = [own.name for own in (*design.factors, *design.asked) if len(own.levels) > 1 or own.is_numeric]
+        raise UserError(
+            f"This study has no curve that could shift. Name an effect of {listing(names, 20)}, as in "
+            f"--effect {names[-1]}={USUAL_RATIO}"
+            if names
+            else "This study has no factor or field, and so no effect to find."
+        )
 
 
-def _finds_a_shift(data: Answers) -> bool:
-    assert data.axis is not None
-    panel = data.panel_of(data.complete)
-    try:
-        return Term(("group",)).test(centroid_scores(panel, data.axis, []), data.about(panel.names))[0].p < ALPHA
-    except Unsupported:
-        return False
+def _cohorts(design: Design, asked: PowerSettings) -> list[tuple[Row, SimulatedPeople]]:
+    if not asked.effect:
+        peaks = {name: asked.peak_width * 2 ** (side * asked.shift) for name, side in (("a", -0.5), ("b", 0.5))}
+        return [({COHORT: name}, SimulatedPeople(peak)) for name, peak in peaks.items()]
+    model, names = SimulatedPeople(asked.peak_width, effects=asked.effect), next(iter(asked.effect)).split(":")
+    between = [own for own in (*design.factors, *design.asked) if own.name in names and own.role == "between"]
+    cells = cells_of([own for own in between if own.levels])
+    return [({name: level_name(level) for name, level in cell.items()}, model) for cell in cells]
+
+
+def _power_with(size: int, settings: CrossedSettings, asked: PowerSettings, listed: list[Any]) -> Row:
+    """The share of studies whose test rejects, with Wilson's 95% interval."""
+    cohorts, rng = _cohorts(settings.design, asked), np.random.default_rng([asked.seed, size])
+    effect, tests = next(iter(asked.effect), ""), []
+    for _ in progress(range(asked.simulations), f"{size} people per group", asked.simulations):
+        try:
+            tests.append(_test(simulate_study(settings, cohorts, size, rng, asked.own_images, listed), effect))
+        except Unsupported:
+            tests.append(Test())
+    found = sum(test.p < ALPHA for test in tests)
+    low, high = binomtest(found, len(tests)).proportion_ci(method="wilson")
+    result = {"power": found / len(tests), "ci_low": low, "ci_high": high, "simulated_studies": len(tests)}
+    if not effect:
+        return {"people_per_group": size, "shift_octaves": asked.shift, **result}
+    planted = {"groups": len(cohorts), "effect": effect, "ratio": cohorts[0][1].effects[effect]}
+    measure = "d′" if _is_of_d_prime(settings.design, effect) else f"mean {settings.design.response.words.noun}"
+    estimate = pd.Series([test.estimate for test in tests]).mean()
+    return {"people_per_group": size, **planted, "measure": measure, "mean_estimate": estimate, **result}
+
+
+def _is_of_d_prime(design: Design, effect: str) -> bool:
+    return design.response.kind == "yes-no" and design.signal is not None and design.signal.name in effect.split(":")
+
+
+def _test(data: Answers, effect: str) -> Test:
+    if data.complete.empty:
+        raise Unsupported("nobody has every cell.")
+    sample, names = Sample.of(data, data.complete), effect.split(":")
+    if not effect:
+        assert data.axis is not None
+        return Term((COHORT,)).test(centroid_scores(sample.panel, data.axis, []), sample.people)[0]
+    term = Term(tuple(data.groupings), next((name for name in names if name in data.covariates), ""))
+    within = [name for name in names if name in data.cell_columns]
+    if _is_of_d_prime(data.design, effect):
+        scores = sample.scores(
+            [factor.name for factor in data.within if factor.name in within and not factor.is_signal], "d_prime"
+        )
+    else:
+        scores = sample.scores(within, "level")
+    return term.test(scores, sample.people)[0]

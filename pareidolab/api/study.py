@@ -12,6 +12,7 @@ from pareidolab.errors import require_extra
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import DEFAULT_PARADIGM
 from pareidolab.roster.judge import Roster, roster_of
+from pareidolab.roster.participants import find_list
 from pareidolab.roster.reading.options import ReadingOptions
 from pareidolab.settings.base import Settings
 from pareidolab.study import PathLike, StudyFolder
@@ -94,6 +95,7 @@ class Study:
         pilot: bool = False,
         windowed: bool = False,
         accept_changes: bool = False,
+        fields: Mapping[str, object] | None = None,
     ) -> "Recorder | None":
         """Runs a person in PsychoPy. Without an ID a dialog asks, and None means that it was cancelled."""
         require_extra("experiment")
@@ -101,7 +103,8 @@ class Study:
         from pareidolab.experiment.psychopy.session import run_session
         from pareidolab.experiment.record.enrol import Request
 
-        study, given = self._opened, Request(participant or "", gender, fov, seed_group, pilot, accept_changes)
+        study, typed = self._opened, {name: str(value) for name, value in (fields or {}).items()}
+        given = Request(participant or "", gender, fov, seed_group, pilot, accept_changes, typed)
         request = given if participant is not None else ask_participant(study, given)
         return run_session(study, request, windowed) if request else None
 
@@ -115,7 +118,7 @@ class Study:
     def simulate(
         self, participants: int | None = None, half_field: int | None = None, seed: int = 0, **parameters: object
     ) -> list[Path]:
-        """Adds simulated people's sessions. `parameters` are those of their model, such as `peak_width`."""
+        """Adds simulated people's sessions. `parameters` are those of their model, such as `effects`."""
         from pareidolab.experiment.simulated.player import people_of, simulate
 
         study = self._opened
@@ -173,4 +176,4 @@ class Study:
 
 
 def _roster(study: StudyFolder, folders: list[Path], session: str | None) -> Roster:
-    return roster_of(folders, study.design, ReadingOptions(session=session))
+    return roster_of(folders, study.design, ReadingOptions(session=session, participants=find_list(study.folder)))

@@ -17,7 +17,8 @@ from pareidolab.paradigms import DEFAULT_PARADIGM, PARADIGMS
 
 app = new_app()
 Paradigm = Annotated[str, Option(metavar="|".join(PARADIGMS))]
-FaceSource = Annotated[Path | None, Option("--from", metavar="DIR", help="Recognition: the face set to import.")]
+Source = Annotated[Path | None, Option("--from", metavar="DIR", help="Your own images, or recognition's face set.")]
+EFFECT = "At NAME's last level people see faces this many times as readily as at its first."
 Windowed = Annotated[bool, Option("--windowed", help="Use a window instead of the whole screen.")]
 
 
@@ -25,6 +26,12 @@ def _print_version(asked: bool) -> None:
     if asked:
         print(f"pareidolab {__version__}")
         raise typer.Exit
+
+
+def _pairs(option: str, typed: list[str] | None) -> dict[str, str]:
+    if wrong := [pair for pair in typed or () if "=" not in pair]:
+        raise UserError(f"{option} {wrong[0]}: write NAME=VALUE.")
+    return {name.strip(): value for name, value in (pair.split("=", 1) for pair in typed or ())}
 
 
 @app.callback()
@@ -38,7 +45,7 @@ def options(
 def demo(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
     paradigm: Paradigm = DEFAULT_PARADIGM,
-    source: FaceSource = None,
+    source: Source = None,
 ) -> None:
     """Run a whole study: simulated people, real models."""
     from pareidolab.api.demo import run_demo
@@ -60,7 +67,7 @@ def init(
 def stimuli(
     study: StudyOption = HERE,
     seed: Annotated[int | None, Option(help="A new seed, saved to study.toml.")] = None,
-    source: FaceSource = None,
+    source: Source = None,
 ) -> None:
     """Write the stimuli, their manifest and a contact sheet."""
     print(pareidolab.Study(study).make_stimuli(source, seed))
@@ -73,6 +80,7 @@ def run(
     gender: Annotated[str | None, Option(help="As the participant reports it.")] = None,
     fov: Annotated[str | None, Option(metavar="full|half", help="Default: that in study.toml.")] = None,
     seed_group: Annotated[str | None, Option(help="Default: the one with the fewest people.")] = None,
+    field: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="What study.toml asks. Repeatable.")] = None,
     pilot: Annotated[bool, Option("--pilot", help="A short run, kept in sessions/pilot/.")] = False,
     windowed: Windowed = False,
     accept_changes: Annotated[
@@ -90,12 +98,18 @@ def run(
         pilot=pilot,
         windowed=windowed,
         accept_changes=accept_changes,
+        fields=_pairs("--field", field),
     )
     if recorder is None:
         print("Cancelled. Nothing was recorded.")
         return
+    if not recorder.sidecar.events:
+        print("Consent was not given. Nothing was recorded.")
+        return
     print(f"Saved {recorder.done} of {recorder.total} trials in {recorder.saved_in}")
-    if recorder.sidecar.status != "complete":
+    if recorder.sidecar.status == "waiting":
+        print(f"That session is complete. For the next, start {recorder.sidecar.participant} again.")
+    elif recorder.sidecar.status != "complete":
         print(f"To go on, start {recorder.sidecar.participant} again.")
 
 
@@ -134,20 +148,23 @@ def export(
 @app.command()
 def simulate(
     study: StudyOption = HERE,
-    participants: Annotated[int | None, Option(min=0, max=1000, help="Default: the paper's, 14 + 2 or 90.")] = None,
+    participants: Annotated[int | None, Option(min=0, max=1000, help="Default: the paper's, or 16 or more.")] = None,
     half_field: Annotated[int | None, Option(min=0, max=1000, help="More people, at half field of view.")] = None,
     peak_width: Annotated[float | None, Option(min=0.01, max=1e4, help="Counting: their true peak (16).")] = None,
+    effect: Annotated[list[str] | None, Option(metavar="NAME=RATIO", help=f"{EFFECT} Repeatable.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
 ) -> None:
     """Add sessions of simulated people, marked as such."""
-    paths = pareidolab.Study(study).simulate(participants, half_field, seed, peak_width=peak_width)
+    effects = _pairs("--effect", effect) or None
+    paths = pareidolab.Study(study).simulate(participants, half_field, seed, peak_width=peak_width, effects=effects)
     print(f"Wrote {plural(len(paths), 'simulated session')} to {study / 'sessions'}")
 
 
 @app.command()
 def power(
     study: StudyOption = HERE,
-    shift: Annotated[float, Option(min=-4, max=4, help="True difference between the peaks, in octaves.")] = 1.0,
+    shift: Annotated[float | None, Option(min=-4, max=4, help="Between two groups' peaks, in octaves (1).")] = None,
+    effect: Annotated[str | None, Option(metavar="NAME=RATIO", help=f"Instead of a shift. {EFFECT}")] = None,
     people: Annotated[list[int] | None, Option(min=3, max=500, help="People per group. Repeatable.")] = None,
     peak_width: Annotated[float, Option(min=0.01, max=1e4, help="Midway between the two peaks.")] = 16,
     own_images: Annotated[bool, Option("--own-images", help="The groups see different images.")] = False,
@@ -155,11 +172,12 @@ def power(
     seed: Annotated[int, Option(min=0)] = 0,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table here.")] = None,
 ) -> None:
-    """Estimate the chance of finding a shift of the curve."""
+    """Estimate the chance of finding a shift of the curve, or another effect."""
     print(
         pareidolab.power(
             study,
             shift=shift,
+            effect=_pairs("--effect", [effect]) if effect else None,
             people=people or None,
             peak_width=peak_width,
             own_images=own_images,

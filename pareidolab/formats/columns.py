@@ -38,11 +38,15 @@ FOV = Column(
     levels={"full": "The image filled the screen's height.", "half": "The image filled half of it."},
 )
 TRIAL = Column("trial", "Position in the session, from 1.", "number")
+BLOCK = Column("block", "Position of the block in its session, from 1.")
+BLOCK_ORDER = Column("block_order", "Which of the counterbalanced orders of blocks was used.", per_person=True)
 REPETITION = Column("repetition", "1 the first time that this person saw the image, 2 the second, and so on.", "number")
 STIMULUS = Column("stimulus", "Name of the image.")
 STIMULUS_SHA256 = Column("stimulus_sha256", "SHA-256 of the image's 8-bit pixels, row by row.")
 RT = Column("rt", "From the image's onset to the answer.", "number", unit="s")
 MEASURED_EXPOSURE = Column("measured_exposure_s", "Time on screen, over all showings of the trial.", "number", unit="s")
+ONSET = Column("onset_s", "The flip that last showed the image, from the start of that sitting.", "number", unit="s")
+MISSED_FRAMES = Column("missed_frames", "How many frames longer than planned a timed image showed.", "number")
 INTERRUPTIONS = Column(
     "interruptions",
     "How often a pause, a stop or another window broke into the trial. The response time runs from the last onset.",

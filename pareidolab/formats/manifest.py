@@ -18,6 +18,8 @@ from pareidolab.settings.migration import manifest_conditions_then, upgraded_rec
 # The table is as it was in format 1, and its JSON record is not.
 TABLE_VERSION = 1
 RECORD_VERSION = 2
+# No seed group can have this name, so practice never shows a trial's image.
+PRACTICE_GROUP = "_practice"
 
 
 @dataclass(frozen=True)

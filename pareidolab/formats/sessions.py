@@ -25,6 +25,8 @@ MAX_ID_LENGTH = 40
 RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 ObserverKind = Literal["human", "machine", "simulated"]
+# Someone is waiting between two of their sessions.
+Status = Literal["running", "waiting", "complete", "aborted"]
 
 
 class Sidecar(BaseModel):
@@ -39,7 +41,7 @@ class Sidecar(BaseModel):
     paradigm: str = DEFAULT_PARADIGM
     participant: str
     observer_kind: ObserverKind
-    status: Literal["running", "complete", "aborted"]
+    status: Status
     pilot: bool = False
     observer: Row = {}
     design: Design | None = None

@@ -1,7 +1,7 @@
 """What a kind of response tells the players, the models and the analysis."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from pareidolab.formats.columns import Column
 from pareidolab.settings.common import Section
 
 Answer = int | float | str
+# The session keeps P and Y, and A, Q, W, Z and M change places between keyboard layouts.
+AnswerKey = Literal["b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "n", "o", "s", "v", "x", "left", "right"]
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,14 @@ class Words:
 
 
 class Response(Section):
-    """Its fields are settings under [trial]. `instructions` is the default wording."""
+    """Its fields are settings under [trial]."""
 
-    instructions: ClassVar[str] = ""
+    # What a lab's files may have in place of a score, and what a score must be.
+    meanings: ClassVar[dict[str, str]] = {}
+    possible: ClassVar[str] = "a count"
     words: ClassVar[Words]
+    # For the Method: how `from_model` turns boxes into an answer, where that is not obvious.
+    rule_for_detectors: ClassVar[str] = ""
 
     kind: str
 
@@ -37,6 +43,14 @@ class Response(Section):
     def lowest(self) -> float:
         """The bottom of its scale."""
         return 0
+
+    def instructions(self) -> str:
+        """The default wording."""
+        return ""
+
+    def legend(self) -> str:
+        """The default reminder of its keys, below the image."""
+        return ""
 
     def task(self) -> str:
         """What follows "Participants" in the Method."""

@@ -11,18 +11,23 @@ HIGHEST_KEY = 9
 
 
 class Count(Response):
-    instructions = (
-        "You will see cloudy grey pictures, one at a time.\n\n"
-        "Count the faces that you see in each, and press that number, from 0 to 9. "
-        "Press 9 if you see nine or more.\n\n"
-        "Human and animal faces both count, as long as you feel that you see some kind of face. "
-        "There are no correct answers, and you set the pace.\n\n"
-        "Press P whenever you need a break.\n\n"
-        "Press the space bar to start."
-    )
     words = Words("Counting faces", "count", "counts", "Faces per image", "Detections per image", "saw the most faces")
 
     kind: str = "count"
+
+    def instructions(self) -> str:
+        return (
+            "You will see cloudy grey pictures, one at a time.\n\n"
+            "Count the faces that you see in each, and press that number, from 0 to 9. "
+            "Press 9 if you see nine or more.\n\n"
+            "Human and animal faces both count, as long as you feel that you see some kind of face. "
+            "There are no correct answers, and you set the pace.\n\n"
+            "Press P whenever you need a break.\n\n"
+            "Press the space bar to start."
+        )
+
+    def legend(self) -> str:
+        return "How many faces? Press 0 to 9."
 
     def task(self) -> str:
         return "reported how many faces they saw"

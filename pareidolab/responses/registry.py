@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 
 from pareidolab.responses.base import Response
+from pareidolab.responses.click import Click
 from pareidolab.responses.count import Count
+from pareidolab.responses.rating import Rating
+from pareidolab.responses.yes_no import YesNo
 
-RESPONSES: dict[str, type[Response]] = {"count": Count}
+RESPONSES: dict[str, type[Response]] = {"count": Count, "yes-no": YesNo, "rating": Rating, "click": Click}
 
 
 def response_of(settings: Mapping[str, object]) -> Response:

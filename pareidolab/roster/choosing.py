@@ -13,6 +13,7 @@ from pareidolab.roster.session import Session
 
 ADVICE = (
     "If these are different people, give them different IDs in the participant column, or add --session separate.\n"
+    "If they are a retest or two conditions, add --within session, or --within and that column's name.\n"
     "If one person came twice, choose with --session first, last or fullest, or by the session's label; "
     "--session join pools them. Or move a file out of the folder."
 )
@@ -57,6 +58,16 @@ def set_apart(sessions: Sequence[Session]) -> list[Session]:
     for session, first in zip(sessions, firsts, strict=True):
         session.participant += f" ({file_label(first, firsts)})"
     return list(sessions)
+
+
+def join_conditions(sessions: list[Session], within: Sequence[str]) -> list[Session]:
+    """Sessions that each hold other levels of these factors are one person's data."""
+    for session in sessions if "session" in within else ():
+        for row in session.rows:
+            row["session"] = label_key(row["session"] or session.label)
+    cells = [{tuple(str(row[name]).casefold() for name in within) for row in session.rows} for session in sessions]
+    are_apart = len(set().union(*cells)) == sum(map(len, cells))
+    return _join(sessions) if within and len(sessions) > 1 and are_apart else sessions
 
 
 def _join(sessions: Sequence[Session]) -> list[Session]:

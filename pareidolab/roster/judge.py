@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pareidolab.console import listing, plural
-from pareidolab.design import Design
+from pareidolab.design import Design, level_name
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import FACE_MEASURES, RECOGNITION
@@ -15,8 +15,10 @@ from pareidolab.roster import choosing
 from pareidolab.roster.copies import remove_copies, restore_ids
 from pareidolab.roster.joining import JOINED_NOTES, group_into_sessions
 from pareidolab.roster.machines import distinguishing_labels
+from pareidolab.roster.participants import Listed, fill_in, read_list
 from pareidolab.roster.parts import Part, parts_of
 from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.roster.reading.reasons import ON_REQUEST, exclude
 from pareidolab.roster.reading.schema import Schema, papers_designs
 from pareidolab.roster.reading.sources import Inputs, inputs_in
 from pareidolab.roster.reading.trials import FileTrials, NoSession, read_trials
@@ -33,6 +35,8 @@ class Roster:
     """`problems` must be mended before any number is given. `choices` says in words what the user chose instead."""
 
     schema: Schema
+    options: ReadingOptions = NO_OPTIONS
+    listed: Listed | None = None
     files: list[FileTrials] = field(default_factory=list)
     sessions: list[Session] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -81,14 +85,16 @@ def read_roster(
     inputs: Inputs, options: ReadingOptions = NO_OPTIONS, usual: Design | None = None, needs_trials: bool = True
 ) -> Roster:
     usual = usual or papers_designs()[0]
-    roster = Roster(Schema(usual, tuple(options.between)), notes=list(inputs.notes))
+    roster = Roster(Schema(usual, options.of_people), options, notes=list(inputs.notes))
     _read_files(roster, inputs, options, usual, needs_trials)
     _check_loops(roster, options)
     parts = [part for file in roster.files for part in parts_of(file)]
     unclaimed = attach_sidecars(parts, [*inputs.tables, *inputs.lone_sidecars])
     restore_ids(parts)
-    _add_sessions(roster, parts, options.session)
+    _add_sessions(roster, _without_excluded(roster, parts), options.session)
     roster.sessions += sessions_without_trials(unclaimed, parts)
+    if options.participants and roster.people:
+        _add_list(roster, options.participants)
     _unify_spellings(roster)
     roster.sessions.sort(key=lambda session: (session.pilot, session.participant))
     roster.notes = list(dict.fromkeys([*roster.notes, *_notes_on_sessions(roster)]))
@@ -98,6 +104,8 @@ def read_roster(
 def _read_files(roster: Roster, inputs: Inputs, options: ReadingOptions, usual: Design, needs_trials: bool) -> None:
     passed_over = []
     for source in inputs.tables:
+        if options.participants and source.path.resolve() == options.participants.resolve():
+            continue
         try:
             file = read_trials(source, options, usual)
             if not file.rows:
@@ -136,6 +144,10 @@ def _agree_on_a_design(roster: Roster, usual: Design) -> None:
     if roster.files:
         fullest = max(map(design_of, roster.files), key=lambda design: len(design.columns))
         roster.schema = Schema(fullest, roster.schema.between)
+        # A field may have been added to the study after its first participants.
+        lacking = dict.fromkeys([*roster.schema.per_person, *roster.schema.text], "")
+        for row in roster.rows:
+            row |= dict.fromkeys(lacking.keys() - row.keys(), "")
 
 
 def _unused_options(options: ReadingOptions, used: set[str]) -> list[str]:
@@ -166,6 +178,34 @@ def _check_loops(roster: Roster, options: ReadingOptions) -> None:
         )
 
 
+def _without_excluded(roster: Roster, parts: list[Part]) -> list[Part]:
+    named = {id_key(name): name for name in roster.options.exclude}
+    left_out = [part for part in parts if id_key(part.participant) in named]
+    for key in named.keys() - {id_key(part.participant) for part in left_out}:
+        roster.problems.append(f"--exclude {named[key]}: no session has that ID.")
+    if left_out:
+        exclude([row for part in left_out for row in part.rows], ON_REQUEST)
+        roster.choices.append(f"Left out on request: {listing(sorted({part.participant for part in left_out}), 50)}.")
+    return [part for part in parts if part not in left_out]
+
+
+def _add_list(roster: Roster, path: Path) -> None:
+    design = roster.schema.design
+    typed = {"gender", *roster.schema.between, *(field.name for field in design.asked)}
+    assigned = {*roster.schema.per_person} - typed | {factor.name for factor in design.factors}
+    try:
+        listed = read_list(path, roster.people, roster.schema, roster.options.covariates)
+        roster.notes += [*listed.notes, *fill_in(listed, roster.people, assigned)]
+    except UserError as error:
+        roster.problems.append(str(error))
+        return
+    roster.listed = listed
+    roster.schema = Schema(design, tuple(dict.fromkeys([*roster.schema.between, *listed.values])))
+    for row in roster.rows:
+        for name in listed.values:
+            row.setdefault(name, "")
+
+
 def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> None:
     observers = defaultdict(list)
     for part in parts:
@@ -174,6 +214,7 @@ def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> 
     restarting = [any(part.restart for part in own) for _, own in distinct if own[0].kind != "machine"]
     restarts_are_usual = sum(restarting) > len(restarting) / 2
     joined, chosen = defaultdict(list), []
+    conditions = [*roster.options.within, *["session"] * roster.schema.design.varies("session")]
     for participant, own in distinct:
         groups, grounds = group_into_sessions(own, restarts_are_usual)
         sessions = [Session.of_parts(participant, group) for group in groups]
@@ -184,6 +225,7 @@ def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> 
                 for session, label in zip(sessions, distinguishing_labels([g[0] for g in groups]), strict=True):
                     session.participant += f" ({label})"
             elif sessions[0].kind != "machine" and not sessions[0].pilot:
+                sessions = sessions if choosing.is_label(choice) else choosing.join_conditions(sessions, conditions)
                 if choice and (len(sessions) > 1 or choosing.is_label(choice)):
                     sessions = choosing.choose(sessions, choice)
                     chosen += [participant] if sessions else []
@@ -227,8 +269,13 @@ def _spelling(parts: Sequence[Part]) -> str:
 def _unify_spellings(roster: Roster) -> None:
     """Leeds and leeds are one group, and a row that is left out carries the same ID as its person's others."""
     rows = roster.rows
-    for name in roster.schema.per_person:
-        spellings = {value.casefold(): value for value in sorted({row[name] for row in rows}, reverse=True)}
+    conditions = [factor for factor in roster.schema.design.factors if not factor.is_numeric]
+    stated = {
+        factor.name: list(map(level_name, factor.levels)) for factor in (*conditions, *roster.schema.design.asked)
+    }
+    for name in dict.fromkeys([*roster.schema.per_person, *(factor.name for factor in conditions)]):
+        found = sorted({row[name] for row in rows}, reverse=True)
+        spellings = {value.casefold(): value for value in [*found, *set(stated.get(name, ())) & set(found)]}
         for row in rows:
             row[name] = spellings[row[name].casefold()]
     ids = {id_key(session.participant): session.participant for session in roster.sessions}

@@ -25,6 +25,8 @@ class Session:
     pilot: bool
     parts: list[Part]
     described_by: list[Source]
+    # The columns that participants.csv has added.
+    listed: Sequence[str] = ()
 
     @classmethod
     def of_parts(cls, participant: str, parts: Sequence[Part]) -> "Session":
@@ -43,6 +45,13 @@ class Session:
     def total(self) -> int | None:
         """The number of planned trials, if that is known."""
         return len(self.sidecar.trial_order) or self.done if self.sidecar else None
+
+    @property
+    def due(self) -> str:
+        """How far an unfinished one has come."""
+        if self.sidecar and self.sidecar.status == "waiting" and self.done < len(self.sidecar.trial_order):
+            return f"due for session {self.sidecar.trial_order[self.done].get('session')}"
+        return f"{self.done} of {self.total}"
 
     @property
     def sidecar(self) -> Sidecar | None:
@@ -68,6 +77,7 @@ class Session:
         stated["gender"] = as_gender(stated.get("gender", ""))
         for part in self.parts if self.kind != "machine" else ():
             stated |= {name: value for name in part.file.schema.per_person for value in part.values(name)}
+            stated |= {name: part.rows[0][name] for name in self.listed if part.rows[0][name]}
         return stated
 
     @property
@@ -120,7 +130,8 @@ def _fill_in(rows: Sequence[Row], name: str) -> None:
         if row[name].casefold() != stated[0][name].casefold():
             raise UserError(
                 f"{row['file']}, line {row['line']}: {row['participant']} has {name} '{row[name]}' here and "
-                f"'{stated[0][name]}' elsewhere. It must be the same for all of a person's trials."
+                f"'{stated[0][name]}' elsewhere. It must be the same for "
+                f"all of a person's trials. If it is a condition that each person had several of, add --within {name}"
             )
     for row in rows if stated else ():
         row[name] = stated[0][name]

@@ -9,7 +9,7 @@ from pareidolab.console import listing, quoted
 from pareidolab.roster.session import Session
 
 # What a participant experiences. The other sections may change while a study runs.
-FIXED_SECTIONS = ("stimuli", "factors", "trial", "session", "text", "display")
+FIXED_SECTIONS = ("stimuli", "factors", "trial", "design", "session", "text", "display")
 # The field of view and the seed group are columns of their own.
 HARMLESS = {"display.screen", "display.fov", "session.pilot_trials", "stimuli.seed_groups"}
 ONLY_UNDER_RMS = ("stimuli.mean", "stimuli.rms_contrast")

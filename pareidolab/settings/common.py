@@ -22,6 +22,8 @@ class TextSettings(Section):
     confirm_stop: str = "Stop? Every answer so far is saved.\n\nEscape or Y stops. The space bar goes on."
     closing: str = "That was the last picture. Thank you!"
     focus_lost: str = "Another window has the keyboard. Click here to go on."
+    consent: str = ""
+    consent_keys: str = "Press Y to take part, or N to leave."
     font: str = ""
     direction: Literal["LTR", "RTL", "Arabic"] = "LTR"
 
@@ -31,6 +33,7 @@ class DisplaySettings(Section):
     fov: Fov = "full"
     background: int = Field(default=128, ge=0, le=255)
     interpolation: Literal["nearest", "linear"] = "nearest"
+    show_keys: bool = False
     monitor: str = ""
     screen_height_cm: float | None = Field(default=None, ge=3, le=500)
     distance_cm: float | None = Field(default=None, ge=10, le=1000)

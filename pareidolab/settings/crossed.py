@@ -1,54 +1,32 @@
 """The settings of a study that crosses its factors. Defaults are those of Hamilton et al. (2024)."""
 
+import math
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SerializeAsAny, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from pareidolab.design import Design, Factor, Level, Timing
+from pareidolab.design import SESSION, Design, Level, Timing
+from pareidolab.errors import UserError
 from pareidolab.paradigms import DEFAULT_PARADIGM, paradigm_named
-from pareidolab.responses.base import Response
-from pareidolab.responses.registry import response_of
 from pareidolab.settings.base import Settings
-from pareidolab.settings.common import VARIED, Section, TextSettings
-from pareidolab.settings.family import DEFAULT_FAMILY, OF_THE_SET, Family, distinct, family_named, varies
+from pareidolab.settings.common import VARIED, TextSettings
+from pareidolab.settings.factors import check_together, checked_levels, factor_of, field_of
+from pareidolab.settings.family import DEFAULT_FAMILY, Family, family_named
 from pareidolab.settings.models import MachineSettings
+from pareidolab.settings.trial import TRIAL_FACTORS, DesignSettings, SessionSettings, TrialSettings
 
-MOST_LEVELS = 100
-
-
-class TrialSettings(Section):
-    """`response` is read from the name of its kind, with the settings that belong to that kind."""
-
-    response: SerializeAsAny[Response]
-    exposure_s: float = Field(default=0.0, ge=0, le=600)
-    deadline_s: float = Field(default=0.0, ge=0, le=600)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_its_response(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        ours = {name: value for name, value in values.items() if name in cls.model_fields}
-        its = {name: value for name, value in values.items() if name not in ours}
-        return ours | {"response": response_of(its | {"kind": values["response"]})}
-
-    def record(self) -> dict[str, Any]:
-        values = self.model_dump()
-        its = values.pop("response")
-        return {"response": its.pop("kind"), **its, **values}
-
-
-class SessionSettings(Section):
-    repetitions: int = Field(default=3, ge=1, le=100)
-    blank_s: float = Field(default=0.0, ge=0, le=10)
-    practice_trials: int = Field(default=0, ge=0, le=100)
-    break_every: int = Field(default=0, ge=0)
-    pilot_trials: int = Field(default=18, ge=1)
+LONGEST_SESSION_H = 4
+QUICKEST_ANSWER_S = 1.0
 
 
 class CrossedText(TextSettings):
     after_practice: str = "That was the practice.\n\nPress the space bar to start."
+    next_block: str = (
+        "That was one part. You have seen {done} of {total} pictures.\n\nPress the space bar for the next."
+    )
+    keys: str = ""
+    confidence: str = "How sure are you?\n\n1 (guessing) to {highest} (certain)"
 
 
 class CrossedSettings(Settings):
@@ -56,6 +34,8 @@ class CrossedSettings(Settings):
     stimuli: SerializeAsAny[Family]
     trial: TrialSettings
     factors: dict[str, list[Level]]
+    arrangement: DesignSettings = Field(default=DesignSettings(), alias="design")
+    participants: dict[str, str | list[str]] = Field(default={})
     session: SessionSettings = SessionSettings()
     text: CrossedText
     machine: MachineSettings = MachineSettings()
@@ -73,59 +53,83 @@ class CrossedSettings(Settings):
     def _of_its_family(cls, values: Any, info: ValidationInfo) -> Any:
         if not isinstance(values, dict):
             return values
-        kind = str(values.get("kind", DEFAULT_FAMILY))
-        return family_named(kind, (info.context or {}).get("folder", Path())).model_validate(values | {"kind": kind})
+        kind, folder = str(values.get("kind", DEFAULT_FAMILY)), (info.context or {}).get("folder", Path())
+        return family_named(kind, folder).model_validate(values | {"kind": kind}).in_folder(folder)
 
     @field_validator("factors", mode="before")
     @classmethod
     def _levels_of_settings(cls, factors: Any, info: ValidationInfo) -> Any:
-        if "stimuli" not in info.data:
+        if not {"stimuli", "trial"} <= info.data.keys():
             return {}
         family: Family = info.data["stimuli"]
         if factors is None:
             factors = {name: own for name, own in family.default_factors.items() if name not in family.model_fields_set}
         if not isinstance(factors, dict):
             return factors
-        return {name: _checked_levels(family, name, levels) for name, levels in factors.items()}
+        return {name: checked_levels(family, info.data["trial"], name, levels) for name, levels in factors.items()}
+
+    @field_validator("participants")
+    @classmethod
+    def _askable(cls, fields: dict[str, str | list[str]], info: ValidationInfo) -> dict[str, str | list[str]]:
+        for name, asked in fields.items():
+            if field_of(name, asked).name in info.data.get("factors", {}):
+                raise ValueError(f"{name} is a factor already")
+        return fields
 
     @model_validator(mode="after")
-    def _with_the_responses_instructions(self) -> "CrossedSettings":
+    def _as_a_whole(self) -> "CrossedSettings":
+        check_together(self.stimuli, self.trial, self.factors, self.arrangement)
+        fovs = {own.fov for own in (self.trial, self.display)} - {"full"}
+        if fovs and ({"fov", "size_deg"} & self.factors.keys() or self.trial.size_deg):
+            raise ValueError('fov = "half" would have no effect beside size_deg, or where fov is a factor')
+        if self.trial.fov != self.display.fov:
+            if "fov" in self.trial.model_fields_set and self.trial.fov == "full":
+                raise ValueError("trial.fov and display.fov differ. Remove one")
+            self.__dict__["display"] = self.display.model_copy(update={"fov": "half"})
         if "instructions" not in self.text.model_fields_set:
-            self.__dict__["text"] = self.text.model_copy(update={"instructions": self.trial.response.instructions})
+            self.__dict__["text"] = self.text.model_copy(update={"instructions": self.trial.response.instructions()})
         return self
 
     @property
     def design(self) -> Design:
-        timing = Timing(
-            exposure_s=self.trial.exposure_s, deadline_s=self.trial.deadline_s, blank_s=self.session.blank_s
+        factors = [factor_of(self.stimuli, name, levels, self.arrangement) for name, levels in self.factors.items()]
+        if self.arrangement.sessions > 1:
+            factors.append(SESSION.with_levels([str(number + 1) for number in range(self.arrangement.sessions)]))
+        times = self.trial.model_dump(include=set(Timing.model_fields))
+        return Design(
+            paradigm=self.paradigm,
+            factors=tuple(factors),
+            response=self.trial.response,
+            timing=Timing(**times, blank_s=self.session.blank_s),
+            size_deg=self.trial.size_deg,
+            has_trigger=bool(self.trial.trigger),
+            asked=tuple(field_of(name, asked) for name, asked in self.participants.items()),
         )
-        factors = tuple(self._factor(name) for name in self.factors)
-        return Design(paradigm=self.paradigm, factors=factors, response=self.trial.response, timing=timing)
-
-    def _factor(self, name: str) -> Factor:
-        stated = varies(self.stimuli, name)
-        levels = tuple(self.factors[name])
-        return Factor(name=name, levels=levels, scale=stated.scale, unit=stated.unit, description=stated.description)
 
     def record(self) -> dict[str, Any]:
-        return self.model_dump() | {"trial": self.trial.record()} | self.stimulus_record()
+        of_trials = {name: VARIED for name in self.factors if name in TRIAL_FACTORS}
+        whole = self.model_dump(by_alias=True) | {"trial": self.trial.record() | of_trials}
+        return whole | self.stimulus_record() | {"factors": self.factors}
 
     def stimulus_record(self) -> dict[str, Any]:
-        return {"stimuli": self.stimuli.model_dump() | dict.fromkeys(self.factors, VARIED), "factors": self.factors}
+        factors = {name: levels for name, levels in self.factors.items() if name not in TRIAL_FACTORS}
+        return {"stimuli": self.stimuli.model_dump() | dict.fromkeys(factors, VARIED), "factors": factors}
 
-
-def _checked_levels(family: Family, name: str, levels: object) -> list[Level]:
-    settings = [setting for setting in type(family).model_fields if setting not in OF_THE_SET]
-    if name not in settings:
-        raise ValueError(f"{name} cannot be a factor here. Choose from {', '.join(settings)}")
-    if name in family.model_fields_set:
-        raise ValueError(f"{name} is also set under [stimuli], where it would have no effect. Remove it there")
-    if not isinstance(levels, list) or not 1 <= len(levels) <= MOST_LEVELS:
-        raise ValueError(f"{name} needs a list of 1 to {MOST_LEVELS} levels, as in {name} = [1, 2]")
-    try:
-        return distinct([getattr(family.at({name: level}), name) for level in levels])
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{name} has the level {first['input']!r}, but {first['msg'].lower()}") from None
-    except ValueError as error:
-        raise ValueError(f"{name} {error}") from None
+    def require_bearable(self, images: int | None = None) -> None:
+        """`images` is how many there are for each seed group, if they are not drawn."""
+        sizes = {name: len(levels) for name, levels in self.factors.items()}
+        if images is None:
+            images = self.stimuli.images_per_cell * math.prod(
+                n for name, n in sizes.items() if name not in TRIAL_FACTORS
+            )
+        trials = images * self.session.repetitions * math.prod(sizes.get(name, 1) for name in TRIAL_FACTORS)
+        trials //= math.prod(sizes[name] for name in self.arrangement.between)
+        fixation_s = min(map(float, self.factors.get("fixation_s", [self.trial.fixation_s])))
+        hours = trials * (QUICKEST_ANSWER_S + fixation_s + self.session.blank_s) / 3600
+        if hours > LONGEST_SESSION_H:
+            raise UserError(
+                f"A session would have {trials:,} trials, which take {hours:,.0f} hours or more. Use fewer levels, "
+                "images "
+                "or repetitions, or put a factor between people. For models alone, `machine-observer sweep` needs "
+                "no files."
+            )

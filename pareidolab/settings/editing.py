@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 
 from pareidolab.errors import UserError
+from pareidolab.settings.common import FORMAT_VERSION
 from pareidolab.settings.family import DEFAULT_FAMILY, Family
 from pareidolab.settings.migration import upgrade_in_place, upgraded_settings
 from pareidolab.settings.reading import settings_of
@@ -20,7 +21,8 @@ def with_changes(text: str, sections: Sections, folder: Path) -> str:
     for name, values in sections.items():
         if not isinstance(values, Mapping):
             raise UserError(f"{name} is not a section with its values. Write it as in stimuli={{'size_px': 512}}.")
-    sections = {name: values for name, values in upgraded_settings(sections).items() if name != "format_version"}
+    renamed = upgraded_settings({**sections, "format_version": FORMAT_VERSION})
+    sections = {name: values for name, values in renamed.items() if name != "format_version"}
     # A new seed alone leaves an old file in its format, for stations that have not upgraded.
     if any(name != "stimuli" or set(values) != {"seed"} for name, values in sections.items()):
         upgrade_in_place(document)

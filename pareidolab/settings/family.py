@@ -1,13 +1,13 @@
 """What a family of images is, and the names of those that we ship."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr
 
 from pareidolab.design import Cell, Level, Varies
 from pareidolab.errors import UserError
@@ -18,7 +18,12 @@ from pareidolab.settings.common import Section
 
 T = TypeVar("T")
 F = TypeVar("F", bound="Family")
-FAMILIES = {"gaussian": "pareidolab.stimuli.families.gaussian:GaussianNoise"}
+FAMILIES = {
+    "gaussian": "pareidolab.stimuli.families.gaussian:GaussianNoise",
+    "band-pass": "pareidolab.stimuli.families.band_pass:BandPassNoise",
+    "power-law": "pareidolab.stimuli.families.power_law:PowerLawNoise",
+    "images": "pareidolab.stimuli.families.images:OwnImages",
+}
 DEFAULT_FAMILY = "gaussian"
 # They describe the set of images, and so cannot be factors.
 OF_THE_SET = ("kind", "seed", "seed_groups", "images_per_cell")
@@ -46,6 +51,8 @@ class Family(Section):
 
     default_factors: ClassVar[dict[str, list[Level]]] = {}
     generator: ClassVar[str] = ""
+    is_imported: ClassVar[bool] = False
+    _folder: Path = PrivateAttr(default=Path())
 
     kind: str = ""
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -63,12 +70,25 @@ class Family(Section):
         """The same pixels, with the help of a GPU if the family has a way."""
         return self.draw(rng)
 
-    def describe(self) -> str:
-        """What an image is, for the report's Method."""
+    @property
+    def folder(self) -> Path:
+        """The study's, in which any files that the settings name are looked for."""
+        return self._folder
+
+    def in_folder(self: F, folder: Path) -> F:
+        self._folder = folder
+        return self
+
+    def idle_settings(self) -> dict[str, str]:
+        """Those that would have no effect with the others as they are, each with the reason."""
+        return {}
+
+    def describe(self, varied: Collection[str] = ()) -> str:
+        """What an image is, for the report's Method. `varied` names the settings that are factors."""
         return ""
 
     def at(self: F, cell: Mapping[str, object]) -> F:
-        return self.model_validate(self.model_dump(exclude_unset=True) | dict(cell))
+        return self.model_validate(self.model_dump(exclude_unset=True) | dict(cell)).in_folder(self.folder)
 
     def picture(self, cell: Cell, seed_group: str, index: int, device: str = "") -> Picture:
         """It depends on no other image, so that adding levels or images changes none."""
@@ -88,15 +108,15 @@ class Family(Section):
 
     def name_of(self, cell: Cell, seed_group: str, index: int) -> str:
         parts = [
-            (varies(self, name).tag or name) + (f"{level:g}" if isinstance(level, float) else str(level))
+            (varies(type(self), name).tag or name) + (f"{level:g}" if isinstance(level, float) else str(level).lower())
             for name, level in cell.items()
         ]
         return re.sub(r"[^\w.+-]", "-", "_".join([seed_group, *parts, f"{index:02d}"]))
 
 
-def varies(section: Section, name: str) -> Varies:
+def varies(section: type[Section], name: str) -> Varies:
     """As the setting is annotated or, failing that, as its type suggests."""
-    setting = type(section).model_fields[name]
+    setting = section.model_fields[name]
     stated = [note for note in setting.metadata if isinstance(note, Varies)]
     return stated[0] if stated else Varies("linear" if setting.annotation in (int, float) else "category")
 

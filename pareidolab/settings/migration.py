@@ -14,8 +14,15 @@ RENAMED = {
     "images_per_width": ("stimuli", "images_per_cell", 10),
 }
 # What format 1 did, in the settings that it lacked.
-STIMULI_THEN = {"kind": "gaussian", WIDTH: VARIED}
-TRIAL_THEN = {"response": "count", "exposure_s": 0.0, "deadline_s": 0.0}
+STIMULI_THEN = {
+    **{"kind": "gaussian", WIDTH: VARIED, "mean": 128.0, "rms_contrast": 0.2, "two_tone": False, "symmetric": False},
+    **{"face_contrast": 0.0, "face": "schematic", "face_size": 0.5, "face_place": "centre"},
+}
+SESSIONS_THEN = {
+    "trial": {"response": "count", "trigger": ""}
+    | dict.fromkeys(("fixation_s", "exposure_s", "mask_s", "deadline_s", "size_deg"), 0.0),
+    "design": {"blocked": [], "between": [], "sessions": 1},
+}
 
 
 def upgraded_settings(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,12 +35,21 @@ def upgrade_in_place(upgraded: MutableMapping[str, Any]) -> None:
     """For a study.toml. The old names also work in format 2, since labs' scripts write them into a new study."""
     if upgraded.get("format_version", 1) == 1:
         upgraded["format_version"] = FORMAT_VERSION
+        _drop_idle_contrast(upgraded)
     stimuli = upgraded.get("stimuli")
     for old, (section, new, preset) in RENAMED.items():
         if isinstance(stimuli, dict) and old in stimuli and isinstance(upgraded.setdefault(section, {}), dict):
             if upgraded[section].get(new, preset) not in (preset, stimuli[old]):
                 raise UserError(f"stimuli.{old} is the old name of {section}.{new}, and the two differ. Remove one.")
             upgraded[section][new] = stimuli.pop(old)
+
+
+def _drop_idle_contrast(settings: MutableMapping[str, Any]) -> None:
+    """Format 1 ignored these unless the scaling was "rms". Now they would ask for it."""
+    stimuli = settings.get("stimuli")
+    if isinstance(stimuli, dict) and "kind" not in stimuli and stimuli.get("scaling", "minmax") == "minmax":
+        for name in ("mean", "rms_contrast"):
+            stimuli.pop(name, None)
 
 
 def upgraded_record(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,7 +59,7 @@ def upgraded_record(record: Mapping[str, Any]) -> dict[str, Any]:
     upgraded = upgraded_settings(record)
     upgraded["stimuli"] = STIMULI_THEN | upgraded["stimuli"]
     if "session" in record:
-        upgraded["trial"] = dict(TRIAL_THEN)
+        upgraded |= deepcopy(SESSIONS_THEN)
     else:
         del upgraded["format_version"]
     return upgraded

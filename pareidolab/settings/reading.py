@@ -28,7 +28,10 @@ def default_settings() -> CrossedSettings:
 
 
 def read_settings(path: Path) -> Settings:
-    text = read_text(path)
+    return settings_in(read_text(path), path)
+
+
+def settings_in(text: str, path: Path) -> Settings:
     try:
         values = tomlkit.parse(text).unwrap()
     except TOMLKitError as error:
@@ -53,7 +56,8 @@ def settings_of(values: Mapping[str, Any], folder: Path = Path()) -> Settings:
     try:
         return kind.model_validate(upgraded_settings(values), context={"folder": folder})
     except ValidationError as error:
-        raise UserError(_explain(error.errors()[0], kind.model_validate({"paradigm": paradigm}).record())) from None
+        defaults = kind.model_validate({"paradigm": paradigm}).record()
+        raise UserError(_explain(error.errors()[0], defaults).removeprefix(": ")) from None
 
 
 def with_options(section: S, **options: object) -> S:

@@ -6,12 +6,10 @@ from pydantic import Field, model_validator
 
 from pareidolab.design import Design
 from pareidolab.formats.recognition import RECOGNITION
+from pareidolab.responses.base import AnswerKey
 from pareidolab.settings.base import Settings
 from pareidolab.settings.common import Section, TextSettings
 from pareidolab.settings.models import ViewRbfSettings
-
-# The session keeps P and Y, and A, Q, W, Z and M change places between keyboard layouts.
-AnswerKey = Literal["b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "n", "o", "s", "v", "x", "left", "right"]
 
 
 class FaceSettings(Section):
@@ -52,6 +50,8 @@ class RecognitionText(TextSettings):
         "Press {old_key} if you saw the person before, and {new_key} if the person is new.\n\n"
         "Press the space bar to start."
     )
+    test_keys: str = "{old_key}: seen before          {new_key}: new"
+    rating_keys: str = "1: unusual          2: in between          3: very typical"
     rating: str = (
         "Finally, please rate how typical each face looks.\n\n"
         "Press 1 for unusual, 2 for in between, and 3 for very typical.\n\n"

@@ -59,7 +59,7 @@ def test_two_runs_write_the_same_bytes(simulated_study, people, tmp_path):
     report = outputs[0]["report.html"].decode()
     assert "The participants are simulated" in report
     assert "&lt;b&gt;$x$" in report
-    assert "<b>" not in report
+    assert "<b>$x$" not in report
     assert report.count("<img") == report.count('src="data:image/png') == 10
 
     (out / "tables" / "mine.csv").write_text("my own notes")

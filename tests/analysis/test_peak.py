@@ -64,6 +64,8 @@ def test_no_peak_is_told_from_too_little_data():
     scarce = [find_peak(calibration.curve_of(World(images=2, repetitions=1, gain=0.3), 2, rng)).note for _ in range(20)]
     assert NO_PEAK not in scarce
     assert scarce.count(TOO_LITTLE) > 10
+    sparse = World(shape=PEAKLESS["flat"], images=2, repetitions=1, gain=0.3)
+    assert calibration.maxima_found(sparse, 2, 0, 100, rng)["a peak where there is none"] <= 5
 
 
 def test_the_cases_that_release_0_1_0_got_wrong(analyze):

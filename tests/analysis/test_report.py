@@ -60,11 +60,11 @@ def test_figures_are_numbered_in_order_and_only_peoples_are_marked(simulated_stu
 
 def test_a_models_peak_comes_with_its_threshold_and_size_and_says_when_it_moves(tmp_path):
     def detector(pixels):
-        roughness = np.abs(np.diff(pixels.astype(float), axis=1)).mean()
-        strong, weak = int(2 < roughness < 8), int(14 < roughness < 32)
+        roughness = np.abs(np.diff(pixels.astype(float), axis=1)).mean() / pixels.std()
+        strong, weak = int(0.04 < roughness < 0.15), int(0.6 < roughness < 1)
         return [[0, 0, 9, 9]] * (2 * strong + 5 * weak), [0.8] * 2 * strong + [0.15] * 5 * weak
 
-    images = [pareidolab.noise(2**level / 2, size_px=128, index=i) for level in range(8) for i in range(6)]
+    images = [pareidolab.noise(2**level / 2, size_px=128, index=i) for level in range(8) for i in range(16)]
     seen = pareidolab.observe(detector, images)
     report = pareidolab.analyze(seen)
     assert report.answer[0].startswith("detector (threshold 0.1, viewed at 128 px) had 2 separate maxima")

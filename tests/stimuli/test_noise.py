@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pareidolab import noise
-from pareidolab.stimuli.families.gaussian import GaussianNoise, noise_field, scale_rms
+from pareidolab.stimuli.families.gaussian import GaussianNoise, noise_field
 
 WIDTHS = GaussianNoise.default_factors["filter_width"]
 
@@ -70,5 +70,5 @@ def test_any_image_spans_the_full_range(seed, width, size):
 
 
 def test_the_clipped_share_is_the_gaussians_tails():
-    image = scale_rms(noise_field(128, 1024, np.random.default_rng(0)), mean=127.5, rms_contrast=0.5)
+    image = GaussianNoise(filter_width=128.0, mean=127.5, rms_contrast=0.5).draw(np.random.default_rng(0))
     assert image.notes["clipped_share"] == pytest.approx(2 * stats.norm.sf(128 / 63.75), rel=0.05)

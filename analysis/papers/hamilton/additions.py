@@ -37,7 +37,9 @@ FIT_PARAMETERS = "With 95% bootstrap intervals. Of the Gaussian model, only the 
 
 
 def applies_to(design: Design) -> bool:
-    return [factor.name for factor in design.factors] == [WIDTH.name] and design.response.kind == "count"
+    return [(own.name, own.role) for own in design.factors] == [
+        (WIDTH.name, "within")
+    ] and design.response.kind == "count"
 
 
 def add_to(results: Results, data: Answers, circumstances: Circumstances, settings: CrossedSettings) -> None:
@@ -145,6 +147,8 @@ def _add_examples(results: Results, circumstances: Circumstances, settings: Cros
     if family.kind != "gaussian" or not widths:
         return
     chosen = widths[:: math.ceil(len(widths) / MOST_EXAMPLES)]
+    if getattr(family, "face_contrast", 0):
+        return
     small = family.at({"size_px": min(family.size_px, EXAMPLE_PX)})
     examples = {width: small.picture({WIDTH.name: width}, family.seed_groups[0], 1).pixels for width in chosen}
     caption = f"Examples of Fourier-Gaussian noise at {'each' if chosen == widths else 'some'} of the filter widths"

@@ -15,6 +15,7 @@ ALPHA = 0.05
 BLURS = (0.0, 1 / 24, 1 / 12)
 # A curve has no peak if none can be higher, above the ends, than this share of its maximum.
 NEGLIGIBLE_HUMP = 1 / 3
+FEW_UNITS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Comparisons:
         # A pair of levels has only its own images.
         image_df = max(1.0, 2 * curve.spread.image_df / len(kernel) / np.mean(np.sum(kernel**2, axis=1)))
         variance, df = curve.spread.of_sum(of_differences, curve.spread.people_df, image_df)
+        # A few whole numbers can be alike by chance, so their own scatter is no measure of their error.
+        if (typical := of_differences(np.cov(curve.draws.T)).mean()) > 1e-18:
+            variance = np.maximum(variance, typical * min(1, FEW_UNITS / curve.units))
+            df = np.minimum(df, max(1, 2 * curve.units - 2))
         means = kernel @ curve.observed
         return cls(-np.subtract.outer(means, means), np.sqrt(np.maximum(variance, 0)), df)
 

@@ -26,6 +26,8 @@ class Resampled:
     evenness: float
     dither: Values
     is_replicated: bool
+    # Pairs of a person and an image, at the level that has fewest.
+    units: float
 
     @property
     def positions(self) -> Values:
@@ -53,6 +55,7 @@ def resample(panel: Panel, factor: Factor, rows: Indices, image_weights: Values,
         _evenness(own.means.mean(axis=1)),
         rng.uniform(-0.5, 0.5, len(draws)),
         is_replicated=len(rows) > 1 or bool(own.images_seen.min() > 1),
+        units=float(((averaging > 0) @ own.images_seen.sum(axis=0)).min()),
     )
 
 

@@ -1,15 +1,18 @@
 """What the user says about their files: names of columns and values, units, and which rows and sessions count."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from pareidolab.design import Design
+from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
 from pareidolab.roster.reading.schema import DIVISIONS, Schema, papers_designs
 
 MARK_NAMES = ["pilot", "practice"]
 INTERNAL_NAMES = {"file", "line", "keys", "typed", "own", "loop", "started", "day", "excluded", "observer", "image"}
+CLICK_NAMES = ("clicks", "image_width", "image_height")
 RESULT_NAMES = {"trials", "test_view"}
 
 
@@ -28,6 +31,12 @@ class ReadingOptions:
     between: Sequence[str] = ()
     rt_unit: str | None = None
     session: str | None = None
+    within: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    participants: Path | None = None
+    # It takes the place of any that the files would be read in.
+    design: Design | None = None
 
     @classmethod
     def parse(
@@ -39,27 +48,54 @@ class ReadingOptions:
         rt_unit: str | None = None,
         session: str | None = None,
         design: Design | None = None,
+        within: Sequence[str] = (),
+        covariates: Sequence[str] = (),
+        exclude: Sequence[str] = (),
     ) -> "ReadingOptions":
         """From the options as they are typed."""
         if rt_unit not in (None, "s", "ms"):
             raise UserError(f"--rt-unit is s or ms, not '{rt_unit}'.")
         schemas = schemas_beside(design)
-        factors = _factors(between, schemas)
-        known = list(dict.fromkeys([*(name for schema in schemas for name in schema.names), *MARK_NAMES, *factors]))
-        return cls(_columns(columns, known), _values(values, known), _only(only), factors, rt_unit, session)
+        groups, scores = _of_people("--between", between, schemas), _of_people("--covariate", covariates, schemas)
+        conditions = _conditions(within, schemas[0])
+        if twice := [name for name, uses in Counter([*groups, *scores, *conditions]).items() if uses > 1]:
+            raise UserError(f"{twice[0]} can be only one of --within, --between and --covariate.")
+        ours = [name for schema in schemas for name in schema.names]
+        known = list(dict.fromkeys([*ours, *MARK_NAMES, *groups, *scores, *conditions, *CLICK_NAMES]))
+        ids = [name.strip() for names in exclude for name in names.split(",") if name.strip()]
+        meanings = _columns(columns, known), _values(values, known), _only(only)
+        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids)
+
+    @property
+    def of_people(self) -> tuple[str, ...]:
+        return (*self.between, *self.covariates)
 
 
-def _factors(between: Sequence[str], schemas: Sequence[Schema]) -> list[str]:
+def _names(typed: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(column_key(name) for names in typed for name in names.split(",")))
+
+
+def _of_people(option: str, typed: Sequence[str], schemas: Sequence[Schema]) -> list[str]:
     of_people = {*DIVISIONS, *(name for schema in schemas for name in schema.per_person)}
     taken = {*(name for schema in schemas for name in schema.names), *MARK_NAMES, *INTERNAL_NAMES, *RESULT_NAMES, ""}
-    factors = list(dict.fromkeys(column_key(name) for names in between for name in names.split(",")))
-    for factor in factors:
-        if factor in taken - of_people:
+    for name in _names(typed):
+        if name in taken - of_people:
             raise UserError(
-                f"--between {factor}: that name is taken by a column of each trial. For a group of people "
-                f"under that name, add --column cohort={factor} and use --between cohort."
+                f"{option} {name}: that name is taken by a column of each trial. For something about people "
+                f"under that name, add --column cohort={name} and use {option} cohort."
             )
-    return factors
+    return _names(typed)
+
+
+def _conditions(typed: Sequence[str], schema: Schema) -> list[str]:
+    allowed = {*DIVISIONS, "fov", "repetition", *(factor.name for factor in schema.design.factors)}
+    for name in _names(typed):
+        if name in {*RESERVED_NAMES, ""} - allowed or ":" in name:
+            raise UserError(
+                f"--within {name}: that name has another meaning here. Add --column condition={name} and use "
+                "--within condition."
+            )
+    return _names(typed)
 
 
 def _columns(options: Sequence[str], known: Sequence[str]) -> dict[str, str]:

@@ -12,7 +12,8 @@ NO_PARTICIPANT = "no participant"
 SUMMARY = "a row of totals or means"
 COPY = "second copy of a session"
 OTHER_SESSION = "another session was chosen"
-NOT_THEIR_TRIALS = (PILOT, PRACTICE, NOT_SELECTED, TORN, NO_PARTICIPANT, SUMMARY, COPY, OTHER_SESSION)
+ON_REQUEST = "named with --exclude"
+NOT_THEIR_TRIALS = (ON_REQUEST, PILOT, PRACTICE, NOT_SELECTED, TORN, NO_PARTICIPANT, SUMMARY, COPY, OTHER_SESSION)
 
 
 def exclude(rows: Iterable[Row], reason: str) -> None:

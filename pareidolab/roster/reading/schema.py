@@ -1,5 +1,6 @@
 """A design's columns, sorted for reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -29,12 +30,17 @@ class Schema:
     @cached_property
     def condition(self) -> str:
         """A row is a trial if it has this, or an answer."""
-        return next((factor.name for factor in self.design.factors if factor.role == "within"), "stimulus")
+        within = [factor for factor in self.design.factors if factor.role == "within" and factor.name not in DIVISIONS]
+        return min(within, key=lambda factor: factor.of != "stimulus").name if within else "stimulus"
 
     @cached_property
     def per_person(self) -> list[str]:
         own = [name for name, column in self.columns.items() if column.per_person and name not in WHO]
         return list(dict.fromkeys([*own, *self.between]))
+
+    def about_people_in_numbers(self, covariates: Sequence[str]) -> list[str]:
+        names = [*covariates, *(field.name for field in self.design.asked if field.is_numeric)]
+        return [name for name in dict.fromkeys(names) if name in self.per_person]
 
     @cached_property
     def numbers(self) -> list[str]:

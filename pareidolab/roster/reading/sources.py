@@ -16,7 +16,7 @@ from pareidolab.provenance import file_sha256
 from pareidolab.roster.reading.jspsych import holds_jspsych_json, read_jspsych_json
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES}
-OUR_SUBFOLDERS = {"boxes", "roc", "pilot"}
+OUR_SUBFOLDERS = {"boxes", "clicks", "roc", "pilot"}
 MAX_FILES = 5000
 MAX_TOTAL_MB = 500
 
@@ -49,7 +49,7 @@ class Source:
         check_size(self.path)
         if holds_jspsych_json(self.path):
             return read_jspsych_json(self.path), False
-        if self.sidecar and self.sidecar.status != "complete" and self.path.suffix == ".csv":
+        if self.sidecar and self.sidecar.status in ("running", "aborted") and self.path.suffix == ".csv":
             content = self.path.read_bytes().rstrip(b"\0")
             if not content.endswith((b"\n", b"\r")):
                 # The cut may be in the middle of a number, or of a letter.
@@ -89,7 +89,7 @@ def find_inputs(arguments: Sequence[str | Path]) -> Inputs:
 
 def inputs_in(named: Sequence[Path]) -> Inputs:
     inputs = Inputs()
-    folders = [path for path in named if path.is_dir() and path.name not in ("boxes", "roc")]
+    folders = [path for path in named if path.is_dir() and path.name not in OUR_SUBFOLDERS - {"pilot"}]
     inside = [path for folder in folders for path in sorted(folder.iterdir()) if not _is_hidden(path)]
     candidates = [path for path in named if path.is_file() and not path.name.startswith(("~$", "._"))]
     candidates += [path for path in inside if path.is_file() and path.suffix.lower() in {*TABLE_SUFFIXES, ".json"}]

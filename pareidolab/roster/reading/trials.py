@@ -11,15 +11,25 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES
-from pareidolab.formats.tables import NoTable, Table, column_key
+from pareidolab.formats.tables import NoTable, Table, column_key, format_cell
 from pareidolab.roster.reading import builder, jspsych, opensesame
 from pareidolab.roster.reading.columns import Columns, names_to_look_for
 from pareidolab.roster.reading.options import INTERNAL_NAMES, MARK_NAMES, ReadingOptions, schemas_beside
 from pareidolab.roster.reading.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, SUMMARY, TORN, exclude
 from pareidolab.roster.reading.response_times import convert_to_seconds
-from pareidolab.roster.reading.schema import Schema
+from pareidolab.roster.reading.schema import Schema, papers_designs
 from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import MISSING, YES, as_gender, as_label, items_of, label_key, names_practice
+from pareidolab.roster.reading.values import (
+    MISSING,
+    NO_ANSWER,
+    YES,
+    as_gender,
+    as_label,
+    as_presence,
+    items_of,
+    label_key,
+    names_practice,
+)
 
 PROGRAMS = (jspsych, opensesame, builder)
 KINDS = ("human", "machine", "simulated")
@@ -51,7 +61,7 @@ class FileTrials:
 
 
 def read_trials(source: Source, options: ReadingOptions, usual: Design) -> FileTrials:
-    stated = source.sidecar and source.sidecar.design
+    stated = options.design or (source.sidecar and source.sidecar.design)
     candidates = [Schema(stated)] if stated else schemas_beside(usual)
     ours = [name for candidate in candidates for name in candidate.names]
     known = names_to_look_for([*ours, *MODEL_MEASURES, *jspsych.ALWAYS_WRITTEN], options.columns)
@@ -62,7 +72,7 @@ def read_trials(source: Source, options: ReadingOptions, usual: Design) -> FileT
         columns.found["response"] = MODEL_MEASURES[-1]
     if program := next((program for program in PROGRAMS if program.wrote(table)), None):
         program.interpret(columns, schema.condition)
-    _require_columns(columns, schema)
+    _require_columns(columns, schema, source)
 
     used = {f"--column {ours}={theirs}" for ours, theirs in options.columns.items() if theirs in table.header}
     rows = _rows(source, columns, schema, options, used)
@@ -89,7 +99,7 @@ def _best_fitting(candidates: Sequence[Schema], source: Source, table: Table, op
         present = Columns.locate(table, schema.required, options.columns).found
         return stated, round(len(present) / len(schema.required)) if schema.required else 1
 
-    return Schema(max(candidates, key=fit).design, tuple(options.between))
+    return Schema(max(candidates, key=fit).design, options.of_people)
 
 
 def _add_other_columns(rows: Sequence[Row], columns: Columns, by_a_program: bool) -> list[str]:
@@ -110,10 +120,15 @@ def _add_other_columns(rows: Sequence[Row], columns: Columns, by_a_program: bool
     return added
 
 
-def _require_columns(columns: Columns, schema: Schema) -> None:
+def _require_columns(columns: Columns, schema: Schema, source: Source) -> None:
+    # A model sees its images in no particular way.
+    is_machine = source.sidecar is not None and source.sidecar.observer_kind == "machine"
+    ways = [factor.name for factor in schema.design.factors if factor.of == "trial" and is_machine]
     for name in ("participant", *schema.required, "response"):
-        if name not in columns:
+        if name not in columns and name not in ways:
             error = columns.missing_column(name)
+            if schema.design == papers_designs()[0] and name == schema.condition:
+                error = UserError(f"{error}\nFor another design, name each of its conditions with --within COLUMN.")
             signs = sum(sign in columns for sign in ("participant", schema.condition, "response", "rt"))
             raise error if signs > 1 and columns.table.rows else NoSession(error)
     if not columns.table.rows:
@@ -139,6 +154,15 @@ def _rows(source: Source, columns: Columns, schema: Schema, options: ReadingOpti
         if name in schema.words:
             meanings = {cell: column_key(meaning) for cell, meaning in meanings.items()}
         cells[name] = [meanings[cell] for cell in cells[name]]
+    for name in schema.about_people_in_numbers(options.covariates):
+        numbers = table.numbers(columns.their_name(name), cells[name])
+        for cell, number, line in zip(cells[name], numbers, table.lines, strict=True):
+            if cell.lower() not in NO_ANSWER and not math.isfinite(number):
+                raise UserError(
+                    f"{table.path}, line {line}: {name} is '{cell}', which is not a number. Correct it, or leave it "
+                    "empty."
+                )
+        cells[name] = [format_cell(number) for number in numbers]
     keys = {cell: [key for key in mapped("response", items_of(cell)) if key] for cell in set(columns["response"])}
     cells["typed"] = [" ".join(keys[cell]) for cell in columns["response"]]
     cells |= {"loop": columns["loop"], "started": columns["started"]}
@@ -192,7 +216,7 @@ def _add_numbers(rows: list[Row], columns: Columns, schema: Schema) -> None:
     table = columns.table
     for name in ("trial", *schema.numbers, "rt"):
         items = [items_of(row[name]) if row["excluded"] != TORN else [] for row in rows]
-        cells = [own[0] if len(own) == 1 else "" for own in items]
+        cells = [as_presence(name, own[0]) if len(own) == 1 else "" for own in items]
         for row, cell, number in zip(rows, cells, table.numbers(columns.their_name(name), cells), strict=True):
             if cell and math.isnan(number) and name in (*schema.required, "rt") and row["keys"] and not row["excluded"]:
                 raise UserError(
@@ -200,7 +224,9 @@ def _add_numbers(rows: list[Row], columns: Columns, schema: Schema) -> None:
                     f"number. Correct it, or say what it means: --value {name}:NUMBER={row[name]}"
                 )
             row[name] = number
-    answers = [row["typed"] if row["keys"] == 1 else "" for row in rows]
+    meanings = schema.design.response.meanings
+    answers: list[str] = [row["typed"] if row["keys"] == 1 else "" for row in rows]
+    answers = [meanings.get(answer, answer) for answer in answers]
     numbers = table.numbers(columns.their_name("response"), answers) if schema.answers_are_numbers else []
     for row, answer in zip(rows, numbers or map(as_label, answers), strict=True):
         row["response"] = answer
@@ -241,6 +267,8 @@ def _without_fillers(rows: Sequence[Row], columns: Columns, schema: Schema) -> l
 
     rows = [row for index, row in enumerate(rows) if index not in columns.fillers]
     rows = [row for row in rows if row["keys"] or condition_of(row) != ""]
+    if all(row["own"] for row in rows):
+        return rows
     conditions = defaultdict(set)
     for row in rows:
         conditions[row["stimulus"]].add(condition_of(row))

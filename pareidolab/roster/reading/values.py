@@ -4,6 +4,8 @@ import json
 import re
 import unicodedata
 
+from pareidolab.design import SIGNAL_NAMES
+
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 MISSING = {"", "na", "n/a", "nan", "null", "<na>", "undefined", *SPREADSHEET_ERRORS}
 # "None" can be the name of a group, but it is no number, key or gender.
@@ -15,6 +17,7 @@ GENDERS = {
     **dict.fromkeys(("nb", "nonbinary", "non binary", "non_binary"), "non-binary"),
     **dict.fromkeys([*NO_ANSWER, "not given"], ""),
 }
+PRESENCE = {**dict.fromkeys((*YES, "present", "face"), "1"), **dict.fromkeys(("false", "no", "absent", "noise"), "0")}
 PRACTICE = re.compile(r"(?<![a-z])(prac|warm.?up|training|demo(?![a-z])|example|[üu]e?bung)")
 LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\s][^,]*)""")
 
@@ -39,6 +42,11 @@ def as_label(cell: str) -> str:
 def as_gender(typed: str) -> str:
     words = " ".join(as_label(typed.strip()).lower().split())
     return GENDERS.get(words, words)
+
+
+def as_presence(column: str, cell: str) -> str:
+    """In a column that says whether there is a face, its words as 1 and 0."""
+    return PRESENCE.get(cell.lower(), cell) if column in SIGNAL_NAMES else cell
 
 
 def names_practice(name: str) -> bool:

@@ -1,0 +1,69 @@
+"""The images and boxes that lie beside a study's sessions."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.panel import Values
+from pareidolab.errors import UserError
+from pareidolab.formats.boxes import BOX_COLUMNS, EDGES
+from pareidolab.formats.images import Pixels
+from pareidolab.formats.manifest import Stimulus, read_manifest
+from pareidolab.formats.sessions import boxes_path
+from pareidolab.formats.tables import read_table
+from pareidolab.roster.judge import Roster
+
+
+class StimulusFiles:
+    """Images are found by their hashes. What is missing makes an analysis `Unsupported`, and stops no other."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._machines = {session.participant: session.home for session in roster.of_kind("machine")}
+        on_disk = [session for session in roster.sessions if all(own.text is None for own in session.sources)]
+        self._studies = sorted({session.home.resolve().parent.parent for session in on_disk})
+
+    @cached_property
+    def _listed(self) -> dict[str, tuple[Stimulus, Path]]:
+        folders = [study / "stimuli" for study in self._studies if (study / "stimuli/manifest.csv").is_file()]
+        if not folders:
+            raise Unsupported("the study's stimuli/ folder is not beside its sessions.")
+        with self._reading():
+            return {own.sha256: (own, folder) for folder in folders for own in read_manifest(folder / "manifest.csv")}
+
+    def pixels(self, sha256: str) -> Pixels:
+        if sha256 not in self._listed:
+            raise Unsupported("some of the images that were shown are not in the study's stimuli/.")
+        stimulus, folder = self._listed[sha256]
+        with self._reading():
+            return stimulus.read(folder)
+
+    def has_boxes(self, trials: pd.DataFrame) -> bool:
+        return self._boxes_path(trials).is_file()
+
+    def boxes(self, trials: pd.DataFrame) -> dict[str, Values]:
+        """Of the model whose trials these are, for each image that has any."""
+        if not self.has_boxes(trials):
+            raise Unsupported("its boxes/ folder is not beside its session.")
+        with self._reading():
+            table = read_table(self._boxes_path(trials), BOX_COLUMNS)
+            edges = pd.DataFrame({name: table.required_numbers(name) for name in EDGES})
+        return {sha256: rows.to_numpy() for sha256, rows in edges.groupby(pd.Series(table.text("stimulus_sha256")))}
+
+    def _boxes_path(self, trials: pd.DataFrame) -> Path:
+        return boxes_path(self._machines[trials["participant"].iloc[0]].resolve())
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            # A report is passed on, and must not show where the study lay.
+            message = str(error)
+            for study in self._studies:
+                message = message.replace(f"{study}{os.sep}", "") if study.name else message
+            raise Unsupported(message) from None

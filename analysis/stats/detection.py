@@ -1,0 +1,70 @@
+"""Equal-variance signal detection, with half a trial added to each count of yes and of no (Hautus 1995)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.effects import cell_contrasts
+from pareidolab.analysis.stats.panel import Panel, Values
+from pareidolab.analysis.stats.variance import Scores
+
+# The weights of z(hits) and z(false alarms).
+MEASURES = {"d_prime": (1.0, -1.0), "criterion": (-0.5, -0.5)}
+THRESHOLD_D_PRIME = 1.0
+
+
+def z_of(yes: Values, trials: Values) -> Values:
+    return np.where(trials > 0, special.ndtri((yes + 0.5) / (trials + 1)), np.nan)
+
+
+def each_observer(trials: pd.DataFrame, signal: str, conditions: Sequence[str]) -> pd.DataFrame:
+    """A row for each observer, condition and level of the signal above 0."""
+    keys = ["participant", "observer", *conditions]
+    counts = trials.groupby([*keys, signal])["response"].agg(["sum", "size"]).reset_index()
+    faces = counts[counts[signal] > 0].rename(columns={"sum": "hits", "size": "face_trials"})
+    noise = counts[counts[signal] == 0].rename(columns={"sum": "false_alarms", "size": "noise_trials"})
+    table = faces.merge(noise.drop(columns=signal), on=keys)
+    z_hits = z_of(table["hits"].to_numpy(), table["face_trials"].to_numpy())
+    z_alarms = z_of(table["false_alarms"].to_numpy(), table["noise_trials"].to_numpy())
+    return table.assign(**{name: hit * z_hits + alarm * z_alarms for name, (hit, alarm) in MEASURES.items()})
+
+
+def detection_scores(panel: Panel, signal: str, names: Sequence[str], measure: str) -> Scores:
+    """Each person's d' or criterion, averaged over the levels of the signal, in the contrasts of the named factors."""
+    has_face = panel.cells[signal].to_numpy() > 0
+    if has_face.all() or not has_face.any():
+        raise Unsupported("it needs trials both with and without a face.")
+    of_faces, of_noise = cell_contrasts(panel.cells[has_face], names), cell_contrasts(panel.cells[~has_face], names)
+    if len(of_faces) != len(of_noise):
+        raise Unsupported("some conditions lack trials with or without a face.")
+    weights = np.empty((len(of_faces), len(has_face)))
+    weights[:, has_face], weights[:, ~has_face] = MEASURES[measure][0] * of_faces, MEASURES[measure][1] * of_noise
+    return _weighted_z(panel, weights)
+
+
+def d_prime_at(panel: Panel, signal: str, level: float, condition: Values) -> Scores:
+    """`condition` marks its cells."""
+    at = [condition * (panel.cells[signal].to_numpy() == own) for own in (level, 0)]
+    if not all(cells.any() for cells in at):
+        raise Unsupported("some conditions lack trials with or without a face.")
+    return _weighted_z(panel, (at[0] / at[0].sum() - at[1] / at[1].sum())[None])
+
+
+def _weighted_z(panel: Panel, weights: Values) -> Scores:
+    trials = panel.by_cell(panel.showings)
+    z = z_of(panel.by_cell(panel.totals), trials)
+    slopes = trials / (trials + 1) * math.sqrt(2 * math.pi) * np.exp(z**2 / 2)
+    return Scores.near(panel, z @ weights.T, weights * slopes[:, None, :])
+
+
+def threshold(contrasts: Values, d_primes: Values) -> float:
+    """Where d' last rises through 1, on straight lines from (0, 0). NaN if it ends below that."""
+    x, y = np.r_[0, contrasts], np.r_[0, d_primes]
+    if not np.isfinite(y).all() or y[-1] < THRESHOLD_D_PRIME:
+        return math.nan
+    below = np.flatnonzero(y < THRESHOLD_D_PRIME)[-1]
+    return float(np.interp(THRESHOLD_D_PRIME, y[below : below + 2], x[below : below + 2]))

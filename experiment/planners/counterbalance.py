@@ -1,0 +1,27 @@
+"""Orders and groups that stay as even as they can be, however many people come."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+from pareidolab.formats.columns import Row
+
+
+def williams_orders(blocks: int) -> list[list[int]]:
+    """Each block has each place, and follows each other block, equally often (Williams 1949)."""
+    first = [(place + 1) // 2 if place % 2 else -(place // 2) % blocks for place in range(blocks)]
+    orders = [[(block + shift) % blocks for block in first] for shift in range(blocks)]
+    return orders + [order[::-1] for order in orders] if blocks % 2 and blocks > 1 else orders
+
+
+def evenly_crossed(*choices: Sequence[Row]) -> list[Row]:
+    """Every combination once, in an order that goes through each list in turn, and not through one list first."""
+    return reduce(_crossed, choices, [{}])
+
+
+def _crossed(first: list[Row], second: Sequence[Row]) -> list[Row]:
+    repeats_after = math.lcm(len(first), len(second))
+    return [
+        first[turn % len(first)] | second[(turn + turn // repeats_after) % len(second)]
+        for turn in range(len(first) * len(second))
+    ]

@@ -1,0 +1,101 @@
+"""One showing of an image: fixation, exposure and mask in whole frames, and the wait for an answer."""
+
+import gc
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from pareidolab.design import Timing
+from pareidolab.experiment.psychopy.keys import Keys, Press
+from pareidolab.experiment.psychopy.screen import Screen
+from pareidolab.experiment.psychopy.widgets import KeyWidget
+from pareidolab.formats.columns import Row
+
+PAUSE, STOP = "p", "escape"
+# An exposure or mask up to this long runs to its end, and an answer during it is taken afterwards, with its own time.
+BRIEF_S = 1.0
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Collecting garbage can take longer than a frame."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@dataclass
+class Showing:
+    """It ends with an `answer`, which is empty if none came in time, or with the key that `interrupted` it."""
+
+    screen: Screen
+    keys: Keys
+    widget: KeyWidget
+    timing: Timing
+    answer: Row = field(default_factory=dict)
+    interrupted: str = ""
+    onset_s: float = math.nan
+    offset_s: float = math.nan
+    missed_frames: int = 0
+    _is_over: bool = False
+
+    def run(self, at_onset: Callable[[], None], when_idle: Callable[[], object], clears: bool) -> None:
+        """`when_idle` is called at a moment when its delay does no harm. Unless it `clears`, the image stays on."""
+        screen, timing = self.screen, self.timing
+        image = [screen.image, *self.widget.marks()]
+        with _undisturbed():
+            if timing.fixation_s:
+                self._wait_to_flip(screen.show(screen.cross), timing.fixation_s, image)
+            else:
+                screen.prepare(*image)
+            self.onset_s = screen.flip(at_onset)
+            if timing.exposure_s:
+                self._end_exposure()
+        if not self._is_over:
+            # Keys are timed by another thread, so decoding now costs the response nothing.
+            when_idle()
+            self._listen(self.onset_s + (timing.deadline_s or math.inf))
+        if clears and not timing.exposure_s:
+            self.offset_s = screen.show()
+        if not self._is_over:
+            self.answer = self.widget.at_deadline()
+
+    def _end_exposure(self) -> None:
+        screen, timing, marks = self.screen, self.timing, self.widget.marks()
+        self._wait_to_flip(self.onset_s, timing.exposure_s, [screen.mask] if timing.mask_s else marks)
+        self.offset_s = screen.flip()
+        if not self._is_over:
+            frames = round((self.offset_s - self.onset_s) / screen.frame_s)
+            self.missed_frames = frames - screen.frames_in(timing.exposure_s)
+        if timing.mask_s:
+            self._wait_to_flip(self.offset_s, timing.mask_s, marks)
+            screen.flip()
+
+    def _wait_to_flip(self, from_s: float, duration_s: float, following: list[Any]) -> None:
+        """Draws what follows at once, so that nothing but the flip is left to do when its time comes."""
+        self.screen.prepare(*following)
+        until_s = from_s + self.screen.frames_in(duration_s) * self.screen.frame_s - self.screen.lead_s
+        if duration_s <= BRIEF_S or math.isnan(self.onset_s):
+            self.keys.idle(until_s)
+        else:
+            self._listen(until_s)
+
+    def _listen(self, until_s: float) -> None:
+        names = [*self.widget.names, PAUSE, STOP]
+        while not self._is_over and (press := self.keys.wait(names, self.onset_s, until_s)):
+            self._take(press)
+
+    def _take(self, press: Press) -> None:
+        since_onset_s = press.time_s - self.onset_s
+        if press.name in (PAUSE, STOP):
+            self.interrupted, self._is_over = press.name, True
+        elif (answer := self.widget.take(press, since_onset_s)) is not None:
+            self.answer, self._is_over = answer | {"rt": round(since_onset_s, 6)}, True
+        elif self.widget.marks():
+            self.screen.redraw()

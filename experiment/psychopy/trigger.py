@@ -1,0 +1,32 @@
+"""The lab's own function that is called at each onset, as for an EEG trigger."""
+
+from collections.abc import Callable
+
+from pareidolab.errors import UserError
+from pareidolab.formats.columns import Row
+from pareidolab.loading import is_reference, load_theirs
+from pareidolab.settings.crossed import CrossedSettings
+from pareidolab.study import StudyFolder
+
+Trigger = Callable[[Row], None]
+
+
+def trigger_of(study: StudyFolder) -> Trigger:
+    """Importing its file opens its port, so a fault shows before the participant begins."""
+    reference = study.settings.trial.trigger if isinstance(study.settings, CrossedSettings) else ""
+    if not reference:
+        return lambda trial: None
+    function = load_theirs(reference, study.folder) if is_reference(reference) else None
+    if not callable(function):
+        raise UserError(f'trial.trigger = "{reference}" is no function. Write it as in "eeg.py:send".')
+
+    def call(trial: Row) -> None:
+        try:
+            function(trial)
+        except Exception as error:
+            raise UserError(
+                f"{reference} failed ({type(error).__name__}: {error}), so the session stopped there.\n"
+                f"Earlier trials are safe. Mend that, then start {trial['participant']} again to go on."
+            ) from error
+
+    return call

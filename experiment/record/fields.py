@@ -1,0 +1,48 @@
+"""What the experimenter enters about a participant, beyond their ID and gender."""
+
+import re
+from collections.abc import Mapping
+
+from pareidolab.console import listing
+from pareidolab.design import Design, Factor, level_name
+from pareidolab.errors import UserError
+from pareidolab.formats.tables import THOUSANDS_OR_DECIMALS, column_key
+from pareidolab.roster.reading.values import as_label
+
+NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+LONGEST_TEXT = 200
+
+
+def assigned_by_name(design: Design) -> dict[str, Factor]:
+    return {factor.name: factor for factor in design.factors if factor.role == "between"}
+
+
+def checked_fields(design: Design, typed: Mapping[str, str]) -> dict[str, str]:
+    """In the study's own spelling. What is not known is empty."""
+    known = {field.name: field for field in design.asked} | assigned_by_name(design)
+    if unknown := [name for name in typed if column_key(name) not in known]:
+        asks = f"It asks for {listing(known, 20)}." if known else "Add it under [participants] in study.toml."
+        raise UserError(f"This study has no field '{unknown[0]}'. {asks}")
+    return {column_key(name): _checked(known[column_key(name)], str(value)) for name, value in typed.items()}
+
+
+def require_fields(design: Design, typed: Mapping[str, str]) -> None:
+    if lacking := [field.name for field in design.asked if field.name not in map(column_key, typed)]:
+        raise UserError(
+            f"This study asks for {listing(lacking, 20)}. Add --field {lacking[0]}=VALUE, with no value if it is not "
+            "known, or start without --participant for a dialog."
+        )
+
+
+def _checked(field: Factor, typed: str) -> str:
+    value = " ".join(typed.split())
+    levels = {level_name(level).casefold(): level_name(level) for level in field.levels}
+    if value.casefold() in levels or not as_label(value):
+        return levels.get(value.casefold(), "")
+    if levels:
+        raise UserError(f"{field.name} is {' or '.join(levels.values())}, not '{value}'.")
+    if field.is_numeric and (not NUMBER.fullmatch(value) or THOUSANDS_OR_DECIMALS.fullmatch(value)):
+        raise UserError(f"{field.name} must be a number, such as 24 or 3.5, not '{value}'.")
+    if len(value) > LONGEST_TEXT:
+        raise UserError(f"{field.name} can have up to {LONGEST_TEXT} letters.")
+    return level_name(float(value.replace(",", "."))) if field.is_numeric else value

@@ -1,0 +1,196 @@
+"""A generative model of people who look for faces, as awkward as real ones. Its values are inputs, and no evidence.
+
+For person p, image i at level w of the axis, and a trial at share t of the session:
+
+    readiness = gain_p × image_i × (1 + drift × (t − 1/2)) × shape(log2(w / peak_p)) × each planted ratio^position
+    shape(x) = floor + (1 − floor) × exp(−x² / (2 spread²)), with one spread on each side of the peak
+
+gain_p, image_i and peak_p are log-normal, and a factor's positions run from −1/2 to 1/2. From the readiness r:
+
+    count, clicks ~ Binomial(n, r / n), n = ceil(r / (1 − variance_over_mean)), reported up to 9
+    rating = Φ(log(r / 2) + noise), laid over the scale
+    yes if d' + log(r / 5) + template match + noise > 0, with d' = face_contrast / threshold_p
+
+For yes and no, the image, the match and the noise have a variance of 1 together, and the gain's log SD is halved.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from pareidolab.console import listing
+from pareidolab.design import Design, Factor, level_name
+from pareidolab.errors import UserError
+from pareidolab.experiment.plan import Trial
+from pareidolab.experiment.simulated.looking import Looks
+from pareidolab.formats.columns import Row
+from pareidolab.responses.click import Click, as_answer
+from pareidolab.responses.count import HIGHEST_KEY, Count
+from pareidolab.responses.rating import Rating
+from pareidolab.responses.yes_no import YesNo
+from pareidolab.seeds import seeded_by
+
+Values = NDArray[np.float64]
+# For each factor and field, its level in each trial.
+Levels = Mapping[str, NDArray[np.generic]]
+
+USUAL_PEAK = 16.0
+OCTAVES_OF_OTHER_AXES = 8
+# What simulated people answer where a study asks for a number.
+FIELD_MEAN, FIELD_SD = 50.0, 10.0
+MIDDLING_RATING, EVEN_ODDS = 2.0, 5.0
+LARGEST_RATIO = 100
+
+
+def as_widths(design: Design, levels: Levels, trials: int) -> Values:
+    """An image's factor that is no frequency is laid over eight octaves, with the usual peak at its middle."""
+    factor = design.axis
+    if factor is None or factor.of != "stimulus" or (len(factor.levels) < 3 and factor.unit != "cycles per image"):
+        return np.full(trials, USUAL_PEAK)
+    if factor.unit == "cycles per image":
+        return levels[factor.name].astype(float)
+    return np.asarray(USUAL_PEAK * 2 ** (OCTAVES_OF_OTHER_AXES * positions(factor, levels[factor.name])))
+
+
+def positions(factor: Factor, levels: NDArray[np.generic]) -> Values:
+    """From −1/2 at the first level to 1/2 at the last. For a number that is asked, in SDs."""
+    if factor.is_numeric and not factor.levels:
+        return np.asarray((levels.astype(float) - FIELD_MEAN) / FIELD_SD)
+    if factor.is_numeric:
+        ends = np.sort(factor.position(factor.levels))[[0, -1]]
+        return np.asarray((factor.position(levels) - ends.mean()) / (np.ptp(ends) or 1))
+    places = dict(zip(map(level_name, factor.levels), np.linspace(-0.5, 0.5, len(factor.levels)), strict=True))
+    return np.array([places[level_name(level)] for level in levels.tolist()])
+
+
+@dataclass(frozen=True)
+class SimulatedPeople:
+    """`effects` has a ratio for any factor or field, or for a:b. With face_contrast:b it is a ratio of d'."""
+
+    peak_width: float = USUAL_PEAK
+    peak_sd_octaves: float = 0.4
+    spread_below_octaves: float = 2.0
+    spread_above_octaves: float = 1.4
+    floor: float = 0.08
+    median_gain: float = 3.2
+    gain_log_sd: float = 0.6
+    image_log_sd: float = 0.3
+    drift: float = -0.16
+    variance_over_mean: float = 0.4
+    slip_share: float = 0.004
+    break_share: float = 0.003
+    threshold: float = 0.05
+    threshold_log_sd: float = 0.2
+    template_weight: float = 0.6
+    rating_sd: float = 0.5
+    guess_share: float = 0.25
+    effects: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        ratios = {}
+        for name, ratio in self.effects.items():
+            try:
+                ratios[name] = float(str(ratio).replace(",", "."))
+            except ValueError:
+                ratios[name] = math.nan
+            if not 1 / LARGEST_RATIO <= ratios[name] <= LARGEST_RATIO:
+                raise UserError(
+                    f"The effect of {name} is a ratio from 0.01 to 100, where 1 is none, and not '{ratio}'."
+                )
+        object.__setattr__(self, "effects", ratios)
+
+    def usual_numbers(self, design: Design, groups: int) -> tuple[int, int]:
+        if design.response.kind == "count" and len(design.factors) == 1 and groups <= 2 and design.has_one_fov:
+            return 14, 2
+        return max(16, min(4 * groups, 96)), 0
+
+    def answers_to(
+        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
+    ) -> list[Row]:
+        planned = [observer | trial.planned for trial in trials]
+        levels = {own.name: np.array([row[own.name] for row in planned]) for own in (*design.factors, *design.asked)}
+        images = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
+        matches = looks.matches(planned, design) if isinstance(design.response, YesNo) else None
+        scores, rts = self.answers(design, levels, np.array(images), rng, matches)
+        rows: list[Row] = []
+        for trial, score, rt in zip(trials, scores, rts, strict=True):
+            in_time = not 0 < trial.timing.deadline_s < rt
+            row: Row = {"response": int(score), "rt": round(float(rt), 4)} if in_time else {}
+            if isinstance(design.response, Click):
+                places, shape = looks.clicks(trial.stimulus, int(score), self.guess_share, rng)
+                times = np.sort(rng.uniform(0, min(rt, trial.timing.deadline_s or rt), len(places)))
+                row |= as_answer(np.column_stack([places, times]).tolist(), shape)
+            if isinstance(design.response, YesNo) and design.response.confidence and in_time:
+                row["confidence"] = int(rng.integers(1, design.response.confidence + 1))
+            rows.append(row)
+        return rows
+
+    def image_factors(self, images: int, rng: np.random.Generator) -> Values:
+        """How much more face-like than its cell's average each image is, for everybody."""
+        return rng.lognormal(-(self.image_log_sd**2) / 2, self.image_log_sd, images)
+
+    def shape(self, octaves_from_peak: Values) -> Values:
+        spread = np.where(octaves_from_peak < 0, self.spread_below_octaves, self.spread_above_octaves)
+        bump: Values = np.exp(-0.5 * (octaves_from_peak / spread) ** 2)
+        return self.floor + (1 - self.floor) * bump
+
+    def answers(
+        self, design: Design, levels: Levels, images: Values, rng: np.random.Generator, matches: Values | None = None
+    ) -> tuple[Values, Values]:
+        """One new person's scores and RTs (s) for trials in the order shown; all shapes (trials,)."""
+        trials, response = len(images), design.response
+        widths = as_widths(design, levels, trials)
+        octaves = np.log2(widths / self.peak_width) - rng.normal(0, self.peak_sd_octaves)
+        gain = self.median_gain * rng.lognormal(0, self.gain_log_sd / (1 + isinstance(response, YesNo)))
+        readiness = gain * images * (1 + self.drift * np.linspace(-0.5, 0.5, trials)) * self.shape(octaves)
+        readiness = readiness * self._planted(design, levels, of_d_prime=False)
+        d_prime = self._d_prime(design, levels, rng)
+        if isinstance(response, YesNo):
+            own_sd = math.sqrt(max(1 - self.image_log_sd**2 - self.template_weight**2, 0))
+            seen = self.template_weight * (rng.normal(size=trials) if matches is None else matches)
+            scores = (d_prime + np.log(readiness / EVEN_ODDS) + seen + rng.normal(0, own_sd, trials) > 0) * 1.0
+            usual_s = np.full(trials, 0.8)
+        elif isinstance(response, Rating):
+            share = special.ndtr(d_prime + np.log(readiness / MIDDLING_RATING) + rng.normal(0, self.rating_sd, trials))
+            scores, usual_s = response.lowest + np.rint(share * (len(response.points) - 1)), np.full(trials, 2.0)
+        else:
+            assert isinstance(response, Count)
+            mean = readiness + 2 * special.ndtr(d_prime) - 1 if np.any(d_prime) else readiness
+            chances = np.maximum(np.ceil(mean / (1 - self.variance_over_mean)), 1)
+            scores = np.minimum(rng.binomial(chances.astype(int), mean / chances), HIGHEST_KEY) * 1.0
+            # Fine noise takes long to search even when nothing is found.
+            usual_s = 2 + 4 / (1 + 8 / widths) + 1.2 * scores
+        # People hurry to meet a deadline.
+        deadlines = np.asarray(levels.get("deadline_s", design.timing.deadline_s), dtype=float)
+        return scores, self._times(np.where(deadlines > 0, np.minimum(usual_s, 0.4 * deadlines), usual_s), rng)
+
+    def _times(self, usual_s: Values, rng: np.random.Generator) -> Values:
+        trials = len(usual_s)
+        rt = usual_s * rng.lognormal(0, 0.3) * rng.lognormal(0, 0.35, trials)
+        lapse = rng.random(trials)
+        rt = np.where(lapse < self.slip_share, rng.uniform(0.02, 0.09, trials), rt)
+        return np.where(lapse > 1 - self.break_share, rng.uniform(125, 300, trials), rt)
+
+    def _d_prime(self, design: Design, levels: Levels, rng: np.random.Generator) -> Values | float:
+        if design.signal is None:
+            return 0.0
+        contrast = levels[design.signal.name].astype(float)
+        # A column that only says whether there is a face counts as twice the threshold.
+        strength = contrast / self.threshold if design.signal.name == "face_contrast" else 2.0 * (contrast > 0)
+        return strength * rng.lognormal(0, self.threshold_log_sd) * self._planted(design, levels, of_d_prime=True)
+
+    def _planted(self, design: Design, levels: Levels, of_d_prime: bool) -> Values | float:
+        known = {own.name: own for own in (*design.factors, *design.asked) if own.levels or own.is_numeric}
+        product: Values | float = 1.0
+        for effect, ratio in self.effects.items():
+            names = effect.split(":")
+            if unknown := [name for name in names if name not in known]:
+                raise UserError(f"This study has no factor or field '{unknown[0]}'. It has: {listing(known, 20)}.")
+            others = [name for name in names if not known[name].is_signal]
+            if (len(others) < len(names)) == of_d_prime:
+                product = product * ratio ** np.prod([positions(known[name], levels[name]) for name in others], axis=0)
+        return product

@@ -1,0 +1,72 @@
+"""What simulated people find in the pixels: places that match the schematic face. That is the planted template."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pareidolab.design import Design
+from pareidolab.formats.columns import Row
+from pareidolab.formats.images import Pixels
+from pareidolab.stimuli.families.hidden_face import SCHEMATIC, face_pattern
+
+Values = NDArray[np.float64]
+
+SEEN_PX = 128
+# Of the image's side: the face that is looked for at the centre, and anywhere.
+CENTRAL_FACE, FACE_ANYWHERE = 0.5, 0.25
+MOST_SPOTS = 12
+# In image sides.
+CENTRE_PULL_SD, AIM_SD = 0.18, 0.008
+CHOOSINESS = 3.0
+
+
+class Looks:
+    """Each image is read once, for all people."""
+
+    def __init__(self, read: Callable[[str], Pixels]) -> None:
+        self._read = read
+        self._seen = cache(self._see)
+        self._spots = cache(self._find_spots)
+
+    def _see(self, stimulus: str) -> tuple[Values, tuple[int, ...]]:
+        pixels = self._read(stimulus)
+        small = Image.fromarray(pixels).convert("F").resize((SEEN_PX, SEEN_PX), Image.Resampling.BOX)
+        return np.asarray(small) - np.asarray(small).mean(), pixels.shape
+
+    def matches(self, trials: Sequence[Row], design: Design) -> Values:
+        """With the central template, as z scores within each cell, so that a hidden face does not count twice."""
+        side = round(CENTRAL_FACE * SEEN_PX)
+        middle, template = slice((SEEN_PX - side) // 2, (SEEN_PX + side) // 2), face_pattern(SCHEMATIC, Path(), side)
+        scores = np.array([np.vdot(self._seen(trial["stimulus"])[0][middle, middle], template) for trial in trials])
+        cells = defaultdict(list)
+        for index, trial in enumerate(trials):
+            cells[tuple(trial[factor.name] for factor in design.stimulus_factors)].append(index)
+        for members in cells.values():
+            scores[members] = (scores[members] - scores[members].mean()) / max(scores[members].std(), 1e-3)
+        return scores
+
+    def _find_spots(self, stimulus: str) -> tuple[Values, Values]:
+        """The best matches' places (spots, 2), as shares of the width and height, and their z scores."""
+        from scipy import ndimage, signal
+
+        side = round(FACE_ANYWHERE * SEEN_PX)
+        match = signal.correlate(self._seen(stimulus)[0], face_pattern(SCHEMATIC, Path(), side), "valid", "fft")
+        rows, columns = np.nonzero(match == ndimage.maximum_filter(match, side // 2))
+        best = np.argsort(-match[rows, columns])[:MOST_SPOTS]
+        places = (np.column_stack([columns, rows])[best] + side / 2) / SEEN_PX
+        return places, match[rows, columns][best] / max(match.std(), 1e-9)
+
+    def clicks(
+        self, stimulus: str, count: int, guess_share: float, rng: np.random.Generator
+    ) -> tuple[Values, tuple[int, ...]]:
+        """(count, 2) in pixels, and the image's shape. Guesses fall around the centre."""
+        (spots, scores), shape = self._spots(stimulus), self._seen(stimulus)[1]
+        places = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
+        chosen = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))[: rng.binomial(count, 1 - guess_share)]
+        places[: len(chosen)] = rng.normal(spots[chosen], AIM_SD)
+        return np.clip(places, 0, 0.999) * [shape[1], shape[0]], shape

@@ -1,0 +1,69 @@
+"""Where are the faces?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pareidolab.errors import UserError
+from pareidolab.formats.boxes import Detections
+from pareidolab.formats.columns import Column, Row
+from pareidolab.responses.base import Answer, Words
+from pareidolab.responses.count import Count
+
+DONE_KEY, UNDO_KEY = "space", "backspace"
+MOST_CLICKS = 50
+
+
+class Click(Count):
+    """Its score is the number of clicks. They are kept in the trial's own row, so that one write saves both."""
+
+    words = Words(
+        "Locating faces",
+        "number of clicks",
+        "numbers of clicks",
+        "Clicks per image",
+        "Detections per image",
+        "clicked on the most faces",
+    )
+
+    kind: str = "click"
+
+    def instructions(self) -> str:
+        return (
+            "You will see pictures, one at a time.\n\nClick on the middle of each face that you see. Backspace, or the "
+            "right button, takes a click back.\n\nPress the space bar when you have found them all, or if you see none."
+            "\n\nPress P whenever you need a break.\n\nPress the space bar to start."
+        )
+
+    def legend(self) -> str:
+        return "Click on each face          Backspace: undo          Space bar: next"
+
+    def task(self) -> str:
+        return "clicked on each face that they saw"
+
+    def keys(self) -> dict[str, Answer]:
+        return {}
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("response", "The number of faces that were clicked on.", "number"),
+            Column("clicks", "x y time for each click, between bars: image pixels from the top left, and seconds."),
+            Column("image_width", "Of the image's file.", "number", unit="px"),
+            Column("image_height", "Of the image's file.", "number", unit="px"),
+        ]
+
+    def from_model(self, output: Detections | float) -> Answer:
+        if not isinstance(output, Detections):
+            raise UserError("This study asks where the faces are, so it needs a model that gives boxes.")
+        return len(output)
+
+
+def as_answer(clicks: Sequence[Sequence[float]], shape: Sequence[int]) -> Row:
+    text = " | ".join(f"{x:.2f} {y:.2f} {time_s:.3f}" for x, y, time_s in clicks)
+    return {"response": len(clicks), "clicks": text, "image_width": shape[1], "image_height": shape[0]}
+
+
+def clicks_in(cell: str) -> NDArray[np.float64]:
+    """Rows of x, y and time."""
+    return np.array(cell.replace("|", " ").replace(",", ".").split(), dtype=float).reshape(-1, 3)

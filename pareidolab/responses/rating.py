@@ -1,0 +1,80 @@
+"""How much does it look like a face?"""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from pareidolab.formats.boxes import Detections
+from pareidolab.formats.columns import Column
+from pareidolab.responses.base import Answer, Response, Words
+
+MOST_POINTS = 11
+TEN_KEY = "x"
+# A cascade scores a box by its raw hits. This many count as halfway up the scale.
+HITS_FOR_HALF = 10
+
+
+class Rating(Response):
+    """`scale` is its lowest and highest value. A lab's own files may leave it empty, for any number."""
+
+    words = Words("Rating faces", "rating", "ratings", "Rating", "Model's rating", "gave the highest ratings")
+    rule_for_detectors = "A detector's rating was the score of its best box, laid over the scale."
+    possible = "on the scale"
+
+    kind: str = "rating"
+    scale: list[int] = Field(default=[0, 10])
+    labels: list[str] = Field(default=["not at all like a face", "exactly like a face"])
+
+    @model_validator(mode="after")
+    def _a_scale_with_its_labels(self) -> "Rating":
+        if self.scale and (len(self.scale) != 2 or not 2 <= len(self.points) <= MOST_POINTS):
+            raise ValueError(f"scale is its two ends, as in [0, 10], and has 2 to {MOST_POINTS} points")
+        if self.scale and len(self.labels) not in (0, 2, len(self.points)):
+            raise ValueError(f"labels has one for each end of the scale, or for each of its {len(self.points)} points")
+        return self
+
+    @property
+    def points(self) -> range:
+        return range(self.scale[0], self.scale[-1] + 1)
+
+    @property
+    def lowest(self) -> float:
+        return self.scale[0] if self.scale else 0
+
+    def key_of(self, point: int) -> str:
+        """Its own digit or, on a scale that has other numbers, that of its place."""
+        number = (
+            point if set(self.points) <= set(range(11)) else point - self.scale[0] + (len(self.points) < MOST_POINTS)
+        )
+        return TEN_KEY if number == 10 else str(number)
+
+    def instructions(self) -> str:
+        return (
+            "You will see pictures, one at a time.\n\nRate how much each looks like a face, on the scale below it. "
+            "Click on a number, or press its key.\n\nThere are no correct answers.\n\n"
+            "Press P whenever you need a break.\n\nPress the space bar to start."
+        )
+
+    def task(self) -> str:
+        if not self.scale:
+            return "rated each image"
+        ends = [f" ({label})" for label in self.labels] or [""]
+        return f"rated each image from {self.scale[0]}{ends[0]} to {self.scale[1]}{ends[-1]}"
+
+    def keys(self) -> dict[str, Answer]:
+        keys: dict[str, Answer] = {self.key_of(point): point for point in self.points}
+        return keys | {f"num_{key}": point for key, point in keys.items() if key.isdigit()}
+
+    def columns(self) -> list[Column]:
+        return [Column("response", f"Participants {self.task()}.", "number")]
+
+    def is_possible(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.isin(scores, self.points) if self.scale else np.isfinite(scores)
+
+    def from_model(self, output: Detections | float) -> Answer:
+        """The best box's score, laid over the scale."""
+        if not isinstance(output, Detections):
+            return output
+        best = float(output.scores.max(initial=0))
+        share = best if best <= 1 else best / (best + HITS_FOR_HALF)
+        return round(self.scale[0] + share * (self.scale[1] - self.scale[0]), 4)

@@ -1,0 +1,38 @@
+"""Noise in one band of frequencies: its amplitude is 2^−(2 log₂(f / centre) / bandwidth)²."""
+
+from collections.abc import Collection
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pareidolab.design import Level, Varies
+from pareidolab.stimuli.families.noise import Noise
+from pareidolab.stimuli.families.spectra import Luminance, isotropic_field
+
+CENTRE = Varies("log", "cycles per image", "The frequency at which the noise has most amplitude.", tag="f")
+BANDWIDTH = Varies("linear", "", "The band's full width at half its amplitude, in octaves.", tag="b")
+
+
+class BandPassNoise(Noise):
+    generator = "band-pass-1"
+    default_factors: ClassVar[dict[str, list[Level]]] = {"centre_frequency": [2.0, 4.0, 8.0]}
+
+    kind: str = "band-pass"
+    centre_frequency: Annotated[float, CENTRE] = Field(default=8.0, ge=1, le=2048)
+    bandwidth_octaves: Annotated[float, BANDWIDTH] = Field(default=1.5, ge=0.25, le=8)
+
+    @model_validator(mode="after")
+    def _within_the_image(self) -> "BandPassNoise":
+        if self.centre_frequency > self.size_px / 2:
+            raise ValueError(f"centre_frequency can be at most half of size_px, which is {self.size_px / 2:g}")
+        return self
+
+    def field(self, rng: np.random.Generator) -> Luminance:
+        centre, width = self.centre_frequency, self.bandwidth_octaves
+        return isotropic_field(lambda f: 2 ** -((2 * np.log2(f / centre) / width) ** 2), self.size_px, rng)
+
+    def spectrum(self, varied: Collection[str]) -> str:
+        width = f", {self.bandwidth_octaves:g} octaves wide at half amplitude" * ("bandwidth_octaves" not in varied)
+        centre = f", around {self.centre_frequency:g} cycles per image" * ("centre_frequency" not in varied)
+        return f"under a log-Gaussian band-pass filter{width}{centre}"

@@ -1,0 +1,53 @@
+"""A face as a pattern of light and dark that can be added to noise."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from pareidolab.errors import UserError
+from pareidolab.formats.images import find_images, read_image
+from pareidolab.stimuli.families.spectra import Luminance
+
+SCHEMATIC = "schematic"
+OVAL_RADII = (0.42, 0.5)
+# The share of the oval's radius over which it fades out, since a sharp edge would give it away.
+FADE = 0.25
+# Eyes, nose and mouth: centre x and y, half width and height, and darkness.
+FEATURES = (
+    (-0.16, -0.12, 0.085, 0.05, 1.0),
+    (0.16, -0.12, 0.085, 0.05, 1.0),
+    (0.0, 0.07, 0.05, 0.035, 0.4),
+    (0.0, 0.22, 0.15, 0.04, 0.9),
+)
+
+
+def face_pattern(face: str, folder: Path, side_px: int, which: float = 0.0) -> Luminance:
+    """(side_px, side_px), with a mean of 0 and an RMS of 1 within its oval. `which`, 0 to 1, picks from a folder."""
+    if face == SCHEMATIC:
+        return _pattern(None, 0, side_px)
+    source = folder / face
+    if not source.exists():
+        raise UserError(f'stimuli.face: there is no file or folder {source}. Name one, or write "{SCHEMATIC}".')
+    paths = find_images(source) if source.is_dir() else [source]
+    path = paths[int(which * len(paths))]
+    return _pattern(path, path.stat().st_mtime_ns, side_px)
+
+
+@lru_cache(maxsize=16)
+def _pattern(path: Path | None, modified_ns: int, side_px: int) -> Luminance:
+    x, y = np.meshgrid(*[(np.arange(side_px) + 0.5) / side_px - 0.5] * 2)
+    radius = np.hypot(x / OVAL_RADII[0], y / OVAL_RADII[1])
+    window = np.sin(np.pi / 2 * np.clip((1 - radius) / FADE, 0, 1)) ** 2
+    if path is None:
+        spots = [dark * np.exp(-(((x - u) / wide) ** 2) - ((y - v) / high) ** 2) for u, v, wide, high, dark in FEATURES]
+        light = -np.sum(spots, axis=0)
+    else:
+        grey = Image.fromarray(read_image(path)).convert("L")
+        light = np.asarray(ImageOps.fit(grey, (side_px, side_px), Image.Resampling.LANCZOS), dtype=float)
+    pattern = window * (light - np.average(light, weights=window))
+    spread = np.sqrt(np.mean(pattern[radius < 1] ** 2))
+    if spread < 1e-9:
+        raise UserError(f"{path} is blank, so it cannot be hidden as a face.")
+    return np.asarray(pattern / spread)
