@@ -26,16 +26,16 @@ from pareidolab.settings.reading import default_settings
 
 
 def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
-    """The answer opens with whichever section speaks first: what was asked, then the peaks, then the models."""
+    """The answer opens with whichever section speaks first: groups, then the task's own measures, then models."""
     settings = study if isinstance(study, CrossedSettings) else default_settings()
     data = read_answers(roster, study.analysis)
     circumstances = read_circumstances(data, roster, settings)
     results = Results(data.design.response.words.title, simulated=data.main_group.startswith("simulated"))
     files, is_the_papers = StimulusFiles(roster), hamilton.applies_to(data.design)
     add_quality(results, data, circumstances, roster, study.analysis)
-    add_curves(results, data, circumstances)
     add_detection(results, data, circumstances)
     add_clicks(results, data, circumstances, files)
+    add_curves(results, data, circumstances)
     add_retest(results, data)
     if len(data.people):
         with results.attempt("Tests of people"):

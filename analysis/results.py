@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -76,8 +76,11 @@ class Results:
         return table[table[column].isin(values)]
 
     def show(self, view: TableView) -> None:
-        if len(self.tables.get(view.name, ())):
-            self.views.append(view)
+        if len(table := self.tables.get(view.name, pd.DataFrame())):
+            filled = [
+                name for name in view.columns or table.columns if (table[name].notna() & table[name].ne("")).any()
+            ]
+            self.views.append(replace(view, columns=filled))
 
     def find(self, *sentences: str) -> None:
         """Adds a paragraph to the Results."""

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from calibration_of_designs import cases as cases_of_designs
 from threadpoolctl import threadpool_limits
 
 from pareidolab.analysis.papers.otoole.factors import factor_analysis
@@ -156,6 +157,7 @@ def cases():
         yield f"{noise}, 36 honest trials", partial(flags, World(noise, images=2, repetitions=2))
     for correlation in (0, 0.3):
         yield f"four measures of 72 faces that correlate at {correlation}", partial(loadings, correlation)
+    yield from cases_of_designs()
 
 
 def run(case, studies, seed):

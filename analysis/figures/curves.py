@@ -29,6 +29,8 @@ class Lines:
     colours: Mapping[object, str]
     label: str
     floors: Mapping[str, float] = field(default_factory=dict)
+    # An interval over two people is twelve standard errors each way, and would dwarf the curves.
+    fewest_for_interval: int = 3
 
     def draw(self, axes: Axes, title: str = "") -> None:
         self.plot(axes)
@@ -40,8 +42,9 @@ class Lines:
             colour, x = self.colours[name], places_on(self.factor, levels, curve[self.factor.name])
             label = shortened(group_label(name) if self.by == "observer" else level_name(name))
             label = f" {label} (n = {curve['n'].max()})"
-            # An interval over two people is twelve standard errors each way, and would dwarf the curves.
-            curve = curve.assign(**{end: curve[end].where(curve["n"] > 2) for end in ("ci_low", "ci_high")})
+            curve = curve.assign(
+                **{end: curve[end].where(curve["n"] >= self.fewest_for_interval) for end in ("ci_low", "ci_high")}
+            )
             if self.factor.is_numeric and len(curve) > 1:
                 axes.fill_between(x, curve["ci_low"], curve["ci_high"], color=colour, alpha=0.16, linewidth=0)
                 axes.plot(x, curve["mean"], marker=marker * (len(x) <= MOST_MARKED_LEVELS), color=colour, label=label)

@@ -15,13 +15,12 @@ from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.wording import fixed, group_label, p_value
 from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
-from pareidolab.analysis.stats.click_agreement import NEAR, Clicked, among_people, with_boxes
+from pareidolab.analysis.stats.click_agreement import ALPHA, NEAR, Clicked, among_people, with_boxes
 from pareidolab.analysis.stats.panel import Values
 from pareidolab.responses.click import clicks_in
 
 TABLE = "click_agreement"
 PEOPLE = "other people"
-ALPHA = 0.05
 MOST_MAPS = 8
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from pareidolab.analysis.figures import curves as draw
 from pareidolab.analysis.figures.colours import group_colours
@@ -44,17 +45,19 @@ def add_detection(results: Results, data: Answers, circumstances: Circumstances)
                 CURVE, pd.DataFrame([about | _point(sample, signal, level, cells) for level in signal.levels[1:]])
             )
     table = results.tables["signal_detection"]
-    models = table[table["observer"].isin(data.machines["observer"])]
-    means = models.groupby(["observer", signal.name], as_index=False)["d_prime"].mean()
-    results.append(
-        CURVE, means.rename(columns={"d_prime": "mean"}).assign(factor="", level="", n=1, ci_low=np.nan, ci_high=np.nan)
-    )
+    results.append(CURVE, _curves_of_models(table[table["observer"].isin(data.machines["observer"])], signal))
     if CURVE in results.tables:
-        results.show(TableView(CURVE, f"Mean d′, with 95% intervals over {data.sampled}.", is_open=False))
+        results.show(TableView(CURVE, f"Mean d′{_over(data)}.", is_open=False))
         if signal.name == "face_contrast":
             _add_thresholds(results, data, signal)
         _say(results, data, circumstances, signal)
         _add_figure(results, data, circumstances, signal)
+
+
+def _over(data: Answers) -> str:
+    over = [f"{data.sampled} for people"] * (data.tested["participant"].nunique() > 2)
+    over += ["images for a model"] * bool(len(data.machines))
+    return f", with 95% intervals over {', and '.join(over)}" * bool(over)
 
 
 def _curves(data: Answers) -> Iterator[tuple[dict[str, Any], Sample, Any]]:
@@ -70,6 +73,15 @@ def _curves(data: Answers) -> Iterator[tuple[dict[str, Any], Sample, Any]]:
     for name in data.groupings:
         for level, trials in data.tested[data.tested[name] != ""].groupby(name):
             yield about | {"factor": name, "level": level}, Sample.of(data, trials), np.ones(len(cells))
+
+
+def _curves_of_models(table: pd.DataFrame, signal: Factor) -> pd.DataFrame:
+    """A model sees each image once, so its trials are independent."""
+    conditions = table.assign(variance=table["d_prime_se"] ** 2).groupby(["observer", signal.name])
+    mean = conditions["d_prime"].mean()
+    margin = special.ndtri(0.975) * np.sqrt(conditions["variance"].sum()) / conditions.size()
+    curves = pd.DataFrame({"mean": mean, "ci_low": mean - margin, "ci_high": mean + margin})
+    return curves.reset_index().assign(factor="", level="", n=1)
 
 
 def _point(sample: Sample, signal: Factor, level: Any, cells: Any) -> dict[str, Any]:
@@ -130,13 +142,9 @@ def _add_figure(results: Results, data: Answers, circumstances: Circumstances, s
     panels: list[Captioned] = []
     for name, curves in results.tables[CURVE].groupby("factor", sort=False):
         by, colours = ("level", group_colours(curves["level"])) if name else ("observer", circumstances.colours)
-        lines = draw.Lines(curves, signal, by, colours, "d′")
+        lines = draw.Lines(curves, signal, by, colours, "d′", fewest_for_interval=1)
         title = as_words(str(name)).capitalize() if name else "Observers"
         panels.append((partial(lines.draw, title=title), f"By {as_words(str(name)) if name else 'observer'}."))
     has_people = bool(len(data.tested))
-    title = (
-        f"Mean d′ at each {signal.label}"
-        + f", with 95% intervals over {data.sampled}" * bool(results.tables[CURVE]["ci_low"].count())
-        + "."
-    )
+    title = f"Mean d′ at each {signal.label}{_over(data)}."
     add_panels(results, "d_prime", title, panels, "People" if has_people else "Models", has_people)

@@ -11,6 +11,7 @@ from pareidolab.analysis.results import Results
 from pareidolab.analysis.stats.posthoc import holm
 
 ALPHA = 0.05
+LEADING = ("level", "centroid", "slope", "shape", "d_prime", "criterion")
 # The usual bound of "moderate" evidence.
 FAVOURS_NO_DIFFERENCE = 3
 
@@ -26,20 +27,21 @@ def say_effects(results: Results, data: Answers) -> None:
     rows = [row for row in rows if "|" not in row.effect]
     checked = [name for name in CHECKED_GROUPINGS if name not in data.groupings]
     main_effects = [*data.groupings, *data.covariates, *(factor.name for factor in data.conditions)]
-    if data.across and (
-        data.axis is None or len(data.axis.levels) <= 3 or data.signal or _is_monotone(data, data.axis.name)
-    ):
+    if data.across and (data.axis is None or len(data.axis.levels) <= 3 or data.signal):
         main_effects.append(data.across.name)
+    about_people: list[str] = []
+    # In the paper's kind of study, the question is where the curve lies.
+    order = ("centroid", *LEADING) if data.design.response.kind == "count" else LEADING
     for name in main_effects:
-        own = sorted((row for row in rows if row.effect == name), key=lambda row: row.measure != "centroid")
+        own = sorted((row for row in rows if row.effect == name), key=lambda row: order.index(row.measure))
         sentences = [_sentence(results, data, row) for row in own]
         reason = next((why for what, why in results.left_out if what == f"Tests of {as_words(name)}"), "")
-        results.answer += sentences or (
-            [f"The effect of {as_words(name)} could not be tested: {reason}"] * bool(reason)
-        )
+        said = sentences or [f"The effect of {as_words(name)} could not be tested: {reason}"] * bool(reason)
+        (about_people if name in data.per_person else results.answer).extend(said)
         results.find(*sentences, *(_held_constant(row, data) for row in adjusted if row.effect.startswith(f"{name} |")))
+    results.answer[:0] = about_people
     rest = [row for row in rows if row.effect not in main_effects and row.effect.partition(":")[0] not in checked]
-    along = [row for row in rest if ":" not in row.effect and row.measure == "level"]
+    along = [row for row in rest if ":" not in row.effect and row.measure in ("level", "slope")]
     interactions = [row for row in rest if ":" in row.effect and row.measure != "shape"]
     results.find(*(_sentence(results, data, row) for row in along), _interactions(interactions))
     results.find(_checks([row for row in rows if row.effect in checked], data))

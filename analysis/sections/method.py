@@ -121,7 +121,7 @@ def _timing(design: Design | None, data: Answers) -> list[str]:
     steps.append(
         f"the image for {lasting('exposure_s')}" if design.is_timed("exposure_s") else "the image until the answer"
     )
-    steps += [f"a mask of its phase-scrambled self for {lasting('mask_s')}"] * design.is_timed("mask_s")
+    steps += [f"a phase-scrambled copy as a mask for {lasting('mask_s')}"] * design.is_timed("mask_s")
     measured = (
         1000 * data.people.loc[data.people["missed_frames"].notna(), "measured_exposure_s"]
         if design.records_timing

@@ -1,6 +1,7 @@
 """Whether two observers score the same images highly, apart from what the cells explain."""
 
 import math
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,8 @@ def retest(scores: pd.DataFrame) -> dict[str, float]:
     if complete.std().max() < 1e-9:
         raise Unsupported("everyone has the same score.")
     long = complete.rename_axis(index="unit", columns="session").stack().rename("score").reset_index()
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The inplace keyword")
         _, absolute_agreement, *_ = intraclass_corr(long, "unit", "session", "score").to_dict("records")
     # The column's name differs between pingouin's versions.
     low, high = next(value for name, value in absolute_agreement.items() if str(name).startswith("CI95"))

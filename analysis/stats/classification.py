@@ -55,8 +55,8 @@ def from_answers(images: Values, yes_shares: Values, cells: Indices, rng: np.ran
     """The mean of `images` (images, pixels) that drew a yes less that of those that drew a no, within cells."""
     pixels, weights = centre_within(images.T, cells).T, centre_within(yes_shares[None], cells)[0]
     sizes = np.bincount(cells)
-    if np.sum(np.abs(weights) > 1e-9) < FEWEST_IMAGES:
-        raise Unsupported(f"it needs {FEWEST_IMAGES} or more images in cells with both kinds of answer.")
+    if min(np.sum(weights > 1e-9), np.sum(weights < -1e-9)) < FEWEST_IMAGES:
+        raise Unsupported(f"it needs {FEWEST_IMAGES} or more images with each kind of answer.")
     spread = np.sqrt((np.bincount(cells, weights**2) / np.maximum(sizes - 1, 1))[cells] @ pixels**2)
     shuffled = np.tile(weights, (SHUFFLES, 1))
     for cell in np.unique(cells):

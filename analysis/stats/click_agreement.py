@@ -20,6 +20,7 @@ GRID = 100
 # Two clicks this close, as a share of the image's longer side, mean the same place.
 NEAR = 0.05
 FEWEST_IMAGES = 5
+ALPHA = 0.05
 Cover = NDArray[np.bool_]
 _MIDDLES = (np.arange(GRID) + 0.5) / GRID
 
@@ -123,11 +124,16 @@ def _tested(totals: Values, shares: Values) -> Agreement:
     people = change.shape[1]
     change -= change.mean(axis=1, keepdims=True)
     jackknife, overlap = np.sum(change.mean(axis=0) ** 2), np.sum(change.var(axis=0, ddof=1)) / images
-    over_people, over_images = (people - 1) / people * max(jackknife - overlap, 0), excess.var(ddof=1) / images
-    variance, estimate = over_people + over_images, float(excess.mean())
-    margin = p = math.nan
-    if variance > 0:
-        df = variance**2 / (over_people**2 / max(people - 1, 1) + over_images**2 / (images - 1))
-        margin = float(special.stdtrit(df, 0.975)) * math.sqrt(variance)
-        p = float(2 * special.stdtr(df, -abs(estimate) / math.sqrt(variance)))
-    return Agreement(observed.mean(), chance.mean(), estimate, estimate - margin, estimate + margin, p, people, images)
+    estimate, over_images = float(excess.mean()), float(excess.var(ddof=1)) / images
+    low = high = p = math.nan
+    if over_images > 0:
+        variance = over_images + max(jackknife - overlap, 0)
+        # What is left of the jackknife is as uncertain as the whole of it.
+        df = variance**2 / (jackknife**2 / max(people - 1, 1) + over_images**2 / (images - 1))
+        margin = float(special.stdtrit(np.clip(df, max(people - 1, 1) / 2, images - 1), 0.975)) * math.sqrt(variance)
+        low, high = estimate - margin, estimate + margin
+        # Where nobody agrees, people cannot differ in how much they do. So 0 is tested over images alone.
+        p = float(2 * special.stdtr(images - 1, -abs(estimate) / math.sqrt(over_images)))
+        if p < ALPHA:
+            low, high = (max(low, 0), high) if estimate > 0 else (low, min(high, 0))
+    return Agreement(observed.mean(), chance.mean(), estimate, low, high, p, people, images)

@@ -30,7 +30,17 @@ def each_observer(trials: pd.DataFrame, signal: str, conditions: Sequence[str]) 
     table = faces.merge(noise.drop(columns=signal), on=keys)
     z_hits = z_of(table["hits"].to_numpy(), table["face_trials"].to_numpy())
     z_alarms = z_of(table["false_alarms"].to_numpy(), table["noise_trials"].to_numpy())
-    return table.assign(**{name: hit * z_hits + alarm * z_alarms for name, (hit, alarm) in MEASURES.items()})
+    measures = {name: hit * z_hits + alarm * z_alarms for name, (hit, alarm) in MEASURES.items()}
+    variance = _variance(z_hits, table["face_trials"].to_numpy()) + _variance(
+        z_alarms, table["noise_trials"].to_numpy()
+    )
+    return table.assign(**measures, d_prime_se=np.sqrt(variance))
+
+
+def _variance(z: Values, trials: Values) -> Values:
+    """Of z, if the trials are independent (Gourevitch and Galanter 1967)."""
+    rate = special.ndtr(z)
+    return np.asarray(rate * (1 - rate) / (trials + 1) * 2 * math.pi * np.exp(z**2))
 
 
 def detection_scores(panel: Panel, signal: str, names: Sequence[str], measure: str) -> Scores:

@@ -19,7 +19,7 @@ from pareidolab.settings.common import DisplaySettings, TextSettings
 
 SMALLEST_WINDOW_PX = 600
 TEXT_HEIGHT = 0.032
-FRAMES_TO_TIME = 12
+FRAMES_TO_TIME = 24
 SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "software", "gdi generic", "basic render", "swiftshader")
 NOTICE_Y = 0.42
 CROSS_ARM = 0.015
@@ -187,7 +187,9 @@ class Screen:
             while time.perf_counter() < until_s:
                 pass
             flips.append(self.show())
-        return float(np.median(np.diff(flips)))
+        # Over the whole run the jitter of single flips cancels. A missed frame counts as two.
+        intervals = np.diff(flips[FRAMES_TO_TIME // 4 :])
+        return float(intervals.sum() / np.rint(intervals / np.median(intervals)).sum())
 
     def _waits_for_the_screen(self) -> bool:
         """With vertical sync, a short pause between frames does not make them longer."""

@@ -71,8 +71,9 @@ class Showing:
         self._wait_to_flip(self.onset_s, timing.exposure_s, [screen.mask] if timing.mask_s else marks)
         self.offset_s = screen.flip()
         if not self._is_over:
-            frames = round((self.offset_s - self.onset_s) / screen.frame_s)
-            self.missed_frames = frames - screen.frames_in(timing.exposure_s)
+            excess = (self.offset_s - self.onset_s) / screen.frame_s - screen.frames_in(timing.exposure_s)
+            # Over hundreds of frames, the measured frame rate can itself be off by part of one.
+            self.missed_frames = round(excess) if timing.exposure_s <= BRIEF_S else int(excess)
         if timing.mask_s:
             self._wait_to_flip(self.offset_s, timing.mask_s, marks)
             screen.flip()

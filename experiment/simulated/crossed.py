@@ -83,7 +83,7 @@ class SimulatedPeople:
     variance_over_mean: float = 0.4
     slip_share: float = 0.004
     break_share: float = 0.003
-    threshold: float = 0.05
+    threshold: float = 0.1
     threshold_log_sd: float = 0.2
     template_weight: float = 0.6
     rating_sd: float = 0.5

@@ -31,7 +31,7 @@ class Looks:
     def __init__(self, read: Callable[[str], Pixels]) -> None:
         self._read = read
         self._seen = cache(self._see)
-        self._spots = cache(self._find_spots)
+        self.spots = cache(self._find_spots)
 
     def _see(self, stimulus: str) -> tuple[Values, tuple[int, ...]]:
         pixels = self._read(stimulus)
@@ -65,7 +65,7 @@ class Looks:
         self, stimulus: str, count: int, guess_share: float, rng: np.random.Generator
     ) -> tuple[Values, tuple[int, ...]]:
         """(count, 2) in pixels, and the image's shape. Guesses fall around the centre."""
-        (spots, scores), shape = self._spots(stimulus), self._seen(stimulus)[1]
+        (spots, scores), shape = self.spots(stimulus), self._seen(stimulus)[1]
         places = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
         chosen = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))[: rng.binomial(count, 1 - guess_share)]
         places[: len(chosen)] = rng.normal(spots[chosen], AIM_SD)

@@ -22,7 +22,8 @@ from support.in_process import refusal, succeeds
 
 @given(st.integers(3, 90), st.integers(1, 5), st.integers(0, 1000))
 def test_every_image_is_repeated_and_none_follows_itself(images, repetitions, seed):
-    order = shuffled_order(images, repetitions, np.random.default_rng(seed))
+    shown = list(range(images)) * repetitions
+    order = [shown[index] for index in shuffled_order(shown, np.random.default_rng(seed))]
     assert Counter(order) == dict.fromkeys(range(images), repetitions)
     assert np.diff(order).all()
 

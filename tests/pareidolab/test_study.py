@@ -23,7 +23,7 @@ def hashes(study):
 
 
 def test_the_preset_spells_out_the_defaults(tmp_path):
-    assert StudyFolder.create(tmp_path).settings == default_settings()
+    assert StudyFolder.create(tmp_path).settings.record() == default_settings().record()
 
 
 def test_init_never_overwrites_a_study(small_study):
@@ -39,7 +39,7 @@ def test_init_never_overwrites_a_study(small_study):
         ("[stimuli]\nsize_px = -4", "stimuli.size_px = -4"),
         ("[stimuli]\nfilter_widths = [1, 1.0]", "filter_width lists a value twice"),
         ("[stimuli]\nfilter_widths = [nan]", "filter_width has the level nan"),
-        ("[factors]\nwidth = [1]", "width cannot be a factor here. Choose from size_px, filter_width"),
+        ("[factors]\nwidth = [1]", "width cannot be a factor here. Choose from size_px, .*filter_width"),
         ("[stimuli]\nfilter_width = 2\n[factors]\nfilter_width = [1]", "no effect"),
         ("[stimuli]\nfilter_widths = [2]\n[factors]\nfilter_width = [1]", "old name of factors.filter_width"),
         ("[trial]\nresponse = 'guess'", "response is count.*not 'guess'"),

@@ -288,7 +288,7 @@ def test_changed_settings_are_confirmed_and_never_pooled_by_accident(analyze, sm
 
     assert f"{setting} is " in refusal("analyze", "--study", study.folder)
     pooled = analyze(study.sessions, "--pool", setting).report
-    assert pooled.index("pooled on purpose") < pooled.index('<div class="answer">')
+    assert pooled.index("pooled on purpose") < pooled.index("<h2")
     compared = analyze(study.sessions, "--between", next(iter(values))).kept
     assert compared.groupby(next(iter(values)))["participant"].nunique().tolist() == [2, 2]
     for name in ("status", "export"):

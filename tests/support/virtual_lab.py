@@ -97,6 +97,24 @@ xlib.XSync(display, False)"""
         enlarged = pixels.repeat(side // len(pixels), axis=0).repeat(side // len(pixels), axis=1)
         return np.array_equal(screen[top : top + side, left : left + side, 1], enlarged)
 
+    def click(self, x, y, button=1):
+        self.call("xdotool", "mousemove", str(x), str(y), "click", str(button))
+
+    def place_of(self, pixels, share=1.0):
+        """Left, top, width and height, if this image shows at any size in the middle `share` of a grey screen."""
+        screen = self.screenshot()
+        margin = round(len(screen) * (1 - share) / 2)
+        rows, columns = np.nonzero((screen[margin : len(screen) - margin] != 128).any(axis=2))
+        if not len(rows):
+            return None
+        left, top, right, bottom = columns.min(), rows.min() + margin, columns.max() + 1, rows.max() + 1 + margin
+        seen, wanted = (
+            np.asarray(Image.fromarray(own).convert("RGB").resize((24, 24), Image.Resampling.BOX), dtype=float)
+            for own in (screen[top:bottom, left:right], pixels)
+        )
+        is_it = np.abs(seen - wanted).mean() < 0.25 * wanted.std()
+        return (left, top, right - left, bottom - top) if is_it else None
+
     def finds(self, pixels):
         """Whether this image is anywhere on the screen, pixel for pixel."""
         screen = np.ascontiguousarray(self.screenshot()[..., 1])
@@ -142,9 +160,11 @@ class Sitting:
         self.wait(self.lab.shows_text, "the first screen")
         text = self.lab.screenshot()
         # On a busy computer the first press can still come before the screen is ready for it.
+        press_at = time.monotonic() + SETTLE_S
         while np.array_equal(self.lab.screenshot(), text) and self.process.poll() is None:
-            time.sleep(SETTLE_S)
-            self.lab.press("space")
+            if time.monotonic() > press_at:
+                self.lab.press("space")
+                press_at = time.monotonic() + 2
 
     def wait_for_trial(self, index):
         pixels = self.pixels(index)
@@ -159,7 +179,7 @@ class Sitting:
             self.wait(lambda done=done: len(self.rows()) > done, f"row {done + 1}")
 
     def finish(self):
-        self.wait(lambda: self.sidecar()["status"] == "complete", "the end")
+        self.wait(lambda: self.sidecar()["status"] in ("complete", "waiting"), "the end")
         wait_for(lambda: self.lab.press("space") or self.process.poll() is not None, "the window to close")
         return self.output()
 
