@@ -94,7 +94,7 @@ def _listed(source: Path) -> tuple[list[Listed], list[str]]:
 
 
 def _from_table(path: Path, images: list[Path]) -> list[Listed]:
-    table = read_table(path, ["file"])
+    table = read_table(path, ["file"], fewest_known=1)
     table.require("file")
     by_name = Counter(image.name.casefold() for image in images)
     known = {image.name.casefold(): image for image in images if by_name[image.name.casefold()] == 1}

@@ -91,11 +91,11 @@ class Term:
         numbers = people[covariates].to_numpy(dtype=float)
         others = [pd.get_dummies(people[name], dtype=float).to_numpy()[:, 1:] for name in self.beside_groups]
         extra = np.hstack([numbers, *others])
+        if len(people) < (fewest := indicators.shape[1] + extra.shape[1] + FEWEST_PEOPLE - 1):
+            raise Unsupported(f"it needs {fewest} or more people.")
         matrix = np.hstack([indicators, extra - extra.mean(axis=0)])
         if np.linalg.matrix_rank(matrix) < matrix.shape[1]:
             raise Unsupported(f"{' or '.join([*covariates, *self.beside_groups])} does not vary apart from the rest.")
-        if len(people) < matrix.shape[1] + FEWEST_PEOPLE - 1:
-            raise Unsupported(f"it needs {matrix.shape[1] + FEWEST_PEOPLE - 1} or more people.")
         contrasts = np.hstack([tested, np.zeros((len(tested), extra.shape[1]))])
         if self.slope:
             contrasts = np.eye(matrix.shape[1])[[indicators.shape[1]]]

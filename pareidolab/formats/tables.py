@@ -113,7 +113,7 @@ class NoTable(UserError):
     """The file is empty, or is not a table of any kind that we read."""
 
 
-def read_table(path: Path, known_columns: Collection[str]) -> Table:
+def read_table(path: Path, known_columns: Collection[str], fewest_known: int = 2) -> Table:
     """Read a text or Excel table whose header is the row that names most of `known_columns`."""
     check_size(path)
     if path.suffix.lower() in UNREADABLE_FORMATS:
@@ -122,8 +122,8 @@ def read_table(path: Path, known_columns: Collection[str]) -> Table:
             "Save it as CSV or .xlsx."
         )
     if path.suffix.lower() in WORKBOOK_SUFFIXES and path.stat().st_size:
-        return _table(path, _sheet_with_data(path, known_columns), known_columns)
-    return parse_table(path, read_text(path), known_columns)
+        return _table(path, _sheet_with_data(path, known_columns, fewest_known), known_columns, fewest_known)
+    return parse_table(path, read_text(path), known_columns, fewest_known)
 
 
 def check_size(path: Path) -> None:
@@ -131,7 +131,7 @@ def check_size(path: Path) -> None:
         raise UserError(f"{path} is larger than the limit of {MAX_TABLE_MB} MB for a table. Split it.")
 
 
-def parse_table(path: Path, text: str, known_columns: Collection[str]) -> Table:
+def parse_table(path: Path, text: str, known_columns: Collection[str], fewest_known: int = 2) -> Table:
     # Files that were strung together keep their byte order marks, and a power cut leaves zeros at the end.
     text = text.replace("\ufeff", "").rstrip("\0")
     if "\0" in text:
@@ -141,19 +141,21 @@ def parse_table(path: Path, text: str, known_columns: Collection[str]) -> Table:
     records = split_records(path, text, delimiter)
     lengths = [len(cells) for _, cells in records[-2:]]
     ends_short = not text.endswith(("\n", "\r")) and len(lengths) == 2 and lengths[1] < lengths[0]
-    return replace(_table(path, records, known_columns), comma_separated=delimiter == ",", ends_short=ends_short)
+    return replace(
+        _table(path, records, known_columns, fewest_known), comma_separated=delimiter == ",", ends_short=ends_short
+    )
 
 
 def _count_known(row: Iterable[str], known_columns: Collection[str]) -> int:
     return len({column_key(cell) for cell in row if cell}.intersection(known_columns))
 
 
-def _sheet_with_data(path: Path, known_columns: Collection[str]) -> list[Record]:
+def _sheet_with_data(path: Path, known_columns: Collection[str], fewest_known: int) -> list[Record]:
     sheets = read_sheets(path)
     with_data = [
         name
         for name, rows in sheets.items()
-        if any(_count_known(row, known_columns) > 1 for row in rows[:MAX_ROWS_ABOVE_HEADER])
+        if any(_count_known(row, known_columns) >= fewest_known for row in rows[:MAX_ROWS_ABOVE_HEADER])
     ]
     if len(with_data) > 1:
         raise UserError(f"{path} has data on several sheets ({listing(with_data)}). Save each as a file of its own.")
@@ -161,7 +163,7 @@ def _sheet_with_data(path: Path, known_columns: Collection[str]) -> list[Record]
     return list(enumerate(rows, start=1))
 
 
-def _table(path: Path, records: Sequence[Record], known_columns: Collection[str]) -> Table:
+def _table(path: Path, records: Sequence[Record], known_columns: Collection[str], fewest_known: int) -> Table:
     records = [(line, [_unguard(cell.strip()) for cell in row]) for line, row in records if any(row)]
     records = [(line, row) for line, row in records if any(row)]
     if not records:
@@ -170,7 +172,7 @@ def _table(path: Path, records: Sequence[Record], known_columns: Collection[str]
     start = max(candidates, key=lambda index: _count_known(records[index][1], known_columns))
     names = records[start][1]
     header, named = [column_key(name) for name in names], set(names) - {""}
-    if _count_known(names, known_columns) < min(2, len(known_columns)):
+    if _count_known(names, known_columns) < min(fewest_known, len(known_columns)):
         # Notes or a log: its lines need not fit its first.
         return Table(path, header, [], [])
     rows, lines = [], []

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +11,13 @@ from pareidolab.console import listing
 from pareidolab.design import RESERVED_NAMES, level_name
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import Table, read_table
-from pareidolab.roster.reading.columns import Columns, names_to_look_for
+from pareidolab.roster.reading.columns import OBVIOUS_NAMES
 from pareidolab.roster.reading.schema import Schema
 from pareidolab.roster.reading.values import NO_ANSWER, as_gender, as_label, id_key, label_key
 from pareidolab.roster.session import Session
 
 FILE_NAMES = ("participants.csv", "participants.tsv", "participants.xlsx")
+ID_NAMES = ("participant", *OBVIOUS_NAMES["participant"], "id")
 MOST_GROUPS = 6
 FEWEST_IN_A_GROUP = 2
 # Such a column would follow its people into the results and the export.
@@ -45,14 +46,14 @@ def find_list(folder: Path) -> Path | None:
 
 def read_list(path: Path, people: Sequence[Session], schema: Schema, covariates: Collection[str]) -> Listed:
     """A column that the schema has already is always taken, and any other if it can be analysed."""
-    table = read_table(path, names_to_look_for(["participant", "id"], {}))
-    columns = Columns.locate(table, ["participant"], {"participant": "id"} if "participant" not in table.header else {})
-    if "participant" not in columns:
+    table = read_table(path, ID_NAMES, fewest_known=1)
+    id_column = next((name for name in ID_NAMES if name in table.header), None)
+    if id_column is None:
         raise UserError(f"{path} has no column participant, with the IDs. Its columns: {listing(table.header, 12)}.")
     listed = Listed(path.name)
-    rows = _rows_of(people, columns["participant"], table, listed)
+    rows = _rows_of(people, table.text(id_column), table, listed)
     unused = []
-    for name in [name for name in table.header if name not in ("", columns.found["participant"])]:
+    for name in [name for name in table.header if name not in ("", id_column)]:
         is_known = name in schema.per_person
         if not is_known and (IDENTIFYING.search(name) or name in {*RESERVED_NAMES, *schema.names}):
             unused.append(name)
@@ -76,19 +77,16 @@ def read_list(path: Path, people: Sequence[Session], schema: Schema, covariates:
 
 def _rows_of(people: Sequence[Session], ids: Sequence[str], table: Table, listed: Listed) -> dict[str, int]:
     """By the exact ID or, since a spreadsheet drops the zeros of 007, without them."""
-    rows = {}
+    exactly, loosely, rows = defaultdict(list), defaultdict(list), {}
+    for row, own in enumerate(ids):
+        exactly[id_key(own)].append(row)
+        # BIDS puts sub- before each ID.
+        loosely[label_key(own.removeprefix("sub-"))].append(row)
+    namesakes = Counter(label_key(person.participant) for person in people)
     for person in people:
-        exact = [
-            row
-            for row, own in enumerate(ids)
-            if id_key(own).removeprefix("sub-") == id_key(person.participant).removeprefix("sub-")
-        ]
-        namesakes = sum(label_key(other.participant) == label_key(person.participant) for other in people)
-        found = exact or [
-            row
-            for row, own in enumerate(ids)
-            if namesakes == 1 and label_key(own) == label_key(person.participant) != ""
-        ]
+        key = label_key(person.participant)
+        found = loosely[key] if key and namesakes[key] == 1 else []
+        found = found or exactly[id_key(person.participant)]
         if len({tuple(table.rows[row]) for row in found}) > 1:
             lines = " and ".join(str(table.lines[row]) for row in found)
             raise UserError(f"{table.path} lists {person.participant} on lines {lines}, which differ. Keep one.")

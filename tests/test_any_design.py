@@ -1,0 +1,93 @@
+"""Random valid designs, each through stimuli, simulate, a model, analyze and export."""
+
+import math
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import tomlkit
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pareidolab
+
+from support.in_process import Analysis
+
+OF_EACH_KIND = {
+    "gaussian": {"filter_width": [1, 4, 16]},
+    "band-pass": {"centre_frequency": [2, 4, 8], "bandwidth_octaves": [1, 2]},
+    "power-law": {"exponent": [0, 1.5, 3]},
+}
+OF_ANY_KIND = {
+    "symmetric": [False, True],
+    "rms_contrast": [0.1, 0.2],
+    "face_contrast": [0, 0.1, 0.2],
+    "exposure_s": [0.1, 0.5, 0],
+    "fixation_s": [0.2, 0.4],
+    "deadline_s": [1, 3],
+    "fov": ["full", "half"],
+}
+RESPONSES = [
+    {"response": "count"},
+    {"response": "yes-no"},
+    {"response": "yes-no", "confidence": 3},
+    {"response": "rating", "scale": [-3, 3], "labels": []},
+    {"response": "click"},
+]
+FIELDS = {"age": "number", "group": ["patient", "control"], "remark": "text"}
+
+
+@st.composite
+def designs(draw):
+    kind = draw(st.sampled_from(list(OF_EACH_KIND)))
+    offered = OF_EACH_KIND[kind] | OF_ANY_KIND
+    names = draw(st.lists(st.sampled_from(list(offered)), max_size=3, unique=True))
+    roles = {name: draw(st.sampled_from(["mixed", "mixed", "blocked", "between"])) for name in names}
+    roles |= {name: "mixed" for name in names[2:] if roles[name] == "blocked"}
+    arrangement = {role: [name for name in names if roles[name] == role] for role in ("blocked", "between")}
+    return {
+        "format_version": 2,
+        "stimuli": {"kind": kind, "size_px": 24, "images_per_cell": draw(st.integers(1, 4))},
+        "factors": {name: offered[name][: draw(st.sampled_from([2, 3, 3]))] for name in names},
+        "design": arrangement | {"sessions": draw(st.integers(1, 2))},
+        "trial": draw(st.sampled_from(RESPONSES)),
+        "session": {"repetitions": draw(st.integers(1, 2)), "practice_trials": draw(st.integers(0, 1))},
+        "participants": {name: FIELDS[name] for name in draw(st.sets(st.sampled_from(list(FIELDS))))},
+    }
+
+
+def dark_corner(pixels):
+    return [[0, 0, 12, 12]] * int(pixels[:12, :12].mean() < 128)
+
+
+@settings(max_examples=30)
+@given(designs(), st.sampled_from([1, 2, 7, 12]))
+def test_every_trial_arrives_in_the_means_and_in_the_export(design, people):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "study.toml").write_text(tomlkit.dumps(design))
+        study = pareidolab.Study(folder)
+        study.make_stimuli()
+        sessions = [pd.read_csv(path, dtype=str) for path in study.simulate(people, slip_share=0, break_share=0)]
+        study.observe(dark_corner)
+        found = Analysis(folder / "results", folder / "sessions")
+        study.export()
+        exported = [pd.read_csv(path, sep="\t") for path in sorted(folder.glob("bids/sub-*/beh/*.tsv"))]
+        participants = pd.read_csv(folder / "bids/participants.tsv", sep="\t")
+        means, status = found["person_means"], study.status()
+
+    between = design["design"]["between"]
+    within = [name for name in design["factors"] if name not in between]
+    cells = math.prod(len(design["factors"][name]) for name in within)
+    each = design["stimuli"]["images_per_cell"] * design["session"]["repetitions"] * design["design"]["sessions"]
+    for session, table in zip(sessions, exported, strict=True):
+        assert list(Counter(map(tuple, session[within].to_numpy())).values()) == [each] * cells
+        assert (session[between].nunique() == 1).all()
+        assert table["response"].sum() == session["response"].astype(float).sum()
+    answers = pd.concat(sessions).astype({"response": float, "rt": float}).query("rt >= 0.1")["response"]
+    assert math.isclose((means["response"] * means["trials"]).sum(), answers.sum(), abs_tol=1e-6)
+    assert set(design["participants"]) & set(participants) == set(design["participants"]) - {"remark"}
+    assert set(between) <= set(participants)
+    assert not status.problems
+    assert " nan" not in found.printed
