@@ -1,6 +1,6 @@
 """How time and memory grow with the input: `analyze` on simulated sessions, and a sweep.
 
-python benchmarks/scale.py analyze|sweep
+python benchmarks/scale.py analyze|widths|sweep
 """
 
 import os
@@ -9,6 +9,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import numpy as np
+
+import pareidolab
 
 from support.virtual_lab import BIN
 
@@ -30,6 +34,17 @@ def analyze(folder):
         print(f"analyze, {total} simulated sessions, all figures: {run(folder, 'analyze')}")
 
 
+def widths(folder):
+    for count in (25, 50, 100):
+        levels = np.geomspace(0.5, 128, count).round(4)
+        study = pareidolab.Study.create(
+            folder / str(count), stimuli={"size_px": 64, "images_per_cell": 3}, factors={"filter_width": levels}
+        )
+        study.make_stimuli()
+        study.simulate()
+        print(f"analyze, 16 simulated sessions with {count} widths: {run(study.folder, 'analyze')}")
+
+
 def sweep(folder):
     # The first run builds the model's graph, which imports torch.
     for count in (1, 500, 5000):
@@ -39,4 +54,4 @@ def sweep(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"analyze": analyze, "sweep": sweep}[sys.argv[1]](Path(scratch))
+        {"analyze": analyze, "widths": widths, "sweep": sweep}[sys.argv[1]](Path(scratch))
