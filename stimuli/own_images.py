@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pareidolab.console import listing, plural, progress
-from pareidolab.design import Level, as_conditions
+from pareidolab.design import Level, as_conditions, level_name
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
@@ -67,7 +67,13 @@ def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> 
         write_sheet(staging / SHEET_NAME, tiles, columns=10)
         install(changed, staging, stimuli, settings.stimuli)
     study.change(changes)
-    found = "; ".join(f"{name}: {listing(levels, MOST_LEVELS)}" for name, levels in factors.items())
+    # With their numbers of images, a mistyped level stands out.
+    sizes = {
+        name: Counter(level_name(own.conditions[name]) for own in listed if not own.is_practice) for name in factors
+    }
+    found = "; ".join(
+        f"{name}: {listing((f'{level} ({n})' for level, n in own.items()), MOST_LEVELS)}" for name, own in sizes.items()
+    )
     remarks.append(f"The factors are now {found}." if found else "The images have no conditions.")
     return Built(stimuli, remarks, study.stimuli / SHEET_NAME)
 
@@ -123,8 +129,11 @@ def _factors(listed: list[Listed], remarks: list[str]) -> dict[str, list[Level]]
     for name in listed[0].conditions:
         lacking = [own.path.name for own in listed if not format_cell(own.conditions[name])]
         levels = sorted({own.conditions[name] for own in listed if own.path.name not in lacking})
-        if len(levels) > min(MOST_LEVELS, max(2, len(listed) / 2)) and name != "category":
-            remarks.append(f"{name} has {len(levels)} values, so it is kept in the manifest, and is no factor.")
+        is_a_remark = len(levels) < 2 or len(lacking) > len(listed) / 2
+        if name != "category" and (is_a_remark or len(levels) > min(MOST_LEVELS, max(2, len(listed) / 2))):
+            remarks.append(
+                f"{name} has {plural(len(levels), 'value')}, so it is kept in the manifest, and is no factor."
+            )
         elif lacking:
             raise UserError(f"{CONDITIONS} gives no {name} for {listing(lacking, 3)}. Fill it in.")
         else:

@@ -24,6 +24,7 @@ from pareidolab.analysis.stats.effects import Term
 from pareidolab.design import Factor, level_name
 
 CURVE = "d_prime_curve"
+MOST_EXTREME_CELLS = 0.15
 
 
 def add_detection(results: Results, data: Answers, circumstances: Circumstances) -> None:
@@ -39,6 +40,7 @@ def add_detection(results: Results, data: Answers, circumstances: Circumstances)
         return
     caption = "Each observer's d′ and criterion. Half a trial is added to each count of yes and of no."
     results.show(TableView("signal_detection", caption, is_open=False))
+    _note_extremes(results, data)
     for about, sample, cells in _curves(data):
         with results.attempt("Mean d′"):
             results.append(
@@ -52,6 +54,15 @@ def add_detection(results: Results, data: Answers, circumstances: Circumstances)
             _add_thresholds(results, data, signal)
         _say(results, data, circumstances, signal)
         _add_figure(results, data, circumstances, signal)
+
+
+def _note_extremes(results: Results, data: Answers) -> None:
+    share = data.means["response"].isin([0, 1]).mean()
+    if share > MOST_EXTREME_CELLS:
+        results.note(
+            f"In {share:.0%} of people's cells every answer was the same, so d′ is pulled toward 0 there. A difference "
+            "in d′ may then come from one in the criterion."
+        )
 
 
 def _over(data: Answers) -> str:

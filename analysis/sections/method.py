@@ -7,7 +7,7 @@ import pandas as pd
 from pareidolab._version import __version__
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
-from pareidolab.analysis.report.wording import exclusion_sentence, series
+from pareidolab.analysis.report.wording import as_words, exclusion_sentence, series
 from pareidolab.analysis.results import Results
 from pareidolab.analysis.stats.classification import SHUFFLES
 from pareidolab.analysis.stats.panel import DRAWS
@@ -42,6 +42,15 @@ def _participants(data: Answers) -> list[str]:
         sentences.append("All saw the images at half field of view.")
     elif half:
         sentences.append(f"Of these, {len(people) - half} saw the images at full and {half} at half field of view.")
+    for name in [name for name in data.compared if name not in ("gender", "seed_group")]:
+        sizes = [f"{level or 'not known'}: {n}" for level, n in sorted(people[name].value_counts().items())]
+        sentences.append(f"By {as_words(name)}, they were {series(sizes)}.")
+    for name, values in data.about(list(people["participant"]))[list(data.covariates)].items():
+        if values.count() > 1:
+            mean, deviation = (
+                f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}" for value in (values.mean(), values.std())
+            )
+            sentences.append(f"Their mean {as_words(str(name))} was {mean} (SD = {deviation}, n = {values.count()}).")
     return [*sentences, _image_sets(data.people)]
 
 

@@ -110,7 +110,10 @@ class Term:
         if any(people[name].nunique() < 2 for name in self.groups):
             raise Unsupported("there is only one group.")
         if sizes.min() < FEWEST_PEOPLE:
-            raise Unsupported(f"it needs {FEWEST_PEOPLE} or more people in each group.")
+            smallest = people.loc[grouped.ngroup() == sizes.argmin(), list(self.groups)].iloc[0]
+            raise Unsupported(
+                f"it needs {FEWEST_PEOPLE} or more people in each group, and {', '.join(smallest)} has {sizes.min()}."
+            )
         return cell_contrasts(sizes.index.to_frame(), self.groups), np.eye(len(sizes))[grouped.ngroup()]
 
 

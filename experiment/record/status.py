@@ -20,15 +20,15 @@ PLAIN = ("seed_group", "learn_view", "rotation")
 def describe_study(study: StudyFolder, roster: Roster) -> str:
     groups, design = planner_of(study.settings).groups(), study.design
     about = ["gender", *["fov"] * design.has_one_fov, *(field.name for field in design.asked)]
-    parts = []
+    heading, parts = "assigned" if "group" in about else "group", []
     if roster.sessions:
-        header = ["participant", "kind", "status", "trials", "group", *about, "started"]
+        header = ["participant", "kind", "status", "trials", heading, *about, "started"]
         parts.append(_aligned([header, *(_session_line(session, groups[0], about) for session in roster.sessions)]))
     else:
         parts.append("Nobody has run yet.")
     people = holding_a_place(roster.of_kind("human"))
     tallied = ["gender", *(field.name for field in design.asked if field.levels)]
-    balance = [["group", "complete", "unfinished", *["half field"] * design.has_one_fov, *tallied]]
+    balance = [[heading, "complete", "unfinished", *["half field"] * design.has_one_fov, *tallied]]
     for group in groups:
         members = [person for person in people if is_in(person.observer, group)]
         complete = sum(member.done == member.total for member in members)

@@ -11,7 +11,7 @@ gain_p, image_i and peak_p are log-normal, and a factor's positions run from −
     rating = Φ(log(r / 2) + noise), laid over the scale
     yes if d' + log(r / 5) + template match + noise > 0, with d' = face_contrast / threshold_p
 
-For yes and no, the image, the match and the noise have a variance of 1 together, and the gain's log SD is halved.
+For yes and no, the image, the match and the noise have a variance of 1 together, and gain and shape count half.
 """
 
 import math
@@ -145,8 +145,10 @@ class SimulatedPeople:
         trials, response = len(images), design.response
         widths = as_widths(design, levels, trials)
         octaves = np.log2(widths / self.peak_width) - rng.normal(0, self.peak_sd_octaves)
-        gain = self.median_gain * rng.lognormal(0, self.gain_log_sd / (1 + isinstance(response, YesNo)))
-        readiness = gain * images * (1 + self.drift * np.linspace(-0.5, 0.5, trials)) * self.shape(octaves)
+        # Or else most yes-no cells would hold only one kind of answer.
+        strength = 0.5 if isinstance(response, YesNo) else 1
+        gain = self.median_gain * rng.lognormal(0, self.gain_log_sd * strength)
+        readiness = gain * images * (1 + self.drift * np.linspace(-0.5, 0.5, trials)) * self.shape(octaves) ** strength
         readiness = readiness * self._planted(design, levels, of_d_prime=False)
         d_prime = self._d_prime(design, levels, rng)
         if isinstance(response, YesNo):

@@ -95,7 +95,8 @@ def _rows_of(people: Sequence[Session], ids: Sequence[str], table: Table, listed
     if lacking := [person.participant for person in people if person.participant not in rows]:
         if not rows and people[0].kind == "human":
             raise UserError(
-                f"{table.path} has none of the sessions' IDs, such as {lacking[0]}. It has {listing(ids, 3)}."
+                f"{table.path} has none of the sessions' IDs, such as {lacking[0]}. It has "
+                f"{listing(filter(None, ids), 3) or 'no IDs'}."
             )
         listed.notes.append(f"{listed.name} does not list {listing(lacking, 20)}.")
     return rows
