@@ -1,6 +1,6 @@
 """Times the machine observers and the noise beside their peers, interleaved in one run.
 
-python benchmarks/speed.py [--rounds 5] [--only retinaface|agreement|noise|viola-jones|commands]
+python benchmarks/speed.py [--rounds 5] [--only retinaface|dino|agreement|noise|viola-jones|commands]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ import torch
 from pareidolab.commands import machine, main
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.distributed import cores
+from pareidolab.machine_observer.observers.dino import encoder
 from pareidolab.machine_observer.observers.names import CASCADES
 from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.network import network_input
@@ -118,6 +120,29 @@ def retinaface(study, rounds):
         print("  GPU: not measured")
 
 
+def dino(study, rounds):
+    from transformers import Dinov2Model
+
+    stimuli, ours = study.current_stimuli()[:12], load_model("dino", device="cpu")
+    plain, batch = Dinov2Model.from_pretrained(encoder.REPOSITORY).eval(), torch.randn(4, 3, *[encoder.INPUT_PX] * 2)
+    full = replace(ours, observer=replace(ours.observer, encoder=encoder.Encoder(torch.device("cpu"), torch.float32)))
+    contenders = {
+        f"ours in {ours.description['precision']}, files to counts": (
+            lambda: counts(ours, study, stimuli),
+            len(stimuli),
+        ),
+        "ours in float32, files to counts": (lambda: counts(full, study, stimuli), len(stimuli)),
+        "transformers, the encoder alone": (repeated(torch.inference_mode()(lambda: plain(batch)), 2)[0], 8),
+    }
+    if choose_device().type != "cpu":
+        on_gpu = load_model("dino")
+        contenders[f"ours on {choose_device()}"] = (lambda: counts(on_gpu, study, stimuli * 10), 10 * len(stimuli))
+    seconds = interleaved(contenders, rounds)
+    print(f"\ndino, {cores()} cores: ms per image; times as fast as transformers")
+    for name, times in seconds.items():
+        print(f"  {name:38}{spread(1000 * times, 0):22}{spread(seconds['transformers, the encoder alone'] / times)}")
+
+
 def agreement(study, rounds):
     stimuli = study.current_stimuli()
     for name in ("pretrained", "animal"):
@@ -189,7 +214,9 @@ def commands(study, rounds):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__.replace("_", "-"): part for part in (retinaface, agreement, noise, viola_jones, commands)}
+    parts = {
+        part.__name__.replace("_", "-"): part for part in (retinaface, dino, agreement, noise, viola_jones, commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=parts, action="append")

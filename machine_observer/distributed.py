@@ -30,6 +30,9 @@ def process_group(backend: str = "gloo") -> Iterator[None]:
         return
     from torch import distributed
 
+    if distributed.is_initialized():
+        yield
+        return
     distributed.init_process_group(backend)
     try:
         yield

@@ -39,14 +39,15 @@ def blank_counts(model: Model, design: Design, shape: tuple[int, ...]) -> dict[s
     return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_LEVELS, seen, strict=True)}
 
 
-def machine_sidecar(model: Model, design: Design, details: dict[str, object]) -> Sidecar:
+def machine_sidecar(model: Model, design: Design, details: dict[str, object], gives_boxes: bool = True) -> Sidecar:
+    idle = () if gives_boxes else ("threshold", "lowest_kept_score")
     return Sidecar(
         paradigm=design.paradigm,
         participant=model.name,
         observer_kind="machine",
         status="complete",
         design=design,
-        model=model.description | details,
+        model={key: value for key, value in (model.description | details).items() if key not in idle},
         versions=versions("torch", "onnxruntime", "opencv-python", "numpy", "pillow"),
         events=[{"event": "completed", "time": now()}],
     )
@@ -55,7 +56,9 @@ def machine_sidecar(model: Model, design: Design, details: dict[str, object]) ->
 def viewing_details(model: Model, design: Design, shapes: Iterable[tuple[int, ...]]) -> dict[str, object]:
     """`shapes` has the commonest first."""
     shapes = list(shapes)
+    sides = sorted({model.side_viewed(max(shape[:2])) for shape in shapes})
     details: dict[str, object] = {"input_sizes_px": sorted({shape[:2] for shape in shapes})}
+    details["view_px"] = sides[0] if len(sides) == 1 else f"{sides[0]} to {sides[-1]}"
     # A lab's function may well divide by an image's contrast, which a blank lacks.
     with suppress(UserError), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)

@@ -1,11 +1,14 @@
 """What an observer is: pixels in, and boxes with scores or one number out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
+
+# The size at which Hamilton et al. (2024) showed their noise. A detector's peak moves an octave as that halves.
+USUAL_VIEW_PX = 1024
 
 Output = Detections | float
 # The recognition model alone gives something else: a vector, which its own task compares across views.
@@ -27,7 +30,8 @@ class BatchObserver(Protocol):
 class Model:
     """`observer` may also give boxes below `threshold`, so that other thresholds can be studied later.
 
-    `description` is all that decides its answers, for the sidecar.
+    `description` is all that decides its answers, for the sidecar. `view_px` is the longer side at which it is given
+    each image. With None, only those over the usual size are reduced.
     """
 
     name: str
@@ -36,6 +40,16 @@ class Model:
     threshold: float | None = None
     is_thread_safe: bool = False
     gives_vectors: bool = False
+    view_px: int | Literal["native"] | None = None
+
+    def for_generated_images(self) -> "Model":
+        """Their number of pixels is arbitrary, so they are also enlarged to the usual size."""
+        return replace(self, view_px=self.view_px or USUAL_VIEW_PX)
+
+    def side_viewed(self, side_px: int) -> int:
+        if self.view_px == "native" or self.gives_vectors:
+            return side_px
+        return self.view_px or min(side_px, USUAL_VIEW_PX)
 
     def counted(self, found: Detections) -> Detections:
         above = found.scores > (self.threshold or 0)

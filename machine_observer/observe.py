@@ -39,6 +39,7 @@ def require_answers(model: Model) -> None:
 
 def observe(model: Model, images: ImageSet, design: Design) -> Observation:
     require_answers(model)
+    model = model.for_generated_images() if images.are_generated else model
     on_sheet, sheet_columns = _choose_for_sheet(images.stimuli, design)
     rows: list[Row] = []
     boxes: list[Row] = []
@@ -56,12 +57,8 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
             if index in on_sheet:
                 tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
 
-    sidecar = machine_sidecar(model, design, viewing_details(model, design, dict(shapes.most_common())))
-    if not tiles:
-        # A model that gives one number has no threshold.
-        sidecar.model = {
-            key: value for key, value in sidecar.model.items() if key not in ("threshold", "lowest_kept_score")
-        }
+    details = viewing_details(model, design, dict(shapes.most_common()))
+    sidecar = machine_sidecar(model, design, details, gives_boxes=bool(tiles))
     columns = [column.name for column in design.machine_columns]
     if tiles:
         seen_there = f"saw {plural(len(boxes), 'face')} in"

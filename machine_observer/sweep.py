@@ -1,8 +1,10 @@
 """The paper's machine experiment: thousands of noise images, made as they are needed and never stored."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +13,8 @@ from filelock import FileLock, Timeout
 from pareidolab.console import progress
 from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
-from pareidolab.files import patiently
+from pareidolab.files import patiently, read_text
+from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.sessions import check_destination, read_sidecar, sidecar_path
 from pareidolab.formats.tables import format_rows
@@ -35,15 +38,20 @@ def sweep(model: Model, settings: CrossedSettings, images: int, folder: Path) ->
     out, parts = folder / f"{model.name}.csv", folder / f".{model.name}.parts"
     plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
     del plan["stimuli"]["seed_groups"], plan["stimuli"]["images_per_cell"]
-    plan["model"] = {key: value for key, value in model.description.items() if key != "device"}
+    sidecar, begun = read_sidecar(out) if out.exists() else None, parts / "plan.json"
+    earlier = sidecar.settings if sidecar else json.loads(read_text(begun)) if begun.exists() else None
+    # Release 0.1.0 viewed noise at its own size, and a sweep must end as it began.
+    is_old = earlier is not None and "view_px" not in earlier.get("model", {})
+    model = replace(model, view_px="native") if is_old else model.for_generated_images()
+    plan["model"] = {key: value for key, value in model.description.items() if key not in ("device", "precision")}
+    plan["model"] |= {} if is_old else {"view_px": model.view_px}
     if out.exists():
-        sidecar = read_sidecar(out)
         if not sidecar or "images" not in sidecar.settings or differences(sidecar.settings, plan):
             raise UserError(f"{out} already exists, and is not this sweep. Choose another --out.")
         return out
     if sidecar_path(out).exists() and not parts.exists():
         check_destination(out, replace=False)
-    hold_to(parts / "plan.json", plan, "An unfinished sweep had other settings", f"Use those, or delete {parts}.")
+    hold_to(begun, plan, "An unfinished sweep had other settings", f"Use those, or delete {parts}.")
     try:
         with FileLock(parts / f"{rank()}.lock", timeout=0):
             _view_own_share(model, settings, images, parts)
@@ -52,8 +60,10 @@ def sweep(model: Model, settings: CrossedSettings, images: int, folder: Path) ->
     wait_for_all()
     if rank() == 0:
         design = settings.design
-        shape = settings.stimuli.picture(design.stimulus_cells()[0], SEED_GROUP, 1).pixels.shape
-        sidecar = machine_sidecar(model, design, viewing_details(model, design, [shape]))
+        first = settings.stimuli.picture(design.stimulus_cells()[0], SEED_GROUP, 1).pixels
+        ((_, output),) = view(model, [first.copy])
+        details = viewing_details(model, design, [first.shape])
+        sidecar = machine_sidecar(model, design, details, gives_boxes=isinstance(output, Detections))
         sidecar.model_copy(update={"settings": plan}).write(out)
         _join(parts, out, images, [column.name for column in design.machine_columns])
         patiently(lambda: shutil.rmtree(parts))

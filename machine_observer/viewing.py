@@ -3,7 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from PIL import Image
 
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
@@ -21,15 +25,39 @@ MOST_THREADS = 32
 MOST_IN_BATCH = 64
 
 
+class Shown(NamedTuple):
+    original: Pixels
+    viewed: Pixels
+
+    @classmethod
+    def to(cls, model: Model, load: Loader) -> "Shown":
+        pixels = load()
+        scale = model.side_viewed(max(pixels.shape[:2])) / max(pixels.shape[:2])
+        if scale == 1:
+            return cls(pixels, pixels)
+        height, width = (max(1, round(scale * side)) for side in pixels.shape[:2])
+        return cls(pixels, np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.LANCZOS)))
+
+    def seen(self, output: Any) -> Seen:
+        if isinstance(output, Detections) and self.viewed is not self.original:
+            height, width = np.divide(self.original.shape[:2], self.viewed.shape[:2], dtype=np.float32)
+            output = Detections(output.boxes * np.array([width, height] * 2), output.scores)
+        return self.original, output
+
+
 def view(model: Model, images: Iterable[Loader]) -> Iterator[Seen]:
-    """Each image with the observer's output, in order, holding only a few in memory."""
-    observer = model.observer
+    """Each image with the observer's output, in order, holding only a few in memory. Boxes are in its own pixels."""
+    observer, show = model.observer, partial(Shown.to, model)
+
+    def look(shown: Shown) -> Seen:
+        return shown.seen(observer(shown.viewed))
+
     if isinstance(observer, BatchObserver):
-        return _in_batches(observer, in_parallel(lambda load: load(), images, ahead=MOST_IN_BATCH))
+        return _in_batches(observer, in_parallel(show, images, ahead=MOST_IN_BATCH))
     if model.is_thread_safe:
         # Whole images side by side beat one image split over the cores, and hide the loading too.
-        return in_parallel(lambda load: (pixels := load(), observer(pixels)), images)
-    return ((pixels, observer(pixels)) for pixels in in_parallel(lambda load: load(), images))
+        return in_parallel(lambda load: look(show(load)), images)
+    return map(look, in_parallel(show, images))
 
 
 def view_for_boxes(model: Model, images: Iterable[Loader]) -> Iterator[Detections]:
@@ -39,26 +67,26 @@ def view_for_boxes(model: Model, images: Iterable[Loader]) -> Iterator[Detection
         yield output
 
 
-def _in_batches(observer: BatchObserver, images: Iterable[Pixels]) -> Iterator[Seen]:
+def _in_batches(observer: BatchObserver, images: Iterable[Shown]) -> Iterator[Seen]:
     """While one batch is computed, the next is on its way to the card."""
-    waiting: deque[tuple[list[Pixels], Callable[[], list[Detections]]]] = deque()
+    waiting: deque[tuple[list[Shown], Callable[[], list[Detections]]]] = deque()
     for batch in _batches(observer, images):
-        waiting.append((batch, observer.start(batch)))
+        waiting.append((batch, observer.start([shown.viewed for shown in batch])))
         if len(waiting) > 1:
             earlier, finish = waiting.popleft()
-            yield from zip(earlier, finish(), strict=True)
+            yield from map(Shown.seen, earlier, finish())
     for last, finish in waiting:
-        yield from zip(last, finish(), strict=True)
+        yield from map(Shown.seen, last, finish())
 
 
-def _batches(observer: BatchObserver, images: Iterable[Pixels]) -> Iterator[list[Pixels]]:
-    batch: list[Pixels] = []
-    for pixels in images:
-        is_full = len(batch) >= min(MOST_IN_BATCH, observer.room_for(pixels))
-        if batch and (is_full or pixels.shape != batch[0].shape):
+def _batches(observer: BatchObserver, images: Iterable[Shown]) -> Iterator[list[Shown]]:
+    batch: list[Shown] = []
+    for shown in images:
+        is_full = len(batch) >= min(MOST_IN_BATCH, observer.room_for(shown.viewed))
+        if batch and (is_full or shown.viewed.shape != batch[0].viewed.shape):
             yield batch
             batch = []
-        batch.append(pixels)
+        batch.append(shown)
     if batch:
         yield batch
 

@@ -4,10 +4,11 @@ import platform
 import sys
 from importlib.util import find_spec
 
-MACHINE = ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors")
+MACHINE = ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors", "huggingface_hub")
 EXTRAS = {
     "experiment": ("psychopy",),
     "machine": MACHINE,
+    "hub": ("torch", "transformers"),
     "studies": (*MACHINE, "imagecorruptions", "sklearn", "transformers"),
 }
 

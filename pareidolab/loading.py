@@ -29,6 +29,9 @@ def load_theirs(reference: str, folder: Path = Path()) -> Any:
     path = folder / Path(source).expanduser()
     if source.endswith(".py") and not path.is_file():
         raise UserError(f"{reference}: there is no file {path}.")
+    # A command, unlike `python`, does not look for modules in the folder that it is run in.
+    if str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))
     try:
         module = _run_file(path) if source.endswith(".py") else importlib.import_module(source)
     except Exception as error:

@@ -2,10 +2,12 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import settings
+from PIL import Image, ImageDraw
 
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.machine_observer.datasets.reading import read_dataset
@@ -119,3 +121,17 @@ def few_faces(shared, tmp_path_factory):
         folders.append(tmp_path_factory.mktemp(name))
         pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folders[-1] / "boxes.csv", index=False)
     return FaceSets(*folders)
+
+
+@pytest.fixture(scope="session")
+def targets(tmp_path_factory):
+    """Six drawn targets that are nothing like a face."""
+    folder, rng, rows = tmp_path_factory.mktemp("targets"), np.random.default_rng(0), []
+    for index in range(6):
+        x, y = rng.integers(8, 56, 2).tolist()
+        image = Image.fromarray(rng.integers(100, 140, (96, 96, 3), dtype=np.uint8))
+        ImageDraw.Draw(image).rectangle([x, y, x + 31, y + 31], "white", "black", 6)
+        image.save(folder / f"{index}.png")
+        rows.append([f"{index}.png", x, y, 32, 32, "train"])
+    pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folder / "boxes.csv", index=False)
+    return folder

@@ -58,7 +58,7 @@ def designs(draw):
 
 
 def dark_corner(pixels):
-    return [[0, 0, 12, 12]] * int(pixels[:12, :12].mean() < 128)
+    return [[0, 0, 24, 24]] * int(pixels[:24, :24].mean() < 128)
 
 
 @settings(max_examples=30)
@@ -70,7 +70,7 @@ def test_every_trial_arrives_in_the_means_and_in_the_export(design, people):
         study = pareidolab.Study(folder)
         study.make_stimuli()
         sessions = [pd.read_csv(path, dtype=str) for path in study.simulate(people, slip_share=0, break_share=0)]
-        study.observe(dark_corner)
+        study.observe(dark_corner, view_px=48)
         found = Analysis(folder / "results", folder / "sessions")
         study.export()
         exported = [pd.read_csv(path, sep="\t") for path in sorted(folder.glob("bids/sub-*/beh/*.tsv"))]

@@ -108,7 +108,16 @@ def test_a_part_done_sweep_ends_as_the_whole_one_did(stored):
 
 def test_a_trained_model_finds_the_same_boxes(weights, stored):
     study = stored / "counting"
-    succeeds("machine-observer", "--model", stored / "trained.safetensors", "--out", "again/trained.csv", cwd=study)
+    succeeds(
+        "machine-observer",
+        "--model",
+        stored / "trained.safetensors",
+        "--view-px",
+        "native",
+        "--out",
+        "again/trained.csv",
+        cwd=study,
+    )
     before, after = (pd.read_csv(study / folder / "boxes/trained.csv") for folder in ("sessions", "again"))
     assert len(before) == 4
     pd.testing.assert_frame_equal(after, before, atol=0.02)

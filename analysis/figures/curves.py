@@ -31,6 +31,8 @@ class Lines:
     floors: Mapping[str, float] = field(default_factory=dict)
     # An interval over two people is twelve standard errors each way, and would dwarf the curves.
     fewest_for_interval: int = 3
+    # The curves of which a line is the mean, by participant.
+    members: pd.DataFrame | None = None
 
     def draw(self, axes: Axes, title: str = "") -> None:
         self.plot(axes)
@@ -54,6 +56,11 @@ class Lines:
                 axes.errorbar(
                     x, curve["mean"], errors, fmt=marker, color=colour, elinewidth=1, label=label, markersize=5
                 )
+            for _, own in (
+                self.members[self.members[self.by] == name].groupby("participant") if self.members is not None else ()
+            ):
+                places = places_on(self.factor, levels, own[self.factor.name])
+                axes.plot(places, own["mean"], color=colour, linewidth=0.4, alpha=0.7)
             if self.floors.get(name):
                 blank = f" {shortened(name)} on a blank"
                 axes.axhline(self.floors[name], color=colour, linestyle="--", linewidth=0.8, label=blank)

@@ -1,6 +1,6 @@
 """The trials of a study that crosses its factors, read, excluded and sorted into observers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY
 from pareidolab.roster.judge import Roster
+from pareidolab.roster.runs import models_of_runs
 from pareidolab.settings.common import AnalysisSettings
 
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
@@ -29,7 +30,7 @@ CHECKED_GROUPINGS = ("seed_group", "gender")
 
 @dataclass(frozen=True)
 class Answers:
-    """`trials` has every trial read. `observer` is a machine's name, or the group that a person is pooled in.
+    """`trials` has every trial read. `observer` is a model's name, or the group that a person or a run is pooled in.
 
     `groupings` and `covariates` are the columns about people whose effects were asked for.
     """
@@ -49,6 +50,21 @@ class Answers:
     @cached_property
     def machines(self) -> pd.DataFrame:
         return self.trials[(self.trials["excluded"] == "") & (self.trials["observer_kind"] == "machine")]
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """The trials of the models that are several training runs."""
+        return self.machines[self.machines.groupby("observer")["participant"].transform("nunique") > 1]
+
+    @cached_property
+    def single_models(self) -> pd.DataFrame:
+        """For what rests on one model's boxes. Of several runs it has the first, under its own name."""
+        firsts = self.machines[
+            self.machines["participant"] == self.machines.groupby("observer")["participant"].transform("min")
+        ]
+        return firsts.assign(
+            observer=firsts["observer"].mask(firsts.index.isin(self.runs.index), firsts["participant"])
+        )
 
     @cached_property
     def within(self) -> list[Factor]:
@@ -172,8 +188,8 @@ def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     people_are_real = any(session.kind == "human" for session in roster.people)
     schema = roster.schema
     groupings, covariates = groupings_and_covariates(roster)
-    trials = trial_table(roster)
-    return prepare(trials, schema.design, settings, schema.per_person, groupings, covariates, people_are_real)
+    trials, runs = trial_table(roster), models_of_runs(roster.of_kind("machine"))
+    return prepare(trials, schema.design, settings, schema.per_person, groupings, covariates, people_are_real, runs)
 
 
 def prepare(
@@ -184,6 +200,7 @@ def prepare(
     groupings: Sequence[str],
     covariates: Sequence[str] = (),
     people_are_real: bool = False,
+    runs: Mapping[str, str] | None = None,
 ) -> Answers:
     exclude_unusable_answers(trials, design, settings)
     exclude_simulated_beside_people(trials, people_are_real)
@@ -196,7 +213,7 @@ def prepare(
         first = unknown.iloc[0]
         raise UserError(f"{first['file']}, line {first['line']}: fov must be full or half, not '{first['fov']}'.")
 
-    name = trials["participant"]
+    name = trials["participant"].replace(dict(runs)) if runs else trials["participant"]
     is_apart = (trials["fov"] == "half") & (not design.varies("fov"))
     group = trials["observer_kind"].mask(is_apart, trials["observer_kind"] + "_half")
     trials["observer"] = group.mask(is_machine, name.mask(name.isin(GROUP_NAMES), name + " (machine)"))

@@ -34,10 +34,13 @@ class Circumstances:
     apparatus: list[Apparatus]
     planned_trials: dict[str, int]
     machines: dict[str, dict[str, Any]]
+    # The model that each training run is of.
+    runs: dict[str, str]
 
     @property
     def colours(self) -> dict[object, str]:
-        return observer_colours(self.machines)
+        colours = observer_colours(self.machines.keys() - self.runs.keys())
+        return colours | {run: colours[model] for run, model in self.runs.items()}
 
     def settings_of(self, model: str) -> dict[str, object]:
         """Its threshold and viewing size, without which its peak means little."""
@@ -50,7 +53,11 @@ class Circumstances:
         """Its name with those settings."""
         recorded, view_px = self.machines.get(model, {}), self.settings_of(model)["view_px"]
         details = [f"{key.replace('_', ' ')} {recorded[key]:g}" for key in DECISIVE if key in recorded]
+        details += [f"labels: {' or '.join(recorded['labels'])}"] if "labels" in recorded else []
         details += [f"viewed at {view_px} px"] if view_px else []
+        details += [f"which it resizes to {recorded['input_px']}"] if "input_px" in recorded else []
+        if runs := list(self.runs.values()).count(model):
+            more = [*more, f"n = {runs}"]
         # Where a name already says how this model differs from its namesake, that is not said twice.
         name, _, label = model.removesuffix(")").partition(" (")
         details = [*more, *(details or ["threshold and viewing size not recorded"]), *label.split(", ")]
@@ -82,6 +89,8 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
     luminances = [a.luminance_cd_m2 for a in apparatus]
     observers = dict(zip(data.machines["participant"], data.machines["observer"], strict=True))
     machines = [session for session in roster.of_kind("machine") if session.participant in observers]
+    recorded = {session.participant: session.sidecar.model if session.sidecar else {} for session in machines}
+    runs = dict(zip(data.runs["participant"], data.runs["observer"], strict=True))
     return Circumstances(
         _family_of(people, settings),
         designs[0] if designs and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs) else None,
@@ -90,7 +99,8 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
         assumed,
         apparatus,
         {session.participant: session.total or 0 for session in roster.people},
-        {observers[session.participant]: session.sidecar.model if session.sidecar else {} for session in machines},
+        {observers[name]: own for name, own in recorded.items()} | {name: recorded[name] for name in runs},
+        runs,
     )
 
 

@@ -9,7 +9,8 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.console import listing
 from pareidolab.design import Factor
 
-MACHINE = "\0machine"
+# No person's ID can start so.
+MACHINE = "\1"
 
 
 def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[Factor]) -> tuple[pd.DataFrame, str]:
@@ -35,7 +36,11 @@ def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[F
     if people.empty:
         raise Unsupported("nobody saw the model's images in every cell.")
     conditions = people.sort_values([*names, "seed_group"]).drop_duplicates(key).set_index(key)[[*names, "seed_group"]]
-    machine = machine[[key, "response"]].join(conditions, on=key, how="inner").assign(participant=MACHINE)
+    machine = (
+        machine[[key, "response"]]
+        .assign(participant=MACHINE + machine["participant"])
+        .join(conditions, on=key, how="inner")
+    )
     paired = pd.concat(
         [people[machine.columns].assign(**conditions.loc[people[key]].set_axis(people.index)), machine],
         ignore_index=True,

@@ -25,7 +25,7 @@ def add_noise_faces(results: Results, data: Answers, circumstances: Circumstance
     if axis is None or axis.of != "stimulus" or (circumstances.stimuli and circumstances.stimuli.is_imported):
         return
     averages: dict[tuple[str, float], ClassificationImage] = {}
-    for name, trials in data.machines.groupby("observer"):
+    for name, trials in data.single_models.groupby("observer"):
         if files.has_boxes(trials):
             with results.attempt(f"The face in the noise for {name}"):
                 images, sizes = _average(files, trials, axis, data)

@@ -48,7 +48,7 @@ def add_classification_images(results: Results, data: Answers, files: StimulusFi
     axis, classify = data.axis, _from_answers if kind == "yes-no" else _from_clicks
     by_level = axis is not None and axis.of == "stimulus" and 1 < len(axis.levels) <= MOST_LEVELS
     people = data.people[data.people["observer"] == data.main_group]
-    for name, trials in [*people.groupby("observer"), *data.machines.groupby("observer")]:
+    for name, trials in [*people.groupby("observer"), *data.single_models.groupby("observer")]:
         parts = (
             [(f"{axis.label} {level_name(level)}", own) for level, own in trials.groupby(axis.name)]
             if axis and by_level

@@ -55,7 +55,7 @@ def add_clicks(results: Results, data: Answers, circumstances: Circumstances, fi
         if people < 2:
             raise Unsupported("it needs two or more people.")
         results.append(TABLE, pd.DataFrame([{"with": PEOPLE} | asdict(among_people(images, people))]))
-    for name, own in data.machines.groupby("observer") if images else ():
+    for name, own in data.single_models.groupby("observer") if images else ():
         with results.attempt(f"People's clicks against the boxes of {name}"):
             boxes[name] = files.boxes(own)
             results.append(TABLE, pd.DataFrame([{"with": name} | asdict(with_boxes(images, people, boxes[name]))]))

@@ -11,7 +11,7 @@ from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
 from pareidolab.analysis.results import Part, Plot, Results, TableView
-from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve
+from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve, model_curves
 from pareidolab.design import Factor
 
 Captioned = tuple[draw.Drawer, str]
@@ -27,8 +27,10 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
     cells = data.cell_columns
     results.append("person_means", data.means)
     results.append("curve", mean_curve(data.means, "response", ["observer", *cells]))
+    results.append("curve", model_curves(data.machines, [factor.name for factor in data.machine_factors]))
     results.append(
-        "curve", mean_curve(data.machines, "response", ["observer", *(f.name for f in data.machine_factors)])
+        "run_curves",
+        mean_curve(data.runs, "response", ["observer", "participant", *(f.name for f in data.machine_factors)]),
     )
     first = ["observer", *dict.fromkeys([*cells, *(f.name for f in data.machine_factors if len(data.machines))])]
     results.tables["curve"] = results.tables["curve"][[*first, "mean", "ci_low", "ci_high", "n", "sd"]]
@@ -41,7 +43,11 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
         curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells])
         curves = curves.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
         results.append("group_curves", curves[["between", *curves.columns.drop("between")]])
-    units = series(["people"] * bool(len(data.people)) + ["a model's images"] * bool(len(data.machines)), "or")
+    units = series(
+        ["people"] * bool(len(data.people))
+        + ["a model's images" + " or runs" * bool(len(data.runs))] * bool(len(data.machines)),
+        "or",
+    )
     caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {units}."
     results.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
     if data.across:
@@ -96,13 +102,15 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
             )
     along = across if across.of == "stimulus" else next(iter(data.machine_factors), None)
     if len(data.machines) and along:
-        curves = mean_curve(data.machines, "response", ["observer", along.name])
+        curves = model_curves(data.machines, [along.name])
+        runs = mean_curve(data.runs, "response", ["observer", "participant", along.name])
         is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
         label = words.model_axis if is_on_the_scale else "Model's output"
         floors = circumstances.answers_to_blanks()
-        lines = draw.Lines(curves, along, "observer", circumstances.colours, label, floors)
+        lines = draw.Lines(curves, along, "observer", circumstances.colours, label, floors, members=runs)
+        over = "images" + ", or over training runs, which are the thin lines" * bool(len(runs))
         models = series([circumstances.quoted(name) for name in sorted(set(curves["observer"]))])
-        panels.append((partial(lines.draw, title="Models"), f"{models}, with 95% t intervals over images."))
+        panels.append((partial(lines.draw, title="Models"), f"{models}, with 95% t intervals over {over}."))
     title = f"Mean {words.plural} at each {across.label}."
     add_panels(results, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
 

@@ -87,10 +87,14 @@ def _curves(data: Answers) -> Iterator[tuple[dict[str, Any], Sample, Any]]:
 
 
 def _curves_of_models(table: pd.DataFrame, signal: Factor) -> pd.DataFrame:
-    """A model sees each image once, so its trials are independent."""
-    conditions = table.assign(variance=table["d_prime_se"] ** 2).groupby(["observer", signal.name])
-    mean = conditions["d_prime"].mean()
-    margin = special.ndtri(0.975) * np.sqrt(conditions["variance"].sum()) / conditions.size()
+    """A model sees each image once, so its trials are independent. Runs share the images, and add their spread."""
+    conditions = table.assign(variance=table["d_prime_se"] ** 2).groupby(["observer", signal.name, "participant"])
+    each = pd.DataFrame(
+        {"d_prime": conditions["d_prime"].mean(), "variance": conditions["variance"].mean() / conditions.size()}
+    )
+    runs = each.groupby(["observer", signal.name])
+    mean, spread = runs["d_prime"].mean(), runs["d_prime"].sem().fillna(0) ** 2
+    margin = special.ndtri(0.975) * np.sqrt(runs["variance"].mean() + spread)
     curves = pd.DataFrame({"mean": mean, "ci_low": mean - margin, "ci_high": mean + margin})
     return curves.reset_index().assign(factor="", level="", n=1)
 

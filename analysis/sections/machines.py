@@ -105,10 +105,10 @@ def add_comparisons(results: Results, data: Answers, circumstances: Circumstance
 def _compare(paired: pd.DataFrame, factors: Sequence[Factor], data: Answers) -> tuple[dict[str, object], pd.DataFrame]:
     """A row of measures, and each image's departure from its cell's mean for both parties."""
     panel = Panel.of(paired, factors)
-    is_model = np.array([name == MACHINE for name in panel.names])
+    is_model = np.array([name.startswith(MACHINE) for name in panel.names])
     strata = panel.stratum_of_image[panel.image_of_item]
     centred = centre_within(ratio(panel.totals, panel.showings), strata)
-    consensus, by_model = np.nanmean(centred[~is_model], axis=0), centred[is_model][0]
+    consensus, by_model = np.nanmean(centred[~is_model], axis=0), np.nanmean(centred[is_model], axis=0)
     images = np.array(panel.images)[panel.image_of_item]
     image_sets = pd.factorize(paired.groupby("image")["seed_group"].max()[images])[0]
     alpha = reliability(centred[~is_model], image_sets)
@@ -136,7 +136,7 @@ def _along_the_axis(panel: Panel, is_model: Any, data: Answers) -> dict[str, obj
         curve_interval = curve_interval if math.isnan(curve_r) else interval(draws[~np.isnan(draws)])
         scores = centroid_scores(replace(panel, totals=panel.totals - data.lowest * panel.showings), axis, [])
         known = np.isfinite(scores.values[:, 0])
-        if panel.means.min() >= data.lowest and known[is_model].all() and known.sum() > 2:
+        if panel.means.min() >= data.lowest and known[is_model].any() and known.sum() > 2:
             groups = Predictors.of_groups(is_model[known].astype(int))
             shift = test_of(scores.of(known), groups, np.array([[-1.0, 1.0]]))
     named = {"first_peak": "people_peak", "second_peak": "machine_peak", "octaves": "peak_difference_octaves"}

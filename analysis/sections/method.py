@@ -147,7 +147,11 @@ def _timing(design: Design | None, data: Answers) -> list[str]:
 def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
     described = [
         circumstances.quoted(
-            name, [circumstances.machines.get(name, {}).get("architecture", ""), plural(len(trials), "image")]
+            name,
+            [
+                circumstances.machines.get(name, {}).get("architecture", ""),
+                plural(len(trials) // trials["participant"].nunique(), "image"),
+            ],
         )
         for name, trials in data.machines.groupby("observer")
     ]
@@ -155,7 +159,8 @@ def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
         return []
     has_boxes = any("threshold" in own or "min_neighbors" in own for own in circumstances.machines.values())
     rule = data.design.response.rule_for_detectors * has_boxes
-    return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}.", rule]
+    pooled = "A model's training runs were treated as participants are." * bool(len(data.runs))
+    return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}.", rule, pooled]
 
 
 def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> list[str]:

@@ -40,7 +40,7 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> 
             own = find_maxima(curve)
             peak = highest_of(curve, own)
         about = {"observer": observer, "level": level}
-        settings = circumstances.settings_of(observer) if level == "machine" else {}
+        settings = circumstances.settings_of(observer) if level in ("machine", "run") else {}
         peaks.append(about | asdict(peak) | {"n": len(panel.names) if panel else 0} | settings)
         maxima.extend(about | asdict(maximum) for maximum in own)
 
@@ -49,6 +49,8 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> 
         add(name, "group", data.panel_of(trials) if len(trials) else None)
     for name, trials in data.machines.groupby("observer") if axis.of == "stimulus" else ():
         add(name, "machine", data.panel_of(trials, data.machine_factors))
+    for name, trials in data.runs.groupby("participant") if axis.of == "stimulus" else ():
+        add(name, "run", data.panel_of(trials, data.machine_factors))
     for name, panel in _each_person(data):
         add(name, "person", panel)
     if not peaks:
@@ -81,7 +83,7 @@ def _add_condition_peaks(results: Results, data: Answers, axis: Factor) -> None:
 def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Factor) -> None:
     sentences = []
     for row in results.rows("peak"):
-        if row.level != "person":
+        if row.level in ("group", "machine"):
             is_group = row.level == "group"
             who = (
                 f"{group_label(row.observer).capitalize()} (n = {row.n})"
@@ -91,6 +93,11 @@ def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Fa
             maxima = results.where("maxima", "observer", row.observer).query("level == @row.level")
             sentences.append(_sentence(who, row, maxima, axis, data.design.response.words.highest))
     results.answer += sentences
+    for model in sorted(set(circumstances.runs.values())):
+        runs = [run for run, own in circumstances.runs.items() if own == model]
+        each = [results.where("maxima", "observer", run)["peak_width"] for run in sorted(runs)]
+        places = "; ".join(series([f"{width:.3g}" for width in own]) or "none" for own in each)
+        sentences.append(f"One by one, the {model} had maxima at {places}.")
     people = results.where("peak", "level", "person")
     if len(people) > 1:
         sentences.append(f"Alone, {people['peak_width'].notna().sum()} of {len(people)} people had a reliable peak.")
@@ -145,6 +152,8 @@ def _show(results: Results, data: Answers, circumstances: Circumstances, axis: F
         caption = f"Where each curve peaks, with a 95% interval over {data.sampled}."
         if "participants" in data.sampled:
             caption += f" For one observer it is over {'images' if 'images' in data.sampled else 'trials'}."
+        if circumstances.runs:
+            caption += " For a model's runs together, it is over runs and images."
         if maxima.duplicated(["observer", "level"]).any():
             caption += " An open dot is a lower maximum."
         if has_models:

@@ -27,3 +27,10 @@ def averaged_within_people(means: pd.DataFrame, measure: str, by: Sequence[str])
     """As `mean_curve`, after averaging each person's means over whatever is not in `by`."""
     own = means.dropna(subset=measure).sort_values(measure).groupby([*by, "participant"])[measure].mean()
     return mean_curve(own.reset_index(), measure, by)
+
+
+def model_curves(trials: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
+    """Over a model's images or, if it is several training runs, over those."""
+    by, is_a_run = ["observer", *factors], trials.groupby("observer")["participant"].transform("nunique") > 1
+    curves = mean_curve(trials[~is_a_run], "response", by), averaged_within_people(trials[is_a_run], "response", by)
+    return pd.concat([own for own in curves if len(own)] or curves[:1]).sort_values(by, ignore_index=True)

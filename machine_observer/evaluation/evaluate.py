@@ -1,7 +1,7 @@
 """Scores a detector on labelled photographs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pareidolab.console import progress
+from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Row
-from pareidolab.formats.images import read_image
+from pareidolab.formats.images import find_images, read_image
+from pareidolab.formats.sessions import checked_id
 from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
@@ -22,9 +24,13 @@ from pareidolab.machine_observer.evaluation.average_precision import (
     precision_recall,
     rank_detections,
 )
+from pareidolab.machine_observer.evaluation.false_alarms import on_face_free, on_regions
+from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.registry import load_model
-from pareidolab.machine_observer.viewing import view_for_boxes
+from pareidolab.machine_observer.viewing import view
 from pareidolab.plotting import PALETTE, figure_files, panels, save_figure
+from pareidolab.settings.models import DetectorSettings
+from pareidolab.settings.reading import with_options
 
 LOWEST_SCORE = 0.02
 REPORTED_ATTRIBUTES = ("difficulty", "origin")
@@ -37,7 +43,9 @@ class Evaluation:
     dataset: str
     split: str
     photos: Sequence[Photo]
+    # Empty for a model that gives one number, which has no AP.
     found: Sequence[Detections]
+    false_alarms: Row = field(default_factory=dict)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -46,15 +54,17 @@ class Evaluation:
     @cached_property
     def summary(self) -> Row:
         """AP and its 95% interval, in percent."""
-        low, high = bootstrap_interval(self.ranking, np.random.default_rng(0))
-        scores = {"ap": average_precision(self.ranking), "ci_low": low, "ci_high": high}
-        sizes = {"images": len(self.photos), "faces": int(self.ranking.faces.sum())}
-        return {"model": self.model, "dataset": self.dataset, "split": self.split} | scores | sizes
+        scores: Row = dict.fromkeys(("ap", "ci_low", "ci_high"))
+        if self.found:
+            low, high = bootstrap_interval(self.ranking, np.random.default_rng(0))
+            scores = {"ap": average_precision(self.ranking), "ci_low": low, "ci_high": high}
+        sizes = {"images": len(self.photos), "faces": sum(len(photo.boxes) for photo in self.photos)}
+        return {"model": self.model, "dataset": self.dataset, "split": self.split} | scores | sizes | self.false_alarms
 
     def by_attribute(self) -> list[Row]:
         """The summary for the photographs with each value of each attribute, where the labels have them."""
         rows = []
-        for attribute in REPORTED_ATTRIBUTES:
+        for attribute in REPORTED_ATTRIBUTES if self.found else ():
             values = [photo.attributes.get(attribute, "") for photo in self.photos]
             for value in sorted(set(values) - {""}):
                 chosen = [index for index, own in enumerate(values) if own == value]
@@ -64,17 +74,40 @@ class Evaluation:
         return rows
 
     def curve(self) -> list[Row]:
+        if not self.found:
+            return []
         recall, precision = precision_recall(self.ranking)
         reached = np.append(precision, 0)[np.searchsorted(recall, RECALL_STEPS)]
         return [{"model": self.model, "recall": r, "precision": p} for r, p in zip(RECALL_STEPS, reached, strict=True)]
 
 
-def evaluate(model_name: str, dataset: Path, split: str = "test", device: str = "auto") -> Evaluation:
-    photos = read_dataset(dataset, split)
-    model = load_model(model_name, {"threshold": LOWEST_SCORE}, device)
-    seen = view_for_boxes(model, (partial(read_image, photo.path) for photo in photos))
-    found = list(progress(seen, model.name, len(photos)))
-    return Evaluation(model.name, dataset.resolve().name, split, photos, found)
+def evaluate(
+    model_name: str,
+    dataset: Path,
+    split: str = "test",
+    device: str = "auto",
+    settings: Mapping[str, object] | None = None,
+    with_regions: bool = False,
+    face_free: Path | None = None,
+) -> Evaluation:
+    """`settings` are the model's own. Its threshold decides only the shares of hits and false alarms."""
+    photos, others = read_dataset(dataset, split), find_images(face_free) if face_free else []
+    given = {name: value for name, value in (settings or {}).items() if value is not None}
+    counting = with_options(DetectorSettings(), threshold=given.get("threshold")).threshold
+    model = load_model(model_name, given | {"threshold": LOWEST_SCORE}, device)
+    require_answers(model)
+    model = replace(model, name=checked_id(str(given["name"]))) if "name" in given else model
+    seen = view(model, (partial(read_image, photo.path) for photo in photos))
+    outputs = [output for _, output in progress(seen, model.name, len(photos))]
+    found = [model.counted(output) for output in outputs if isinstance(output, Detections)]
+    model = replace(model, threshold=model.threshold and counting)
+    false_alarms = on_regions(model, photos) if with_regions else {}
+    if others:
+        with_faces = [output for output, photo in zip(outputs, photos, strict=True) if len(photo.boxes)]
+        false_alarms |= on_face_free(model, with_faces, others)
+    if not found and not false_alarms:
+        raise UserError(f"{model.name} gives no boxes, and so no AP. `evaluate --face-free DIR` can score it.")
+    return Evaluation(model.name, dataset.resolve().name, split, photos, found, false_alarms)
 
 
 def check_outputs(out: Path) -> None:
@@ -93,7 +126,10 @@ def write_details(evaluations: Sequence[Evaluation], out: Path) -> None:
     for name, rows in tables.items():
         if rows:
             write_table(out.with_name(f"{out.stem}_{name}.csv"), list(rows[0]), rows)
-    save_figure(out.parent, f"{out.stem}_precision_recall", partial(draw_precision_recall, tables["precision_recall"]))
+    if tables["precision_recall"]:
+        save_figure(
+            out.parent, f"{out.stem}_precision_recall", partial(draw_precision_recall, tables["precision_recall"])
+        )
 
 
 def draw_precision_recall(rows: Sequence[Row]) -> Figure:

@@ -27,7 +27,7 @@ def _require_opencv_4() -> None:
 
 
 def load(name: str, settings: CascadeSettings, device: str) -> Model:
-    description = {"architecture": "Viola-Jones", "cascade": CASCADES[name], **settings.model_dump()}
+    description = {"architecture": "Viola-Jones", "cascade": CASCADES[name], **settings.model_dump(exclude={"view_px"})}
     # OpenCV spreads one image over the cores better than we could spread several.
     return Model(name, ViolaJones(CASCADES[name], settings), description, is_thread_safe=False)
 

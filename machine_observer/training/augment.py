@@ -31,11 +31,17 @@ def training_view(pixels: Pixels, faces: Floats, side_px: int, rng: np.random.Ge
     return view, faces[(faces[:, 2:4] - faces[:, :2]).min(axis=1) >= 1]
 
 
-def background_view(pixels: Pixels, boxes: Floats, side_px: int, rng: np.random.Generator) -> Pixels | None:
+def background_view(
+    pixels: Pixels,
+    boxes: Floats,
+    side_px: int,
+    rng: np.random.Generator,
+    shares: tuple[float, float] = BACKGROUND_SHARES,
+) -> Pixels | None:
     """An enlarged patch of the photograph that touches no face, if one can be found."""
     height, width = pixels.shape[:2]
     for _ in range(CROP_TRIES):
-        side = max(1, int(min(height, width) * math.exp(rng.uniform(*np.log(BACKGROUND_SHARES)))))
+        side = max(1, int(min(height, width) * math.exp(rng.uniform(*np.log(shares)))))
         left, top = int(rng.integers(width - side + 1)), int(rng.integers(height - side + 1))
         if not ((boxes[:, :2] < [left + side, top + side]) & (boxes[:, 2:] > [left, top])).all(axis=1).any():
             patch = as_rgb(pixels[top : top + side, left : left + side])

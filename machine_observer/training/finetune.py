@@ -6,11 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset, read_labels, split_of
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.distributed import process_group, rank, wait_for_all, world_size
@@ -19,10 +15,10 @@ from pareidolab.machine_observer.evaluation.evaluate import evaluate
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace
 from pareidolab.machine_observer.observers.retinaface.published import BASES, base_path
 from pareidolab.machine_observer.observers.retinaface.weights import load_network, save_model
+from pareidolab.machine_observer.training import runs
 from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.loop import train
 from pareidolab.machine_observer.training.recipes import Recipe
-from pareidolab.plotting import BLUE, GREY, figure_files, panels, save_figure
 from pareidolab.provenance import file_sha256
 
 
@@ -44,33 +40,52 @@ class Trained:
 
 def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, device: str = "auto") -> Trained:
     """Train from `start`, or the published MobileNet. After a kill, the same call goes on from its checkpoint."""
-    if out.suffix != ".safetensors":
-        raise UserError(f"--out must end in .safetensors, not '{out.name}'.")
-    if out.exists():
-        raise UserError(f"{out} already exists. Delete it, or choose another --out.")
-    batches = _batches(mix, recipe)
-    start = start or base_path()
-    network, chosen = load_network(start), choose_device(device)
+    runs.paths_of(out, 1)
+    batches, start = _batches(mix, recipe), start or base_path()
+    network, chosen, identity = load_network(start), choose_device(device), _identity(mix, batches, start)
+    checkpoint = out.with_suffix(".resume")
+    with process_group("nccl" if chosen.type == "cuda" else "gloo"):
+        losses = train(network, batches, chosen, checkpoint, identity)
+        _move_toward(network, load_network(start), 1 - recipe.kept_change)
+        if rank() == 0:
+            runs.write_losses(out, losses)
+            _save(network, out, identity)
+            checkpoint.unlink(missing_ok=True)
+        wait_for_all()
+    return Trained(losses, _fingerprint(network), runs.loss_plot_of(out))
+
+
+def finetune_runs(
+    mix: Mix, recipe: Recipe, out: Path, count: int, start: Path | None = None, device: str = "auto"
+) -> list[Path]:
+    """Returns each run's file, and writes the mean of their weights to `out`. Finished runs are not trained again."""
+    paths, start = runs.paths_of(out, count), start or base_path()
+    with process_group("nccl" if choose_device(device).type == "cuda" else "gloo"):
+        for number, path in enumerate(paths):
+            own = recipe.model_copy(update={"seed": recipe.seed + number})
+            if not runs.is_done(path, _identity(mix, _batches(mix, own), start)):
+                finetune(mix, own, path, start, device)
+        if rank() == 0:
+            mean = load_network(paths[0])
+            for so_far, path in enumerate(paths[1:], start=2):
+                _move_toward(mean, load_network(path), 1 / so_far)
+            _save(mean, out, _identity(mix, _batches(mix, recipe), start) | {"runs": count})
+        wait_for_all()
+    return paths
+
+
+def _identity(mix: Mix, batches: Batches, start: Path) -> dict[str, object]:
     targets = zip(mix.datasets, batches.shares, batches.targets, strict=True)
-    identity = {
-        "recipe": recipe.model_dump(),
+    return {
+        "recipe": batches.recipe.model_dump(),
         "start_sha256": file_sha256(start),
         "datasets": [{"name": path.resolve().name, "share": p, "images": len(photos)} for path, p, photos in targets],
         "rehearsal": mix.rehearsal and {"name": mix.rehearsal.resolve().name, "images": len(batches.rehearsal)},
     }
-    checkpoint, loss_name = out.with_suffix(".resume"), f"{out.stem}_loss"
-    check_replaceable(out.with_name(f"{loss_name}.csv"), "step,loss\n", figure_files(out.parent, loss_name))
-    with process_group("nccl" if chosen.type == "cuda" else "gloo"):
-        losses = train(network, batches, chosen, checkpoint, identity)
-        _step_back(network, load_network(start), 1 - recipe.kept_change)
-        if rank() == 0:
-            save_model(network, out, identity["start_sha256"] == BASES[network.backbone].sha256, identity)
-            rows = [{"step": step, "loss": loss} for step, loss in enumerate(losses, start=1)]
-            write_table(out.with_name(f"{loss_name}.csv"), ["step", "loss"], rows)
-            save_figure(out.parent, loss_name, lambda: _loss_plot(losses))
-            checkpoint.unlink(missing_ok=True)
-        wait_for_all()
-    return Trained(losses, _fingerprint(network), out.with_name(f"{loss_name}.png"))
+
+
+def _save(network: RetinaFace, out: Path, identity: dict[str, object]) -> None:
+    save_model(network, out, identity["start_sha256"] == BASES[network.backbone].sha256, identity)
 
 
 def validation_ap(model: Path, datasets: Sequence[Path], device: str = "auto") -> dict[str, float]:
@@ -103,24 +118,13 @@ def _batches(mix: Mix, recipe: Recipe) -> Batches:
     )
 
 
-def _step_back(network: RetinaFace, start: RetinaFace, share: float) -> None:
-    for trained, before in zip(network.state_dict().values(), start.state_dict().values(), strict=True):
-        if trained.is_floating_point():
-            trained.lerp_(before.to(trained.device), share)
+def _move_toward(network: RetinaFace, other: RetinaFace, share: float) -> None:
+    for own, others in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(others.to(own.device), share)
 
 
 def _fingerprint(network: RetinaFace) -> str:
     return hashlib.sha256(
         b"".join(value.cpu().numpy().tobytes() for value in network.state_dict().values())
     ).hexdigest()
-
-
-def _loss_plot(losses: Sequence[float]) -> Figure:
-    figure, (axes,) = panels(1)
-    window = max(1, len(losses) // 25)
-    axes.plot(np.arange(1, len(losses) + 1), losses, color=GREY, alpha=0.35, linewidth=0.4, label="Each step")
-    smooth = np.convolve(losses, np.ones(window) / window, "valid")
-    axes.plot(np.arange(len(smooth)) + (window + 1) / 2, smooth, color=BLUE, label=f"Mean of {window}")
-    axes.set(xlabel="Step", ylabel="Training loss", ylim=(0, None))
-    axes.legend()
-    return figure

@@ -13,7 +13,7 @@ class Recipe(Section):
 
     # The length is `steps` if given, or else `epochs` over the target sets or over the rehearsal set.
     steps: int | None = Field(default=None, ge=1)
-    epochs: int = 4
+    epochs: int = Field(default=4, ge=1)
     epochs_of: Literal["targets", "rehearsal"] = "targets"
     batch_size: int = Field(default=8, ge=1)
     crop_px: int = Field(default=320, ge=64, le=2048)
@@ -32,6 +32,18 @@ class Recipe(Section):
     kept_change: float = Field(default=0.6, gt=0, le=1)
     hold_out_validation: bool = True
     corruption: str | None = None
+    seed: int = Field(default=0, ge=0)
+
+
+class DinoRecipe(Section):
+    """Each photograph is viewed whole. The share `extra_views` also gives a crop, and as many a face-free patch."""
+
+    steps: int | None = Field(default=None, ge=1)
+    epochs: int = Field(default=4, ge=1)
+    batch_size: int = Field(default=8, ge=1)
+    learning_rate: float = Field(default=2e-3, gt=0)
+    weight_decay: float = 0.05
+    extra_views: float = 0.25
     seed: int = Field(default=0, ge=0)
 
 

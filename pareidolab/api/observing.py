@@ -41,9 +41,10 @@ def observe(
 ) -> Observation:
     """A model's answer to each image.
 
-    `model` is a name, a checkpoint, or a function from pixels to one number or to (boxes, scores). `images` is a
-    Study, a folder, or one or several files or arrays. `settings` are the model's own, such as `threshold`, and
-    come before those of `study`. `out` is a file to write, or True for the usual one.
+    `model` is a name, a checkpoint, "hf:ORG/NAME", or a function from pixels to one number or to (boxes, scores).
+    `images` is a Study, a folder, or one or several files or arrays.
+    `settings` are the model's own, such as `view_px`, and come before those of `study`.
+    `out` is a file to write, or True for the usual one.
 
     >>> observe(lambda pixels: pixels.mean(), np.full((8, 8), 3, np.uint8)).trials["response"].tolist()
     [3.0]
@@ -77,11 +78,14 @@ def sweep(
     out: PathLike | None = None,
     seed: int | None = None,
     device: str = "auto",
+    name: str | None = None,
     **settings: object,
 ) -> list[Path]:
     """Each model's answers to `count` fresh images, saved as they come."""
     study_settings = settings_near(Path(study))
-    loaded = [_load(model, study_settings, settings, device)[0] for model in models]
+    loaded = [_load(model, study_settings, settings, device, name)[0] for model in models]
+    if len({model.name for model in loaded}) < len(loaded):
+        raise UserError("Two of these models would have one name. Sweep each alone, with its own --name.")
     reseeded = study_settings.model_copy(
         update={"stimuli": with_options(study_settings.stimuli, seed=seed).in_folder(Path(study))}
     )
@@ -96,6 +100,7 @@ def _load(
     model: ModelLike, study: Settings, given: Mapping[str, object], device: str, name: str | None = None
 ) -> tuple[Model, list[str]]:
     given = {key: value for key, value in given.items() if value is not None}
+    given |= {"labels": [given["labels"]]} if isinstance(given.get("labels"), str) else {}
     foreign = foreign_settings(model, given)
     loaded = load_model(model, study.machine.model_dump() | given, device)
     loaded = replaced(loaded, name=checked_id(name)) if name else loaded
@@ -119,4 +124,5 @@ def _image_set(images: Any, design: Design) -> tuple[ImageSet, Design]:
         item = items[int(stimulus.file)]
         return read_image(Path(item)) if isinstance(item, str | Path) else as_pixels(item)
 
-    return ImageSet(stimuli, read), items[0].design if isinstance(items[0], Noise) else design
+    are_generated = all(isinstance(item, Noise) for item in items)
+    return ImageSet(stimuli, read, (), are_generated), items[0].design if isinstance(items[0], Noise) else design

@@ -5,12 +5,27 @@ from typing import Annotated
 
 from typer import Option
 
+from pareidolab.errors import UserError
+
 MODEL_HELP = (
-    "pretrained, control, animal, pareidolia, animal+pareidolia, viola-jones, viola-jones-cat, "
-    "pretrained-resnet50, the path of a checkpoint, or your own function as FILE.py:NAME."
+    "pretrained, control, animal, pareidolia, animal+pareidolia, dino, viola-jones, viola-jones-cat, "
+    "pretrained-resnet50, the path of a checkpoint, your own function as FILE.py:NAME, or hf:ORG/NAME."
 )
 ModelName = Annotated[str, Option(metavar="NAME", help=MODEL_HELP)]
 Dataset = Annotated[Path, Option(metavar="DIR", help="Labelled photographs.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Split = Annotated[str, Option(metavar="train|validation|test|all")]
 Steps = Annotated[int | None, Option(help="Training steps. Default: the recipe's.")]
+Label = Annotated[list[str] | None, Option(metavar="NAME", help="hf: a label that counts as a face. Repeatable.")]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="What to call the model in the results.")]
+Threshold = Annotated[float | None, Option(help="Boxes count if they score above this (0.1).")]
+ViewPx = Annotated[
+    str | None,
+    Option(metavar="N|native", help="Each image's longer side. Default: 1024 for noise, and else at most that."),
+]
+
+
+def as_view(typed: str | None) -> int | str | None:
+    if typed is not None and typed != "native" and not typed.isdecimal():
+        raise UserError(f"--view-px is a number of pixels, or native, and not '{typed}'.")
+    return int(typed) if typed and typed.isdecimal() else typed

@@ -7,7 +7,7 @@ from typing import Any
 from pareidolab.roster.parts import Part
 
 # These describe a run, and do not decide its answers.
-INCIDENTAL = {"device", "input_sizes_px", "blank_counts", "lowest_kept_score", "roc"}
+INCIDENTAL = {"device", "input_sizes_px", "blank_counts", "lowest_kept_score", "roc", "precision"}
 HASH_LENGTH = 6
 
 
@@ -17,6 +17,9 @@ def settings_of(part: Part) -> dict[str, Any]:
     if sidecar is None:
         return {}
     settings = {name: value for name, value in sidecar.model.items() if name not in INCIDENTAL}
+    if sizes := sidecar.model.get("input_sizes_px"):
+        # Release 0.1.0 viewed images at their own size.
+        settings.setdefault("view_px", max(map(max, sizes)))
     return settings | dict(sidecar.settings.get("stimuli", {})) | dict(sidecar.settings.get("factors", {}))
 
 
@@ -24,7 +27,11 @@ def distinguishing_labels(parts: Sequence[Part]) -> list[str]:
     """For sessions of one name: the settings in which they differ or, if those do not tell them apart, their files."""
     settings = [settings_of(part) for part in parts]
     names = dict.fromkeys(name for own in settings for name in own)
-    differing = [name for name in names if len({str(own[name]) for own in settings if name in own}) > 1]
+    differing = [
+        name
+        for name in names
+        if not name.startswith("training_") and len({str(own[name]) for own in settings if name in own}) > 1
+    ]
     labels = [", ".join(_described(name, own[name]) for name in differing if name in own) for own in settings]
     return [
         label if label and labels.count(label) == 1 else ", ".join(filter(None, [label, file_label(part, parts)]))

@@ -1,17 +1,40 @@
 """Each shipped model's own settings. Under [machine] they stand side by side."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field
 
 from pareidolab.settings.common import Section
 
+LOWEST_KEPT_SCORE = 0.05
 
-class DetectorSettings(Section):
+
+class ViewSettings(Section):
+    """`view_px` is the longer side at which every image is viewed. None leaves that to the kind of image."""
+
+    view_px: Annotated[int, Field(ge=32, le=8192)] | Literal["native"] | None = None
+
+
+class DetectorSettings(ViewSettings):
     """For any model that scores its boxes from 0 to 1."""
 
     threshold: float = Field(default=0.1, ge=0.01, lt=1)
 
+    @property
+    def lowest_kept_score(self) -> float:
+        """Weaker boxes than those that count are kept too, so that other thresholds can be studied later."""
+        return min(self.threshold, LOWEST_KEPT_SCORE)
 
-class CascadeSettings(Section):
+    @property
+    def scores(self) -> dict[str, object]:
+        return {"threshold": self.threshold, "lowest_kept_score": self.lowest_kept_score}
+
+
+class HubSettings(DetectorSettings):
+    labels: list[str] = Field(default=[])
+
+
+class CascadeSettings(ViewSettings):
     scale_factor: float = Field(default=1.1, ge=1.01, le=2)
     min_neighbors: int = Field(default=3, ge=1)
     min_size_px: int = Field(default=24, ge=24)

@@ -65,7 +65,7 @@ def test_a_models_peak_comes_with_its_threshold_and_size_and_says_when_it_moves(
         return [[0, 0, 9, 9]] * (2 * strong + 5 * weak), [0.8] * 2 * strong + [0.15] * 5 * weak
 
     images = [pareidolab.noise(2**level / 2, size_px=128, index=i) for level in range(8) for i in range(16)]
-    seen = pareidolab.observe(detector, images)
+    seen = pareidolab.observe(detector, images, view_px="native")
     report = pareidolab.analyze(seen)
     assert report.answer[0].startswith("detector (threshold 0.1, viewed at 128 px) had 2 separate maxima")
     assert "The peak of detector moves with its threshold" in report.answer[1]

@@ -38,7 +38,7 @@ def test_a_planted_template_is_recovered_from_yes_and_no_and_a_models_own_beside
     def corner(pixels):
         return float(pixels[:16, :16].mean() > 128)
 
-    study.observe(corner)
+    study.observe(corner, view_px="native")
     report = study.analyze()
     assert likeness(report, "simulated", CENTRAL_FACE) > 0.5
     assert abs(likeness(report, "corner", CENTRAL_FACE)) < 0.15

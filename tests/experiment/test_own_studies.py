@@ -160,8 +160,8 @@ def test_clicks_against_a_detectors_boxes(lab, tmp_path):
     def centre(pixels):
         return [[34, 34, 94, 94]], [0.9]
 
-    study.observe(where_people_look)
-    study.observe(centre)
+    study.observe(where_people_look, view_px="native")
+    study.observe(centre, view_px="native")
     agreement = planted(study).tables["click_agreement"].set_index("with")
     assert (agreement.loc[["other people", "where_people_look"], "ci_low"] > 0.1).all()
     # Most clicks lie in its box, and that is all due to the pull of the centre.

@@ -17,11 +17,12 @@ from pareidolab.errors import UserError
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.machine_session import blank_counts
 from pareidolab.machine_observer.model import Model
+from pareidolab.machine_observer.model_files import read_description
 from pareidolab.machine_observer.observers.names import FINE_TUNED
 from pareidolab.machine_observer.observers.retinaface import gpu as retinaface_torch
 from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace, batched_suppression
 from pareidolab.machine_observer.observers.retinaface.loading import weights_of
-from pareidolab.machine_observer.observers.retinaface.weights import load_network, read_description
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.sweep import sweep
 from pareidolab.machine_observer.viewing import view

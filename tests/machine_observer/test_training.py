@@ -14,11 +14,12 @@ from pareidolab.formats.images import as_rgb, read_image
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
+from pareidolab.machine_observer.model_files import read_description
 from pareidolab.machine_observer.observers.retinaface.anchors import anchors
 from pareidolab.machine_observer.observers.retinaface.backbones import ResNet50
 from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
-from pareidolab.machine_observer.observers.retinaface.weights import load_network, read_description
+from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.training import loop as training
 from pareidolab.machine_observer.training.augment import background_view, training_view, warped
 from pareidolab.machine_observer.training.batches import Batches
@@ -30,20 +31,6 @@ from support.helpers import command, needs_device
 
 TINY = {"batch_size": 4, "crop_px": 96}
 NO_LANDMARKS = [np.nan] * 10
-
-
-@pytest.fixture(scope="module")
-def targets(tmp_path_factory):
-    """Six drawn targets that are nothing like a face."""
-    folder, rng, rows = tmp_path_factory.mktemp("targets"), np.random.default_rng(0), []
-    for index in range(6):
-        x, y = rng.integers(8, 56, 2).tolist()
-        image = Image.fromarray(rng.integers(100, 140, (96, 96, 3), dtype=np.uint8))
-        ImageDraw.Draw(image).rectangle([x, y, x + 31, y + 31], "white", "black", 6)
-        image.save(folder / f"{index}.png")
-        rows.append([f"{index}.png", x, y, 32, 32, "train"])
-    pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folder / "boxes.csv", index=False)
-    return folder
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -25,7 +25,8 @@ def change(study, **sections):
 
 
 def make_study(folder, **sections):
-    study = StudyFolder.create(folder, sections=sections)
+    # Enlarging small images for every model would take minutes.
+    study = StudyFolder.create(folder, sections={"machine": {"view_px": "native"}} | sections)
     build_stimuli(study)
     return study
 

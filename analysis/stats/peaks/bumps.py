@@ -38,7 +38,7 @@ class Comparisons:
         image_df = max(1.0, 2 * curve.spread.image_df / len(kernel) / np.mean(np.sum(kernel**2, axis=1)))
         variance, df = curve.spread.of_sum(of_differences, curve.spread.people_df, image_df)
         # A few whole numbers can be alike by chance, so their own scatter is no measure of their error.
-        if (typical := of_differences(np.cov(curve.draws.T)).mean()) > 1e-18:
+        if (typical := of_differences(np.cov(curve.draws.T).astype(float)).mean()) > 1e-18:
             variance = np.maximum(variance, typical * min(1, FEW_UNITS / curve.units))
             df = np.minimum(df, max(1, 2 * curve.units - 2))
         means = kernel @ curve.observed

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.curves import mean_curve
+from pareidolab.analysis.stats.curves import model_curves
 from pareidolab.analysis.stats.panel import Panel
 from pareidolab.analysis.stats.peaks.locating import find_peak
 from pareidolab.analysis.stats.peaks.resampled import resample_all
@@ -29,11 +29,7 @@ def threshold_tables(
     curves, peaks = [], []
     for threshold in [threshold for threshold in THRESHOLDS if threshold >= lowest_kept_score]:
         counted = trials.assign(response=[float(np.sum(kept > threshold)) for kept in scores])
-        curves.append(
-            mean_curve(counted, "response", ["observer", *(factor.name for factor in factors)]).assign(
-                threshold=threshold
-            )
-        )
+        curves.append(model_curves(counted, [factor.name for factor in factors]).assign(threshold=threshold))
         peak = asdict(find_peak(resample_all(Panel.of(counted, factors), axis, seed)))
         peaks.append({"observer": trials["observer"].iloc[0], "threshold": threshold, **peak})
     return pd.concat(curves, ignore_index=True), pd.DataFrame(peaks)

@@ -7,12 +7,10 @@ from pathlib import Path
 from pareidolab.data import MODELS
 from pareidolab.errors import UserError
 from pareidolab.machine_observer.model import Model, Observer
+from pareidolab.machine_observer.model_files import describe_weights
 from pareidolab.machine_observer.observers.names import FINE_TUNED, PUBLISHED
 from pareidolab.machine_observer.observers.retinaface.published import base_path
-from pareidolab.provenance import file_sha256
 from pareidolab.settings.models import DetectorSettings
-
-LOWEST_KEPT_SCORE = 0.05
 
 
 def weights_of(name: str) -> Path:
@@ -32,16 +30,11 @@ def weights_of(name: str) -> Path:
 
 
 def load(name: str, settings: DetectorSettings, device: str) -> Model:
-    weights, lowest = weights_of(name), min(settings.threshold, LOWEST_KEPT_SCORE)
-    observer, device = _on_device(weights, lowest, device)
-    description: dict[str, object] = {
-        "architecture": "RetinaFace",
-        "weights_sha256": file_sha256(weights),
-        "device": device,
-    }
-    scores = {"threshold": settings.threshold, "lowest_kept_score": lowest}
+    weights = weights_of(name)
+    observer, device = _on_device(weights, settings.lowest_kept_score, device)
+    description = {"architecture": "RetinaFace"} | describe_weights(weights) | {"device": device} | settings.scores
     label = name if name in (*PUBLISHED, *FINE_TUNED) else weights.stem
-    return Model(label, observer, description | scores, settings.threshold, is_thread_safe=device == "cpu")
+    return Model(label, observer, description, settings.threshold, is_thread_safe=device == "cpu")
 
 
 def _on_device(weights: Path, threshold: float, device: str) -> tuple[Observer, str]:

@@ -4,7 +4,6 @@ import json
 import pickle
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -13,10 +12,9 @@ from torch import Tensor
 
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
+from pareidolab.machine_observer.model_files import FORMAT_VERSION, read_description
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace
 from pareidolab.machine_observer.observers.retinaface.published import BASES, base_path
-
-FORMAT_VERSION = 1
 
 State = dict[str, Tensor]
 
@@ -45,17 +43,6 @@ def save_model(network: RetinaFace, path: Path, from_published_base: bool, train
     write_atomically(path, safetensors.torch.save(tensors, {"pareidolab": json.dumps(description)}))
 
 
-def read_description(path: Path) -> dict[str, Any]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            description = dict(json.loads((file.metadata() or {})["pareidolab"]))
-    except (safetensors.SafetensorError, KeyError, ValueError):
-        raise UserError(f"{path} is not a model written by `machine-observer finetune`.") from None
-    if description["format_version"] > FORMAT_VERSION:
-        raise UserError(f"{path} was written by a newer pareidolab. Upgrade to use it.")
-    return description
-
-
 def _read_checkpoint(path: Path) -> State:
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
@@ -65,7 +52,10 @@ def _read_checkpoint(path: Path) -> State:
 
 
 def _read_our_model(path: Path) -> State:
-    base_sha256 = read_description(path)["base_sha256"]
+    description = read_description(path)
+    if "architecture" in description:
+        raise UserError(f"This needs a RetinaFace model, and {path} is a {description['architecture']} model.")
+    base_sha256 = description["base_sha256"]
     tensors = safetensors.torch.load_file(path)
     if base_sha256 is None:
         return tensors

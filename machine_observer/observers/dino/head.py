@@ -1,0 +1,66 @@
+"""The part that is trained: a score and a box for each token. A model file holds one head, or several to average."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from pareidolab.errors import UserError
+from pareidolab.files import write_atomically
+from pareidolab.machine_observer.model_files import FORMAT_VERSION
+from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, SHA256
+from pareidolab.machine_observer.observers.names import DINO
+
+HIDDEN = 128
+DILATIONS = (1, 2, 4)
+DROPOUT = 0.1
+# At the start, few tokens are faces, and boxes are a third of the image across.
+FIRST_LOGIT, FIRST_LOG_REACH = -4.0, -1.8
+
+
+def token_centres() -> Tensor:
+    """(tokens, 2): x and y, as shares of the image."""
+    steps = (torch.arange(GRID) + 0.5) / GRID
+    return torch.cartesian_prod(steps, steps).flip(1)
+
+
+class Head(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.narrow = nn.Sequential(nn.Dropout2d(DROPOUT), nn.Conv2d(CHANNELS, HIDDEN, 1), nn.GELU())
+        self.context = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(HIDDEN, HIDDEN, 3, padding=step, dilation=step), nn.GroupNorm(8, HIDDEN), nn.GELU())
+            for step in DILATIONS
+        )
+        self.answer = nn.Conv2d(HIDDEN, 5, 1)
+        nn.init.normal_(self.answer.weight, std=0.01)
+        self.answer.bias = nn.Parameter(torch.tensor([FIRST_LOGIT, *[FIRST_LOG_REACH] * 4]))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """From (batch, GRID, GRID, CHANNELS) to logits (batch, tokens) and boxes (batch, tokens, 4), in shares."""
+        hidden = self.narrow(features.permute(0, 3, 1, 2))
+        for layer in self.context:
+            hidden = hidden + layer(hidden)
+        logits, log_reach = self.answer(hidden).float().flatten(2).transpose(1, 2).tensor_split([1], dim=2)
+        before, after = log_reach.clamp(max=1).exp().chunk(2, dim=2)
+        centres = token_centres().to(features.device)
+        return logits[..., 0], torch.cat([centres - before, centres + after], dim=2)
+
+
+def save_heads(heads: Sequence[Head], path: Path, training: Mapping[str, object]) -> None:
+    tensors = {name: value.cpu().half().contiguous() for name, value in nn.ModuleList(heads).state_dict().items()}
+    description = {"format_version": FORMAT_VERSION, "architecture": DINO, "base_sha256": SHA256, "training": training}
+    write_atomically(path, safetensors.torch.save(tensors, {"pareidolab": json.dumps(description)}))
+
+
+def load_heads(path: Path) -> list[Head]:
+    state = safetensors.torch.load_file(path)
+    heads = [Head().eval() for _ in {name.partition(".")[0] for name in state}]
+    try:
+        nn.ModuleList(heads).load_state_dict(state)
+    except RuntimeError:
+        raise UserError(f"{path} does not hold the weights of a dino model.") from None
+    return heads

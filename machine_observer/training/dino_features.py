@@ -1,0 +1,73 @@
+"""The frozen encoder's features of each training view. They are computed once, and kept on disk."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pareidolab.console import progress
+from pareidolab.files import read_text, write_atomically
+from pareidolab.folders import require_room
+from pareidolab.formats.boxes import Floats
+from pareidolab.formats.images import Pixels, read_image
+from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, squared
+from pareidolab.machine_observer.training.augment import background_view, training_view
+from pareidolab.machine_observer.viewing import in_parallel
+from pareidolab.settings.changes import hold_to
+
+WHOLE, CROPPED, FACE_FREE = "whole", "cropped", "face-free"
+# Of a photograph's shorter side. Smaller patches would be told from faces by their blur.
+FACE_FREE_SHARES = (0.3, 0.9)
+VIEWS_PER_SAVE = 200
+
+
+@dataclass(frozen=True)
+class Features:
+    """`tokens` is (views, GRID, GRID, CHANNELS). Each view's `boxes` are in shares of its side."""
+
+    tokens: NDArray[np.float16]
+    boxes: list[Floats]
+
+
+def view_of(photo: Photo, kind: str, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """Where a photograph has no face-free patch, it gives another crop."""
+    pixels = read_image(photo.path)
+    if kind == WHOLE:
+        return squared(pixels), (photo.boxes / np.tile(pixels.shape[1::-1], 2)).astype(np.float32)
+    patch = background_view(pixels, photo.boxes, INPUT_PX, rng, FACE_FREE_SHARES) if kind == FACE_FREE else None
+    if patch is not None:
+        return patch, photo.boxes[:0]
+    no_landmarks = np.full((len(photo.boxes), 10), np.nan)
+    image, faces = training_view(pixels, np.hstack([photo.boxes, no_landmarks], dtype=np.float32), INPUT_PX, rng)
+    return image, faces[:, :4] / np.float32(INPUT_PX)
+
+
+def cached_features(
+    views: Sequence[tuple[Photo, str]], folder: Path, identity: Mapping[str, object], device: torch.device
+) -> Features:
+    """After a kill, the same call goes on where it was."""
+    shape, tokens_file, boxes_file = (len(views), GRID, GRID, CHANNELS), folder / "tokens.npy", folder / "boxes.json"
+    if not tokens_file.exists():
+        require_room(folder, 2 * float(np.prod(shape)), "The encoder's features", "Choose an --out on another drive.")
+    hold_to(folder / "plan.json", identity, f"{folder} is from a run with other data", "Delete it, or change --out.")
+    boxes = json.loads(read_text(boxes_file)) if boxes_file.exists() and tokens_file.exists() else []
+    tokens = np.lib.format.open_memmap(tokens_file, "r+" if boxes else "w+", np.float16, shape)  # type: ignore[no-untyped-call]
+    encoder, todo = Encoder(device), range(len(boxes), len(views))
+
+    def encode(index: int) -> Floats:
+        torch.set_num_threads(1)
+        image, faces = view_of(*views[index], np.random.default_rng(index))
+        tokens[index] = encoder(image).half().cpu().numpy()
+        return faces
+
+    for faces in progress(in_parallel(encode, todo), "Features", len(todo)):
+        boxes.append(faces.tolist())
+        if len(boxes) % VIEWS_PER_SAVE == 0 or len(boxes) == len(views):
+            tokens.flush()
+            write_atomically(boxes_file, json.dumps(boxes))
+    return Features(tokens, [np.array(own, dtype=np.float32).reshape(-1, 4) for own in boxes])

@@ -1,0 +1,108 @@
+"""Models from the Hugging Face hub."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import pareidolab
+from pareidolab.errors import UserError
+from pareidolab.machine_observer.datasets.reading import read_dataset
+
+from support.in_process import succeeds
+
+DETR, VIT = "facebook/detr-resnet-50", "google/vit-base-patch16-224"
+FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+
+
+@pytest.fixture
+def pets(shared, tmp_path):
+    """A study of two cats and two dogs, whose breeds have a small first letter."""
+    photos = read_dataset(shared / "data/oxford_pets", "test")
+    photos = sorted(photos, key=lambda photo: photo.path.name)
+    for kind, chosen in (("cat", photos[:2]), ("dog", photos[-2:])):
+        (tmp_path / "pets" / kind).mkdir(parents=True)
+        for photo in chosen:
+            (tmp_path / "pets" / kind / photo.path.name).write_bytes(photo.path.read_bytes())
+    study = pareidolab.Study.create(tmp_path / "study", "detection", stimuli={"size_px": 512})
+    study.make_stimuli(tmp_path / "pets")
+    study.simulate(3)
+    return study, photos[0]
+
+
+def means(report, observer):
+    return dict(report.tables["curve"].query("observer == @observer")[["category", "mean"]].to_numpy())
+
+
+@pytest.mark.slow
+def test_a_detector_finds_the_cats_and_reaches_the_report(from_hub, pets):
+    (study, cat), revision = pets, from_hub(DETR, *FILES).name
+    seen = study.observe(f"hf:{DETR}", labels="Cat", threshold=0.9)
+    box = seen.boxes.iloc[:1][["x1", "y1", "x2", "y2"]].to_numpy(np.float32)
+    head = cat.boxes[0].reshape(2, 2).mean(axis=0)
+    assert ((box[0, :2] < head) & (head < box[0, 2:])).all()
+    assert seen.settings["revision"] == revision
+    report = study.analyze()
+    assert means(report, "detr-resnet-50") == {"cat": 1, "dog": 0}
+    assert "labels: cat" in " ".join(report.method)
+
+
+@pytest.mark.slow
+def test_a_classifier_gives_the_probability_of_its_labels_and_reaches_the_report(from_hub, pets):
+    from_hub(VIT, *FILES)
+    study, labels = pets[0], ["--label", "tabby", "--label", "Egyptian cat", "--label", "tiger cat"]
+    succeeds("machine-observer", "--model", f"hf:{VIT}", *labels, "--name", "vit", "--study", study.folder)
+    assert means(study.analyze(), "vit") == {"cat": 1, "dog": 0}
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A classifier in a folder, whose logits are 0, 1 and 2 for any image."""
+    shape = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+        "image_size": 32,
+    }
+    network = transformers.ViTForImageClassification(
+        transformers.ViTConfig(id2label=dict(enumerate(["cup", "Face", "mask, visor"])), **shape)
+    )
+    network.classifier.weight.data.zero_()
+    network.classifier.bias.data = torch.arange(3.0)
+    network.save_pretrained(tmp_path)
+    (tmp_path / FILES[1]).write_text(json.dumps({"image_processor_type": "ViTImageProcessor", "size": 32}))
+    return network
+
+
+def answer(folder, **settings):
+    return pareidolab.observe(f"hf:{folder}", np.zeros((40, 50), np.uint8), **settings).trials["response"].item()
+
+
+def test_labels_are_chosen_by_name_and_a_face_needs_no_naming(tiny, tmp_path):
+    shares = np.exp([0, 1, 2]) / np.exp([0, 1, 2]).sum()
+    assert answer(tmp_path) == pytest.approx(shares[1])
+    assert answer(tmp_path, labels=["cup", "visor"]) == pytest.approx(shares[0] + shares[2])
+    with pytest.raises(UserError, match=r"no label 'masks'\. It has mask"):
+        answer(tmp_path, labels=["masks"])
+
+
+@pytest.mark.parametrize("fault", ["code", "pickle", "no head", "no classifier"])
+def test_what_would_run_code_or_answer_at_random_is_refused(tiny, tmp_path, fault):
+    config = json.loads((tmp_path / "config.json").read_text())
+    if fault == "code":
+        (tmp_path / "theirs.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+        config |= {"model_type": "theirs", "auto_map": {"AutoConfig": "theirs.Config"}}
+    elif fault == "pickle":
+        (tmp_path / "model.safetensors").unlink()
+        torch.save(tiny.state_dict(), tmp_path / "pytorch_model.bin")
+    else:
+        tiny.vit.save_pretrained(tmp_path)
+        config |= {"architectures": ["ViTModel"]} if fault == "no classifier" else {}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    messages = {"no head": "lacks weights", "no classifier": "no object detector or image classifier"}
+    with pytest.raises(UserError, match=messages.get(fault, "could not be loaded")):
+        answer(tmp_path)
+    assert not (tmp_path / "ran").exists()
