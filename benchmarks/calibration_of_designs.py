@@ -87,7 +87,7 @@ def detection(people, images, studies, rng):
         evidence = rng.normal(0, 0.5, (4, 1, images)) + rng.normal(0, 0.75**0.5, (people, 4, 2, images))
         yes = d_prime + evidence > rng.normal(0.7, 0.3, (people, 1, 2, 1))
         panel = panel_of(yes.reshape(people, 8, images), cells, np.repeat(range(4), 2))
-        points = [Term().test(d_prime_at(panel, "face", level, np.ones(8)), about)[0] for level in CONTRASTS[1:]]
+        points = [Term().test(d_prime_at(panel, "face", level, {}), about)[0] for level in CONTRASTS[1:]]
         low, high = (
             threshold(CONTRASTS[1:], np.array([getattr(p, end) for p in points])) for end in ("ci_high", "ci_low")
         )

@@ -21,6 +21,7 @@ from pareidolab.formats.tables import format_cell, read_table
 from pareidolab.roster.reading.values import as_label, as_presence
 from pareidolab.settings.editing import with_changes
 from pareidolab.settings.reading import settings_in
+from pareidolab.settings.trial import TRIAL_FACTORS
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import Built, install
 from pareidolab.study import SETTINGS_FILE, StudyFolder
@@ -44,7 +45,7 @@ def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> 
         raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
     listed, remarks = _listed(source)
     factors = _factors([own for own in listed if not own.is_practice], remarks)
-    trial_factors = {factor.name: list(factor.levels) for factor in study.design.factors if factor.of == "trial"}
+    trial_factors = {name: levels for name, levels in study.crossed.factors.items() if name in TRIAL_FACTORS}
     changes: dict[str, dict[str, object]] = {"stimuli": {"kind": "images"}, "factors": {**factors, **trial_factors}}
     changes["stimuli"] |= {} if seed is None else {"seed": seed}
     if not study.crossed.stimuli.is_imported:

@@ -5,10 +5,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import pareidolab
 
@@ -91,3 +93,30 @@ def test_every_trial_arrives_in_the_means_and_in_the_export(design, people):
     assert set(between) <= set(participants)
     assert not status.problems
     assert " nan" not in found.printed
+
+
+@settings(max_examples=10)
+@given(designs(), st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=4, max_size=16), st.sampled_from([1, 6]))
+def test_own_images_in_any_cells_full_or_not_reach_the_report(design, conditions, people):
+    factors = {name: levels for name, levels in design["factors"].items() if name in ("exposure_s", "fov")}
+    design |= {"stimuli": {}, "factors": factors, "design": {"sessions": design["design"]["sessions"]}, "session": {}}
+    table = pd.DataFrame(conditions, columns=["category", "blur", "face_present"]).clip(upper=[2, 2, 1])
+    table = table.assign(
+        file=[f"{index}.png" for index in table.index], category=table["category"].map("kind {}".format)
+    )
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "own").mkdir()
+        for index, name in enumerate(table["file"]):
+            Image.fromarray(np.random.default_rng(index).integers(0, 256, (30, 30 + index % 2 * 9, 3), np.uint8)).save(
+                folder / "own" / name
+            )
+        table.to_csv(folder / "own/conditions.csv", index=False)
+        (folder / "study.toml").write_text(tomlkit.dumps(design))
+        study = pareidolab.Study(folder)
+        study.make_stimuli(folder / "own")
+        study.simulate(people)
+        study.observe(dark_corner)
+        found = Analysis(folder / "results", folder / "sessions")
+        assert sorted(found["images"]["stimulus"]) == list(table.index)
+        assert " nan" not in found.printed

@@ -1,11 +1,12 @@
 """Runs the ANOVAs, and the tests that follow them, for a study's between-subject columns."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
-from pareidolab.analysis.report.wording import as_words
+from pareidolab.analysis.report.wording import as_words, series
 from pareidolab.analysis.results import Results, TableView, Unsupported
 from pareidolab.analysis.stats.anova import mixed_anova
 from pareidolab.analysis.stats.curves import MEASURES
@@ -31,7 +32,9 @@ def add_design_anovas(results: Results, data: Answers, is_the_papers: bool) -> N
     people = means.groupby("participant")[data.per_person].first()
     checked = [name for name in CHECKED_GROUPINGS if len(set(people[name]) - {""}) > 1]
     designs = [[name] for name in dict.fromkeys([*checked * is_the_papers, *data.groupings])]
-    if varied or designs:
+    if len(data.cells) < math.prod(data.cells[name].nunique() for name in varied):
+        results.left_out.append(("ANOVA", f"it needs every combination of {series(list(map(as_words, varied)))}."))
+    elif varied or designs:
         add_anovas(results, tables, people, designs + [list(data.groupings)] * (len(data.groupings) > 1), varied)
     show_anovas(results, "The ANOVA of Hamilton et al. (2024)" if is_the_papers else "ANOVA")
 

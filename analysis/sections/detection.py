@@ -41,10 +41,10 @@ def add_detection(results: Results, data: Answers, circumstances: Circumstances)
     caption = "Each observer's d′ and criterion. Half a trial is added to each count of yes and of no."
     results.show(TableView("signal_detection", caption, is_open=False))
     _note_extremes(results, data)
-    for about, sample, cells in _curves(data):
+    for about, sample, condition in _curves(data):
         with results.attempt("Mean d′"):
             results.append(
-                CURVE, pd.DataFrame([about | _point(sample, signal, level, cells) for level in signal.levels[1:]])
+                CURVE, pd.DataFrame([about | _point(sample, signal, level, condition) for level in signal.levels[1:]])
             )
     table = results.tables["signal_detection"]
     results.append(CURVE, _curves_of_models(table[table["observer"].isin(data.machines["observer"])], signal))
@@ -71,19 +71,20 @@ def _over(data: Answers) -> str:
     return f", with 95% intervals over {', and '.join(over)}" * bool(over)
 
 
-def _curves(data: Answers) -> Iterator[tuple[dict[str, Any], Sample, Any]]:
-    """Of all people, then of each condition and group: what it is, whose, and its cells."""
+def _curves(data: Answers) -> Iterator[tuple[dict[str, Any], Sample, dict[str, Any]]]:
+    """Of all people, then of each condition and group: what it is, whose, and its condition."""
     if data.tested.empty:
         return
     everyone, about = Sample.of(data, data.tested), {"observer": data.main_group}
-    cells = everyone.panel.cells
-    yield about | {"factor": "", "level": ""}, everyone, np.ones(len(cells))
-    for name in [name for name in everyone.varied if data.signal and name != data.signal.name]:
+    assert data.signal is not None
+    cells = everyone.panel.cells[everyone.panel.cells[data.signal.name] > 0]
+    yield about | {"factor": "", "level": ""}, everyone, {}
+    for name in [name for name in everyone.varied if name != data.signal.name and cells[name].nunique() > 1]:
         for level in sorted(set(cells[name])):
-            yield about | {"factor": name, "level": level_name(level)}, everyone, (cells[name] == level).to_numpy(float)
+            yield about | {"factor": name, "level": level_name(level)}, everyone, {name: level}
     for name in data.groupings:
         for level, trials in data.tested[data.tested[name] != ""].groupby(name):
-            yield about | {"factor": name, "level": level}, Sample.of(data, trials), np.ones(len(cells))
+            yield about | {"factor": name, "level": level}, Sample.of(data, trials), {}
 
 
 def _curves_of_models(table: pd.DataFrame, signal: Factor) -> pd.DataFrame:
@@ -99,8 +100,8 @@ def _curves_of_models(table: pd.DataFrame, signal: Factor) -> pd.DataFrame:
     return curves.reset_index().assign(factor="", level="", n=1)
 
 
-def _point(sample: Sample, signal: Factor, level: Any, cells: Any) -> dict[str, Any]:
-    scores = d_prime_at(sample.panel, signal.name, level, cells)
+def _point(sample: Sample, signal: Factor, level: Any, condition: dict[str, Any]) -> dict[str, Any]:
+    scores = d_prime_at(sample.panel, signal.name, level, condition)
     try:
         test = Term().test(scores, sample.people)[0]
     except Unsupported:

@@ -38,8 +38,9 @@ def add_effects(results: Results, data: Answers) -> None:
                 scores = scores_of(names, measure) if sample is main else sample.scores(names, measure)
                 results.append("effects", pd.DataFrame([sample.row(term, names, measure, scores)]))
             except Unsupported as reason:
-                if (name, str(reason)) not in results.left_out:
-                    results.left_out.append((name, str(reason)))
+                what = "Some tests of interactions" if len(names) > 1 and "combinations" in str(reason) else name
+                if what not in dict(results.left_out):
+                    results.left_out.append((what, str(reason)))
     for name in dict.fromkeys([*(term.groups[0] for term in _terms(data) if len(term.groups) == 1), *main.varied]):
         _add_pairs(results, data, name)
     caption = (
@@ -116,7 +117,8 @@ def _add_pairs(results: Results, data: Answers, name: str) -> None:
         term, within = (Term((name,)), ()) if is_grouping else (Term(), (name,))
         try:
             measures = [measure for names, measure in sample.questions(term) if names == within] * (len(levels) > 2)
-            rows += [sample.row(term, within, measure, sample.scores(within, measure)) for measure in measures]
+            for measure in measures:
+                rows.append(sample.row(term, within, measure, sample.scores(within, measure)))
             if is_grouping and data.axis:
                 _add_peak_difference(results, sample, name, first, second)
         except Unsupported:

@@ -1,5 +1,6 @@
 """The Method, in APA style. It describes only what these data and this analysis had."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -83,9 +84,10 @@ def _levels(factor: Factor) -> str:
 
 def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
     varied = [factor for factor in data.within if len(factor.levels) > 1]
+    is_crossed = len(varied) > 1 and len(data.cells) == math.prod(len(factor.levels) for factor in varied)
     constant = [factor for factor in data.within if len(factor.levels) == 1]
     sentences = [
-        f"The design {'crossed' if len(varied) > 1 else 'varied'} {series(list(map(_levels, varied)))}." * bool(varied),
+        f"The design {'crossed' if is_crossed else 'varied'} {series(list(map(_levels, varied)))}." * bool(varied),
         f"All trials had the same {series(list(map(_levels, constant)))}." * bool(constant),
         *_arrangement(circumstances.design),
         circumstances.stimuli.describe([factor.name for factor in data.design.factors])

@@ -49,7 +49,8 @@ class Sample:
                 if names == (along,):
                     yield names, "slope"
         if signal := self.data.signal:
-            others = [name for name in self.varied if name != signal.name]
+            with_a_face = self.panel.cells[self.panel.cells[signal.name] > 0]
+            others = [name for name in self.varied if name != signal.name and with_a_face[name].nunique() > 1]
             for names in subsets(others, largest=2 - len(term.groups[1:])):
                 yield from ((names, measure) for measure in detection.MEASURES)
 
@@ -65,7 +66,9 @@ class Sample:
 
     def row(self, term: Term, names: Sequence[str], measure: str, scores: Scores) -> dict[str, object]:
         test, people = term.test(scores, self.people)
-        pairs = [_levels(self.people[name]) for name in term.groups] + [_levels(self.panel.cells[n]) for n in names]
+        cells, signal = self.panel.cells, self.data.signal
+        cells = cells[cells[signal.name] > 0] if signal and measure in detection.MEASURES else cells
+        pairs = [_levels(self.people[name]) for name in term.groups] + [_levels(cells[n]) for n in names]
         is_difference = test.df1 == 1 and measure != "slope" and not math.isnan(test.estimate)
         contrast = [f"{second} − {first}" for first, second in pairs] if is_difference else []
         effect = ":".join([*term.names, *names]) or (self.data.signal.name if self.data.signal else "")

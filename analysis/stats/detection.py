@@ -1,7 +1,7 @@
 """Equal-variance signal detection, with half a trial added to each count of yes and of no (Hautus 1995)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,21 @@ def z_of(yes: Values, trials: Values) -> Values:
     return np.where(trials > 0, special.ndtri((yes + 0.5) / (trials + 1)), np.nan)
 
 
+def crossed_with(signal: str, cells: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """The factors whose levels come both with and without a face. Others, such as the kind of a photograph, share
+    all the trials without one."""
+    has_face = cells[signal] > 0
+    return [name for name in names if set(cells.loc[has_face, name]) == set(cells.loc[~has_face, name])]
+
+
 def each_observer(trials: pd.DataFrame, signal: str, conditions: Sequence[str]) -> pd.DataFrame:
     """A row for each observer, condition and level of the signal above 0."""
     keys = ["participant", "observer", *conditions]
     counts = trials.groupby([*keys, signal])["response"].agg(["sum", "size"]).reset_index()
     faces = counts[counts[signal] > 0].rename(columns={"sum": "hits", "size": "face_trials"})
-    noise = counts[counts[signal] == 0].rename(columns={"sum": "false_alarms", "size": "noise_trials"})
-    table = faces.merge(noise.drop(columns=signal), on=keys)
+    shared = ["participant", *crossed_with(signal, counts, conditions)]
+    noise = counts[counts[signal] == 0].groupby(shared, as_index=False)[["sum", "size"]].sum()
+    table = faces.merge(noise.rename(columns={"sum": "false_alarms", "size": "noise_trials"}), on=shared)
     z_hits = z_of(table["hits"].to_numpy(), table["face_trials"].to_numpy())
     z_alarms = z_of(table["false_alarms"].to_numpy(), table["noise_trials"].to_numpy())
     measures = {name: hit * z_hits + alarm * z_alarms for name, (hit, alarm) in MEASURES.items()}
@@ -48,20 +56,26 @@ def detection_scores(panel: Panel, signal: str, names: Sequence[str], measure: s
     has_face = panel.cells[signal].to_numpy() > 0
     if has_face.all() or not has_face.any():
         raise Unsupported("it needs trials both with and without a face.")
-    of_faces, of_noise = cell_contrasts(panel.cells[has_face], names), cell_contrasts(panel.cells[~has_face], names)
-    if len(of_faces) != len(of_noise):
-        raise Unsupported("some conditions lack trials with or without a face.")
-    weights = np.empty((len(of_faces), len(has_face)))
-    weights[:, has_face], weights[:, ~has_face] = MEASURES[measure][0] * of_faces, MEASURES[measure][1] * of_noise
+    of_hits, of_false_alarms = MEASURES[measure]
+    contrasts = cell_contrasts(panel.cells[has_face], names)
+    weights = np.zeros((len(contrasts), len(has_face)))
+    weights[:, has_face] = of_hits * contrasts
+    # False alarms that the levels share cancel.
+    if crossed_with(signal, panel.cells, names) == list(names):
+        weights[:, ~has_face] = of_false_alarms * cell_contrasts(panel.cells[~has_face], names)
     return _weighted_z(panel, weights)
 
 
-def d_prime_at(panel: Panel, signal: str, level: float, condition: Values) -> Scores:
-    """`condition` marks its cells."""
-    at = [condition * (panel.cells[signal].to_numpy() == own) for own in (level, 0)]
-    if not all(cells.any() for cells in at):
-        raise Unsupported("some conditions lack trials with or without a face.")
-    return _weighted_z(panel, (at[0] / at[0].sum() - at[1] / at[1].sum())[None])
+def d_prime_at(panel: Panel, signal: str, level: float, condition: Mapping[str, object]) -> Scores:
+    def cells_at(own: float, names: Sequence[str]) -> Values:
+        wanted = {signal: own} | {name: condition[name] for name in names}
+        chosen = (panel.cells[list(wanted)] == list(wanted.values())).all(axis=1).to_numpy(dtype=float)
+        if not chosen.any():
+            raise Unsupported("some conditions lack trials with or without a face.")
+        return np.asarray(chosen / chosen.sum())
+
+    noise = cells_at(0, crossed_with(signal, panel.cells, list(condition)))
+    return _weighted_z(panel, (cells_at(level, list(condition)) - noise)[None])
 
 
 def _weighted_z(panel: Panel, weights: Values) -> Scores:

@@ -32,6 +32,8 @@ def cell_contrasts(cells: pd.DataFrame, names: Sequence[str]) -> Values:
     """(measures, cells): the interaction of these factors, averaged over the rest. With none, the overall mean."""
     codes = [pd.factorize(cells[name], sort=True)[0] for name in names]
     sizes = [code.max() + 1 for code in codes]
+    if 1 in sizes:
+        raise Unsupported(f"only one {names[sizes.index(1)]} can be compared.")
     combination = np.ravel_multi_index(codes, sizes) if names else np.zeros(len(cells), dtype=int)
     if len(set(combination)) < np.prod(sizes):
         raise Unsupported(f"some combinations of {' and '.join(names)} have no trials.")

@@ -7,7 +7,7 @@ from pareidolab.experiment.psychopy.screen import Screen
 from pareidolab.formats.columns import Row
 from pareidolab.responses.base import Response
 from pareidolab.responses.click import DONE_KEY, MOST_CLICKS, UNDO_KEY, as_answer
-from pareidolab.responses.rating import Rating
+from pareidolab.responses.rating import TEN_KEY, Rating
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 
@@ -15,7 +15,6 @@ from pareidolab.settings.crossed import CrossedSettings
 LEGEND_Y, LEGEND_HEIGHT = -0.445, 0.026
 BUTTON_Y, BUTTON_HEIGHT, LABEL_Y, LABEL_HEIGHT = -0.425, 0.046, -0.473, 0.02
 WIDEST_BUTTON_STEP = 0.16
-MARK_RADIUS = 0.016
 
 
 def has_legend(settings: Settings) -> bool:
@@ -64,10 +63,10 @@ class RatingWidget(KeyWidget):
         self.places = {point: (index - (len(points) - 1) / 2) * self.step for index, point in enumerate(points)}
         self.legend = []
         for point, x in self.places.items():
-            size, key = (0.88 * self.step, BUTTON_HEIGHT), response.key_of(point).upper()
+            size = (0.88 * self.step, BUTTON_HEIGHT)
             outline = {"lineColor": screen.ink, "fillColor": None, "autoLog": False}
             self.legend.append(visual.Rect(screen.window, size=size, pos=(x, BUTTON_Y), **outline))
-            caption = str(point) if key == str(point) else f"{point} ({key})"
+            caption = f"10 ({TEN_KEY.upper()})" if point == 10 and response.has_keys else str(point).replace("-", "−")
             self.legend.append(screen.label(caption, (x, BUTTON_Y), min(LEGEND_HEIGHT, 0.25 * self.step)))
         is_at_ends = len(response.labels) == 2
         for point, words in zip(response.scale if is_at_ends else points, response.labels, strict=False):
@@ -97,9 +96,9 @@ class ClickWidget(KeyWidget):
         self.clicks: list[tuple[float, float, float]] = []
         self.places: list[tuple[float, float]] = []
         # Yellow within black shows on any image.
-        self.rings = [
-            visual.Circle(screen.window, MARK_RADIUS, lineColor=colour, lineWidth=width, fillColor=None, autoLog=False)
-            for colour, width in (("black", 5), ("yellow", 2))
+        self.discs = [
+            visual.Circle(screen.window, radius, fillColor=colour, lineColor=None, autoLog=False)
+            for colour, radius in (("black", 0.011), ("yellow", 0.008))
         ]
 
     def reset(self) -> None:
@@ -110,9 +109,9 @@ class ClickWidget(KeyWidget):
 
     def draw(self) -> None:
         for place in self.places:
-            for ring in self.rings:
-                ring.pos = place
-                ring.draw()
+            for disc in self.discs:
+                disc.pos = place
+                disc.draw()
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
         if press.name == DONE_KEY:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Column
-from pareidolab.responses.base import Answer, Response, Words
+from pareidolab.responses.base import Answer, Response, Words, digit_keys
 
 MOST_POINTS = 11
 TEN_KEY = "x"
@@ -41,18 +41,17 @@ class Rating(Response):
     def lowest(self) -> float:
         return self.scale[0] if self.scale else 0
 
-    def key_of(self, point: int) -> str:
-        """Its own digit or, on a scale that has other numbers, that of its place."""
-        number = (
-            point if set(self.points) <= set(range(11)) else point - self.scale[0] + (len(self.points) < MOST_POINTS)
-        )
-        return TEN_KEY if number == 10 else str(number)
+    @property
+    def has_keys(self) -> bool:
+        """On a scale from −2 to 2, a key would have to stand for another number than its own."""
+        return set(self.points) <= set(range(MOST_POINTS))
 
     def instructions(self) -> str:
+        how = "Click on a number" + ", or press its key" * self.has_keys
         return (
             "You will see pictures, one at a time.\n\nRate how much each looks like a face, on the scale below it. "
-            "Click on a number, or press its key.\n\nThere are no correct answers.\n\n"
-            "Press P whenever you need a break.\n\nPress the space bar to start."
+            f"{how}."
+            "\n\nThere are no correct answers.\n\nPress P whenever you need a break.\n\nPress the space bar to start."
         )
 
     def task(self) -> str:
@@ -62,8 +61,11 @@ class Rating(Response):
         return f"rated each image from {self.scale[0]}{ends[0]} to {self.scale[1]}{ends[-1]}"
 
     def keys(self) -> dict[str, Answer]:
-        keys: dict[str, Answer] = {self.key_of(point): point for point in self.points}
-        return keys | {f"num_{key}": point for key, point in keys.items() if key.isdigit()}
+        if not self.has_keys:
+            return {}
+        return digit_keys(range(self.scale[0], min(self.scale[1], 9) + 1)) | (
+            {TEN_KEY: 10} if 10 in self.points else {}
+        )
 
     def columns(self) -> list[Column]:
         return [Column("response", f"Participants {self.task()}.", "number")]

@@ -146,3 +146,20 @@ def test_an_excluded_person_is_out_of_every_number_and_named_at_the_top(analyze,
 )
 def test_an_option_that_does_not_fit_the_files_is_refused(options, message):
     assert message in refusal("analyze", REFERENCE / "two_within.csv", *options)
+
+
+def test_kinds_of_face_share_the_false_alarms_of_the_images_without_one():
+    yes_of_20 = {("real", 1): 18, ("illusory", 1): 12, ("object", 0): 4}
+    rows = [
+        (person, kind, face, f"{kind}{index}", int(index < yes + person % 2))
+        for person in range(4)
+        for (kind, face), yes in yes_of_20.items()
+        for index in range(20)
+    ]
+    trials = pd.DataFrame(rows, columns=["participant", "category", "face_present", "stimulus", "response"])
+    tables = pareidolab.analyze(trials, within=["category", "face_present"], response="yes-no").tables
+    z = stats.norm.ppf((np.array([[18, 12, 4], [19, 13, 5]]) + 0.5) / 21)
+    first = tables["signal_detection"].query("participant == '0'").set_index("category")["d_prime"]
+    assert dict(first) == pytest.approx({"real": z[0, 0] - z[0, 2], "illusory": z[0, 1] - z[0, 2]})
+    row = tables["effects"].query("effect == 'category' and measure == 'd_prime'").iloc[0]
+    assert (row["contrast"], row["estimate"]) == ("real − illusory", pytest.approx(np.mean(z[:, 0] - z[:, 1])))
