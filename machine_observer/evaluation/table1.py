@@ -22,7 +22,7 @@ def build_table1(
 ) -> list[Row]:
     """A checkpoint that is named like one of the paper's rows is set beside that row."""
     check_outputs(out)
-    evaluations = [evaluate(name, dataset, split, device) for name in models or PAPER_AP]
+    evaluations = [evaluate(name, dataset, split, device, with_regions=True) for name in models or PAPER_AP]
     columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
     rows = [
         evaluation.summary

@@ -82,7 +82,7 @@ xlib.XSync(display, False)"""
         screen = self.screenshot()[..., 0]
         grey = screen[screen > 0]  # the desktop around a window is black
         background = np.bincount(grey, minlength=1).argmax()
-        return 0 < background < 255 and np.mean(grey == background) > 0.8 and np.mean(grey > 230) > 0.0005
+        return 0 < background < 255 and np.mean(grey == background) > 0.85 and np.mean(grey > 230) > 0.0005
 
     def wait_for_text(self, other_than=None):
         wait_for(lambda: self.shows_text() and not np.array_equal(self.screenshot(), other_than), "a text screen")
