@@ -8,7 +8,7 @@ ifneq ($(wildcard ../shared/models),)
 export PAREIDOLAB_MODELS ?= $(abspath ../shared/models)
 endif
 
-.PHONY: setup python debian-packages demo test test-windows test-lowest resolve lint bench figures
+.PHONY: setup python debian-packages chromium demo test test-browsers test-windows test-lowest resolve lint bench figures
 
 setup: python debian-packages .venv/.linked
 
@@ -16,8 +16,12 @@ demo: setup
 	rm -rf build/demo
 	@$(BIN)/pareidolab demo build/demo
 
-test: setup
-	$(BIN)/pytest
+test: setup chromium
+	$(BIN)/pytest -n logical --maxprocesses 4 --dist worksteal
+
+test-browsers: setup chromium
+	@tools/debian-packages.sh firefox-esr nginx-light
+	$(BIN)/pytest tests/platforms/online_elsewhere.py
 
 test-windows: setup
 	@tools/debian-packages.sh wine wine64
@@ -37,10 +41,11 @@ figures: setup
 	$(BIN)/python docs/make_figures.py
 
 # mypy follows the mapped stage folders only in the tree of links that a strict editable install makes.
-lint: setup
+lint: setup node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/__editable__.pareidolab-* && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p pareidolab
+	npm run --silent lint
 
 # First, so that a missing Python is the first thing said. The file changes only when the version does.
 python:
@@ -52,6 +57,15 @@ build/python-version: python ;
 
 debian-packages: python
 	@tools/debian-packages.sh $(DEBIAN_PACKAGES)
+
+# Ubuntu has it only as a snap. Without it the page's tests skip, and say so.
+chromium:
+	@command -v chromium >/dev/null || tools/debian-packages.sh chromium || true
+
+node_modules/.installed: package.json
+	@command -v npm >/dev/null || tools/debian-packages.sh nodejs npm
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
 
 .venv/.installed: pyproject.toml constraints.txt build/python-version
 	tools/make-venv.sh "$$(cat build/python)"

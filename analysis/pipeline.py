@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pareidolab.analysis.reading.pooling import settle_differences
 from pareidolab.analysis.reading.trial_table import with_other_columns
+from pareidolab.analysis.report.online import online_sentences
 from pareidolab.analysis.results import Results
 from pareidolab.design import Design
 from pareidolab.errors import UserError
@@ -23,6 +24,8 @@ def analyse(roster: Roster, settings: Settings, between: Sequence[str] = (), poo
         results.tables["trials"] = with_other_columns(results.tables["trials"], roster)
     results.cautions = cautions
     results.notes = [*roster.notes, *results.notes]
+    if online := online_sentences(roster.people):
+        results.method.insert(1, online)
     if cautions:
         results.method.insert(1, " ".join(cautions))
     return results

@@ -22,6 +22,7 @@ SIGNAL_NAMES = ("face_contrast", "face_present", "signal", "target")
 RESERVED_NAMES = {
     *(column.name for column in vars(columns).values() if isinstance(column, Column)),
     *("response", "confidence", "clicks", "image_width", "image_height", "session", "pilot", "practice", "status"),
+    columns.ONLINE,
     *("file", "line", "keys", "typed", "own", "other", "loop", "started", "day", "excluded", "observer", "image"),
     *("mean", "sd", "n", "trials", "cell", "between", "sha256", "size_px", "kind", "seed", "stem"),
 }

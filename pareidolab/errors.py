@@ -7,6 +7,7 @@ from importlib.util import find_spec
 MACHINE = ("torch", "cv2", "onnx", "onnxruntime", "pooch", "safetensors", "huggingface_hub")
 EXTRAS = {
     "experiment": ("psychopy",),
+    "online": ("starlette", "uvicorn"),
     "machine": MACHINE,
     "hub": ("torch", "transformers"),
     "studies": (*MACHINE, "imagecorruptions", "sklearn", "transformers"),

@@ -6,6 +6,8 @@ from typing import Literal
 
 Fov = Literal["full", "half"]
 SCREEN_SHARE: dict[Fov, float] = {"full": 1.0, "half": 0.5}
+# What is left for the image where keys or a scale stay below it.
+SHARE_ABOVE_A_LEGEND = 0.78
 
 
 def shown_px(screen_height_px: int, fov: Fov) -> int:

@@ -13,6 +13,7 @@ from pareidolab.experiment.simulated.player import simulate
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.kinds import FaceSets
 
+from support.browser import launch_options
 from support.helpers import SHARED, make_study
 from support.in_process import Analysis
 from support.virtual_lab import virtual_screen
@@ -135,3 +136,19 @@ def targets(tmp_path_factory):
         rows.append([f"{index}.png", x, y, 32, 32, "train"])
     pd.DataFrame(rows, columns=["file", "x", "y", "w", "h", "split"]).to_csv(folder / "boxes.csv", index=False)
     return folder
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium: run `make test`")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    with playwright.chromium.launch(**launch_options()) as browser:
+        yield browser

@@ -13,7 +13,7 @@ from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.geometry import Viewing
 from pareidolab.roster.judge import Roster
-from pareidolab.settings.common import VARIED
+from pareidolab.settings.common import VARIED, DisplaySettings
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import FAMILIES, Family, family_named
 
@@ -80,7 +80,9 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
         return median(known) if known else stated or stand_in
 
     field_px, field_cm = [a.field_px for a in apparatus], [a.field_cm for a in apparatus]
-    paper, display = Viewing(), settings.display
+    online = any(session.is_online for session in roster.people)
+    # The lab's screen says nothing of those at home.
+    paper, display = Viewing(), DisplaySettings() if online else settings.display
     viewing = Viewing(
         typical("screen height", field_cm, display.screen_height_cm, paper.screen_height_cm),
         typical("viewing distance", [a.distance_cm for a in apparatus], display.distance_cm, paper.distance_cm),

@@ -20,7 +20,6 @@ from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.psychopy.scaling import MENDS
 from pareidolab.experiment.psychopy.screen import Screen, open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
-from pareidolab.experiment.psychopy.widgets import has_legend
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.settings.common import TextSettings
@@ -178,7 +177,7 @@ def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], 
         on_screen["exposure"] = partial(check_exposures, exposures_s=exposures)
     try:
         with open_screen(
-            display, TextSettings(), display.fov, image_px, windowed, has_legend(study.settings), largest_deg
+            display, TextSettings(), display.fov, image_px, windowed, study.settings.has_legend, largest_deg
         ) as screen:
             verdicts += [Verdict.of(name, partial(check, screen)) for name, check in on_screen.items()]
             return verdicts, screen.apparatus().record()

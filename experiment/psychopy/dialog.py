@@ -11,12 +11,12 @@ from pareidolab.experiment.record.enrol import ChangesNotAccepted, Request, enro
 from pareidolab.formats.sessions import checked_id
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.roster.judge import roster_of
-from pareidolab.roster.reading.values import as_gender, id_key
+from pareidolab.roster.reading.values import GENDER_CHOICES, as_gender, id_key
 from pareidolab.study import StudyFolder
 
 NOT_GIVEN = "not given"
 REAL, PILOT = "real participant", "pilot (short, never analysed)"
-GENDERS = [NOT_GIVEN, "female", "male", "non-binary", "other"]
+GENDERS = [NOT_GIVEN, *GENDER_CHOICES]
 
 
 def ask_participant(study: StudyFolder, request: Request) -> Request | None:

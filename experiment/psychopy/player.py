@@ -114,10 +114,7 @@ class WindowPlayer:
 
     def _confidence(self, response: YesNo) -> object:
         assert isinstance(self.text, CrossedText)
-        answers, question = (
-            response.confidence_keys(),
-            self.text.confidence.replace("{highest}", str(response.confidence)),
-        )
+        answers, question = response.confidence_keys(), self.text.confidence_question(response.confidence)
         while (name := self._ask(question, [*answers, STOP])) == STOP:
             self._confirm_stop()
         self.screen.show()

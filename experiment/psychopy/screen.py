@@ -14,7 +14,7 @@ from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.experiment.psychopy.scaling import ask_for_true_pixels, system_rescales
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.images import Pixels
-from pareidolab.geometry import SCREEN_SHARE, Fov, Placement, Viewing, shown_px
+from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov, Placement, Viewing, shown_px
 from pareidolab.settings.common import DisplaySettings, TextSettings
 
 SMALLEST_WINDOW_PX = 600
@@ -23,8 +23,6 @@ FRAMES_TO_TIME = 24
 SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "software", "gdi generic", "basic render", "swiftshader")
 NOTICE_Y = 0.42
 CROSS_ARM = 0.015
-# What is left for the image where keys or a scale stay below it.
-SHARE_ABOVE_A_LEGEND = 0.78
 # Times are rounded to such frames where the screen has no vertical sync.
 NOMINAL_FRAME_S = 1 / 60
 

@@ -15,7 +15,6 @@ from pareidolab.experiment.psychopy.keys import BACKEND, DeadKeyboard, Keys, Sto
 from pareidolab.experiment.psychopy.player import WindowPlayer
 from pareidolab.experiment.psychopy.screen import open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
-from pareidolab.experiment.psychopy.widgets import has_legend
 from pareidolab.experiment.record.enrol import Request, enrolled
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.apparatus import Apparatus
@@ -48,7 +47,7 @@ def run_session(study: StudyFolder, request: Request, windowed: bool = False) ->
         field_px = round(first_sitting.field_px) if first_sitting else settings.stimuli.size_px
         largest_deg = max(trial.size_deg for trial in plan.trials)
         with open_screen(
-            settings.display, settings.text, fov, field_px, windowed, has_legend(settings), largest_deg
+            settings.display, settings.text, fov, field_px, windowed, settings.has_legend, largest_deg
         ) as screen:
             keys = Keys(screen)
             check_pixels(screen)

@@ -7,19 +7,13 @@ from pareidolab.experiment.psychopy.screen import Screen
 from pareidolab.formats.columns import Row
 from pareidolab.responses.base import Response
 from pareidolab.responses.click import DONE_KEY, MOST_CLICKS, UNDO_KEY, as_answer
-from pareidolab.responses.rating import TEN_KEY, Rating
+from pareidolab.responses.rating import Rating
 from pareidolab.settings.base import Settings
-from pareidolab.settings.crossed import CrossedSettings
 
 # In heights of the window, from its centre.
 LEGEND_Y, LEGEND_HEIGHT = -0.445, 0.026
 BUTTON_Y, BUTTON_HEIGHT, LABEL_Y, LABEL_HEIGHT = -0.425, 0.046, -0.473, 0.02
 WIDEST_BUTTON_STEP = 0.16
-
-
-def has_legend(settings: Settings) -> bool:
-    """Whether anything stays below the image."""
-    return settings.display.show_keys or isinstance(settings.design.response, Rating)
 
 
 class KeyWidget:
@@ -31,8 +25,7 @@ class KeyWidget:
         self.response, self.screen = response, screen
         self.answers = response.keys() if response else {}
         self.names = list(self.answers)
-        own_words = settings.text.keys if isinstance(settings, CrossedSettings) else ""
-        words = response and settings.display.show_keys and (own_words or response.legend())
+        words = response and settings.legend_of(response)
         self.legend = [screen.label(words, (0, LEGEND_Y), LEGEND_HEIGHT)] if words else []
 
     def reset(self) -> None:
@@ -66,8 +59,9 @@ class RatingWidget(KeyWidget):
             size = (0.88 * self.step, BUTTON_HEIGHT)
             outline = {"lineColor": screen.ink, "fillColor": None, "autoLog": False}
             self.legend.append(visual.Rect(screen.window, size=size, pos=(x, BUTTON_Y), **outline))
-            caption = f"10 ({TEN_KEY.upper()})" if point == 10 and response.has_keys else str(point).replace("-", "−")
-            self.legend.append(screen.label(caption, (x, BUTTON_Y), min(LEGEND_HEIGHT, 0.25 * self.step)))
+            self.legend.append(
+                screen.label(response.caption(point), (x, BUTTON_Y), min(LEGEND_HEIGHT, 0.25 * self.step))
+            )
         is_at_ends = len(response.labels) == 2
         for point, words in zip(response.scale if is_at_ends else points, response.labels, strict=False):
             width = min(0.3, 0.45 * self.step * len(points)) if is_at_ends else 0.95 * self.step

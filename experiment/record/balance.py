@@ -1,5 +1,6 @@
 """Which group is next. A person is given as what their trials share, such as {"seed_group": "A", "fov": "full"}."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 from pareidolab.design import Design
@@ -9,8 +10,18 @@ from pareidolab.roster.session import Session
 
 
 def holding_a_place(sessions: Iterable[Session]) -> list[Session]:
-    """A session that was stopped before its first answer is a false start."""
-    return [s for s in sessions if s.done or (s.sidecar and s.sidecar.status == "running")]
+    """Of those in the lab. A session that was stopped before its first answer is a false start."""
+    return [s for s in sessions if not s.is_online and (s.done or (s.sidecar and s.sidecar.status == "running"))]
+
+
+def last_active_s(session: Session) -> float:
+    files = [session.home, session.home.with_suffix(".json")]
+    return max((path.stat().st_mtime for path in files if path.exists()), default=0)
+
+
+def has_dropped_out(session: Session, hold_minutes: float) -> bool:
+    """Online, where nobody says that they are leaving."""
+    return not session.has_finished_a_session and time.time() - last_active_s(session) > 60 * hold_minutes
 
 
 def is_in(person: Row, group: Row) -> bool:

@@ -7,19 +7,22 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import tomlkit
+
 from pareidolab._version import __version__
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.experiment.record.bids_descriptions import free_text, participant_descriptions, trial_descriptions
-from pareidolab.files import write_atomically
+from pareidolab.files import read_text, write_atomically
 from pareidolab.folders import require_empty, require_room, staged_folder
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.formats.tables import format_cell
 from pareidolab.roster.judge import Roster
 from pareidolab.roster.session import Session
-from pareidolab.roster.unlike import FIXED_SECTIONS, Difference, differences_among
+from pareidolab.roster.unlike import FIXED_SECTIONS, VENUE, Difference, differences_among
+from pareidolab.settings.online import SECRETS
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 BIDS_VERSION = "1.10.0"
@@ -40,17 +43,14 @@ def export_bids(study: StudyFolder, roster: Roster, folder: Path) -> list[str]:
     people = roster.people
     if not people:
         raise UserError(" ".join([f"There are no people's sessions in {study.sessions} to export.", *roster.notes]))
-    differences = differences_among(people)
+    differences, others = differences_among(people), [name for name in roster.other_columns if name != ONLINE]
     with staged_folder(folder) as staged:
         _write_dataset(study, roster, differences, staged)
     return [
         *roster.choices,
         *roster.notes,
         *(f"Not exported, since free text can identify a person: {name}." for name in free_text(study.design)),
-        *(
-            [f"Not exported, since the design has no such column: {listing(roster.other_columns)}."]
-            * bool(roster.other_columns)
-        ),
+        *([f"Not exported, since the design has no such column: {listing(others)}."] * bool(others)),
         *(f"Left out {s.participant}: {_reason_to_leave_out(s)}." for s in roster.sessions if s not in people),
         *(f"Not everyone was run alike, as participants.tsv records: {difference}." for difference in differences),
     ]
@@ -103,18 +103,29 @@ def _write_dataset(study: StudyFolder, roster: Roster, differences: Sequence[Dif
             for difference in differences
         }
     )
+    if any(session.is_online for session in people):
+        described[VENUE] = {"Description": "online: in the participant's own browser, on an uncalibrated screen."}
     described = {column: text for column, text in described.items() if column not in free_text(study.design)}
     described = {column: text for column, text in described.items() if any(column in row for row in participants)}
     _write_tsv(root / "participants.tsv", ["participant_id", *described], participants)
     _write_json(root / "participants.json", described)
     _write_json(root / f"task-{task}_beh.json", {"TaskName": task} | {c: of_trials[c] for c in columns})
-    write_atomically(root / "code" / SETTINGS_FILE, (study.folder / SETTINGS_FILE).read_bytes())
+    write_atomically(root / "code" / SETTINGS_FILE, _without_secrets(study.folder / SETTINGS_FILE))
     generated = [{"Name": "pareidolab", "Version": __version__}]
     description = {"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw", "GeneratedBy": generated}
     _write_json(root / "dataset_description.json", description)
     kind = "SIMULATED participants" if simulated else "participants"
     readme = README.format(name=name, people=len(people), kind=kind, task=task, version=__version__)
     write_atomically(root / "README", readme + "".join(f"\nNot everyone was run alike: {d}.\n" for d in differences))
+
+
+def _without_secrets(settings: Path) -> bytes | str:
+    """All of [online] goes, since a comment there may hold an earlier completion code."""
+    document = tomlkit.parse(read_text(settings))
+    if "online" not in document:
+        return settings.read_bytes()
+    public = {name: value for name, value in document.pop("online").unwrap().items() if name not in SECRETS}
+    return tomlkit.dumps(document) + "\n" + tomlkit.dumps({"online": public})
 
 
 def _trials(session: Session, stimuli: Mapping[str, Stimulus]) -> list[Row]:
@@ -156,7 +167,7 @@ def _participant(session: Session, differences: Sequence[Difference]) -> Row:
         for value, holders in difference.holders.items()
         if session.participant in holders
     }
-    who = {"original_id": session.participant, "observer_kind": session.kind}
+    who = {"original_id": session.participant, "observer_kind": session.kind, VENUE: session.venue}
     return who | session.observer | {"status": status} | settings
 
 

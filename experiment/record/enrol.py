@@ -152,6 +152,8 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
     if session.sidecar is None:
         read_sidecar(path)
         raise UserError(f"{who} is in {path}, which has no sidecar to resume from. Choose another participant ID.")
+    if session.is_online:
+        raise UserError(f"{who} is an online participant. Choose another participant ID.")
     # If the ID was corrected in the table, the sidecar follows.
     sidecar = session.sidecar.model_copy(update={"participant": who})
     finished_in_a_copy = session.done == session.total and any(p.source.path != path for p in session.parts)
@@ -177,22 +179,20 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "
             "Restore the stimuli folder."
         )
-    return Recorder(path, sidecar.design or study.design, sidecar, _answers_so_far(session, sidecar))
+    return Recorder(path, sidecar.design or study.design, sidecar, answers_so_far(path, session.rows, sidecar))
 
 
-def _answers_so_far(session: Session, sidecar: Sidecar) -> list[Row]:
+def answers_so_far(path: Path, saved: Sequence[Row], sidecar: Sidecar) -> list[Row]:
     """From whichever files hold them, and however a spreadsheet has saved those."""
-    rows = sorted(session.rows, key=lambda row: row["trial"])
+    rows = sorted(saved, key=lambda row: row["trial"])
     mend = "Restore the file as the session left it."
-    unread_rows = not rows and session.home.exists() and session.home.read_bytes().count(b"\n") > 1
+    unread_rows = not rows and path.exists() and path.read_bytes().count(b"\n") > 1
     if unread_rows:
-        raise UserError(f"{session.home} cannot be read as this session. {mend}")
+        raise UserError(f"{path} cannot be read as this session. {mend}")
     if len(rows) < sidecar.trials_saved:
-        raise UserError(
-            f"{session.home} has {len(rows)} trials, but the session had saved {sidecar.trials_saved}. {mend}"
-        )
+        raise UserError(f"{path} has {len(rows)} trials, but the session had saved {sidecar.trials_saved}. {mend}")
     plan = [(trial["trial"], trial["stimulus"]) for trial in sidecar.trial_order]
     for index, row in enumerate(rows):
         if index >= len(plan) or (row["trial"], row["stimulus"]) != plan[index]:
-            raise UserError(f"{session.home}: trial {index + 1} is not the one that was planned. {mend}")
+            raise UserError(f"{path}: trial {index + 1} is not the one that was planned. {mend}")
     return [row | {"response": row["typed"]} for row in rows]

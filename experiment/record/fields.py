@@ -9,7 +9,9 @@ from pareidolab.errors import UserError
 from pareidolab.formats.tables import THOUSANDS_OR_DECIMALS, column_key
 from pareidolab.roster.reading.values import as_label
 
-NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+FORMULA_AFTER_A_SEMICOLON = re.compile(r';(?=["=+@-])')
 LONGEST_TEXT = 200
 
 
@@ -35,7 +37,8 @@ def require_fields(design: Design, typed: Mapping[str, str]) -> None:
 
 
 def _checked(field: Factor, typed: str) -> str:
-    value = " ".join(typed.split())
+    # A spreadsheet that splits at semicolons would run what follows one.
+    value = " ".join(FORMULA_AFTER_A_SEMICOLON.sub("; ", CONTROL_CHARACTER.sub(" ", typed)).split())
     levels = {level_name(level).casefold(): level_name(level) for level in field.levels}
     if value.casefold() in levels or not as_label(value):
         return levels.get(value.casefold(), "")

@@ -45,6 +45,12 @@ def one_enrolment_at_a_time(folder: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def only_one_online(folder: Path) -> Iterator[None]:
+    with _holding(_lock(folder, "_online"), 0.5, "This study is being served or imported already. Stop that first."):
+        yield
+
+
 def is_being_run(folder: Path, participant: str) -> bool:
     try:
         with _lock(folder, participant).acquire(timeout=0):

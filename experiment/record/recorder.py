@@ -10,7 +10,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial
 from pareidolab.files import flush_to_drive, write_atomically
 from pareidolab.formats.clicks import clicks_path, clicks_table
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.sessions import Sidecar, Status, sidecar_path
 from pareidolab.formats.tables import format_rows
 from pareidolab.provenance import now
@@ -39,8 +39,9 @@ class Recorder:
 
     def __init__(self, path: Path, design: Design, sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
         self.path = self.saved_in = path
-        # The mark keeps a pilot out of the analysis even when its file is moved.
-        self.columns = [column.name for column in design.columns] + ["pilot"] * sidecar.pilot
+        # These hold even when the file is moved without its sidecar.
+        marks = ["pilot"] * sidecar.pilot + [ONLINE] * bool(sidecar.online)
+        self.columns = [column.name for column in design.columns] + marks
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
@@ -99,18 +100,21 @@ class Recorder:
         self.log("completed", "complete" if self.done == self.total else "waiting", **details)
 
     def save_trial(self, answer: Row) -> None:
-        line = self._line(self.done, answer)
+        self.save_trials([answer])
+
+    def save_trials(self, answers: Sequence[Row]) -> None:
+        lines = b"".join(self._line(index, answer) for index, answer in enumerate(answers, start=self.done))
         try:
-            self._save_table(line)
+            self._save_table(lines)
         except OSError as error:
             raise UserError(
                 f"Trial {self.done + 1} could not be saved to {self.path} ({error.strerror}), so the session "
                 f"stopped there.\nEarlier trials are safe. Free some disk space or reconnect the drive, then start "
                 f"{self.sidecar.participant} again to go on."
             ) from None
-        self._content += line
-        self.done += 1
-        self._answers.append(answer)
+        self._content += lines
+        self.done += len(answers)
+        self._answers += answers
         self._save_clicks()
 
     def log(self, event: str, status: Status | None = None, **details: object) -> None:

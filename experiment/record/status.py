@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pareidolab.design import Design
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.balance import alike_in, holding_a_place, is_in, next_group
+from pareidolab.experiment.record.balance import alike_in, has_dropped_out, holding_a_place, is_in, next_group
 from pareidolab.experiment.record.enrol import changes_since_last
 from pareidolab.experiment.record.locks import is_being_run
 from pareidolab.formats.columns import Row
@@ -21,12 +22,35 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
     groups, design = planner_of(study.settings).groups(), study.design
     about = ["gender", *["fov"] * design.has_one_fov, *(field.name for field in design.asked)]
     heading, parts = "assigned" if "group" in about else "group", []
+    hold_minutes = study.settings.online.hold_minutes
     if roster.sessions:
         header = ["participant", "kind", "status", "trials", heading, *about, "started"]
-        parts.append(_aligned([header, *(_session_line(session, groups[0], about) for session in roster.sessions)]))
+        parts.append(
+            _aligned([header, *(_session_line(own, groups[0], about, hold_minutes) for own in roster.sessions)])
+        )
     else:
         parts.append("Nobody has run yet.")
-    people = holding_a_place(roster.of_kind("human"))
+    people, online = holding_a_place(roster.of_kind("human")), [own for own in roster.of_kind("human") if own.is_online]
+    if people or not online:
+        parts.append(
+            f"People in each group{', in the lab' * bool(online)}:\n{_balance(design, groups, people, heading)}"
+        )
+        if not any(field.levels for field in design.asked):
+            alike = alike_in(design, {"fov": study.settings.display.fov})
+            following = next_group(groups, [person.observer for person in people], alike)
+            parts.append(f"The next participant goes to group {_name(following)}.")
+    if online:
+        staying = [person for person in online if not has_dropped_out(person, hold_minutes)]
+        parts.append(f"People in each group, online:\n{_balance(design, groups, staying, heading)}")
+        parts.append(f"{len(staying):,} of {study.settings.online.max_participants:,} online places are taken.")
+    remarks = [*roster.choices, *roster.notes]
+    remarks += [f"Not everyone was run alike: {difference}." for difference in differences_among(roster.people)]
+    if changed := changes_since_last(study, roster.of_kind("human")):
+        remarks.append(f"study.toml has changed since the last participant: {'; '.join(changed)}.")
+    return "\n\n".join([*parts, "\n".join(remarks)]).rstrip()
+
+
+def _balance(design: Design, groups: Sequence[Row], people: Sequence[Session], heading: str) -> str:
     tallied = ["gender", *(field.name for field in design.asked if field.levels)]
     balance = [[heading, "complete", "unfinished", *["half field"] * design.has_one_fov, *tallied]]
     for group in groups:
@@ -35,23 +59,14 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
         half = [sum(member.observer.get("fov") == "half" for member in members)] * design.has_one_fov
         counts = map(str, [complete, len(members) - complete, *half])
         balance.append([_name(group), *counts, *(_tally(members, name) for name in tallied)])
-    parts.append(f"People in each group:\n{_aligned(balance)}")
-    if len(tallied) == 1:
-        alike = alike_in(design, {"fov": study.settings.display.fov})
-        following = next_group(groups, [person.observer for person in people], alike)
-        parts.append(f"The next participant goes to group {_name(following)}.")
-    remarks = [*roster.choices, *roster.notes]
-    remarks += [f"Not everyone was run alike: {difference}." for difference in differences_among(roster.people)]
-    if changed := changes_since_last(study, roster.of_kind("human")):
-        remarks.append(f"study.toml has changed since the last participant: {'; '.join(changed)}.")
-    return "\n\n".join([*parts, "\n".join(remarks)]).rstrip()
+    return _aligned(balance)
 
 
 def _name(group: Row) -> str:
     return " ".join(str(level) if name in PLAIN else f"{name}={level}" for name, level in group.items())
 
 
-def _state(session: Session) -> str:
+def _state(session: Session, hold_minutes: float) -> str:
     if session.sidecar is None:
         return "unknown"
     if session.sidecar.status == "running" and is_being_run(session.home.parent, session.participant):
@@ -60,15 +75,17 @@ def _state(session: Session) -> str:
         return "complete"
     if session.sidecar.status == "waiting":
         return session.due
+    if session.is_online and session.sidecar.status == "running":
+        return "dropped out" if has_dropped_out(session, hold_minutes) else "running"
     return {"running": "interrupted", "aborted": "aborted", "complete": "incomplete"}[session.sidecar.status]
 
 
-def _session_line(session: Session, group_columns: Row, about: Sequence[str]) -> list[str]:
+def _session_line(session: Session, group_columns: Row, about: Sequence[str], hold_minutes: float) -> list[str]:
     observer = session.observer
     return [
         session.participant,
-        "pilot" if session.pilot else session.kind,
-        _state(session),
+        "pilot" if session.pilot else "online" if session.is_online else session.kind,
+        _state(session, hold_minutes),
         f"{session.done}/{'?' if session.total is None else session.total}",
         _name({name: observer.get(name, "") for name in group_columns}),
         *(observer.get(name, "") for name in about),

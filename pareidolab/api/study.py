@@ -3,6 +3,7 @@
 import html
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -114,6 +115,25 @@ class Study:
         from pareidolab.experiment.psychopy.checks import check_apparatus
 
         return check_apparatus(self._opened, windowed)
+
+    def serve(self, host: str = "127.0.0.1", port: int = 8000, accept_changes: bool = False) -> None:
+        """Prints the study's link, and serves it until Ctrl+C. Port 0 is any free one."""
+        require_extra("online")
+        from pareidolab.experiment.browser.serving import serve
+
+        serve(self._opened, host, port, accept_changes, partial(print, flush=True))
+
+    def export_jatos(self, out: PathLike | None = None) -> list[str]:
+        """Packs the study for JATOS, and returns what should be known about it."""
+        from pareidolab.experiment.browser.jatos.export import export_jatos
+
+        return export_jatos(self._opened, Path(out or self.folder / f"{self.folder.resolve().name}.jzip"))
+
+    def import_results(self, file: PathLike) -> list[str]:
+        """Adds the sessions in what JATOS has exported, and returns what was done."""
+        from pareidolab.experiment.browser.jatos.importing import import_results
+
+        return import_results(self._opened, Path(file))
 
     def simulate(
         self, participants: int | None = None, half_field: int | None = None, seed: int = 0, **parameters: object

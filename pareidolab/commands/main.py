@@ -19,6 +19,9 @@ app = new_app()
 Paradigm = Annotated[str, Option(metavar="|".join(PARADIGMS))]
 Source = Annotated[Path | None, Option("--from", metavar="DIR", help="Your own images, or recognition's face set.")]
 EFFECT = "At NAME's last level people see faces this many times as readily as at its first."
+AcceptChanges = Annotated[
+    bool, Option("--accept-changes", help="Go ahead, though study.toml has changed since the last person.")
+]
 Windowed = Annotated[bool, Option("--windowed", help="Use a window instead of the whole screen.")]
 
 
@@ -83,9 +86,7 @@ def run(
     field: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="What study.toml asks. Repeatable.")] = None,
     pilot: Annotated[bool, Option("--pilot", help="A short run, kept in sessions/pilot/.")] = False,
     windowed: Windowed = False,
-    accept_changes: Annotated[
-        bool, Option("--accept-changes", help="Go ahead, though study.toml has changed since the last person.")
-    ] = False,
+    accept_changes: AcceptChanges = False,
     # PsychoPy Studio adds this to every script that it starts, and PsychoPy itself reads it from sys.argv.
     prefs_json: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
@@ -114,6 +115,17 @@ def run(
 
 
 @app.command()
+def serve(
+    study: StudyOption = HERE,
+    host: Annotated[str, Option(help="0.0.0.0 lets other computers in, unencrypted.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    accept_changes: AcceptChanges = False,
+) -> None:
+    """Run the study in participants' browsers."""
+    pareidolab.Study(study).serve(host, port, accept_changes)
+
+
+@app.command()
 def check(study: StudyOption = HERE, windowed: Windowed = False) -> None:
     """Test the disk, stimuli, screen and keyboard."""
     verdicts, apparatus = pareidolab.Study(study).check(windowed)
@@ -138,11 +150,22 @@ def status(study: StudyOption = HERE, session: SessionOption = None) -> None:
 @app.command()
 def export(
     study: StudyOption = HERE,
-    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder. Default: bids/ in the study.")] = None,
+    out: Annotated[Path | None, Option(metavar="PATH", help="Default: bids/, or NAME.jzip, in the study.")] = None,
     session: SessionOption = None,
+    jatos: Annotated[bool, Option("--jatos", help="Instead, pack the study to run in JATOS.")] = False,
 ) -> None:
     """Write people's sessions and the stimuli as a BIDS data set."""
-    print(*pareidolab.Study(study).export(out, session), sep="\n")
+    opened = pareidolab.Study(study)
+    print(*(opened.export_jatos(out) if jatos else opened.export(out, session)), sep="\n")
+
+
+@app.command("import")
+def import_results(
+    file: Annotated[Path, Argument(metavar="FILE", help="The results, as JATOS exports them.")],
+    study: StudyOption = HERE,
+) -> None:
+    """Turn the results of a JATOS study into sessions."""
+    print(*pareidolab.Study(study).import_results(file), sep="\n")
 
 
 @app.command()

@@ -10,6 +10,7 @@ class Apparatus(BaseModel):
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
+    online: bool = False
     fullscreen: bool
     screen_px: tuple[int, int]
     framebuffer_px: tuple[int, int]
@@ -21,6 +22,9 @@ class Apparatus(BaseModel):
     monitor: str | None = None
     screen_height_cm: float | None = None
     distance_cm: float | None = None
+    # Online, the distance that sizes in degrees assume. Nobody has measured it.
+    asked_distance_cm: float | None = None
+    pixel_ratio: float | None = None
     luminance_cd_m2: float | None = None
     gamma: list[float] | None = None
     calibrated: bool = False

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Row = dict[str, Any]
+# The column that marks a session from a browser.
+ONLINE = "online"
 
 
 @dataclass(frozen=True)

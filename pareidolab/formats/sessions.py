@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from pareidolab.design import Design
 from pareidolab.errors import UserError
@@ -29,6 +29,13 @@ ObserverKind = Literal["human", "machine", "simulated"]
 Status = Literal["running", "waiting", "complete", "aborted"]
 
 
+class OnlineRecord(BaseModel):
+    """`settings` names the copy of study.toml in online/settings/, and `salt` makes the names that the page sees."""
+
+    settings: str = Field(pattern=r"^[0-9a-f]+$")
+    salt: str
+
+
 class Sidecar(BaseModel):
     """What the CSV cannot say about a session. `observer` holds the columns that all its rows share.
 
@@ -43,6 +50,7 @@ class Sidecar(BaseModel):
     observer_kind: ObserverKind
     status: Status
     pilot: bool = False
+    online: OnlineRecord | None = None
     observer: Row = {}
     design: Design | None = None
     settings: dict[str, Any] = {}
@@ -79,6 +87,10 @@ class Sidecar(BaseModel):
     def trials_saved(self) -> int:
         """At least this many, for the sidecar is not written after every trial."""
         return max((int(event.get("trials_done", 0)) for event in self.events), default=0)
+
+    @property
+    def has_finished_a_session(self) -> bool:
+        return any(event.get("event") == "completed" for event in self.events)
 
     def as_json(self) -> str:
         apparatus = self.apparatus.record() if self.apparatus else {}

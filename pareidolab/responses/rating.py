@@ -46,6 +46,9 @@ class Rating(Response):
         """On a scale from −2 to 2, a key would have to stand for another number than its own."""
         return set(self.points) <= set(range(MOST_POINTS))
 
+    def caption(self, point: int) -> str:
+        return f"10 ({TEN_KEY.upper()})" if point == 10 and self.has_keys else str(point).replace("-", "−")
+
     def instructions(self) -> str:
         how = "Click on a number" + ", or press its key" * self.has_keys
         return (

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.roster.parts import Part, place_of
 from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import as_gender, id_key
+from pareidolab.roster.reading.values import YES, as_gender, id_key
 
 ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)\D?(\d\d)?\D?(\d\d)?\D?(\d\d)?")
 
@@ -79,6 +79,23 @@ class Session:
             stated |= {name: value for name in part.file.schema.per_person for value in part.values(name)}
             stated |= {name: part.rows[0][name] for name in self.listed if part.rows[0][name]}
         return stated
+
+    @property
+    def is_online(self) -> bool:
+        """The column says so even where the sidecar has been left behind."""
+        ours = [part.rows[0] for part in self.parts if part.rows[0]["own"]]
+        marks = [(row.get(ONLINE) or row.get("other", {}).get(ONLINE, "")).lower() for row in ours]
+        return any(mark in YES for mark in marks) or any(
+            own.sidecar and own.sidecar.online for own in self.described_by
+        )
+
+    @property
+    def venue(self) -> str:
+        return "online" if self.is_online else "lab"
+
+    @property
+    def has_finished_a_session(self) -> bool:
+        return self.sidecar is None or self.sidecar.has_finished_a_session or self.done == self.total
 
     @property
     def label(self) -> str:

@@ -12,8 +12,10 @@ from pareidolab.roster.session import Session
 FIXED_SECTIONS = ("stimuli", "factors", "trial", "design", "session", "text", "display")
 # The field of view and the seed group are columns of their own.
 HARMLESS = {"display.screen", "display.fov", "session.pilot_trials", "stimuli.seed_groups"}
+OF_THE_LABS_SCREEN = ("display.monitor", "display.screen_height_cm", "display.distance_cm", "display.luminance_cd_m2")
 ONLY_UNDER_RMS = ("stimuli.mean", "stimuli.rms_contrast")
 IMAGES = "images"
+VENUE = "venue"
 MOST_VALUES_SHOWN = 6
 
 
@@ -57,9 +59,11 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
 def differences_among(sessions: Sequence[Session]) -> list[Difference]:
     values: dict[str, list[tuple[Any, str]]] = defaultdict(list)
     for session in sessions:
+        values[VENUE].append((session.venue, session.participant))
         for source in session.described_by:
             for name, value in experienced(source.sidecar.settings if source.sidecar else {}).items():
-                values[name].append((value, session.participant))
+                if not (session.is_online and name in OF_THE_LABS_SCREEN):
+                    values[name].append((value, session.participant))
     found = []
     for name, held in values.items():
         distinct = list({str(value): value for value, _ in held}.values())

@@ -3,7 +3,10 @@
 from typing import Any, Literal
 
 from pareidolab.design import Design
+from pareidolab.responses.base import Response
+from pareidolab.responses.rating import Rating
 from pareidolab.settings.common import FORMAT_VERSION, AnalysisSettings, DisplaySettings, Section, TextSettings
+from pareidolab.settings.online import OnlineSettings
 
 
 class Settings(Section):
@@ -14,10 +17,19 @@ class Settings(Section):
     machine: Section
     display: DisplaySettings = DisplaySettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    online: OnlineSettings = OnlineSettings()
 
     @property
     def design(self) -> Design:
         raise NotImplementedError
+
+    @property
+    def has_legend(self) -> bool:
+        """Whether anything stays below the image."""
+        return self.display.show_keys or isinstance(self.design.response, Rating)
+
+    def legend_of(self, response: Response) -> str:
+        return response.legend() * self.display.show_keys
 
     def record(self) -> dict[str, Any]:
         """As plain data, for a sidecar."""

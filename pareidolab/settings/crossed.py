@@ -9,6 +9,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from pareidolab.design import SESSION, Design, Level, Timing
 from pareidolab.errors import UserError
 from pareidolab.paradigms import DEFAULT_PARADIGM, paradigm_named
+from pareidolab.responses.base import Response
 from pareidolab.settings.base import Settings
 from pareidolab.settings.common import VARIED, TextSettings
 from pareidolab.settings.factors import check_together, checked_levels, factor_of, field_of
@@ -27,6 +28,9 @@ class CrossedText(TextSettings):
     )
     keys: str = ""
     confidence: str = "How sure are you?\n\n1 (guessing) to {highest} (certain)"
+
+    def confidence_question(self, highest: int) -> str:
+        return self.confidence.replace("{highest}", str(highest))
 
 
 class CrossedSettings(Settings):
@@ -86,6 +90,8 @@ class CrossedSettings(Settings):
             if "fov" in self.trial.model_fields_set and self.trial.fov == "full":
                 raise ValueError("trial.fov and display.fov differ. Remove one")
             self.__dict__["display"] = self.display.model_copy(update={"fov": "half"})
+        if unknown := self.online.questions.keys() - self.participants.keys():
+            raise ValueError(f"online.questions has {min(unknown)}, which is not under [participants]")
         if "instructions" not in self.text.model_fields_set:
             self.__dict__["text"] = self.text.model_copy(update={"instructions": self.trial.response.instructions()})
         return self
@@ -105,6 +111,9 @@ class CrossedSettings(Settings):
             has_trigger=bool(self.trial.trigger),
             asked=tuple(field_of(name, asked) for name, asked in self.participants.items()),
         )
+
+    def legend_of(self, response: Response) -> str:
+        return (self.text.keys or response.legend()) * self.display.show_keys
 
     def record(self) -> dict[str, Any]:
         of_trials = {name: VARIED for name in self.factors if name in TRIAL_FACTORS}

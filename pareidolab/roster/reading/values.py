@@ -11,6 +11,7 @@ MISSING = {"", "na", "n/a", "nan", "null", "<na>", "undefined", *SPREADSHEET_ERR
 # "None" can be the name of a group, but it is no number, key or gender.
 NO_ANSWER = MISSING | {"none", "[]", ".", "-"}
 YES = {"true", "1", "yes", "wahr", "vrai"}
+GENDER_CHOICES = ("female", "male", "non-binary", "other")
 GENDERS = {
     **dict.fromkeys(("f", "woman", "women", "girl"), "female"),
     **dict.fromkeys(("m", "man", "men", "boy"), "male"),

@@ -1,0 +1,56 @@
+"""The files that a browser gets: the checked pixels and nothing else, in online/images/."""
+
+import io
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+
+from pareidolab.console import progress
+from pareidolab.files import write_atomically
+from pareidolab.formats.images import Pixels, pixel_sha256, upright_size
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.seeds import seeded_by
+from pareidolab.stimuli.masks import scrambled
+
+
+class Images:
+    """Each is known by the hash of its pixels, and has one mask if the study needs masks."""
+
+    def __init__(self, folder: Path, with_masks: bool) -> None:
+        self.folder, self.with_masks = folder, with_masks
+
+    def path(self, sha256: str, of_mask: bool = False) -> Path:
+        return self.folder / f"{sha256}{'-mask' * of_mask}.png"
+
+    def shape(self, sha256: str) -> tuple[int, int]:
+        width, height = upright_size(self.path(sha256))
+        return height, width
+
+    def longest_side(self, stimuli: Sequence[Stimulus]) -> int:
+        return max(max(self.shape(stimulus.sha256)) for stimulus in stimuli)
+
+    def add_stimuli(self, stimuli: Sequence[Stimulus], folder: Path) -> None:
+        lacking = list({own.sha256: own for own in stimuli if not self._has(own.sha256)}.values())
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            added = pool.map(lambda stimulus: self.add(stimulus.read(folder)), lacking)
+            list(progress(added, "Images for the web", len(lacking), shown=bool(lacking)))
+
+    def add(self, pixels: Pixels) -> str:
+        sha256 = pixel_sha256(pixels)
+        if not self._has(sha256):
+            _save(self.path(sha256), pixels)
+            if self.with_masks:
+                _save(self.path(sha256, of_mask=True), scrambled(pixels, seeded_by("mask", sha256)))
+        return sha256
+
+    def _has(self, sha256: str) -> bool:
+        return self.path(sha256).exists() and self.path(sha256, self.with_masks).exists()
+
+
+def _save(path: Path, pixels: Pixels) -> None:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png")
+    write_atomically(path, file.getvalue())

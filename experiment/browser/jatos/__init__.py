@@ -1,0 +1,1 @@
+"""The same page as a JATOS study, for labs without a server."""

@@ -1,0 +1,116 @@
+"""`pareidolab export --jatos`: the page, its plans and its images as one .jzip."""
+
+import json
+import secrets
+import uuid
+import zipfile
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.jatos.pack import Pack
+from pareidolab.experiment.browser.page_files import page_files
+from pareidolab.experiment.browser.script import Json, welcome_of
+from pareidolab.experiment.browser.store import SessionStore
+from pareidolab.experiment.plan import planner_of
+from pareidolab.experiment.record.balance import place_in_group
+from pareidolab.files import patiently
+from pareidolab.formats.columns import Row
+from pareidolab.settings.online import ID_PLACEHOLDER, OnlineSettings
+from pareidolab.study import StudyFolder
+
+# Past about this many places, orders are used again.
+ENOUGH_ORDERS = 240
+MAIN_SCRIPT = b'<script type="module"'
+
+
+def export_jatos(study: StudyFolder, out: Path) -> list[str]:
+    """Returns what the user should know."""
+    settings, online, stimuli = study.settings, study.settings.online, study.current_stimuli()
+    _require_exportable(study, out)
+    store = SessionStore(study, stimuli)
+    pack = Pack(secrets.token_hex(8), store.private.keep_settings(), secrets.token_hex(16), _groups(study), stimuli)
+    images = store.images(settings)
+    images.add_stimuli(stimuli, study.stimuli)
+    image_px = images.longest_side(stimuli)
+    pack.keep(store.private)
+    folder, files, partial = f"pareidolab_{pack.name}", dict[str, Path](), out.with_name(f".{out.name}.part")
+    hosting = {"plans": len(pack.groups), "places": online.max_participants, "holdMinutes": online.hold_minutes}
+    # JATOS keeps a redirect to itself until the end. A code has to be in the files.
+    hosting_end = {
+        "redirects": bool(online.completion_url),
+        "code": online.completion_code * (not online.completion_url),
+    }
+    out.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(f"{folder}.jas", json.dumps(_properties(study, folder), indent=2))
+            for name, content in page_files().items():
+                with_jatos = content.replace(MAIN_SCRIPT, b'<script src="jatos.js"></script>\n    ' + MAIN_SCRIPT)
+                archive.writestr(f"{folder}/{name}", with_jatos if name == "index.html" else content)
+            welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting | hosting_end}
+            archive.writestr(f"{folder}/welcome.json", json.dumps(welcome))
+            for plan in [None, *range(len(pack.groups))]:
+                scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
+                name = "preview" if plan is None else str(plan)
+                archive.writestr(f"{folder}/plans/{name}.json", json.dumps(scripter.script(0, image_px)))
+                files |= scripter.files
+            # Sorted, so that neither their order nor their dates say which is which.
+            for name, path in sorted(files.items()):
+                archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), zipfile.ZIP_STORED)
+        patiently(lambda: partial.replace(out))
+    finally:
+        partial.unlink(missing_ok=True)
+    return [
+        f"Wrote {out} ({out.stat().st_size / 1e6:.0f} MB). Import it in JATOS, and hand out a General Multiple link.",
+        f"Keep {store.private.path}: `pareidolab import` needs it to read the results.",
+        *["study.toml has no consent under [text], so none is asked for."] * (not settings.text.consent),
+    ]
+
+
+def _require_exportable(study: StudyFolder, out: Path) -> None:
+    online = study.settings.online
+    if study.design.varies("session"):
+        raise UserError("A study with several sessions cannot run in JATOS. Use `pareidolab serve`.")
+    if ID_PLACEHOLDER in online.completion_url and not online.id_parameter:
+        raise UserError(
+            f'JATOS must be told what {ID_PLACEHOLDER} is. Add id_parameter = "survey_code" under [online].'
+        )
+    if out.suffix.lower() != ".jzip":
+        raise UserError(f"--out must end in .jzip, not '{out.name}'.")
+    if out.exists():
+        raise UserError(f"{out} already exists. Delete it, or choose another --out.")
+
+
+def _groups(study: StudyFolder) -> list[Row]:
+    """Whole rounds of the groups, in the order in which they are filled."""
+    planner, assigned = planner_of(study.settings), list[Row]()
+    groups = planner.groups()
+    while len(assigned) < min(ENOUGH_ORDERS, study.settings.online.max_participants or 1) or len(assigned) % len(
+        groups
+    ):
+        assigned.append(place_in_group(planner, groups, assigned, {}))
+    return assigned
+
+
+def _properties(study: StudyFolder, folder: str) -> Json:
+    """A reload or a return is refused unless the component is reloadable and the link is General Multiple."""
+    component = {"title": "Study", "htmlFilePath": "index.html", "reloadable": True, "active": True}
+    batch = {"title": "Default", "active": True, "allowedWorkerTypes": ["Jatos", "GeneralMultiple"]}
+    data = {
+        "uuid": str(uuid.uuid4()),
+        "title": study.folder.resolve().name.translate(str.maketrans("<>&", "___")),
+        "dirName": folder,
+        "active": True,
+        "groupStudy": False,
+        "linearStudy": False,
+        "allowPreview": False,
+        "endRedirectUrl": _redirect(study.settings.online),
+        "componentList": [{"uuid": str(uuid.uuid4())} | component],
+        "batchList": [{"uuid": str(uuid.uuid4())} | batch],
+    }
+    return {"version": "3", "data": data}
+
+
+def _redirect(online: OnlineSettings) -> str | None:
+    """JATOS puts the value of the link's parameter in place of [its name]."""
+    return online.completion_url.replace(ID_PLACEHOLDER, f"[{online.id_parameter}]") or None

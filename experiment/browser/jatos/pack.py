@@ -1,0 +1,49 @@
+"""online/jatos/NAME.json: what it takes to know, at an import, what each of a JATOS study's plans showed."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.plan import planner_of
+from pareidolab.files import read_json, write_atomically
+from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.seeds import seeded_by
+from pareidolab.settings.base import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Pack:
+    """`settings` names a copy of study.toml. Place n has the group and order of plan n modulo their number."""
+
+    name: str
+    settings: str
+    salt: str
+    groups: list[Row]
+    stimuli: list[Stimulus]
+
+    def schedule(self, settings: Settings, plan: int | None) -> list[Row]:
+        """None is the preview."""
+        rng = seeded_by("jatos", self.salt, plan)
+        return planner_of(settings).schedule(self.stimuli, self.groups[plan or 0], plan is None, rng)
+
+    def keep(self, private: PrivateFolder) -> None:
+        write_atomically(_path(private, self.name), json.dumps({"format_version": FORMAT_VERSION} | asdict(self)))
+
+    @classmethod
+    def kept_in(cls, private: PrivateFolder, name: str) -> "Pack":
+        if not (path := _path(private, name)).is_file():
+            raise UserError(
+                f"These results need {path}, which `export --jatos` wrote. Import them into the folder that they were "
+                "exported from."
+            )
+        kept = read_json(path, FORMAT_VERSION, "settings", "salt", "groups", "stimuli")
+        return cls(name, kept["settings"], kept["salt"], kept["groups"], [Stimulus(**own) for own in kept["stimuli"]])
+
+
+def _path(private: PrivateFolder, name: str) -> Path:
+    return private.path / "jatos" / f"{name}.json"

@@ -1,0 +1,11 @@
+"""The page's own files, which a server sends and a JATOS study packs."""
+
+from pathlib import Path
+
+# Not `mimetypes`: on Windows it asks the registry, where .js is often plain text, and browsers refuse such a module.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+def page_files() -> dict[str, bytes]:
+    paths = sorted((Path(__file__).parent / "page").iterdir())
+    return {path.name: path.read_bytes() for path in paths if path.suffix in MEDIA_TYPES}

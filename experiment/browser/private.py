@@ -1,0 +1,52 @@
+"""online/ in a study's folder: what must reach neither participants nor an export."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.files import read_text, write_atomically
+from pareidolab.settings.base import Settings
+from pareidolab.settings.reading import settings_in
+from pareidolab.study import SETTINGS_FILE
+
+FOR_THE_OWNER = 0o700
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class PrivateFolder:
+    study_folder: Path
+
+    @cached_property
+    def path(self) -> Path:
+        path = self.study_folder / "online"
+        path.mkdir(mode=FOR_THE_OWNER, exist_ok=True)
+        # Many labs keep a study in git, and publish that.
+        if not (path / ".gitignore").exists():
+            write_atomically(path / ".gitignore", "*\n")
+        return path
+
+    @cached_property
+    def secret(self) -> str:
+        path = self.path / "secret.txt"
+        if not path.exists():
+            write_atomically(path, secrets.token_hex(16))
+        return read_text(path).strip()
+
+    def keep_settings(self) -> str:
+        """Copies study.toml, so that each person can end the study as they began it. Returns the copy's name."""
+        text = read_text(self.study_folder / SETTINGS_FILE)
+        write_atomically(self.path / "settings" / f"{digest(text)}.toml", text)
+        return digest(text)
+
+    def settings(self, name: str) -> Settings:
+        path = self.path / "settings" / f"{name}.toml"
+        if not path.is_file():
+            raise UserError(f"{path} is missing. Restore the folder {self.path} from a backup.")
+        return settings_in(read_text(path), self.study_folder / SETTINGS_FILE)

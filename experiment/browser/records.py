@@ -1,0 +1,150 @@
+"""What the page may send, and how that becomes a row. Nothing in it is trusted."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictInt, StrictStr, TypeAdapter
+
+from pareidolab.experiment.plan import Trial
+from pareidolab.formats.apparatus import Apparatus
+from pareidolab.formats.columns import MISSED_FRAMES, ONSET, Row
+from pareidolab.geometry import SCREEN_SHARE, Fov
+from pareidolab.responses.click import MOST_CLICKS, Click, as_answer
+from pareidolab.responses.rating import Rating
+from pareidolab.responses.yes_no import YesNo
+from pareidolab.settings.base import Settings
+
+MOST_RECORDS_AT_ONCE = 100
+A_MONTH_S = 31 * 24 * 3600
+# Edge also says Chrome, and Chrome also says Safari.
+BROWSERS = {"Edg": "Edge", "Firefox": "Firefox", "Chrome": "Chrome", "Version": "Safari"}
+SYSTEMS = {"Windows": "Windows", "Android": "Android", "Mac OS": "macOS", "CrOS": "ChromeOS", "Linux": "Linux"}
+
+Seconds = Annotated[float, Field(ge=0, le=A_MONTH_S, strict=True)]
+Side = Annotated[StrictInt, Field(ge=1, le=50_000)]
+Place = Annotated[float, Field(ge=0, strict=True)]
+Pressed = Annotated[StrictInt, Field(ge=-1000, le=1000)] | Annotated[StrictStr, Field(pattern=r"^[a-z]{1,8}$")]
+
+
+class Refusal(Exception):
+    """`reason` is a word that the page understands."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail or reason)
+        self.reason = reason
+
+
+class FromThePage(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Joining(FromThePage):
+    id: str = Field(default="", max_length=200)
+    fields: dict[str, Annotated[str, Field(max_length=1000)]] = Field(default={}, max_length=100)
+    preview: str = Field(default="", max_length=100)
+
+
+class Answered(FromThePage):
+    """Trial 0 is practice. Without `rt`, the deadline came first."""
+
+    type: Literal["answer"]
+    at: AwareDatetime
+    trial: Annotated[StrictInt, Field(ge=0)]
+    image: str = Field(max_length=64)
+    response: Pressed | None = None
+    confidence: StrictInt | None = None
+    clicks: list[tuple[Place, Place, Seconds]] = Field(default=[], max_length=MOST_CLICKS)
+    rt: Seconds | None = None
+    onset_s: Seconds
+    exposure_s: Seconds | None = None
+    missed_frames: Annotated[StrictInt, Field(ge=-100_000, le=100_000_000)] = 0
+    interruptions: Annotated[StrictInt, Field(ge=0, le=10_000)] = 0
+
+
+class Screen(FromThePage):
+    """In device pixels. `field_px` is the side of a full-field image."""
+
+    fullscreen: bool
+    screen_px: tuple[Side, Side]
+    window_px: tuple[Side, Side]
+    field_px: Side
+    pixel_ratio: float = Field(gt=0, le=20)
+    frame_rate_hz: float = Field(gt=0, le=2000)
+    px_per_cm: float | None = Field(default=None, ge=5, le=1000)
+    user_agent: str = Field(max_length=300)
+
+
+class Happened(FromThePage):
+    """`id` lets it be sent twice. A sitting begins with its `screen`."""
+
+    type: Literal["event"]
+    at: AwareDatetime
+    id: str = Field(pattern=r"^[0-9a-f]{16}$")
+    event: Literal[
+        "sitting", "practised", "pause", "break", "continued", "left_window", "left_full_screen", "field_changed"
+    ]
+    screen: Screen | None = None
+    answers: list[Answered] = Field(default=[], max_length=100)
+
+
+Record = Annotated[Answered | Happened, Field(discriminator="type")]
+RECORD: TypeAdapter[Record] = TypeAdapter(Record)
+RECORDS: TypeAdapter[list[Record]] = TypeAdapter(Annotated[list[Record], Field(max_length=MOST_RECORDS_AT_ONCE)])
+
+
+def row_of(answer: Answered, trial: Trial, shape: tuple[int, int]) -> Row:
+    """`shape` is that of the trial's image."""
+    if not _is_possible(answer, trial, shape):
+        raise Refusal("invalid", f"trial {answer.trial} has an answer that the task does not allow")
+    row: Row = {"response": answer.response, "confidence": answer.confidence, "interruptions": answer.interruptions}
+    if isinstance(trial.response, Click):
+        row |= as_answer(answer.clicks, shape)
+    if trial.exposure_column:
+        missed_frames = answer.missed_frames if trial.timing.exposure_s else None
+        row |= {trial.exposure_column: answer.exposure_s, ONSET.name: answer.onset_s, MISSED_FRAMES.name: missed_frames}
+    return row | {"rt": answer.rt}
+
+
+def _is_possible(answer: Answered, trial: Trial, shape: tuple[int, int]) -> bool:
+    response, deadline_s = trial.response, trial.timing.deadline_s
+    if (answer.rt is None and not deadline_s) or 0 < deadline_s < (answer.rt or 0):
+        return False
+    is_sure_asked = isinstance(response, YesNo) and response.confidence and answer.rt is not None
+    steps = response.confidence_keys().values() if isinstance(response, YesNo) and is_sure_asked else [None]
+    if answer.confidence not in steps:
+        return False
+    if isinstance(response, Click):
+        return answer.response is None and all(x <= shape[1] and y <= shape[0] for x, y, _ in answer.clicks)
+    if answer.clicks or response is None or answer.rt is None:
+        return not answer.clicks and answer.response is None and answer.rt is None
+    return answer.response in (response.points if isinstance(response, Rating) else response.keys().values())
+
+
+def apparatus_of(screen: Screen, settings: Settings, fov: Fov) -> Apparatus:
+    """Nobody has measured the distance, so there is no size in degrees."""
+    has_degrees = settings.design.size_deg or settings.design.varies("size_deg")
+    return Apparatus(
+        online=True,
+        fullscreen=screen.fullscreen,
+        screen_px=screen.screen_px,
+        framebuffer_px=screen.window_px,
+        fov=fov,
+        image_px=round(screen.field_px * SCREEN_SHARE[fov]),
+        interpolation=settings.display.interpolation,
+        background=settings.display.background,
+        screen_height_cm=screen.px_per_cm and round(screen.screen_px[1] / screen.px_per_cm, 2),
+        asked_distance_cm=settings.online.distance_cm if has_degrees else None,
+        calibrated=False,
+        frame_rate_hz=round(screen.frame_rate_hz, 1),
+        pixel_ratio=screen.pixel_ratio,
+        renderer=_browser(screen.user_agent),
+    )
+
+
+def _browser(user_agent: str) -> str:
+    """Only this much is kept, since the whole text helps to identify a person."""
+    found = (
+        f"{name} {match[1]}" for mark, name in BROWSERS.items() if (match := re.search(rf"{mark}/([0-9]+)", user_agent))
+    )
+    system = next((name for mark, name in SYSTEMS.items() if mark in user_agent), "an unknown system")
+    return f"{next(found, 'An unknown browser')} on {system}"

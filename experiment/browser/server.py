@@ -1,0 +1,169 @@
+"""The web application. A request acts for the key that it carries, and can name no other person and no path."""
+
+import asyncio
+import ipaddress
+import sys
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
+from pathlib import PurePath
+from typing import TypeVar
+
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.desk import Desk
+from pareidolab.experiment.browser.limits import Allowance
+from pareidolab.experiment.browser.page_files import MEDIA_TYPES, page_files
+from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
+from pareidolab.experiment.browser.recruitment import KEY
+
+T = TypeVar("T")
+LARGEST_BODY = 512 * 1024
+SLOWEST_BODY_S = 60
+TIDY_EVERY_S = 10
+# One household may have a whole IPv6 network of this size.
+IPV6_HOUSEHOLD = 64
+STATUS = {"invalid": 400, "no_id": 400, "stranger": 401, "not_found": 404, "too_large": 413, "too_often": 429}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'",
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+    # The link has the participant's ID in it.
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+# An image's name is one participant's own. A proxy must neither share it nor compress it anew.
+IMAGE_HEADERS = HEADERS | {"Cache-Control": "private, max-age=86400, no-transform"}
+
+
+class Service:
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.files = desk, page_files()
+        per_hour = desk.settings.online.joins_per_address
+        self.joins = Allowance(per_hour, per_hour / 3600)
+        self.wrong_keys = Allowance(100, 1)
+        self.saves = Allowance(1000, 20)
+        self.plans = Allowance(100, 0.5)
+        self.downloads = Allowance(1000 + 4 * len(desk.stimuli), 1)
+        # Waiting here, and not in a thread, leaves the threads to those who are saving.
+        self.door = asyncio.Lock()
+        self.turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def page(self, request: Request) -> Response:
+        name = request.path_params.get("name", "index.html")
+        if name not in self.files:
+            raise Refusal("not_found")
+        return Response(self.files[name], headers=HEADERS, media_type=MEDIA_TYPES[PurePath(name).suffix])
+
+    async def welcome(self, request: Request) -> Response:
+        return JSONResponse(self.desk.welcome(), headers=HEADERS)
+
+    async def join(self, request: Request) -> Response:
+        key = self._key(request, must_be_known=False)
+        if not self.desk.knows(key):
+            self.joins.spend(_address(request))
+            joining = Joining.model_validate_json(await _body(request))
+            async with self.door:
+                await run_in_threadpool(self.desk.join, key, joining)
+        return await self.standing(request)
+
+    async def standing(self, request: Request) -> Response:
+        key = self._key(request)
+        self.plans.spend(key)
+        return JSONResponse(await self._in_turn(key, lambda: self.desk.standing(key)), headers=HEADERS)
+
+    async def save(self, request: Request) -> Response:
+        key = self._key(request)
+        self.saves.spend(key)
+        records = RECORDS.validate_json(await _body(request))
+        return JSONResponse({"done": await self._in_turn(key, lambda: self.desk.save(key, records))}, headers=HEADERS)
+
+    async def image(self, request: Request) -> Response:
+        key = self._key(request)
+        self.downloads.spend(key)
+        content = await self._in_turn(key, lambda: self.desk.image(key, request.path_params["name"]).read_bytes())
+        return Response(content, headers=IMAGE_HEADERS, media_type="application/octet-stream")
+
+    @asynccontextmanager
+    async def tidying(self, app: Starlette) -> AsyncIterator[None]:
+        async def tidy() -> None:
+            while True:
+                await asyncio.sleep(TIDY_EVERY_S)
+                self.desk.forget_the_idle()
+
+        task = asyncio.create_task(tidy())
+        yield
+        task.cancel()
+
+    def _key(self, request: Request, must_be_known: bool = True) -> str:
+        key = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if not KEY.fullmatch(key) or (must_be_known and not self.desk.knows(key)):
+            self.wrong_keys.spend(_address(request))
+            raise Refusal("stranger")
+        return key
+
+    async def _in_turn(self, key: str, work: Callable[[], T]) -> T:
+        async with self.turns[key]:
+            return await run_in_threadpool(work)
+
+
+def application(desk: Desk) -> Starlette:
+    service = Service(desk)
+    routes = [
+        Route("/", service.page),
+        Route("/api/welcome", service.welcome),
+        Route("/api/join", service.join, methods=["POST"]),
+        Route("/api/standing", service.standing),
+        Route("/api/records", service.save, methods=["POST"]),
+        Route("/api/images/{name}", service.image),
+        Route("/{name}", service.page),
+    ]
+    expected = (Refusal, ValidationError, ClientDisconnect, asyncio.TimeoutError, UserError, OSError)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explain), lifespan=service.tidying)
+    # Behind a proxy under a sub-path, a redirect would point outside it.
+    app.router.redirect_slashes = False
+    return app
+
+
+def _address(request: Request) -> str:
+    host = request.client.host if request.client else ""
+    with suppress(ValueError):
+        address = ipaddress.IPv6Address(host)
+        return str(address.ipv4_mapped or ipaddress.IPv6Network((address, IPV6_HOUSEHOLD), strict=False))
+    return host
+
+
+async def _body(request: Request) -> bytes:
+    async def read() -> bytes:
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                raise Refusal("too_large")
+        return bytes(body)
+
+    return await asyncio.wait_for(read(), SLOWEST_BODY_S)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    """The page gets one word. What is wrong on this computer is told to the lab alone, and the page tries again."""
+    if isinstance(error, Refusal | ValidationError):
+        reason = error.reason if isinstance(error, Refusal) else "invalid"
+        return JSONResponse({"reason": reason}, STATUS.get(reason, 409), HEADERS)
+    if not isinstance(error, ClientDisconnect | asyncio.TimeoutError):
+        _tell_the_lab(str(error))
+    return JSONResponse({"reason": "unavailable"}, 503, HEADERS)
+
+
+@lru_cache(maxsize=100)
+def _tell_the_lab(problem: str) -> None:
+    """Once, however often the pages try."""
+    print(f"A participant is waiting: {problem}", file=sys.stderr, flush=True)

@@ -1,0 +1,63 @@
+"""`pareidolab serve`: opens the port, says where the study is, and runs until it is stopped."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.desk import Desk
+from pareidolab.experiment.browser.server import application
+from pareidolab.experiment.record.locks import only_one_online
+from pareidolab.study import StudyFolder
+
+THIS_COMPUTER = "127.0.0.1"
+EVERY_ADDRESS = ("0.0.0.0", "::")
+# Longer than most answers take, so that a save needs no new connection.
+KEEP_ALIVE_S = 30
+MOST_CONNECTIONS = 5000
+
+
+def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: Callable[[str], object]) -> None:
+    with only_one_online(study.sessions), _listening(host, port) as listener:
+        desk = Desk(study, accept_changes)
+        name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+        link = f"http://{name}:{listener.getsockname()[1]}/"
+        lines = [
+            f"The study is at {link}",
+            f"A short preview, which takes no place: {link}#preview={desk.preview_code}",
+        ]
+        if host == THIS_COMPUTER:
+            lines.append("Only this computer can reach it. docs/online.md puts it on the internet, with HTTPS.")
+        else:
+            lines.append("This link is not encrypted. For the internet, use a proxy with HTTPS, as in docs/online.md.")
+        if not study.settings.text.consent:
+            lines.append("study.toml has no consent under [text], so none is asked for.")
+        if study.design.has_trigger:
+            lines.append("The study's trigger is not called online.")
+        say("\n".join([*lines, "Ctrl+C stops the server. Nothing is lost, and people can go on when it is back."]))
+        config = uvicorn.Config(
+            application(desk),
+            # Each line would have a participant's ID and address.
+            access_log=False,
+            log_level="error",
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=KEEP_ALIVE_S,
+            timeout_graceful_shutdown=5,
+            limit_concurrency=MOST_CONNECTIONS,
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise UserError(f"Cannot listen at {host}, port {port} ({reason}). Choose another --port or --host.") from None
+    # Or else a reply's second packet waits 40 ms for the first to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

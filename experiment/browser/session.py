@@ -1,0 +1,110 @@
+"""One online participant's session. It takes the page's records in order, and each only once."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+
+from pareidolab.experiment.browser.records import Answered, Happened, Record, Refusal, apparatus_of, row_of
+from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.formats.columns import Row
+
+MOST_EVENTS = 1000
+PRACTICE_COLUMNS = {"response", "confidence", "clicks", "rt"}
+
+
+class OnlineSession:
+    """A server dates events itself. Only an import `trusts_clock` of the participant's computer."""
+
+    def __init__(self, recorder: Recorder, scripter: Scripter, trusts_clock: bool = False) -> None:
+        self.recorder, self.scripter, self.trusts_clock = recorder, scripter, trusts_clock
+        self.sidecar, self.plan = recorder.sidecar, scripter.plan
+        self.trials = self.plan.trials
+        if recorder.done:
+            # The server may have died just after the last row.
+            self._end_if_done({})
+
+    @property
+    def is_over_for_now(self) -> bool:
+        if self.sidecar.status != "waiting":
+            return self.sidecar.status == "complete"
+        ended = next(event["time"] for event in reversed(self.sidecar.events) if event["event"] == "completed")
+        waited_h = (time.time() - datetime.fromisoformat(ended).timestamp()) / 3600
+        return waited_h < self.scripter.settings.online.session_gap_hours
+
+    def take(self, records: Sequence[Record]) -> None:
+        for are_answers, run in groupby(records, key=lambda record: isinstance(record, Answered)):
+            own = list(run)
+            if not are_answers:
+                for event in own:
+                    assert isinstance(event, Happened)
+                    self._note(event)
+            elif not self._save([answer for answer in own if isinstance(answer, Answered)]):
+                return
+
+    def _save(self, answers: Sequence[Answered]) -> bool:
+        """Whether they follow on from what is saved. After a gap, the page has to send everything again."""
+        done, rows = self.recorder.done, list[Row]()
+        _, done_of_it, total = self.plan.progress(done)
+        room = total - done_of_it if self.sidecar.status == "running" and self.sidecar.apparatus else 0
+        try:
+            for answer in answers:
+                if answer.trial > done + len(rows) + 1:
+                    return False
+                if answer.trial == done + len(rows) + 1:
+                    if len(rows) == room:
+                        raise Refusal("invalid", f"trial {answer.trial} is not part of a session that has begun")
+                    rows.append(self._row(answer))
+        finally:
+            if rows:
+                self.recorder.save_trials(rows)
+                self._end_if_done(self._dated(answers[-1]))
+        return True
+
+    def _row(self, answer: Answered) -> Row:
+        trial = self.trials[answer.trial - 1]
+        if answer.image != self.scripter.image_name(trial):
+            raise Refusal("invalid", f"trial {answer.trial} showed another image than the planned one")
+        shape = (
+            self.scripter.images.shape(trial.planned["stimulus_sha256"])
+            if "clicks" in self.recorder.columns
+            else (0, 0)
+        )
+        return row_of(answer, trial, shape)
+
+    def _end_if_done(self, details: Row) -> None:
+        session, done_of_it, total = self.plan.progress(self.recorder.done)
+        is_at_an_end = done_of_it == total or (session > 0 and done_of_it == 0)
+        ends = [event["trials_done"] for event in self.sidecar.events if event["event"] == "completed"]
+        if is_at_an_end and self.recorder.done not in ends:
+            self.recorder.complete(**details)
+
+    def _note(self, event: Happened) -> None:
+        events = self.sidecar.events
+        begins = event.event == "sitting" and (self.sidecar.status == "waiting" or not self.sidecar.apparatus)
+        is_known = any(own.get("id") == event.id for own in events)
+        if is_known or self.is_over_for_now or (len(events) >= MOST_EVENTS and not begins):
+            return
+        details = self._dated(event) | {"id": event.id}
+        if event.screen:
+            apparatus = apparatus_of(event.screen, self.scripter.settings, self.scripter.fov)
+            details["apparatus"] = apparatus.record()
+            if not self.recorder.done:
+                self.sidecar.apparatus = apparatus
+        if event.event == "practised" and not self._has_practised():
+            details["answers"] = [
+                answer.model_dump(include=PRACTICE_COLUMNS, exclude_defaults=True) for answer in event.answers
+            ]
+        try:
+            self.recorder.log(event.event, "running" if begins else None, **details)
+        except OSError:
+            # Or else it would count as saved when it is sent again.
+            events.pop()
+            raise
+
+    def _has_practised(self) -> bool:
+        return any(own["trials_done"] == self.recorder.done and "answers" in own for own in self.sidecar.events)
+
+    def _dated(self, record: Answered | Happened) -> Row:
+        return {"time": record.at.isoformat(timespec="seconds")} if self.trusts_clock else {}

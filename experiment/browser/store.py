@@ -1,0 +1,138 @@
+"""Starts and reopens online sessions in sessions/, for the server and for an import alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import count
+from pathlib import Path
+
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.images import Images
+from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.browser.recruitment import Recruit, Recruitment
+from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.browser.session import OnlineSession
+from pareidolab.experiment.plan import planner_of
+from pareidolab.experiment.record.enrol import answers_so_far
+from pareidolab.experiment.record.fields import checked_fields
+from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.formats.columns import ONLINE, Row
+from pareidolab.formats.manifest import Stimulus
+from pareidolab.formats.sessions import OnlineRecord, Sidecar, read_sidecar
+from pareidolab.geometry import Fov
+from pareidolab.provenance import versions
+from pareidolab.roster.judge import read_roster, roster_of
+from pareidolab.roster.reading.sources import inputs_in
+from pareidolab.roster.reading.values import GENDER_CHOICES, id_key
+from pareidolab.settings.base import Settings
+from pareidolab.study import StudyFolder
+
+PARTICIPANT_PREFIX, PREVIEW_PREFIX = "web", "preview"
+
+
+@dataclass(frozen=True)
+class Newcomer:
+    key: str
+    recruited_id: str
+    observer: Row
+    schedule: list[Row]
+    online: OnlineRecord
+    is_preview: bool = False
+
+
+def described(settings: Settings, fields: Mapping[str, str]) -> Row:
+    """What a person has said about themselves. They can set nothing that the study assigns."""
+    design = settings.design
+    gender = fields.get("gender", "")
+    if gender not in ("", *GENDER_CHOICES) or fields.keys() - {"gender", *(own.name for own in design.asked)}:
+        raise UserError("These are not the study's questions.")
+    answers = checked_fields(design, {own.name: fields.get(own.name, "") for own in design.asked})
+    return {"gender": gender} | ({} if design.varies("fov") else {"fov": settings.display.fov}) | answers
+
+
+class SessionStore:
+    """Its user holds the lock `only_one_online`."""
+
+    def __init__(self, study: StudyFolder, stimuli: Sequence[Stimulus], trusts_clock: bool = False) -> None:
+        self.study, self.stimuli, self.trusts_clock = study, stimuli, trusts_clock
+        self.private = PrivateFolder(study.folder)
+        self.recruitment = Recruitment(self.private.path)
+        self.settings_named = cache(self.private.settings)
+        self._versions = versions("numpy", "pillow", "starlette", "uvicorn")
+
+    @cached_property
+    def _taken_ids(self) -> set[str]:
+        folders = [self.study.sessions, self.study.pilots]
+        names = [session.participant for session in roster_of(folders, self.study.design).sessions]
+        return set(map(id_key, [*names, *(own.participant for own in self.recruitment.by_key.values())]))
+
+    def images(self, settings: Settings) -> Images:
+        return Images(self.private.path / "images", settings.design.is_timed("mask_s"))
+
+    def scripter(self, settings: Settings, schedule: Sequence[Row], salt: str, fov: Fov) -> Scripter:
+        # Everyone in a group practises on the same images, so that they are drawn once.
+        plan, images = planner_of(settings).plan(schedule, ONLINE, self.stimuli), self.images(settings)
+        sha256_of = {stimulus.name: stimulus.sha256 for stimulus in self.stimuli}
+        sha256_of |= {trial["stimulus"]: trial["stimulus_sha256"] for trial in schedule}
+        sha256_of |= {name: images.add(pixels) for name, pixels in plan.own_images.items()}
+        return Scripter(settings, replace(plan, own_images={}), images, sha256_of, salt, fov)
+
+    def start(self, newcomer: Newcomer, accepted_changes: Sequence[str] = (), **details: object) -> OnlineSession:
+        """`details` go into the first event."""
+        settings, participant = self.settings_named(newcomer.online.settings), self._free_id(newcomer.is_preview)
+        sidecar = Sidecar(
+            paradigm=settings.paradigm,
+            participant=participant,
+            observer_kind="human",
+            status="running",
+            pilot=newcomer.is_preview,
+            online=newcomer.online,
+            observer=newcomer.observer | {ONLINE: True} | ({"pilot": True} if newcomer.is_preview else {}),
+            design=settings.design,
+            settings=settings.record(),
+            accepted_changes=list(accepted_changes),
+            versions=self._versions,
+            trial_order=newcomer.schedule,
+        )
+        recorder = Recorder(self._path(participant), settings.design, sidecar)
+        try:
+            recorder.begin(consented=bool(settings.text.consent), **details)
+            self.recruitment.add(Recruit(participant, newcomer.recruited_id, newcomer.key))
+        except (OSError, UserError):
+            # The page will ask again, and must not leave an empty session each time.
+            for path in (recorder.path, recorder.path.with_suffix(".json")):
+                path.unlink(missing_ok=True)
+            raise
+        self._taken_ids.add(participant)
+        return self._session(recorder)
+
+    def reopen(self, recruit: Recruit) -> OnlineSession:
+        path = self._path(recruit.participant)
+        sidecar = read_sidecar(path)
+        if sidecar is None or sidecar.online is None:
+            raise UserError(f"{path.with_suffix('.json')} is missing. Put it back, so that its participant can go on.")
+        design = self.settings_named(sidecar.online.settings).design
+        # While another program held the table, rows went to a file beside it.
+        tables = [own for own in (path, *path.parent.glob(f"{path.stem} (latest).csv")) if own.exists()]
+        roster = read_roster(inputs_in(tables), usual=design, needs_trials=False)
+        own = [session for session in roster.sessions if session.participant == sidecar.participant]
+        sidecar = (own and own[0].sidecar) or sidecar
+        recorder = Recorder(path, design, sidecar, answers_so_far(path, own[0].rows if own else [], sidecar))
+        recorder.verify()
+        return self._session(recorder)
+
+    def _session(self, recorder: Recorder) -> OnlineSession:
+        sidecar = recorder.sidecar
+        assert sidecar.online is not None
+        settings, fov = self.settings_named(sidecar.online.settings), sidecar.observer.get("fov", "full")
+        scripter = self.scripter(settings, sidecar.trial_order, sidecar.online.salt, fov)
+        return OnlineSession(recorder, scripter, self.trusts_clock)
+
+    def _path(self, participant: str) -> Path:
+        folder = self.study.pilots if participant.startswith(PREVIEW_PREFIX) else self.study.sessions
+        return folder / f"{participant}.csv"
+
+    def _free_id(self, is_preview: bool) -> str:
+        names = (f"{PREVIEW_PREFIX if is_preview else PARTICIPANT_PREFIX}{number:04d}" for number in count(1))
+        untaken = (name for name in names if name not in self._taken_ids)
+        return next(name for name in untaken if not any(self._path(name).parent.glob(f"{name}.*")))
