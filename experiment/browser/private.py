@@ -13,6 +13,7 @@ from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE
 
 FOR_THE_OWNER = 0o700
+OUR_NAMES = {"settings", "secret.txt", "recruitment.csv"}
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +28,9 @@ class PrivateFolder:
     def path(self) -> Path:
         path = self.study_folder / "online"
         path.mkdir(mode=FOR_THE_OWNER, exist_ok=True)
+        names = {own.name for own in path.iterdir() if not own.name.startswith(".")}
+        if names and not names & OUR_NAMES:
+            raise UserError(f"{path} holds something else, and online sessions need that name. Rename it.")
         # Many labs keep a study in git, and publish that.
         if not (path / ".gitignore").exists():
             write_atomically(path / ".gitignore", "*\n")

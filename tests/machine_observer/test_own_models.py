@@ -1,10 +1,14 @@
 """A lab's own function as an observer."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
 
 from pareidolab import UserError, observe
+
+from support.helpers import ROOT
 
 PIXELS = np.arange(32 * 32).reshape(32, 32) % 256
 BOXES, SCORES = [[1, 2, 11, 12], [5, 5, 9, 9], [0, 0, 3, 3]], [0.5, 0.9, 0.05]
@@ -57,3 +61,12 @@ def test_a_model_that_changes_its_input_changes_no_hash():
 
     hashes = [observe(model, PIXELS).trials["stimulus_sha256"][0] for model in (scribble, np.mean)]
     assert hashes[0] == hashes[1]
+
+
+def test_the_guides_example_is_short_and_runs(tmp_path, shared, monkeypatch):
+    code = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/detectors.md").read_text("utf-8"))[1]
+    assert len(code.splitlines()) < 10
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(code)
+    cats = sorted((shared / "data/oxford_pets").rglob("British_Shorthair*.jpg"))[:6]
+    assert pareidolab.observe("mine.py:cats", cats).trials["response"].sum() >= 2

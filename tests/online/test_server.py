@@ -21,8 +21,10 @@ from pareidolab.experiment.browser.desk import Desk
 from pareidolab.experiment.browser.limits import Allowance
 from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
 from pareidolab.formats.images import pixel_sha256
+from pareidolab.settings.online import OnlineSettings, PageText
+from pareidolab.settings.reading import settings_in
 
-from support.helpers import command, make_study, sit
+from support.helpers import ROOT, command, make_study, sit
 from support.online import SCREEN, Caller, answer, event, rows_of, served, sidecar_of
 from support.own_studies import study_from
 from support.recognition import recognition_study
@@ -336,3 +338,19 @@ def test_online_and_lab_are_pooled_only_on_request(tmp_path):
     assert (level["contrast"], level["estimate"]) == ("online − lab", pytest.approx(8 - 2.5))
     assert "Of 8 sessions, 4 were run online" in " ".join(compared.method)
     assert "pooled on purpose: venue" in " ".join(pareidolab.analyze(study.sessions, pool="venue").method)
+
+
+def test_a_labs_own_folder_named_online_is_left_alone(tmp_path):
+    study = make_study(tmp_path, **SIX)
+    (tmp_path / "online").mkdir()
+    (tmp_path / "online/index.html").touch()
+    with pytest.raises(UserError, match="holds something else"):
+        Desk(study)
+    assert [path.name for path in (tmp_path / "online").iterdir()] == ["index.html"]
+
+
+def test_the_reference_names_every_setting_and_the_guides_example_opens():
+    reference, guide = ((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("online-reference", "online"))
+    assert {*OnlineSettings.model_fields, *PageText.model_fields} - set(re.findall(r"`(\w+)`", reference)) == {"text"}
+    example = settings_in(re.search(r"(?s)```toml\n(.*?)```", guide)[1], ROOT / "study.toml")
+    assert example.online.completion("abc")["url"].endswith("cc=C1A2B3C4")

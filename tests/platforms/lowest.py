@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / "build/lowest"
 UV = Path(sys.executable).with_name("uv")
-TEST_TOOLS = ["bids-validator-deno", "build", "faster-coco-eval", "hypothesis", "openpyxl", "pytest"]
+TEST_TOOLS = ["bids-validator-deno", "build", "faster-coco-eval", "hypothesis", "openpyxl", "playwright", "pytest"]
 
 
 def run(*command):

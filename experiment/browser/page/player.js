@@ -133,7 +133,8 @@ export class Player {
       const showing = new Showing(widget, step.timing, this.frameMs);
       await showing.run(image, mask, step.clears, () => {
         if (!this.isStopped) document.body.dataset.trial = String(step.trial || `practice ${this.practice.length + 1}`);
-        decodeNext();
+        // Later, so that it does not compete with putting this image on the screen.
+        setTimeout(decodeNext, 3 * this.frameMs);
       });
       delete document.body.dataset.trial;
       const wasSeen = Number.isFinite(showing.onset);
