@@ -1,12 +1,14 @@
 """A lab's own function as an observer."""
 
 import re
+import runpy
 
 import numpy as np
 import pytest
 import torch
 
 from pareidolab import UserError, observe
+from pareidolab.formats.images import read_image
 
 from support.helpers import ROOT
 
@@ -69,4 +71,5 @@ def test_the_guides_example_is_short_and_runs(tmp_path, shared, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(code)
     cats = sorted((shared / "data/oxford_pets").rglob("British_Shorthair*.jpg"))[:6]
-    assert pareidolab.observe("mine.py:cats", cats).trials["response"].sum() >= 2
+    directly = [len(runpy.run_path("mine.py")["cats"](read_image(path))) for path in cats]
+    assert observe("mine.py:cats", cats).trials["response"].tolist() == directly != [0] * 6
