@@ -25,6 +25,7 @@ from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.sweep import sweep
+from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.machine_observer.viewing import view
 from pareidolab.settings.reading import settings_of
 from pareidolab.stimuli.families.gaussian import GaussianNoise
@@ -162,7 +163,10 @@ def test_viola_jones_settings_are_used_and_recorded(tmp_path):
 @pytest.mark.parametrize("name", FINE_TUNED)
 def test_a_shipped_model_is_what_its_card_says(weights, name):
     card, training = (MODELS / f"{name}.md").read_text(encoding="utf-8"), read_description(weights_of(name))["training"]
-    assert training["recipe"] == read_description(weights_of("control"))["training"]["recipe"]
+    (line,) = [line.split() for line in card.splitlines() if "machine-observer finetune" in line]
+    options = {option[2:].replace("-", "_"): value for option, value in zip(line[2::2], line[3::2], strict=True)}
+    recipe = Recipe(**{key: json.loads(options[key]) for key in options.keys() & Recipe.model_fields.keys()})
+    assert (training["recipe"], training["runs"]) == (recipe.model_dump(), int(options["runs"]))
     assert ("faces_in_things" in json.dumps(training)) == ("pareidolia" in name)
     blank = blank_counts(load_model(name, device="cpu"), SMALL.design, (1024, 1024))
     assert f"{blank['black']} on black, {blank['grey']} on grey and {blank['white']} on white" in card
