@@ -13,7 +13,7 @@ RESULTS = Path(__file__).parents[1] / "data" / "results"
 
 if __name__ == "__main__":
     tables = Path(sys.argv[1]) / "tables"
-    for name in ("curve", "run_curves", "peak", "maxima", "threshold_peaks"):
+    for name in ("curve", "run_curves", "peak", "maxima", "recurring_maxima", "threshold_peaks"):
         shutil.copyfile(tables / f"{name}.csv", RESULTS / f"sweep_{name}.csv")
     trials = pd.read_csv(tables / "trials.csv")
     counts = trials.pivot(index=["filter_width", "stimulus"], columns="participant", values="response")

@@ -13,7 +13,7 @@ from pareidolab.machine_observer.evaluation.evaluate import draw_precision_recal
 from pareidolab.machine_observer.studies.attributes import draw_attributes
 from pareidolab.machine_observer.studies.interventions import draw_interventions
 from pareidolab.machine_observer.studies.representations import draw_matrices
-from pareidolab.plotting import render
+from pareidolab.plotting import BLUE, render
 
 DOCS = Path(__file__).parent
 
@@ -27,17 +27,25 @@ def rows(name):
 
 
 def sweep():
-    curves = table("sweep_curve")
-    cascade = curves["observer"].str.startswith("viola-jones")
-    parts = curves[~cascade], curves[cascade]
-    return side_by_side([Lines(part, WIDTH, "observer", COLOURS, "Detections per image").draw for part in parts])
+    """A panel for each model's runs, with their averaged weights in black, and one for the other models."""
+    curves, runs, drawers = table("sweep_curve"), table("sweep_run_curves"), []
+    model = curves["observer"].str.removesuffix(" runs")
+    for name, own in curves.groupby(model.where((model + " runs").isin(runs["observer"]), "")):
+        colours = {name: "black", f"{name} runs": BLUE} if name else COLOURS
+        drawers.append(Lines(own, WIDTH, "observer", colours, "Detections per image", members=runs).draw)
+    return side_by_side(drawers)
+
+
+def peak_by_threshold():
+    peaks = table("sweep_threshold_peaks").dropna(subset="peak_width")
+    return thresholds(peaks[~peaks["observer"].str.endswith(" runs")], TESTED, COLOURS)
 
 
 COLOURS = observer_colours(table("sweep_curve")["observer"])
 TESTED = WIDTH.with_levels(sorted(set(table("sweep_curve")["filter_width"])))
 FIGURES = {
     "sweep": sweep,
-    "sweep_thresholds": lambda: thresholds(table("sweep_threshold_peaks"), TESTED, COLOURS),
+    "sweep_thresholds": peak_by_threshold,
     "precision_recall": lambda: draw_precision_recall(rows("table1_precision_recall")),
     "attributes": lambda: draw_attributes(rows("attributes")),
     "interventions": lambda: draw_interventions(rows("interventions")),

@@ -19,7 +19,9 @@ MODELS = (BLUE, GREEN, "#332288", SKY, "#225555", "#8877DD", "#66CCAA", "#7799AA
 
 
 def observer_colours(models: Iterable[str]) -> dict[object, str]:
-    return {**PEOPLE, **dict(zip(sorted(set(models)), cycle(MODELS)))}
+    """Runs have panels of their own, so they come last, where the colours may repeat."""
+    ordered = sorted(set(models), key=lambda name: (name.endswith(" runs"), name))
+    return {**PEOPLE, **dict(zip(ordered, cycle(MODELS)))}
 
 
 def group_colours(groups: Iterable[object]) -> dict[object, str]:

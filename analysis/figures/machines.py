@@ -40,7 +40,7 @@ def thresholds(peaks: pd.DataFrame, factor: Factor, colours: Mapping[object, str
     axes.yaxis.set_major_formatter("{x:.3g}")
     axes.yaxis.set_minor_locator(NullLocator())
     axes.set(xlabel="Score threshold", ylabel=f"Peak {factor.title.lower()}", xlim=(0, 1))
-    axes.legend(loc="lower left", handletextpad=0.2)
+    axes.legend(loc="lower right", handletextpad=0.2)
     return figure
 
 

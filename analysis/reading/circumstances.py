@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 from pareidolab.analysis.figures.colours import observer_colours
@@ -64,7 +64,11 @@ class Circumstances:
         return f"{name} ({', '.join(dict.fromkeys(filter(None, details)))})"
 
     def answers_to_blanks(self) -> dict[str, float]:
-        return {name: max(own.get("blank_counts", {}).values(), default=0) for name, own in self.machines.items()}
+        """The most on black, grey or white. Runs together have their mean."""
+        most = {name: max(own.get("blank_counts", {}).values(), default=0) for name, own in self.machines.items()}
+        return most | {
+            model: mean(most[run] for run in self.runs if self.runs[run] == model) for model in self.runs.values()
+        }
 
 
 def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings) -> Circumstances:

@@ -102,17 +102,26 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
             )
     along = across if across.of == "stimulus" else next(iter(data.machine_factors), None)
     if len(data.machines) and along:
-        curves = model_curves(data.machines, [along.name])
-        runs = mean_curve(data.runs, "response", ["observer", "participant", along.name])
-        is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
-        label = words.model_axis if is_on_the_scale else "Model's output"
-        floors = circumstances.answers_to_blanks()
-        lines = draw.Lines(curves, along, "observer", circumstances.colours, label, floors, members=runs)
-        over = "images" + ", or over training runs, which are the thin lines" * bool(len(runs))
-        models = series([circumstances.quoted(name) for name in sorted(set(curves["observer"]))])
-        panels.append((partial(lines.draw, title="Models"), f"{models}, with 95% t intervals over {over}."))
+        panels += _model_panels(data, circumstances, along)
     title = f"Mean {words.plural} at each {across.label}."
     add_panels(results, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
+
+
+def _model_panels(data: Answers, circumstances: Circumstances, along: Factor) -> list[Captioned]:
+    """Each model's runs have a panel to themselves, since one odd run can dwarf every other curve."""
+    curves = model_curves(data.machines, [along.name])
+    runs = mean_curve(data.runs, "response", ["observer", "participant", along.name])
+    is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
+    label = data.design.response.words.model_axis if is_on_the_scale else "Model's output"
+    floors = circumstances.answers_to_blanks()
+    panels: list[Captioned] = []
+    for runs_of, own in curves.groupby(curves["observer"].where(curves["observer"].isin(runs["observer"]), "")):
+        lines = draw.Lines(own, along, "observer", circumstances.colours, label, floors, members=runs)
+        models = series([circumstances.quoted(name) for name in sorted(set(own["observer"]))])
+        over = "training runs, which are the thin lines" if runs_of else "images"
+        title = "Training runs" if runs_of else "Models"
+        panels.append((partial(lines.draw, title=title), f"{models}, with 95% t intervals over {over}."))
+    return panels
 
 
 def groups_panel(results: Results, data: Answers, grouping: str) -> list[Captioned]:

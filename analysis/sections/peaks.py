@@ -15,6 +15,7 @@ from pareidolab.analysis.report.wording import cell_name, group_label, series
 from pareidolab.analysis.results import Part, Plot, Results, TableView
 from pareidolab.analysis.stats.panel import Panel
 from pareidolab.analysis.stats.peaks.locating import NO_PEAK, TOO_LITTLE, Peak, find_maxima, highest_of
+from pareidolab.analysis.stats.peaks.recurring import recurring_maxima
 from pareidolab.analysis.stats.peaks.resampled import resample_all
 from pareidolab.design import Factor
 from pareidolab.formats.columns import Row
@@ -60,6 +61,7 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> 
     if len(axis.levels) > 2:
         _add_condition_peaks(results, data, axis)
         _say(results, data, circumstances, axis)
+        _add_recurring_maxima(results, circumstances, axis)
         _show(results, data, circumstances, axis)
 
 
@@ -93,11 +95,6 @@ def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Fa
             maxima = results.where("maxima", "observer", row.observer).query("level == @row.level")
             sentences.append(_sentence(who, row, maxima, axis, data.design.response.words.highest))
     results.answer += sentences
-    for model in sorted(set(circumstances.runs.values())):
-        runs = [run for run, own in circumstances.runs.items() if own == model]
-        each = [results.where("maxima", "observer", run)["peak_width"] for run in sorted(runs)]
-        places = "; ".join(series([f"{width:.3g}" for width in own]) or "none" for own in each)
-        sentences.append(f"One by one, the {model} had maxima at {places}.")
     people = results.where("peak", "level", "person")
     if len(people) > 1:
         sentences.append(f"Alone, {people['peak_width'].notna().sum()} of {len(people)} people had a reliable peak.")
@@ -110,9 +107,25 @@ def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Fa
     results.find(*sentences)
 
 
+def _add_recurring_maxima(results: Results, circumstances: Circumstances, axis: Factor) -> None:
+    each, unit = results.where("maxima", "level", "run"), f" {axis.unit}".rstrip()
+    for model, maxima in each.groupby(each["observer"].map(circumstances.runs)):
+        runs = list(circumstances.runs.values()).count(str(model))
+        table = pd.DataFrame([{"observer": model, **bump, "runs": runs} for bump in recurring_maxima(maxima, axis)])
+        results.append("recurring_maxima", table)
+        places = series([f"{bump.runs_with_it} at {_where(bump, axis)}" for bump in table.itertuples()])
+        sentence = f"Taken one by one, the {runs} {model} had maxima: {places}{unit}."
+        results.answer.append(sentence)
+        results.find(sentence)
+    caption = "Maxima that recur in a model's training runs, with 95% intervals over runs and images."
+    results.show(TableView("recurring_maxima", caption, "Models"))
+
+
 def _where(row: Any, axis: Factor) -> str:
     if math.isnan(row.peak_width):
         return "absent" if row.note == NO_PEAK else "undetermined"
+    if math.isnan(row.ci_low):
+        return f"{row.peak_width:.3g}"
     return f"{row.peak_width:.3g} (95% CI {row.ci_low:.3g} to {row.ci_high:.3g})"
 
 

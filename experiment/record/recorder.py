@@ -46,7 +46,8 @@ class Recorder:
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
         self.done = len(answers)
-        self._answers = list(answers)
+        self._click_rows: list[Row] = []
+        self._keep_clicks(answers)
         lines = [self._line(index, answer) for index, answer in enumerate(answers)]
         self._content = b"".join([format_rows([self.columns]).encode(), *lines])
         self._may_have_seen_next = self.resumed and sidecar.status != "waiting"
@@ -89,7 +90,8 @@ class Recorder:
     def save_at_once(self, answers: Sequence[Row]) -> None:
         """A whole session of simulated answers, which needs neither saving along the way nor times."""
         self._content += b"".join(self._line(i, {"interruptions": 0} | answer) for i, answer in enumerate(answers))
-        self.done, self._answers, self.sidecar.status = len(answers), list(answers), "complete"
+        self.done, self.sidecar.status = len(answers), "complete"
+        self._keep_clicks(answers)
         self.sidecar.write(self.path)
         write_atomically(self.path, self._content)
         self._save_clicks()
@@ -114,7 +116,7 @@ class Recorder:
             ) from None
         self._content += lines
         self.done += len(answers)
-        self._answers += answers
+        self._keep_clicks(answers)
         self._save_clicks()
 
     def log(self, event: str, status: Status | None = None, **details: object) -> None:
@@ -135,9 +137,13 @@ class Recorder:
         self._save_sidecar()
         self._save_clicks()
 
+    def _keep_clicks(self, answers: Sequence[Row]) -> None:
+        if "clicks" in self.columns:
+            self._click_rows += [self._row(index, own) for index, own in enumerate(answers, len(self._click_rows))]
+
     def _save_clicks(self) -> None:
         if "clicks" in self.columns:
-            table = clicks_table(self._row(index, answer) for index, answer in enumerate(self._answers))
+            table = clicks_table(self._click_rows)
             # The session's own rows hold every click, so this can wait for the next trial.
             with suppress(OSError):
                 write_atomically(clicks_path(self.path), table, PATIENCE_BETWEEN_TRIALS_S)

@@ -138,5 +138,5 @@ def draw_precision_recall(rows: Sequence[Row]) -> Figure:
         points = np.array([(row["recall"], row["precision"]) for row in rows if row["model"] == model])
         axes.plot(*points.T, color=PALETTE[index % len(PALETTE)], label=model)
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
-    axes.legend(loc="best")
+    axes.legend(loc="best", borderaxespad=0, handlelength=1.2)
     return figure

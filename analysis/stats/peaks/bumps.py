@@ -95,4 +95,12 @@ def rules_out_a_peak(curve: Resampled) -> bool:
     pairs = Comparisons.of(curve, BLURS[1])
     ends = [0, -1]
     at_most = pairs.difference[ends] + special.stdtrit(pairs.df[ends], 1 - ALPHA) * pairs.error[ends]
-    return bool(at_most.min(axis=0).max() <= NEGLIGIBLE_HUMP * np.abs(curve.observed).max())
+    is_low = at_most.min(axis=0).max() <= NEGLIGIBLE_HUMP * np.abs(curve.observed).max()
+    return bool(is_low) and not _hints_at_a_bump(curve)
+
+
+def _hints_at_a_bump(curve: Resampled) -> bool:
+    """A marked rise and fall that passes an uncorrected test. It may lie far below one end of the curve."""
+    pairs = Comparisons.of(curve, BLURS[0])
+    is_marked = pairs.is_higher(ALPHA) & (pairs.difference > NEGLIGIBLE_HUMP * np.abs(curve.observed))
+    return bool((np.triu(is_marked).any(axis=0) & np.tril(is_marked).any(axis=0)).any())

@@ -54,6 +54,13 @@ def squared(pixels: Pixels) -> Pixels:
     return as_rgb(np.asarray(Image.fromarray(pixels).resize((INPUT_PX, INPUT_PX), Image.Resampling.BICUBIC)))
 
 
+def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # The fused kernel takes half as long again here, which is as long as in float32.
+        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
+
+
 class Encoder:
     """Scales that follow or precede a linear layer are folded into it. Sums over blocks stay in float32."""
 
@@ -101,7 +108,7 @@ class Encoder:
                 .reshape(1, len(tokens), 3, ATTENTION_HEADS, -1)
                 .permute(2, 0, 3, 1, 4)
             )
-            attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).reshape(tokens.shape)
+            attended = _attention(query, key, value).transpose(1, 2).reshape(tokens.shape)
             tokens += functional.linear(attended, *project)
             tokens += functional.linear(functional.gelu(functional.linear(self._normalised(tokens), *widen)), *narrow)
             normalised = self._normalised(tokens)
