@@ -1,5 +1,6 @@
 """DINOv2-small's forward pass, for one input size. Its weights come from the Hugging Face hub."""
 
+import math
 import os
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def squared(pixels: Pixels) -> Pixels:
 def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if query.is_cpu and query.dtype == torch.bfloat16:
         # The fused kernel takes half as long again here, which is as long as in float32.
-        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1) @ value
+        return torch.softmax((query / math.sqrt(query.shape[-1])) @ key.mT, dim=-1) @ value
     return functional.scaled_dot_product_attention(query, key, value)
 
 
