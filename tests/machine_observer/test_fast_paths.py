@@ -101,7 +101,8 @@ def test_noise_filtered_by_torch_has_the_same_pixels(device, scaling):
 
 @pytest.mark.slow
 def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path, monkeypatch):
-    study = make_study(tmp_path / "study", stimuli={"size_px": 256, "filter_widths": [1, 4, 16], "images_per_cell": 1})
+    stimuli = {"size_px": 256, "filter_widths": [1, 4, 16], "images_per_cell": 1}
+    study = make_study(tmp_path / "study", stimuli=stimuli, machine={})
     model = load_model("pretrained", device="cpu")
     whole = sweep(model, SMALL, 30, tmp_path / "whole")
     counts = pd.read_csv(whole)
