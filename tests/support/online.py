@@ -70,7 +70,7 @@ def event(name, **details):
 
 
 def answer(step, **given):
-    usual = {"response": step["trial"] % 10, "rt": 0.5 + secrets.randbelow(1000) / 1000, "onset_s": 1.0}
+    usual = {"response": step["trial"] % 10, "rt": (500 + secrets.randbelow(1000)) / 1000, "onset_s": 1.0}
     return {"type": "answer", "at": now(), "trial": step["trial"], "image": step["image"]} | usual | given
 
 
