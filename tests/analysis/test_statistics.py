@@ -53,7 +53,7 @@ def test_paired_tests_and_holm_match_pingouin():
     theirs = pingouin.pairwise_tests(LONG, dv="y", within="width", subject="id", padjust="holm")
     ours = paired_tests(SCORES, "width")
     np.testing.assert_allclose(ours["t"], -theirs["T"])
-    np.testing.assert_allclose(ours["p_holm"], theirs["p_corr"])
+    np.testing.assert_allclose(ours["p_holm"], theirs.filter(regex="p.corr").squeeze())
 
 
 def test_welch_tests_match_scipy_and_pingouin():
