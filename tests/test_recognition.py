@@ -135,7 +135,7 @@ def test_a_whole_session_in_a_window_measures_exposure_and_flags_an_interruption
     assert rows["exposure_s"][:6].nunique() > 1
     assert rows["response"][:6].isna().all()
     assert rows["response"][6:].tolist() == [*rows["status"][6:18], *"123" * 4]
-    results = analysed(sitting.path, settings=change(study, analysis={"min_rt_s": 0}).settings)
+    results = analysed(sitting.path, min_rt=0)
     assert "learning phase was interrupted" in results.notes[0]
     assert results.tables["observers"]["learning_interrupted"].all()
     assert "The next participant goes to group three_quarter 0." in succeeds("status", "--study", study.folder)

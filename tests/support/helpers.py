@@ -5,12 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pareidolab.analysis.pipeline import analyse
+import pareidolab
 from pareidolab.experiment.record.enrol import Request, enrol
-from pareidolab.roster.judge import read_roster
-from pareidolab.roster.reading.options import ReadingOptions
-from pareidolab.roster.reading.sources import find_inputs
-from pareidolab.settings.reading import default_settings
 from pareidolab.stimuli.build import build_stimuli
 from pareidolab.study import StudyFolder
 
@@ -38,9 +34,8 @@ def command(name, *arguments, cwd, env=None):
     return done
 
 
-def analysed(*paths, settings=None, pool=(), **typed):
-    options = ReadingOptions.parse(**typed)
-    return analyse(read_roster(find_inputs(paths), options), settings or default_settings(), options.between, pool)
+def analysed(*paths, **options):
+    return pareidolab.analyze(*paths, **options)
 
 
 def sessions_of(study):
