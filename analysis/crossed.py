@@ -19,7 +19,7 @@ from pareidolab.analysis.sections.machines import add_comparisons, add_threshold
 from pareidolab.analysis.sections.method import add_method
 from pareidolab.analysis.sections.peaks import add_peaks
 from pareidolab.analysis.sections.quality import add_quality
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import default_settings

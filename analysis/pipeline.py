@@ -10,7 +10,7 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import paradigm_named
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
 

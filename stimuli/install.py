@@ -10,8 +10,8 @@ from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.files import patiently
 from pareidolab.formats.manifest import Stimulus, read_manifest, write_manifest
-from pareidolab.roster.judge import roster_of
-from pareidolab.roster.session import Session
+from pareidolab.sessions.roster import roster_of
+from pareidolab.sessions.session import Session
 from pareidolab.settings.common import Section
 from pareidolab.study import StudyFolder
 

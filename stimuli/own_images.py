@@ -18,7 +18,7 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.images import find_images, pixel_sha256, read_image
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.formats.tables import format_cell, read_table
-from pareidolab.roster.reading.values import as_label, as_presence
+from pareidolab.sessions.reading.values import as_label, as_presence
 from pareidolab.settings.editing import with_changes
 from pareidolab.settings.reading import settings_in
 from pareidolab.settings.trial import TRIAL_FACTORS

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pareidolab.errors import UserError
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 FEWEST_VALUES_OF_A_SCORE = 5
 MOST_GROUPS = 12

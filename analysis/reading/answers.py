@@ -19,8 +19,8 @@ from pareidolab.design import Design, Factor, axis_among
 from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY
-from pareidolab.roster.judge import Roster
-from pareidolab.roster.runs import models_of_runs
+from pareidolab.sessions.roster import Roster
+from pareidolab.sessions.runs import models_of_runs
 from pareidolab.settings.common import AnalysisSettings
 
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}

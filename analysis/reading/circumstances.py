@@ -12,7 +12,7 @@ from pareidolab.design import Design
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.geometry import Viewing
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import VARIED, DisplaySettings
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import FAMILIES, Family, family_named

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
-from pareidolab.roster.judge import Roster
-from pareidolab.roster.unlike import Difference, differences_among
+from pareidolab.sessions.differences import Difference, differences_among
+from pareidolab.sessions.roster import Roster
 
 EVERY_SETTING = "all"
 

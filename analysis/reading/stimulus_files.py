@@ -16,7 +16,7 @@ from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.sessions import boxes_path
 from pareidolab.formats.tables import read_table
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 
 class StimulusFiles:

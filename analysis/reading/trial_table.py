@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 # They say how an answer was given, for the exclusions, and are not among the results.
 WORKING_COLUMNS = ["keys", "typed", "own"]

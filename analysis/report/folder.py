@@ -9,7 +9,7 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import patiently, read_text, write_atomically
 from pareidolab.folders import shared_folder
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 LEDGER = ".contents"
 ORIGIN = "# origin"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pareidolab.analysis.report.wording import series
 from pareidolab.console import plural
-from pareidolab.roster.session import Session
+from pareidolab.sessions.session import Session
 
 LEAVING = ("left_window", "left_full_screen")
 

@@ -13,7 +13,7 @@ from pareidolab.analysis.report.writing import write_results
 from pareidolab.analysis.results import Results
 from pareidolab.errors import UserError
 from pareidolab.plotting import drawn, render
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 
 @dataclass(kw_only=True, repr=False)

@@ -15,7 +15,7 @@ from pareidolab.analysis.results import Part, Results
 from pareidolab.formats.tables import format_rows
 from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 
 STATISTIC = re.compile(r"\b(?:F(?=\()|[pnrR](?=²? [=<]| &[lg]t;))")
 MOST_ROWS_SHOWN = 300

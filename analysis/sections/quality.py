@@ -12,10 +12,10 @@ from pareidolab.analysis.report.wording import cell_name
 from pareidolab.analysis.results import Results, TableView
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
-from pareidolab.roster.judge import Roster
-from pareidolab.roster.reading.schema import DIVISIONS
-from pareidolab.roster.reading.trials import MOST_LEVELS_OF_A_CONDITION
-from pareidolab.roster.unlike import changes
+from pareidolab.sessions.differences import changes
+from pareidolab.sessions.reading.schema import DIVISIONS
+from pareidolab.sessions.reading.trials import MOST_LEVELS_OF_A_CONDITION
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 
 EXCLUSIONS = TableView("exclusions", "Excluded trials. trials.csv gives the reason for each.", "Data quality")

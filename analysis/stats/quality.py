@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from pareidolab.console import listing
-from pareidolab.roster.reading.reasons import NOT_THEIR_TRIALS
+from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
 
 MOST_EXCLUDED = 0.1
 LEAST_AGREEMENT = 0.1

@@ -21,8 +21,8 @@ from pareidolab.experiment.record.balance import alike_in, last_active_s, place_
 from pareidolab.experiment.record.enrol import ChangesNotAccepted, changes_since_last
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import OnlineRecord
-from pareidolab.roster.judge import roster_of
-from pareidolab.roster.reading.sources import MAX_FILES
+from pareidolab.sessions.reading.sources import MAX_FILES
+from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
 
 # With drop-outs, and with room for the lab's own sessions within what `analyze` reads.

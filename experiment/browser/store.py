@@ -21,9 +21,9 @@ from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.sessions import OnlineRecord, Sidecar, read_sidecar
 from pareidolab.geometry import Fov
 from pareidolab.provenance import versions
-from pareidolab.roster.judge import read_roster, roster_of
-from pareidolab.roster.reading.sources import inputs_in
-from pareidolab.roster.reading.values import GENDER_CHOICES, id_key
+from pareidolab.sessions.reading.sources import inputs_in
+from pareidolab.sessions.reading.values import GENDER_CHOICES, id_key
+from pareidolab.sessions.roster import read_roster, roster_of
 from pareidolab.settings.base import Settings
 from pareidolab.study import StudyFolder
 

@@ -10,8 +10,8 @@ from pareidolab.experiment.psychopy.screen import list_screens
 from pareidolab.experiment.record.enrol import ChangesNotAccepted, Request, enrol
 from pareidolab.formats.sessions import checked_id
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.roster.judge import roster_of
-from pareidolab.roster.reading.values import GENDER_CHOICES, as_gender, id_key
+from pareidolab.sessions.reading.values import GENDER_CHOICES, as_gender, id_key
+from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
 
 NOT_GIVEN = "not given"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Planner
 from pareidolab.formats.columns import Row
-from pareidolab.roster.session import Session
+from pareidolab.sessions.session import Session
 
 
 def holding_a_place(sessions: Iterable[Session]) -> list[Session]:

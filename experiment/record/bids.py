@@ -19,9 +19,9 @@ from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.sessions import Sidecar
 from pareidolab.formats.tables import format_cell
-from pareidolab.roster.judge import Roster
-from pareidolab.roster.session import Session
-from pareidolab.roster.unlike import FIXED_SECTIONS, VENUE, Difference, differences_among
+from pareidolab.sessions.differences import FIXED_SECTIONS, VENUE, Difference, differences_among
+from pareidolab.sessions.roster import Roster
+from pareidolab.sessions.session import Session
 from pareidolab.settings.online import SECRETS
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 

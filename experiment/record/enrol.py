@@ -18,12 +18,12 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import Sidecar, find_session, read_sidecar
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.provenance import versions
-from pareidolab.roster.choosing import describe_clash
-from pareidolab.roster.judge import Roster, roster_of
-from pareidolab.roster.reading.values import as_gender, id_key
-from pareidolab.roster.session import Session
-from pareidolab.roster.unlike import FIXED_SECTIONS, changes
 from pareidolab.seeds import seeded_by
+from pareidolab.sessions.choosing import describe_clash
+from pareidolab.sessions.differences import FIXED_SECTIONS, changes
+from pareidolab.sessions.reading.values import as_gender, id_key
+from pareidolab.sessions.roster import Roster, roster_of
+from pareidolab.sessions.session import Session
 from pareidolab.settings.changes import require_unchanged
 from pareidolab.study import StudyFolder
 

@@ -7,7 +7,7 @@ from pareidolab.console import listing
 from pareidolab.design import Design, Factor, level_name
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import THOUSANDS_OR_DECIMALS, column_key
-from pareidolab.roster.reading.values import as_label
+from pareidolab.sessions.reading.values import as_label
 
 NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")

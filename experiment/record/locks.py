@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pareidolab.errors import UserError
-from pareidolab.roster.reading.values import id_key
+from pareidolab.sessions.reading.values import id_key
 
 # No participant ID starts with an underscore.
 ENROLMENT = "_enrolment"

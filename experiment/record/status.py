@@ -9,9 +9,9 @@ from pareidolab.experiment.record.balance import alike_in, has_dropped_out, hold
 from pareidolab.experiment.record.enrol import changes_since_last
 from pareidolab.experiment.record.locks import is_being_run
 from pareidolab.formats.columns import Row
-from pareidolab.roster.judge import Roster
-from pareidolab.roster.session import Session
-from pareidolab.roster.unlike import differences_among
+from pareidolab.sessions.differences import differences_among
+from pareidolab.sessions.roster import Roster
+from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
 
 # Their levels need no name.

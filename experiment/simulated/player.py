@@ -21,9 +21,9 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import Sidecar, find_session
 from pareidolab.loading import load_ours
 from pareidolab.provenance import versions
-from pareidolab.roster.judge import roster_of
-from pareidolab.roster.reading.values import id_key
 from pareidolab.seeds import seeded_by
+from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
 
 # Gives the paper's 6 women and 8 men among 14, crossed with the seed groups.

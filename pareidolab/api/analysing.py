@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import format_rows
-from pareidolab.roster.judge import read_roster
-from pareidolab.roster.participants import FILE_NAMES, find_list
-from pareidolab.roster.reading.loose_design import design_of_files
-from pareidolab.roster.reading.options import ReadingOptions
-from pareidolab.roster.reading.sources import Inputs, Source, find_inputs
+from pareidolab.sessions.participants import FILE_NAMES, find_list
+from pareidolab.sessions.reading.loose_design import design_of_files
+from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.reading.sources import Inputs, Source, find_inputs
+from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.reading import default_settings, with_options
 from pareidolab.study import SETTINGS_FILE, PathLike, StudyFolder
 

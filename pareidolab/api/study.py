@@ -12,9 +12,9 @@ from pareidolab.design import Design
 from pareidolab.errors import require_extra
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import DEFAULT_PARADIGM
-from pareidolab.roster.judge import Roster, roster_of
-from pareidolab.roster.participants import find_list
-from pareidolab.roster.reading.options import ReadingOptions
+from pareidolab.sessions.participants import find_list
+from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.roster import Roster, roster_of
 from pareidolab.settings.base import Settings
 from pareidolab.study import PathLike, StudyFolder
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import MAX_TABLE_MB, read_table, write_table
-from pareidolab.roster.judge import read_roster
-from pareidolab.roster.reading.options import ReadingOptions
-from pareidolab.roster.reading.sources import find_inputs
+from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.reading.sources import find_inputs
+from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.common import AnalysisSettings
 
 from support.helpers import ROOT

@@ -14,7 +14,7 @@ from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
 from pareidolab.analysis.results import Unsupported
 from pareidolab.console import listing
 from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES, VIEWS
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 
 PHASES = ("learn", "test", "rating")

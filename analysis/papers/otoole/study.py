@@ -17,7 +17,7 @@ from pareidolab.analysis.sections.anovas import add_anovas
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import listing
 from pareidolab.formats.recognition import VIEWS
-from pareidolab.roster.judge import Roster
+from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
 MEASURES = ("d_prime", "criterion")

@@ -13,7 +13,7 @@ from pareidolab.folders import shared_folder
 from pareidolab.formats.sessions import Sidecar, read_sidecar
 from pareidolab.formats.tables import UNREADABLE_FORMATS, WORKBOOK_SUFFIXES, Table, check_size, parse_table, read_table
 from pareidolab.provenance import file_sha256
-from pareidolab.roster.reading.jspsych import holds_jspsych_json, read_jspsych_json
+from pareidolab.sessions.reading.jspsych import holds_jspsych_json, read_jspsych_json
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES}
 OUR_SUBFOLDERS = {"boxes", "clicks", "roc", "pilot"}

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pareidolab.roster.machines import settings_of
-from pareidolab.roster.session import Session
+from pareidolab.sessions.machines import settings_of
+from pareidolab.sessions.session import Session
 
 RUN_IN_NAME = re.compile(r"[\W_]*(run|seed)?[\W_]*\d+$")
 OF_ONE_RUN = ("weights_sha256", "training_seed")

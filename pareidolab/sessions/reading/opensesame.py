@@ -3,7 +3,7 @@
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import Table
-from pareidolab.roster.reading.columns import Columns
+from pareidolab.sessions.reading.columns import Columns
 
 TIME_PREFIX = "response_time_"
 

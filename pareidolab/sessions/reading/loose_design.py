@@ -10,11 +10,11 @@ import numpy as np
 from pareidolab.design import SESSION, Design, Factor, Level, level_name
 from pareidolab.errors import UserError
 from pareidolab.responses.registry import RESPONSES, response_of
-from pareidolab.roster.reading.columns import Columns, names_to_look_for
-from pareidolab.roster.reading.options import ReadingOptions
-from pareidolab.roster.reading.schema import Schema
-from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import NO_ANSWER, as_presence
+from pareidolab.sessions.reading.columns import Columns, names_to_look_for
+from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.reading.schema import Schema
+from pareidolab.sessions.reading.sources import Source
+from pareidolab.sessions.reading.values import NO_ANSWER, as_presence
 from pareidolab.settings.factors import MOST_LEVELS, guessed_factor
 
 MOST_SLIPS = 0.05

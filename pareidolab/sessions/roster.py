@@ -11,20 +11,20 @@ from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import FACE_MEASURES, RECOGNITION
 from pareidolab.formats.tables import NoTable
-from pareidolab.roster import choosing
-from pareidolab.roster.copies import remove_copies, restore_ids
-from pareidolab.roster.joining import JOINED_NOTES, group_into_sessions
-from pareidolab.roster.machines import distinguishing_labels
-from pareidolab.roster.participants import Listed, fill_in, read_list
-from pareidolab.roster.parts import Part, parts_of
-from pareidolab.roster.reading.options import ReadingOptions
-from pareidolab.roster.reading.reasons import ON_REQUEST, exclude
-from pareidolab.roster.reading.schema import Schema, papers_designs
-from pareidolab.roster.reading.sources import Inputs, inputs_in
-from pareidolab.roster.reading.trials import FileTrials, NoSession, read_trials
-from pareidolab.roster.reading.values import id_key
-from pareidolab.roster.session import Session
-from pareidolab.roster.sidecars import attach_sidecars, sessions_without_trials
+from pareidolab.sessions import choosing
+from pareidolab.sessions.copies import remove_copies, restore_ids
+from pareidolab.sessions.joining import JOINED_NOTES, group_into_sessions
+from pareidolab.sessions.machines import distinguishing_labels
+from pareidolab.sessions.participants import Listed, fill_in, read_list
+from pareidolab.sessions.parts import Part, parts_of
+from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.reading.reasons import ON_REQUEST, exclude
+from pareidolab.sessions.reading.schema import Schema, papers_designs
+from pareidolab.sessions.reading.sources import Inputs, inputs_in
+from pareidolab.sessions.reading.trials import FileTrials, NoSession, read_trials
+from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.session import Session
+from pareidolab.sessions.sidecars import attach_sidecars, sessions_without_trials
 
 MOST_PROBLEMS_SHOWN = 5
 NO_OPTIONS = ReadingOptions()

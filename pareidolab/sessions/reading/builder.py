@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import Table
-from pareidolab.roster.reading.columns import Columns
-from pareidolab.roster.reading.values import NO_ANSWER, names_practice
+from pareidolab.sessions.reading.columns import Columns
+from pareidolab.sessions.reading.values import NO_ANSWER, names_practice
 
 ANSWER_ENDINGS = (".keys", ".response", ".rating")
 TRIAL_INDEX = "thisn"

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from pareidolab.formats.columns import Row
-from pareidolab.roster.reading.reasons import PILOT
-from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.trials import FileTrials
-from pareidolab.roster.reading.values import id_key, label_key
+from pareidolab.sessions.reading.reasons import PILOT
+from pareidolab.sessions.reading.sources import Source
+from pareidolab.sessions.reading.trials import FileTrials
+from pareidolab.sessions.reading.values import id_key, label_key
 
 SESSION_MARKS = ("session", "started", "day")
 SESSION_IN_NAME = re.compile(

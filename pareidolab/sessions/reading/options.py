@@ -8,7 +8,7 @@ from pathlib import Path
 from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
-from pareidolab.roster.reading.schema import DIVISIONS, Schema, papers_designs
+from pareidolab.sessions.reading.schema import DIVISIONS, Schema, papers_designs
 
 MARK_NAMES = ["pilot", "practice"]
 INTERNAL_NAMES = {"file", "line", "keys", "typed", "own", "loop", "started", "day", "excluded", "observer", "image"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pareidolab.console import listing, quoted
-from pareidolab.roster.session import Session
+from pareidolab.sessions.session import Session
 
 # What a participant experiences. The other sections may change while a study runs.
 FIXED_SECTIONS = ("stimuli", "factors", "trial", "design", "session", "text", "display")

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pareidolab.formats.sessions import Sidecar
-from pareidolab.roster.parts import Part
-from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import id_key, label_key
-from pareidolab.roster.session import Session
+from pareidolab.sessions.parts import Part
+from pareidolab.sessions.reading.sources import Source
+from pareidolab.sessions.reading.values import id_key, label_key
+from pareidolab.sessions.session import Session
 
 
 def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[Source]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.reading.values import label_key
+from pareidolab.sessions.parts import Part, place_of
+from pareidolab.sessions.reading.values import label_key
 
 BY_NUMBERS, BY_BLOCKS, BY_IMAGES, BY_RESTART = "numbers", "blocks", "images", "restart"
 JOINED_NOTES = {

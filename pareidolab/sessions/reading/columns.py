@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import Table
-from pareidolab.roster.reading.values import NO_ANSWER
+from pareidolab.sessions.reading.values import NO_ANSWER
 
 RT_NAMES = ("rt", "response_time", "reaction_time")
 OBVIOUS_NAMES = {

@@ -12,14 +12,14 @@ from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES
 from pareidolab.formats.tables import NoTable, Table, column_key, format_cell
-from pareidolab.roster.reading import builder, jspsych, opensesame
-from pareidolab.roster.reading.columns import Columns, names_to_look_for
-from pareidolab.roster.reading.options import INTERNAL_NAMES, MARK_NAMES, ReadingOptions, schemas_beside
-from pareidolab.roster.reading.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, SUMMARY, TORN, exclude
-from pareidolab.roster.reading.response_times import convert_to_seconds
-from pareidolab.roster.reading.schema import Schema, papers_designs
-from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import (
+from pareidolab.sessions.reading import builder, jspsych, opensesame
+from pareidolab.sessions.reading.columns import Columns, names_to_look_for
+from pareidolab.sessions.reading.options import INTERNAL_NAMES, MARK_NAMES, ReadingOptions, schemas_beside
+from pareidolab.sessions.reading.reasons import NO_PARTICIPANT, NOT_SELECTED, PILOT, PRACTICE, SUMMARY, TORN, exclude
+from pareidolab.sessions.reading.response_times import convert_to_seconds
+from pareidolab.sessions.reading.schema import Schema, papers_designs
+from pareidolab.sessions.reading.sources import Source
+from pareidolab.sessions.reading.values import (
     MISSING,
     NO_ANSWER,
     YES,

@@ -9,9 +9,9 @@ from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.sessions import Sidecar
-from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.reading.sources import Source
-from pareidolab.roster.reading.values import YES, as_gender, id_key
+from pareidolab.sessions.parts import Part, place_of
+from pareidolab.sessions.reading.sources import Source
+from pareidolab.sessions.reading.values import YES, as_gender, id_key
 
 ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)\D?(\d\d)?\D?(\d\d)?\D?(\d\d)?")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats.tables import Table, column_key
-from pareidolab.roster.reading.columns import Columns
+from pareidolab.sessions.reading.columns import Columns
 
 ALWAYS_WRITTEN = {"trial_type", "trial_index", "time_elapsed"}
 ID_NAMES = ("prolific_pid", "prolific_id", "workerid", "worker_id", "run_id")

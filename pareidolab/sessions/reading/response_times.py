@@ -7,8 +7,8 @@ from statistics import median
 
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
-from pareidolab.roster.reading.columns import Columns
-from pareidolab.roster.reading.sources import Source
+from pareidolab.sessions.reading.columns import Columns
+from pareidolab.sessions.reading.sources import Source
 
 # Nobody takes this many seconds on a typical trial, and nobody takes fewer milliseconds.
 BETWEEN_THE_UNITS = 150

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from pareidolab.formats.columns import Row
-from pareidolab.roster.machines import settings_of
-from pareidolab.roster.parts import Part, place_of
-from pareidolab.roster.reading.reasons import COPY, exclude
-from pareidolab.roster.reading.values import id_key, label_key
+from pareidolab.sessions.machines import settings_of
+from pareidolab.sessions.parts import Part, place_of
+from pareidolab.sessions.reading.reasons import COPY, exclude
+from pareidolab.sessions.reading.values import id_key, label_key
 
 # A spreadsheet may save a response time with two decimals.
 RT_TOLERANCE_S = 0.0051

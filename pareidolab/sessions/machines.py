@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from pareidolab.roster.parts import Part
+from pareidolab.sessions.parts import Part
 
 # These describe a run, and do not decide its answers.
 INCIDENTAL = {"device", "input_sizes_px", "blank_counts", "lowest_kept_score", "roc", "precision"}

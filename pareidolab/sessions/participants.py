@@ -11,10 +11,10 @@ from pareidolab.console import listing
 from pareidolab.design import RESERVED_NAMES, level_name
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import Table, read_table
-from pareidolab.roster.reading.columns import OBVIOUS_NAMES
-from pareidolab.roster.reading.schema import Schema
-from pareidolab.roster.reading.values import NO_ANSWER, as_gender, as_label, id_key, label_key
-from pareidolab.roster.session import Session
+from pareidolab.sessions.reading.columns import OBVIOUS_NAMES
+from pareidolab.sessions.reading.schema import Schema
+from pareidolab.sessions.reading.values import NO_ANSWER, as_gender, as_label, id_key, label_key
+from pareidolab.sessions.session import Session
 
 FILE_NAMES = ("participants.csv", "participants.tsv", "participants.xlsx")
 ID_NAMES = ("participant", *OBVIOUS_NAMES["participant"], "id")

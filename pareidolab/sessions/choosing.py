@@ -5,11 +5,11 @@ from itertools import product
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.roster.joining import difference, natural_order
-from pareidolab.roster.machines import file_label
-from pareidolab.roster.reading.reasons import OTHER_SESSION, exclude
-from pareidolab.roster.reading.values import label_key
-from pareidolab.roster.session import Session
+from pareidolab.sessions.joining import difference, natural_order
+from pareidolab.sessions.machines import file_label
+from pareidolab.sessions.reading.reasons import OTHER_SESSION, exclude
+from pareidolab.sessions.reading.values import label_key
+from pareidolab.sessions.session import Session
 
 ADVICE = (
     "If these are different people, give them different IDs in the participant column, or add --session separate.\n"
