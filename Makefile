@@ -73,5 +73,6 @@ node_modules/.installed: package.json
 
 # A new source file needs a new link, and changes its folder's time.
 .venv/.linked: .venv/.installed $(PACKAGE_FOLDERS)
+	rm -rf build/__editable__.*
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e . --config-settings editable_mode=strict
 	touch $@
