@@ -14,11 +14,11 @@ from pareidolab.design import Level, as_conditions, level_name
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
+from pareidolab.formats.cells import as_label, as_presence
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import find_images, pixel_sha256, read_image
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.formats.tables import format_cell, read_table
-from pareidolab.sessions.reading.values import as_label, as_presence
 from pareidolab.settings.editing import with_changes
 from pareidolab.settings.reading import settings_in
 from pareidolab.settings.trial import TRIAL_FACTORS

@@ -4,13 +4,12 @@ import json
 import re
 import unicodedata
 
-from pareidolab.design import SIGNAL_NAMES
+from pareidolab.formats.cells import MISSING as MISSING
+from pareidolab.formats.cells import NO_ANSWER as NO_ANSWER
+from pareidolab.formats.cells import YES as YES
+from pareidolab.formats.cells import as_label as as_label
+from pareidolab.formats.cells import as_presence as as_presence
 
-SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
-MISSING = {"", "na", "n/a", "nan", "null", "<na>", "undefined", *SPREADSHEET_ERRORS}
-# "None" can be the name of a group, but it is no number, key or gender.
-NO_ANSWER = MISSING | {"none", "[]", ".", "-"}
-YES = {"true", "1", "yes", "wahr", "vrai"}
 GENDER_CHOICES = ("female", "male", "non-binary", "other")
 GENDERS = {
     **dict.fromkeys(("f", "woman", "women", "girl"), "female"),
@@ -18,7 +17,6 @@ GENDERS = {
     **dict.fromkeys(("nb", "nonbinary", "non binary", "non_binary"), "non-binary"),
     **dict.fromkeys([*NO_ANSWER, "not given"], ""),
 }
-PRESENCE = {**dict.fromkeys((*YES, "present", "face"), "1"), **dict.fromkeys(("false", "no", "absent", "noise"), "0")}
 PRACTICE = re.compile(r"(?<![a-z])(prac|warm.?up|training|demo(?![a-z])|example|[üu]e?bung)")
 LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\s][^,]*)""")
 
@@ -33,21 +31,9 @@ def label_key(label: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", id_key(as_label(label)))
 
 
-def as_label(cell: str) -> str:
-    """Text that names something. A column of whole numbers with a gap in it gets saved as 1.0, 2.0."""
-    if cell.lower() in MISSING:
-        return ""
-    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
-
-
 def as_gender(typed: str) -> str:
     words = " ".join(as_label(typed.strip()).lower().split())
     return GENDERS.get(words, words)
-
-
-def as_presence(column: str, cell: str) -> str:
-    """In a column that says whether there is a face, its words as 1 and 0."""
-    return PRESENCE.get(cell.lower(), cell) if column in SIGNAL_NAMES else cell
 
 
 def names_practice(name: str) -> bool:
