@@ -3,16 +3,20 @@
 import hmac
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.browser.completion import end_texts, require_no_early_code
 from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.records import Joining, Record, Refusal
-from pareidolab.experiment.browser.recruitment import RECRUITED_ID
+from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID
+from pareidolab.experiment.browser.recruitment.registry import Tell
+from pareidolab.experiment.browser.recruitment.withdrawals import name_mark
 from pareidolab.experiment.browser.script import Json, welcome_of
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
@@ -42,17 +46,22 @@ class Place:
 class Desk:
     """Calls for one key, and all calls of `join`, must come one at a time."""
 
-    def __init__(self, study: StudyFolder, accept_changes: bool = False) -> None:
+    def __init__(self, study: StudyFolder, accept_changes: bool = False, tell: Tell = print) -> None:
+        require_no_early_code(study.settings)
         self.settings, self.stimuli = study.settings, study.current_stimuli()
         self.planner = planner_of(self.settings)
         # A design that cannot be run is refused now, and not when its first participant comes.
         first = place_in_group(self.planner, self.planner.groups(), [], {})
         self.planner.schedule(self.stimuli, first, False, np.random.default_rng(0))
-        people = roster_of([study.sessions], study.design).of_kind("human")
+        roster = roster_of([study.sessions], study.design)
+        people = roster.of_kind("human")
         self.changes = changes_since_last(study, people)
         if self.changes and not accept_changes:
             raise ChangesNotAccepted(self.changes)
-        self.store = SessionStore(study, self.stimuli)
+        pilots = roster_of([study.pilots], study.design).sessions
+        self.store = SessionStore(study, self.stimuli, [*roster.sessions, *pilots], tell)
+        self.recruitment, self.withdrawals = self.store.recruitment, self.store.withdrawals
+        self._marks_heeded: set[str] = set()
         self.settings_name = self.store.private.keep_settings()
         images = self.store.images(self.settings)
         images.add_stimuli(self.stimuli, study.stimuli)
@@ -67,15 +76,32 @@ class Desk:
         }
 
     def welcome(self) -> Json:
+        self._forget_the_withdrawn()
         return self._welcome | {"isFull": self._is_full()}
 
     def knows(self, key: str) -> bool:
-        return key in self.store.recruitment.by_key
+        return self.store.knows(key)
+
+    def record_again(self, key: str, recruited_id: str) -> None:
+        """Records a returning participant whom a restored online/ lacks. Their page says which ID they came with."""
+        if key in self.recruitment.by_key:
+            return
+        is_usable = RECRUITED_ID.fullmatch(recruited_id) and not self.recruitment.has_id(recruited_id)
+        with self.withdrawals.unless_withdrawn(key):
+            self.store.recruit_with(key, recruited_id if is_usable else "")
+        self.recruitment.update_list_if_possible()
 
     def join(self, key: str, joining: Joining) -> None:
         """Asking again, because the reply was lost, changes nothing."""
         if self.knows(key):
+            self.record_again(key, joining.id)
             return
+        with self.withdrawals.unless_withdrawn(key):
+            self._start(key, joining)
+        self.recruitment.update_list_if_possible()
+
+    def _start(self, key: str, joining: Joining) -> None:
+        self._forget_the_withdrawn()
         is_preview = bool(joining.preview)
         self._require_admission(joining)
         try:
@@ -95,42 +121,41 @@ class Desk:
 
     def standing(self, key: str) -> Json:
         """How far this person is, with what is left to play or else what they have earned."""
-        session = self._session(key)
-        done = session.recorder.done
+        with self._session(key) as session:
+            done = session.recorder.done
         if not session.is_over_for_now:
             return {"done": done, "script": session.scripter.script(done, self.image_px)}
-        recruit = self.store.recruitment.by_key[key]
-        earned = {} if session.sidecar.pilot else self.settings.online.completion(recruit.recruited_id)
-        return {
-            "done": done,
-            "end": earned | {"isLast": done == session.recorder.total, "isPreview": session.sidecar.pilot},
+        is_preview = session.sidecar.pilot
+        earned = {} if is_preview else self.settings.online.completion(self.recruitment.by_key[key].recruited_id)
+        end = {
+            "text": end_texts(self.settings, is_preview),
+            "isLast": done == session.recorder.total,
+            "isPreview": is_preview,
         }
+        return {"done": done, "end": earned | end}
 
     def save(self, key: str, records: Sequence[Record]) -> int:
-        session = self._session(key)
-        try:
+        with self._session(key) as session:
             session.take(records)
-        finally:
-            self._keep(key, session)
         return session.recorder.done
 
     def image(self, key: str, name: str) -> Path:
-        session = self._session(key)
-        if not session.scripter.files and not session.is_over_for_now:
-            session.scripter.script(session.recorder.done, self.image_px)
+        with self._session(key) as session:
+            if not session.scripter.files and not session.is_over_for_now:
+                session.scripter.script(session.recorder.done, self.image_px)
         if name not in session.scripter.files:
             raise Refusal("not_found")
         return session.scripter.files[name]
 
     def _require_admission(self, joining: Joining) -> None:
-        if len(self.store.recruitment.by_key) >= MOST_SESSIONS:
+        if len(self.recruitment.by_key) >= MOST_SESSIONS:
             raise Refusal("full")
         if joining.preview:
             if not hmac.compare_digest(joining.preview.encode(), self.preview_code.encode()):
                 raise Refusal("no_id")
         elif (joining.id or self.settings.online.needs_id) and not RECRUITED_ID.fullmatch(joining.id):
             raise Refusal("no_id")
-        elif self.store.recruitment.has_id(joining.id):
+        elif self.recruitment.has_id(joining.id):
             raise Refusal("other_browser")
         elif self._is_full():
             raise Refusal("full")
@@ -142,10 +167,14 @@ class Desk:
     def _is_full(self) -> bool:
         return len(self._held_places()) >= self.settings.online.max_participants
 
-    def _session(self, key: str) -> OnlineSession:
-        session, _ = self._open.get(key) or (self.store.reopen(self.store.recruitment.by_key[key]), 0)
-        self._keep(key, session)
-        return session
+    @contextmanager
+    def _session(self, key: str) -> Iterator[OnlineSession]:
+        with self.withdrawals.unless_withdrawn(key):
+            session, _ = self._open.get(key) or (self.store.reopen(self.recruitment.by_key[key]), 0)
+            try:
+                yield session
+            finally:
+                self._keep(key, session)
 
     def _keep(self, key: str, session: OnlineSession) -> None:
         now_s, sidecar = time.time(), session.sidecar
@@ -153,8 +182,19 @@ class Desk:
         if not sidecar.pilot:
             self._places[sidecar.participant] = Place(sidecar.observer, now_s, sidecar.has_finished_a_session)
 
-    def forget_the_idle(self) -> None:
-        """All that they hold is on the disk."""
+    def _forget_the_withdrawn(self) -> None:
+        """Frees the places of those whom `withdraw` has removed since the last call."""
+        self.withdrawals.refresh()
+        marks = self.withdrawals.marks.copy()
+        if marks != self._marks_heeded:
+            for participant in list(self._places):
+                if name_mark(participant) in marks:
+                    self._places.pop(participant, None)
+            self._marks_heeded = marks
+
+    def tidy(self) -> None:
+        """Catches up with the lab's changes to the list, and forgets idle sessions, which are whole on the disk."""
+        self.recruitment.update_list_if_possible()
         for key, (session, used_s) in list(self._open.items()):
             if time.time() - used_s > IN_MEMORY_FOR_S or session.is_over_for_now:
                 self._open.pop(key, None)

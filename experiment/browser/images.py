@@ -23,7 +23,7 @@ class Images:
         self.folder, self.with_masks = folder, with_masks
 
     def path(self, sha256: str, of_mask: bool = False) -> Path:
-        return self.folder / f"{sha256}{'-mask' * of_mask}.png"
+        return self.folder / (f"{sha256}-mask.png" if of_mask else f"{sha256}.png")
 
     def shape(self, sha256: str) -> tuple[int, int]:
         width, height = upright_size(self.path(sha256))
@@ -33,10 +33,17 @@ class Images:
         return max(max(self.shape(stimulus.sha256)) for stimulus in stimuli)
 
     def add_stimuli(self, stimuli: Sequence[Stimulus], folder: Path) -> None:
-        lacking = list({own.sha256: own for own in stimuli if not self._has(own.sha256)}.values())
+        """Checks every image in `folder` against its hash, and copies those that are not here yet."""
+        # Of several files with the same pixels, only one is copied.
+        lacking = {stimulus.sha256: stimulus for stimulus in stimuli if not self._has(stimulus.sha256)}
+
+        def check_and_copy(stimulus: Stimulus) -> None:
+            pixels = stimulus.read(folder)
+            if lacking.get(stimulus.sha256) is stimulus:
+                self.add(pixels)
+
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            added = pool.map(lambda stimulus: self.add(stimulus.read(folder)), lacking)
-            list(progress(added, "Images for the web", len(lacking), shown=bool(lacking)))
+            list(progress(pool.map(check_and_copy, stimuli), "Images for the web", len(stimuli), shown=bool(lacking)))
 
     def add(self, pixels: Pixels) -> str:
         sha256 = pixel_sha256(pixels)

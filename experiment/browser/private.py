@@ -2,18 +2,24 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock
+
 from pareidolab.errors import UserError
+from pareidolab.experiment.record.locks import FOR_EVERY_ACCOUNT
 from pareidolab.files import read_text, write_atomically
 from pareidolab.settings.base import Settings
 from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE
 
 FOR_THE_OWNER = 0o700
-OUR_NAMES = {"settings", "secret.txt", "recruitment.csv"}
+OUR_NAMES = {"settings", "secret.txt", "recruitment.csv", "recruits", "withdrawn"}
+LOCK_POLL_S = 0.01
 
 
 def digest(*parts: object) -> str:
@@ -24,11 +30,16 @@ def digest(*parts: object) -> str:
 class PrivateFolder:
     study_folder: Path
 
+    @property
+    def location(self) -> Path:
+        """Where the folder is, if the study has one. `path` makes it."""
+        return self.study_folder / "online"
+
     @cached_property
     def path(self) -> Path:
-        path = self.study_folder / "online"
+        path = self.location
         path.mkdir(mode=FOR_THE_OWNER, exist_ok=True)
-        names = {own.name for own in path.iterdir() if not own.name.startswith(".")}
+        names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
         if names and not names & OUR_NAMES:
             raise UserError(f"{path} holds something else, and online sessions need that name. Rename it.")
         # Many labs keep a study in git, and publish that.
@@ -43,11 +54,21 @@ class PrivateFolder:
             write_atomically(path, secrets.token_hex(16))
         return read_text(path).strip()
 
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Waits until no other process or thread holds the lock with this name."""
+        (self.path / ".locks").mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path / ".locks" / f"{name}.lock", mode=FOR_EVERY_ACCOUNT).acquire(poll_interval=LOCK_POLL_S):
+            yield
+
     def keep_settings(self) -> str:
         """Copies study.toml, so that each person can end the study as they began it. Returns the copy's name."""
         text = read_text(self.study_folder / SETTINGS_FILE)
         write_atomically(self.path / "settings" / f"{digest(text)}.toml", text)
         return digest(text)
+
+    def has_settings(self, name: str) -> bool:
+        return (self.path / "settings" / f"{name}.toml").is_file()
 
     def settings(self, name: str) -> Settings:
         path = self.path / "settings" / f"{name}.toml"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pareidolab.design import level_name
+from pareidolab.experiment.browser.completion import END_TEXTS
 from pareidolab.experiment.browser.images import Images
 from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.plan import Plan, Step, Text, Trial
@@ -59,9 +60,9 @@ def welcome_of(settings: Settings, image_px: int, study_name: str) -> Json:
     ]
     return {
         "study": study_name,
-        "text": words.model_dump() | {"consent": settings.text.consent, "closing": settings.text.closing},
+        "text": words.model_dump(exclude=set(END_TEXTS)) | {"consent": settings.text.consent},
         "look": look_of(settings, image_px),
-        "fields": [genders] * online.ask_gender + asked,
+        "fields": [genders, *asked] if online.ask_gender else asked,
         "idParameters": online.id_parameters,
         "needsId": online.needs_id,
     }

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import PurePath
 from typing import TypeVar
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 from starlette.applications import Starlette
@@ -22,7 +23,8 @@ from pareidolab.experiment.browser.desk import Desk
 from pareidolab.experiment.browser.limits import Allowance
 from pareidolab.experiment.browser.page_files import MEDIA_TYPES, page_files
 from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
-from pareidolab.experiment.browser.recruitment import KEY
+from pareidolab.experiment.browser.recruitment.record import KEY
+from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn
 
 T = TypeVar("T")
 LARGEST_BODY = 512 * 1024
@@ -68,7 +70,7 @@ class Service:
 
     async def join(self, request: Request) -> Response:
         key = self._key(request, must_be_known=False)
-        if not self.desk.knows(key):
+        if key not in self.desk.recruitment.by_key:
             self.joins.spend(_address(request))
             joining = Joining.model_validate_json(await _body(request))
             async with self.door:
@@ -78,18 +80,20 @@ class Service:
     async def standing(self, request: Request) -> Response:
         key = self._key(request)
         self.plans.spend(key)
-        return JSONResponse(await self._in_turn(key, lambda: self.desk.standing(key)), headers=HEADERS)
+        return JSONResponse(await self._in_turn(request, key, lambda: self.desk.standing(key)), headers=HEADERS)
 
     async def save(self, request: Request) -> Response:
         key = self._key(request)
         self.saves.spend(key)
         records = RECORDS.validate_json(await _body(request))
-        return JSONResponse({"done": await self._in_turn(key, lambda: self.desk.save(key, records))}, headers=HEADERS)
+        done = await self._in_turn(request, key, lambda: self.desk.save(key, records))
+        return JSONResponse({"done": done}, headers=HEADERS)
 
     async def image(self, request: Request) -> Response:
         key = self._key(request)
         self.downloads.spend(key)
-        content = await self._in_turn(key, lambda: self.desk.image(key, request.path_params["name"]).read_bytes())
+        name = request.path_params["name"]
+        content = await self._in_turn(request, key, lambda: self.desk.image(key, name).read_bytes())
         return Response(content, headers=IMAGE_HEADERS, media_type="application/octet-stream")
 
     @asynccontextmanager
@@ -97,7 +101,7 @@ class Service:
         async def tidy() -> None:
             while True:
                 await asyncio.sleep(TIDY_EVERY_S)
-                self.desk.forget_the_idle()
+                await run_in_threadpool(self.desk.tidy)
 
         task = asyncio.create_task(tidy())
         yield
@@ -105,13 +109,17 @@ class Service:
 
     def _key(self, request: Request, must_be_known: bool = True) -> str:
         key = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if self.desk.withdrawals.has_key(key):
+            raise Withdrawn
         if not KEY.fullmatch(key) or (must_be_known and not self.desk.knows(key)):
             self.wrong_keys.spend(_address(request))
             raise Refusal("stranger")
         return key
 
-    async def _in_turn(self, key: str, work: Callable[[], T]) -> T:
+    async def _in_turn(self, request: Request, key: str, work: Callable[[], T]) -> T:
         async with self.turns[key]:
+            if key not in self.desk.recruitment.by_key:
+                await run_in_threadpool(self.desk.record_again, key, unquote(request.headers.get("recruited-id", "")))
             return await run_in_threadpool(work)
 
 
@@ -126,7 +134,7 @@ def application(desk: Desk) -> Starlette:
         Route("/api/images/{name}", service.image),
         Route("/{name}", service.page),
     ]
-    expected = (Refusal, ValidationError, ClientDisconnect, asyncio.TimeoutError, UserError, OSError)
+    expected = (Refusal, Withdrawn, ValidationError, ClientDisconnect, asyncio.TimeoutError, UserError, OSError)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explain), lifespan=service.tidying)
     # Behind a proxy under a sub-path, a redirect would point outside it.
     app.router.redirect_slashes = False
@@ -155,6 +163,8 @@ async def _body(request: Request) -> bytes:
 
 async def _explain(request: Request, error: Exception) -> Response:
     """The page gets one word. What is wrong on this computer is told to the lab alone, and the page tries again."""
+    if isinstance(error, Withdrawn):
+        return JSONResponse({"reason": "withdrawn"}, 410, HEADERS)
     if isinstance(error, Refusal | ValidationError):
         reason = error.reason if isinstance(error, Refusal) else "invalid"
         return JSONResponse({"reason": reason}, STATUS.get(reason, 409), HEADERS)

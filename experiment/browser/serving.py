@@ -1,8 +1,10 @@
 """`pareidolab serve`: opens the port, says where the study is, and runs until it is stopped."""
 
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import uvicorn
 
@@ -21,7 +23,7 @@ MOST_CONNECTIONS = 5000
 
 def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: Callable[[str], object]) -> None:
     with only_one_online(study.sessions), _listening(host, port) as listener:
-        desk = Desk(study, accept_changes)
+        desk = Desk(study, accept_changes, partial(print, file=sys.stderr, flush=True))
         name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         link = f"http://{name}:{listener.getsockname()[1]}/"
         lines = [

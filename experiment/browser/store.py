@@ -1,33 +1,35 @@
 """Starts and reopens online sessions in sessions/, for the server and for an import alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import count
 from pathlib import Path
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.images import Images
 from pareidolab.experiment.browser.private import PrivateFolder
-from pareidolab.experiment.browser.recruitment import Recruit, Recruitment
+from pareidolab.experiment.browser.recruitment.record import PARTICIPANT_PREFIX, PREVIEW_PREFIX, Recruit, key_digest
+from pareidolab.experiment.browser.recruitment.registry import Recruitment, Tell
 from pareidolab.experiment.browser.script import Scripter
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.enrol import answers_so_far
 from pareidolab.experiment.record.fields import checked_fields
 from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.files import PATIENCE_S
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.sessions import OnlineRecord, Sidecar, read_sidecar
 from pareidolab.geometry import Fov
 from pareidolab.provenance import versions
+from pareidolab.sessions.differences import changes
 from pareidolab.sessions.reading.sources import inputs_in
 from pareidolab.sessions.reading.values import GENDER_CHOICES, id_key
-from pareidolab.sessions.roster import read_roster, roster_of
+from pareidolab.sessions.roster import read_roster
+from pareidolab.sessions.session import Session
 from pareidolab.settings.base import Settings
 from pareidolab.study import StudyFolder
-
-PARTICIPANT_PREFIX, PREVIEW_PREFIX = "web", "preview"
 
 
 @dataclass(frozen=True)
@@ -44,27 +46,58 @@ def described(settings: Settings, fields: Mapping[str, str]) -> Row:
     """What a person has said about themselves. They can set nothing that the study assigns."""
     design = settings.design
     gender = fields.get("gender", "")
-    if gender not in ("", *GENDER_CHOICES) or fields.keys() - {"gender", *(own.name for own in design.asked)}:
+    if gender not in ("", *GENDER_CHOICES) or fields.keys() - {"gender", *(field.name for field in design.asked)}:
         raise UserError("These are not the study's questions.")
-    answers = checked_fields(design, {own.name: fields.get(own.name, "") for own in design.asked})
+    answers = checked_fields(design, {field.name: fields.get(field.name, "") for field in design.asked})
     return {"gender": gender} | ({} if design.varies("fov") else {"fov": settings.display.fov}) | answers
 
 
 class SessionStore:
-    """Its user holds the lock `only_one_online`."""
+    """Its user holds the lock `only_one_online`, and has read the study's `sessions`, including its pilots.
 
-    def __init__(self, study: StudyFolder, stimuli: Sequence[Stimulus], trusts_clock: bool = False) -> None:
+    `tell` is called with anything that the lab should know about the recruitment list.
+    """
+
+    def __init__(
+        self,
+        study: StudyFolder,
+        stimuli: Sequence[Stimulus],
+        sessions: Sequence[Session],
+        tell: Tell,
+        trusts_clock: bool = False,
+    ) -> None:
         self.study, self.stimuli, self.trusts_clock = study, stimuli, trusts_clock
         self.private = PrivateFolder(study.folder)
-        self.recruitment = Recruitment(self.private.path)
+        self.recruitment = Recruitment(study, tell)
+        self.withdrawals = self.recruitment.withdrawals
+        if self.recruitment.by_key:
+            self.recruitment.update_list_if_possible()
+        else:
+            # The list may be the only record so far, so work cannot go on without reading it.
+            self.recruitment.update_list(PATIENCE_S)
         self.settings_named = cache(self.private.settings)
         self._versions = versions("numpy", "pillow", "starlette", "uvicorn")
+        file_names = [
+            path.name.partition(".")[0] for folder in (study.sessions, study.pilots) for path in folder.glob("*")
+        ]
+        self._taken_ids = set(map(id_key, [*file_names, *(session.participant for session in sessions)]))
+        self._numbers: dict[str, Iterator[int]] = {PARTICIPANT_PREFIX: count(1), PREVIEW_PREFIX: count(1)}
+        self._unrecorded = {
+            sidecar.online.key_digest: sidecar.participant
+            for session in sessions
+            if (sidecar := session.sidecar) and sidecar.online and sidecar.online.key_digest
+            if sidecar.participant not in self.recruitment.by_participant
+        }
 
-    @cached_property
-    def _taken_ids(self) -> set[str]:
-        folders = [self.study.sessions, self.study.pilots]
-        names = [session.participant for session in roster_of(folders, self.study.design).sessions]
-        return set(map(id_key, [*names, *(own.participant for own in self.recruitment.by_key.values())]))
+    def knows(self, key: str) -> bool:
+        """Returns whether this key has a session, even if online/ was restored from a backup that lacks it."""
+        return key in self.recruitment.by_key or key_digest(key) in self._unrecorded
+
+    def recruit_with(self, key: str, recruited_id: str) -> Recruit:
+        """Returns the recruit whose key this is. One whom the record has lost is recorded again with `recruited_id`."""
+        if key not in self.recruitment.by_key:
+            self.recruitment.add(Recruit(self._unrecorded[key_digest(key)], recruited_id, key))
+        return self.recruitment.by_key[key]
 
     def images(self, settings: Settings) -> Images:
         return Images(self.private.path / "images", settings.design.is_timed("mask_s"))
@@ -86,7 +119,7 @@ class SessionStore:
             observer_kind="human",
             status="running",
             pilot=newcomer.is_preview,
-            online=newcomer.online,
+            online=newcomer.online.model_copy(update={"key_digest": key_digest(newcomer.key)}),
             observer=newcomer.observer | {ONLINE: True} | ({"pilot": True} if newcomer.is_preview else {}),
             design=settings.design,
             settings=settings.record(),
@@ -102,8 +135,8 @@ class SessionStore:
             # The page will ask again, and must not leave an empty session each time.
             for path in (recorder.path, recorder.path.with_suffix(".json")):
                 path.unlink(missing_ok=True)
+            self._numbers = {prefix: count(1) for prefix in self._numbers}
             raise
-        self._taken_ids.add(participant)
         return self._session(recorder)
 
     def reopen(self, recruit: Recruit) -> OnlineSession:
@@ -111,28 +144,45 @@ class SessionStore:
         sidecar = read_sidecar(path)
         if sidecar is None or sidecar.online is None:
             raise UserError(f"{path.with_suffix('.json')} is missing. Put it back, so that its participant can go on.")
-        design = self.settings_named(sidecar.online.settings).design
+        design = self._settings_of(sidecar).design
         # While another program held the table, rows went to a file beside it.
         tables = [own for own in (path, *path.parent.glob(f"{path.stem} (latest).csv")) if own.exists()]
         roster = read_roster(inputs_in(tables), usual=design, needs_trials=False)
         own = [session for session in roster.sessions if session.participant == sidecar.participant]
         sidecar = (own and own[0].sidecar) or sidecar
         recorder = Recorder(path, design, sidecar, answers_so_far(path, own[0].rows if own else [], sidecar))
+        if sidecar.online and not sidecar.online.key_digest:
+            sidecar.online.key_digest = key_digest(recruit.key)
         recorder.verify()
         return self._session(recorder)
 
     def _session(self, recorder: Recorder) -> OnlineSession:
         sidecar = recorder.sidecar
         assert sidecar.online is not None
-        settings, fov = self.settings_named(sidecar.online.settings), sidecar.observer.get("fov", "full")
+        settings, fov = self._settings_of(sidecar), sidecar.observer.get("fov", "full")
         scripter = self.scripter(settings, sidecar.trial_order, sidecar.online.salt, fov)
         return OnlineSession(recorder, scripter, self.trusts_clock)
+
+    def _settings_of(self, sidecar: Sidecar) -> Settings:
+        """Returns the settings that a session began with."""
+        assert sidecar.online is not None
+        is_lost = not self.private.has_settings(sidecar.online.settings)
+        # A restored online/ may lack the copy. Today's settings will do if the participant cannot tell them apart.
+        if is_lost and not changes(sidecar.settings, self.study.settings.record()):
+            return self.study.settings
+        return self.settings_named(sidecar.online.settings)
 
     def _path(self, participant: str) -> Path:
         folder = self.study.pilots if participant.startswith(PREVIEW_PREFIX) else self.study.sessions
         return folder / f"{participant}.csv"
 
     def _free_id(self, is_preview: bool) -> str:
-        names = (f"{PREVIEW_PREFIX if is_preview else PARTICIPANT_PREFIX}{number:04d}" for number in count(1))
-        untaken = (name for name in names if name not in self._taken_ids)
-        return next(name for name in untaken if not any(self._path(name).parent.glob(f"{name}.*")))
+        prefix = PREVIEW_PREFIX if is_preview else PARTICIPANT_PREFIX
+        names = (f"{prefix}{number:04d}" for number in self._numbers[prefix])
+        return next(name for name in names if not self._is_taken(name))
+
+    def _is_taken(self, name: str) -> bool:
+        if name in self._taken_ids or name in self.recruitment.by_participant or self.withdrawals.has_name(name):
+            return True
+        # The lab may have used the name since the sessions were read.
+        return self._path(name).exists() or self._path(name).with_suffix(".json").exists()

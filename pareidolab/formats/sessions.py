@@ -30,10 +30,15 @@ Status = Literal["running", "waiting", "complete", "aborted"]
 
 
 class OnlineRecord(BaseModel):
-    """`settings` names the copy of study.toml in online/settings/, and `salt` makes the names that the page sees."""
+    """`settings` names the copy of study.toml in online/settings/, and `salt` makes the names that the page sees.
+
+    `key_digest` is a one-way checksum of the participant's key. It finds their session if online/ has lost them.
+    Sessions of release 0.2.0 have none.
+    """
 
     settings: str = Field(pattern=r"^[0-9a-f]+$")
     salt: str
+    key_digest: str = Field(default="", pattern=r"^[0-9a-f]*$")
 
 
 class Sidecar(BaseModel):

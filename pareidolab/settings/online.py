@@ -41,6 +41,7 @@ class PageText(Section):
     full: str = "The study has no free place just now. Thank you for your interest."
     other_browser: str = "You began this study in another browser. Please go on there, or write to the researchers."
     other_tab: str = "The study is open in another tab or browser. You can close this one."
+    withdrawn: str = "You have been withdrawn from this study. Thank you for your time. You can close this tab."
     failed: str = (
         "Something went wrong. Your answers so far are kept. Please reload the page or, if that does not help, write "
         "to the researchers."

@@ -25,11 +25,10 @@ from pareidolab.settings.online import OnlineSettings, PageText
 from pareidolab.settings.reading import settings_in
 
 from support.helpers import ROOT, command, make_study, sit
-from support.online import SCREEN, Caller, answer, event, rows_of, served, sidecar_of
+from support.online import SCREEN, SIX, Caller, answer, event, rows_of, served, sidecar_of
 from support.own_studies import study_from
 from support.recognition import recognition_study
 
-SIX = {"stimuli": {"size_px": 32, "filter_widths": [2, 4, 8], "images_per_cell": 2}, "session": {"repetitions": 1}}
 SONA = "https://school.example.org/credit.aspx?credit_token=s3cr3t&survey_code={id}"
 INVALID = (400, {"reason": "invalid"})
 
@@ -299,9 +298,9 @@ def test_ids_and_rewards_stay_out_of_sessions_reports_and_exports(tmp_path):
 
     def holding(pattern):
         files = [path for path in tmp_path.rglob("*") if path.is_file() and re.search(pattern, path.read_bytes())]
-        return {re.sub("settings/.*", "settings", path.relative_to(tmp_path).as_posix()) for path in files}
+        return {re.sub("(settings|recruits)/.*", r"\1", path.relative_to(tmp_path).as_posix()) for path in files}
 
-    assert holding(rb"zq\dxv|k[0-9a-f]{32}") == {"online/recruitment.csv"}
+    assert holding(rb"zq\dxv|k[0-9a-f]{32}") == {"online/recruitment.csv", "online/recruits"}
     assert holding(b"C0FFEE|s3cr3t") == {"study.toml", "online/settings"}
     assert "zq" not in server.printed + server.complaints + opened.status().text
     assert pd.read_csv(tmp_path / "bids/participants.tsv", sep="\t")["venue"].tolist() == ["online"] * 3

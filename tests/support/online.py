@@ -7,11 +7,14 @@ import secrets
 import subprocess
 from contextlib import contextmanager
 from datetime import datetime, timezone
+from urllib.parse import quote
 
 import pandas as pd
 
 from support.virtual_lab import BIN
 
+SIX = {"stimuli": {"size_px": 32, "filter_widths": [2, 4, 8], "images_per_cell": 2}, "session": {"repetitions": 1}}
+MOST_AT_ONCE = 100
 SCREEN = {
     "fullscreen": True,
     "screen_px": [1920, 1080],
@@ -85,7 +88,7 @@ class Caller:
         connection = http.client.HTTPConnection("127.0.0.1", self.server.port, timeout=60)
         try:
             content = body if isinstance(body, bytes | None) else json.dumps(body)
-            headers = self.headers | {"Authorization": f"Bearer {self.key}"}
+            headers = self.headers | {"Authorization": f"Bearer {self.key}", "Recruited-Id": quote(self.id)}
             connection.request("GET" if body is None else "POST", path, content, headers)
             self.reply = connection.getresponse()
             content = self.reply.read()
@@ -107,8 +110,25 @@ class Caller:
         return self.call("/api/records", list(records))
 
     def finish(self):
-        assert self.send(*map(answer, self.trials)) == (200, {"done": self.trials[-1]["trial"]})
+        for start in range(0, len(self.trials), MOST_AT_ONCE):
+            reply = self.send(*map(answer, self.trials[start : start + MOST_AT_ONCE]))
+        assert reply == (200, {"done": self.trials[-1]["trial"]})
         return self.call("/api/standing")[1]["end"]
+
+
+def recruitment_list(study):
+    return pd.read_csv(study.folder / "online/recruitment.csv", dtype=str, keep_default_na=False)
+
+
+def files_holding(folder, *texts):
+    """The files that have one of these texts in their name or their content, in any letter case."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    contents = {path.relative_to(folder).as_posix(): path.read_bytes().replace(b"\0", b"").lower() for path in paths}
+    return {
+        name
+        for name, content in contents.items()
+        if any(text.lower() in name.lower() or text.lower().encode() in content for text in texts)
+    }
 
 
 def rows_of(study, participant="web0001"):

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.browser.completion import end_texts, require_no_early_code
 from pareidolab.experiment.browser.jatos.pack import Pack
 from pareidolab.experiment.browser.page_files import page_files
 from pareidolab.experiment.browser.script import Json, welcome_of
@@ -27,7 +28,8 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
     """Returns what the user should know."""
     settings, online, stimuli = study.settings, study.settings.online, study.current_stimuli()
     _require_exportable(study, out)
-    store = SessionStore(study, stimuli)
+    remarks = list[str]()
+    store = SessionStore(study, stimuli, [], remarks.append)
     pack = Pack(secrets.token_hex(8), store.private.keep_settings(), secrets.token_hex(16), _groups(study), stimuli)
     images = store.images(settings)
     images.add_stimuli(stimuli, study.stimuli)
@@ -36,10 +38,8 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
     folder, files, partial = f"pareidolab_{pack.name}", dict[str, Path](), out.with_name(f".{out.name}.part")
     hosting = {"plans": len(pack.groups), "places": online.max_participants, "holdMinutes": online.hold_minutes}
     # JATOS keeps a redirect to itself until the end. A code has to be in the files.
-    hosting_end = {
-        "redirects": bool(online.completion_url),
-        "code": online.completion_code * (not online.completion_url),
-    }
+    hosting["redirects"] = bool(online.completion_url)
+    end = {"text": end_texts(settings), "code": "" if online.completion_url else online.completion_code}
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -47,8 +47,9 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
             for name, content in page_files().items():
                 with_jatos = content.replace(MAIN_SCRIPT, b'<script src="jatos.js"></script>\n    ' + MAIN_SCRIPT)
                 archive.writestr(f"{folder}/{name}", with_jatos if name == "index.html" else content)
-            welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting | hosting_end}
+            welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting}
             archive.writestr(f"{folder}/welcome.json", json.dumps(welcome))
+            archive.writestr(f"{folder}/end.json", json.dumps(end))
             for plan in [None, *range(len(pack.groups))]:
                 scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
                 name = "preview" if plan is None else str(plan)
@@ -60,10 +61,12 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
         patiently(lambda: partial.replace(out))
     finally:
         partial.unlink(missing_ok=True)
+    if not settings.text.consent:
+        remarks.append("study.toml has no consent under [text], so none is asked for.")
     return [
         f"Wrote {out} ({out.stat().st_size / 1e6:.0f} MB). Import it in JATOS, and hand out a General Multiple link.",
         f"Keep {store.private.path}: `pareidolab import` needs it to read the results.",
-        *["study.toml has no consent under [text], so none is asked for."] * (not settings.text.consent),
+        *remarks,
     ]
 
 
@@ -75,6 +78,7 @@ def _require_exportable(study: StudyFolder, out: Path) -> None:
         raise UserError(
             f'JATOS must be told what {ID_PLACEHOLDER} is. Add id_parameter = "survey_code" under [online].'
         )
+    require_no_early_code(study.settings, end_is_public=bool(online.completion_url))
     if out.suffix.lower() != ".jzip":
         raise UserError(f"--out must end in .jzip, not '{out.name}'.")
     if out.exists():

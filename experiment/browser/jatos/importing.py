@@ -1,5 +1,6 @@
 """`pareidolab import`: JATOS's results become sessions. It only adds, so a later export can follow an earlier one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -8,12 +9,16 @@ from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.jatos.pack import Pack
 from pareidolab.experiment.browser.jatos.results import Joined, Line, read_results
-from pareidolab.experiment.browser.records import Answered, Refusal
-from pareidolab.experiment.browser.recruitment import RECRUITED_ID
+from pareidolab.experiment.browser.records import Answered, Happened, Refusal
+from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID, Recruit, key_digest
+from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn, event_mark
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
 from pareidolab.experiment.record.locks import only_one_online
-from pareidolab.formats.sessions import OnlineRecord
+from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import OnlineRecord, read_sidecar
+from pareidolab.sessions.roster import roster_of
+from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
 
 
@@ -21,13 +26,20 @@ def import_results(study: StudyFolder, path: Path) -> list[str]:
     """Returns what was done, and what was not."""
     results = read_results(path)
     with only_one_online(study.sessions):
-        importer = Importer(SessionStore(study, study.current_stimuli(), trusts_clock=True))
+        importer = Importer(study)
         people = sorted(results.people.values(), key=lambda lines: lines[0].record.at)
+        importer.extend_withdrawals(people)
         for lines in progress(people, "Importing", len(people)):
             importer.add(lines)
+        importer.store.recruitment.update_list_if_possible()
     if not importer.sessions and importer.unknown_packs:
         raise UserError(importer.unknown_packs[0])
     remarks = [*dict.fromkeys(importer.unknown_packs), *importer.remarks]
+    if importer.withdrawn:
+        remarks.append(
+            f"Not imported, because of a withdrawal: {plural(importer.withdrawn, 'session')}. Delete those results "
+            f"in JATOS too, and delete {path}."
+        )
     if results.unreadable:
         remarks.append(f"Passed over, as cut short or not ours: {plural(results.unreadable, 'line')}.")
     if importer.unfinished:
@@ -39,12 +51,42 @@ def import_results(study: StudyFolder, path: Path) -> list[str]:
 class Importer:
     """One person's faulty records never keep out another's."""
 
-    def __init__(self, store: SessionStore) -> None:
-        self.store, self.pack_named = store, cache(partial(Pack.kept_in, store.private))
-        self.sessions = self.answers = 0
+    def __init__(self, study: StudyFolder) -> None:
+        self.sessions = self.answers = self.withdrawn = 0
         self.remarks, self.unfinished, self.unknown_packs = list[str](), list[str](), list[str]()
+        stimuli, sessions = study.current_stimuli(), roster_of([study.sessions, study.pilots], study.design).sessions
+        self.store = SessionStore(study, stimuli, sessions, self.remarks.append, trusts_clock=True)
+        self.pack_named = cache(partial(Pack.kept_in, self.store.private))
+        # Sessions that release 0.2.0 imported have no digest of their key. They are found by their pack and start.
+        self._without_digest: dict[tuple[str, str], list[Session]] = defaultdict(list)
+        for session in sessions:
+            if (sidecar := session.sidecar) and sidecar.online and not sidecar.online.key_digest:
+                self._without_digest[sidecar.online.salt, sidecar.started].append(session)
+
+    def extend_withdrawals(self, people: Sequence[Sequence[Line]]) -> None:
+        """Marks every key of those who have withdrawn, since one ID may have begun the study in two browsers."""
+        withdrawals = self.store.withdrawals
+        if not withdrawals.marks:
+            return
+        withdrawn = [
+            lines
+            for lines in people
+            if withdrawals.marks & {key_digest(lines[0].key), *map(event_mark, _event_ids(lines))}
+        ]
+        ids = {_recruited_id(lines).casefold() for lines in withdrawn} - {""}
+        withdrawn += [
+            lines for lines in people if _recruited_id(lines).casefold() in ids and not self.store.knows(lines[0].key)
+        ]
+        withdrawals.add({key_digest(lines[0].key) for lines in withdrawn} - withdrawals.marks)
 
     def add(self, lines: Sequence[Line]) -> None:
+        try:
+            with self.store.withdrawals.unless_withdrawn(lines[0].key):
+                self._add(lines)
+        except Withdrawn:
+            self.withdrawn += 1
+
+    def _add(self, lines: Sequence[Line]) -> None:
         try:
             pack = self.pack_named(lines[0].pack)
         except UserError as error:
@@ -62,19 +104,21 @@ class Importer:
         except Refusal as refusal:
             self.remarks.append(f"{who} is kept up to trial {session.recorder.done}: {refusal}.")
         else:
-            if any(isinstance(own, Answered) and own.trial > session.recorder.done for own in records):
+            if any(isinstance(record, Answered) and record.trial > session.recorder.done for record in records):
                 self.remarks.append(
                     f"{who} has answers after trial {session.recorder.done}, but the next is missing. Export all "
                     "results, since each reload makes one of its own."
                 )
         self.sessions += 1
         self.answers += session.recorder.done - before
-        self.unfinished += [who] * (session.sidecar.status != "complete")
+        if session.sidecar.status != "complete":
+            self.unfinished.append(who)
 
     def _session(self, pack: Pack, lines: Sequence[Line]) -> OnlineSession:
         key, joined, recruitment = lines[0].key, lines[0].record, self.store.recruitment
-        if key in recruitment.by_key:
-            return self.store.reopen(recruitment.by_key[key])
+        recruited_id = _recruited_id(lines)
+        if self.store.knows(key):
+            return self.store.reopen(self.store.recruit_with(key, recruited_id))
         when = joined.at.isoformat(timespec="seconds")
         if not isinstance(joined, Joined):
             raise UserError(f"Not imported: the answers of {when}, whose beginning is missing. Export all results.")
@@ -87,12 +131,40 @@ class Importer:
                 "gave impossible answers about themselves, which are left out",
             )
         plan = None if joined.place is None else joined.place % len(pack.groups)
-        recruited_id = joined.id if plan is not None and RECRUITED_ID.fullmatch(joined.id) else ""
+        schedule = pack.schedule(settings, plan)
+        if participant := self._imported_without_digest((pack.salt, when), _event_ids(lines), schedule):
+            recruitment.add(Recruit(participant, recruited_id, key))
+            return self.store.reopen(recruitment.by_key[key])
         if recruitment.has_id(recruited_id):
             raise UserError(f"Not imported: the answers of {when}, from an ID that had already taken part.")
         online = OnlineRecord(settings=pack.settings, salt=pack.salt)
-        schedule = pack.schedule(settings, plan)
         newcomer = Newcomer(key, recruited_id, observer | pack.groups[plan or 0], schedule, online, plan is None)
         session = self.store.start(newcomer, time=when)
-        self.remarks += [f"{session.sidecar.participant} {complaint}."] * bool(complaint)
+        if complaint:
+            self.remarks.append(f"{session.sidecar.participant} {complaint}.")
         return session
+
+    def _imported_without_digest(self, start: tuple[str, str], event_ids: set[str], schedule: Sequence[Row]) -> str:
+        """Returns the participant whose session these records began, if there is one that the record has lost."""
+        planned = [trial["stimulus"] for trial in schedule]
+        for session in self._without_digest.get(start, ()):
+            sidecar = read_sidecar(session.home)
+            if sidecar is None or sidecar.participant in self.store.recruitment.by_participant:
+                continue
+            # Two participants can join in the same second.
+            saved_ids = {event["id"] for event in sidecar.events if "id" in event}
+            has_same_plan = [trial["stimulus"] for trial in sidecar.trial_order] == planned
+            if has_same_plan and (not saved_ids or not event_ids or saved_ids & event_ids):
+                return sidecar.participant
+        return ""
+
+
+def _recruited_id(lines: Sequence[Line]) -> str:
+    joined = lines[0].record
+    if isinstance(joined, Joined) and joined.place is not None and RECRUITED_ID.fullmatch(joined.id):
+        return joined.id
+    return ""
+
+
+def _event_ids(lines: Sequence[Line]) -> set[str]:
+    return {line.record.id for line in lines if isinstance(line.record, Happened)}

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, Field, ValidationError
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.records import Answered, FromThePage, Happened, Joining
-from pareidolab.experiment.browser.recruitment import KEY
+from pareidolab.experiment.browser.recruitment.record import KEY
 from pareidolab.files import read_text
 
 MOST_MB = 500

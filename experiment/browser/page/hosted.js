@@ -13,7 +13,7 @@ const read = (path) => persistently(async () => (await request(path)).json());
 export class Hosted {
   pack = "";
   /** @type {Hosting} */
-  hosting = { plans: 1, places: 0, holdMinutes: 0, redirects: false, code: "" };
+  hosting = { plans: 1, places: 0, holdMinutes: 0, redirects: false };
   renewedAt = 0;
 
   /** @param {Jatos} jatos */
@@ -43,7 +43,8 @@ export class Hosted {
     const done = await store.lastTrial();
     if (done < script.total) return { done, script };
     await this.renewSeat(store, true);
-    return { done, end: { code: isPreview ? "" : this.hosting.code, isLast: true, isPreview } };
+    const { text, code } = await read("end.json");
+    return { done, end: { text, code: isPreview ? "" : code, isLast: true, isPreview } };
   }
 
   /** @type {Host["join"]} */

@@ -63,7 +63,9 @@ class Visit {
     const tabs = new BroadcastChannel(name);
     tabs.onmessage = () => this.stop(new Stop("other_tab"));
     tabs.postMessage("opened");
-    return Store.open(name, this.givenKey);
+    const store = await Store.open(name, this.givenKey);
+    store.recruitedId = this.preview ? "" : this.id;
+    return store;
   }
 
   /** @param {Store} store */

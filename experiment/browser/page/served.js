@@ -4,8 +4,15 @@
 /** @import { Store } from "./store.js" */
 import { download, persistently, request, Stop } from "./network.js";
 
-/** @param {Store} store */
-const headersOf = (store) => ({ Authorization: `Bearer ${store.key}`, "Content-Type": "application/json" });
+/**
+ * The ID lets a server that was restored from an older backup record this participant again.
+ * @param {Store} store
+ */
+const headersOf = (store) => ({
+  Authorization: `Bearer ${store.key}`,
+  "Recruited-Id": encodeURIComponent(store.recruitedId),
+  "Content-Type": "application/json",
+});
 
 /**
  * @param {Store} store

@@ -144,10 +144,11 @@ export class Sheets {
    * @param {End} end
    * @param {(() => void) | undefined} leave
    */
-  end({ code, url, isLast, isPreview }, leave) {
-    const { closing, next_session, preview, finish } = this.text;
+  end({ text, code, url, isLast, isPreview }, leave) {
+    const { closing, next_session, finish } = text;
+    const { preview } = this.text;
     const content = [closing, isLast ? "" : next_session, isPreview ? preview : ""].filter(Boolean).flatMap(paragraphs);
-    if (code) content.push(element("p", {}, this.text.code), element("p", {}, element("code", {}, code)));
+    if (code) content.push(element("p", {}, text.code), element("p", {}, element("code", {}, code)));
     if (url) content.push(row(element("a", { className: "button", href: url }, finish)));
     if (leave) content.push(row(element("button", { onclick: leave }, finish)));
     this.show("end", ...content);

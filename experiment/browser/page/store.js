@@ -20,6 +20,7 @@ const resultOf = (request) =>
 
 export class Store {
   key = "";
+  recruitedId = "";
 
   /** @param {IDBDatabase} database */
   constructor(database) {

@@ -14,7 +14,7 @@ export type Look = {
 };
 
 export type Field = { name: string; label: string; choices: [string, string][]; isNumber?: boolean };
-export type Hosting = { plans: number; places: number; holdMinutes: number; redirects: boolean; code: string };
+export type Hosting = { plans: number; places: number; holdMinutes: number; redirects: boolean };
 
 export type Welcome = {
   study: string;
@@ -70,7 +70,7 @@ export type Script = {
   steps: Step[];
 };
 
-export type End = { code?: string; url?: string; isLast: boolean; isPreview: boolean };
+export type End = { text: Record<string, string>; code?: string; url?: string; isLast: boolean; isPreview: boolean };
 export type Standing = { done: number; script?: Script; end?: End };
 export type Joining = { id: string; fields: Record<string, string>; preview: string };
 export type Given = { response?: number | string; clicks?: number[][]; rt?: number; confidence?: number | string };

@@ -1,0 +1,78 @@
+"""Keeps the completion code and link from participants until they have finished."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import parse_qsl, urlsplit
+
+from pareidolab.errors import UserError
+from pareidolab.settings.base import Settings
+from pareidolab.settings.online import ID_PLACEHOLDER, OnlineSettings
+
+# The keys of [online.text] that only the end screen shows, as it does [text] closing.
+END_TEXTS = ("code", "finish", "next_session")
+SECTIONS_NEVER_SENT = ("stimuli", "machine", "analysis")
+# The parts of Prolific's and SONA's links that earn the reward.
+REWARD_PARAMETERS = ("cc", "credit_token")
+SHORTEST_UNMISTAKABLE_CODE = 6
+
+
+def end_texts(settings: Settings, is_preview: bool = False) -> dict[str, str]:
+    """Returns the texts of the end screen. A preview earns nothing, so any code in them is hidden from it."""
+    texts = {"closing": settings.text.closing} | {name: getattr(settings.online.text, name) for name in END_TEXTS}
+    for _, pattern in _secrets(settings.online) if is_preview else ():
+        texts = {name: pattern.sub("…", text) for name, text in texts.items()}
+    return texts
+
+
+def require_no_early_code(settings: Settings, end_is_public: bool = False) -> None:
+    """Refuses a study in which the completion code or link can be read before the last answer."""
+    at_the_end = {("text", "closing"), *(("online", "text", name) for name in END_TEXTS)}
+    record = {name: section for name, section in settings.record().items() if name not in SECTIONS_NEVER_SENT}
+    secrets = _secrets(settings.online)
+    for place, text in _texts_in(record, ()):
+        secret = next((name for name, pattern in secrets if pattern.search(text)), None)
+        found = f"study.toml, [{'.'.join(place[:-1])}]: `{place[-1]}` contains {secret}."
+        if secret and place not in at_the_end:
+            raise UserError(
+                f"{found} Participants can read that text before they have finished, so they could claim the reward "
+                "without taking part. Remove it there. The end screen shows the code and the link by itself."
+            )
+        if secret and end_is_public:
+            raise UserError(
+                f"{found} In JATOS, anyone with the study's link can read that text. Remove it there. JATOS sends "
+                "participants to completion_url when they have finished."
+            )
+
+
+def _secrets(online: OnlineSettings) -> list[tuple[str, re.Pattern[str]]]:
+    """Returns what each secret is called, with a pattern that finds it in a text."""
+    secrets = []
+    if online.completion_url:
+        address, has_id, _ = online.completion_url.partition("://")[2].partition(ID_PLACEHOLDER)
+        # A longer address on the same site is another page.
+        ending = "" if has_id else r"/?(?![A-Za-z0-9/_-])"
+        secrets.append(("the completion_url", re.compile(re.escape(address.rstrip("/")) + ending, re.IGNORECASE)))
+    if online.completion_code.strip():
+        secrets.append(("the completion_code", _code_pattern(online.completion_code.strip())))
+    for name, value in parse_qsl(urlsplit(online.completion_url).query):
+        if name in REWARD_PARAMETERS:
+            secrets.append(("the code that is part of completion_url", _code_pattern(value)))
+    return secrets
+
+
+def _code_pattern(code: str) -> re.Pattern[str]:
+    """A code such as DONE or 42 counts only as a word of its own, since ordinary text may contain it by chance."""
+    if len(code) >= SHORTEST_UNMISTAKABLE_CODE and not code.isalpha():
+        return re.compile(re.escape(code), re.IGNORECASE)
+    return re.compile(rf"(?<![A-Za-z0-9]){re.escape(code)}(?![A-Za-z0-9])")
+
+
+def _texts_in(value: object, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _texts_in(inner, (*place, str(name)))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _texts_in(inner, place)
