@@ -1,7 +1,7 @@
 """A study as Python users hold it. Each method imports its stage when it runs."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -134,6 +134,16 @@ class Study:
         from pareidolab.experiment.browser.jatos.importing import import_results
 
         return import_results(self._opened, Path(file))
+
+    def withdraw(self, participant: str, confirm: Callable[[str], bool] | None = None) -> list[str]:
+        """Removes a participant from the study for good, and returns lines that say what was removed.
+
+        `participant` is an ID from the lab, a name such as web0007, or a Prolific or SONA ID, in any letter case.
+        `confirm`, if given, is called with the list of what will be removed. Nothing is removed unless it returns True.
+        """
+        from pareidolab.api.withdrawal.withdrawing import withdraw
+
+        return withdraw(self._opened, participant, confirm)
 
     def simulate(
         self, participants: int | None = None, half_field: int | None = None, seed: int = 0, **parameters: object

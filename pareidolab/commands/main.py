@@ -169,6 +169,20 @@ def import_results(
 
 
 @app.command()
+def withdraw(
+    participant: Annotated[str, Argument(metavar="ID", help="An ID from the lab, web0007, or a Prolific or SONA ID.")],
+    study: StudyOption = HERE,
+    yes: Annotated[bool, Option("--yes", help="Do not ask for a confirmation.")] = False,
+) -> None:
+    """Remove a participant's answers and records for good."""
+
+    def confirm(question: str) -> bool:
+        return typer.confirm(f"{question}\nThis cannot be undone. Go ahead?")
+
+    print(*pareidolab.Study(study).withdraw(participant, None if yes else confirm), sep="\n")
+
+
+@app.command()
 def simulate(
     study: StudyOption = HERE,
     participants: Annotated[int | None, Option(min=0, max=1000, help="Default: the paper's, or 16 or more.")] = None,

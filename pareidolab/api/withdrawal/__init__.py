@@ -1,0 +1,1 @@
+"""`pareidolab withdraw`: removes one participant from everything that a study holds."""
