@@ -1,7 +1,9 @@
 """Readers of the data sets' official label files."""
 
 import json
+import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +24,8 @@ SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}
 ANIMALWEB_WIDENING = 0.15
 WIDER_INVALID = 7
+VOC_LABEL_FOLDERS = ("annotations", "labels", "label")
+VOC_IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "image")
 ATTRIBUTES = {
     "difficulty": "Hard to spot?",
     "origin": "Accident or design?",
@@ -38,6 +42,7 @@ class Photo:
     """`landmarks` is (faces, 5, 2), with NaN for a face that has none. `split` is empty if the labels give none.
 
     `labels` is set for the formats that labs write themselves, whose boxes are checked against the image.
+    `classes` names the class of each box, where the whole data set decides which of them are faces.
     """
 
     path: Path
@@ -47,6 +52,7 @@ class Photo:
     attributes: Mapping[str, str] = field(default_factory=dict)
     labelled_size: tuple[int, int] | None = None
     labels: Path | None = None
+    classes: Sequence[str] = ()
 
 
 def split_named(word: str) -> str:
@@ -54,6 +60,11 @@ def split_named(word: str) -> str:
     return next(
         (split for split, name in SPLIT_NAMES.items() if re.fullmatch(rf"{name}\d{{4}}|{name}", word.lower())), ""
     )
+
+
+def spellings(name: str) -> list[str]:
+    """macOS writes an accented letter in a file name as two characters, and other systems write it as one."""
+    return list(dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]))
 
 
 def corners_of(xywh: ArrayLike, where: str) -> Floats:
@@ -71,11 +82,14 @@ def read_boxes_csv(labels: Path) -> Iterator[Photo]:
     columns = ("file", "x", "y", "w", "h", "split")
     table = read_table(labels, columns)
     table.require(*columns)
+    if not table.rows:
+        raise UserError(f"{labels} has no rows below its header. Add one row for each face.")
     boxes: defaultdict[str, dict[tuple[float, ...], Floats]] = defaultdict(dict)
     splits: dict[str, str] = {}
     numbers = zip(*(table.required_numbers(name) for name in "xywh"), strict=True)
     for line, file, split, box in zip(table.lines, table.text("file"), table.text("split"), numbers, strict=True):
         file, split, where = file.replace("\\", "/"), split_named(split) or split, f"{labels}, line {line}"
+        file = next((name for name in spellings(file) if (labels.parent / name).is_file()), file)
         if split not in SPLITS:
             raise UserError(f"{where}: split must be one of {', '.join(SPLITS)}, not '{split}'.")
         if splits.setdefault(file, split) != split:
@@ -108,7 +122,7 @@ def read_faces_in_things(labels: Path) -> Iterator[Photo]:
         )
 
 
-def _numbered_lines(labels: Path) -> list[tuple[str, str]]:
+def numbered_lines(labels: Path) -> list[tuple[str, str]]:
     lines = enumerate(map(str.strip, read_text(labels).splitlines()), start=1)
     return [(f"{labels}, line {number}", line) for number, line in lines if line]
 
@@ -128,7 +142,7 @@ def read_wider(labels: Path) -> Iterator[Photo]:
     part = "val" if "_val_" in labels.name else "train"
     homes = [home / f"WIDER_{part}" / "images" for home in (labels.parent.parent, labels.parent)]
     images = next((home for home in homes if home.is_dir()), labels.parent / "images")
-    lines = iter(_numbered_lines(labels))
+    lines = iter(numbered_lines(labels))
     end = (f"{labels}, at its end", "")
     for where, name in lines:
         count = int(_numbers(*next(lines, end), counts=[1])[0])
@@ -142,7 +156,7 @@ def read_retinaface_labels(labels: Path) -> Iterator[Photo]:
     """label.txt: '# path', then for each face x y w h, five times x y flag, and a score. -1 is no landmark."""
     faces: dict[str, list[list[float]]] = {}
     current = None
-    for where, line in _numbered_lines(labels):
+    for where, line in numbered_lines(labels):
         if line.startswith("#"):
             current = faces.setdefault(line[1:].strip(), [])
         elif current is None:
@@ -169,7 +183,7 @@ def _image_of(label: Path, folders: Sequence[Path]) -> Path:
 
 def read_animalweb(label: Path) -> Iterator[Photo]:
     """A .pts file. As in the paper, the box is the tightest around its points, made 15% larger each way."""
-    lines = _numbered_lines(label)
+    lines = numbered_lines(label)
     texts = [line for _, line in lines]
     inside = lines[texts.index("{") + 1 : texts.index("}")] if {"{", "}"} <= set(texts) else []
     if len(inside) < 2:
@@ -182,19 +196,46 @@ def read_animalweb(label: Path) -> Iterator[Photo]:
 
 
 def read_voc(label: Path) -> Iterator[Photo]:
-    """A Pascal VOC file, every object of which is taken to be a face. Its pixels count from 1."""
+    """A Pascal VOC file. Its pixels count from 1."""
     try:
-        document = ElementTree.parse(label)
-        width, height = (round(float(document.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
-        boxes = document.findall("object/bndbox")
-        edges = [[float(box.findtext(edge, "")) for edge in ("xmin", "ymin", "xmax", "ymax")] for box in boxes]
-    except (ElementTree.ParseError, ValueError) as error:
-        raise UserError(f"{label} is not a whole Pascal VOC label ({error}).") from None
+        document = ElementTree.parse(label).getroot()
+        if not document.tag.lower().endswith("annotation"):
+            raise ValueError(f"it begins with <{document.tag}>, and not with <annotation>")
+        sides = (document.findtext(f"{{*}}size/{{*}}{side}", "").strip() for side in ("width", "height"))
+        width, height = (round(float(side or 0)) for side in sides)
+        objects = document.findall(".//{*}object")
+        edges = [[_voc_edge(found, edge) for edge in ("xmin", "ymin", "xmax", "ymax")] for found in objects]
+    except (ElementTree.ParseError, ValueError, OverflowError, LookupError) as error:
+        raise UserError(f"{label} is not a whole Pascal VOC label ({error}). Export it again.") from None
     xywh = [[left - 1, top - 1, right - left + 1, bottom - top + 1] for left, top, right, bottom in edges]
-    root = label.absolute().parents[2 if label.parent.name == "xmls" else 1]
-    image = _image_of(label, [label.parent, root / "images", root / "JPEGImages", label.parent / "images"])
-    size = (width, height) if width and height else None
-    yield Photo(image, corners_of(xywh, str(label)), _voc_split(root, image), labelled_size=size, labels=label)
+    root, image = _voc_root_and_image(label)
+    yield Photo(
+        image,
+        corners_of(xywh, str(label)),
+        _voc_split(root.absolute(), image),
+        labelled_size=(width, height) if width and height else None,
+        labels=label,
+        classes=[found.findtext("{*}name", "").strip() for found in objects],
+    )
+
+
+def _voc_root_and_image(label: Path) -> tuple[Path, Path]:
+    """A label lies beside its image, in ROOT/labels, or one folder deeper, as in ROOT/labels/train."""
+    parent, grandparent = label.absolute().parent, label.absolute().parent.parent
+    part = parent.name if parent.name == "xmls" or grandparent.name.lower() in VOC_LABEL_FOLDERS else ""
+    root = Path(os.path.normpath(label.parent / ("../.." if part else "..")))
+    folders = [root / name / inner for name in VOC_IMAGE_FOLDERS for inner in dict.fromkeys([part, ""])]
+    folders = [label.parent, *folders, label.parent / "images"]
+    if parent.name.lower() in VOC_LABEL_FOLDERS:
+        folders.append(root)
+    return root, _image_of(label, [folder for folder in folders if folder.is_dir()])
+
+
+def _voc_edge(found: ElementTree.Element, edge: str) -> float:
+    text = found.findtext(f"{{*}}bndbox/{{*}}{edge}")
+    if text is None:
+        raise ValueError(f"an object has no <bndbox> with <{edge}>")
+    return float(text)
 
 
 def _voc_split(root: Path, image: Path) -> str:

@@ -11,8 +11,10 @@ from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
 from pareidolab.formats.images import upright_size
 from pareidolab.machine_observer.datasets import label_formats as formats
+from pareidolab.machine_observer.datasets.classes import face_classes
 from pareidolab.machine_observer.datasets.coco import is_coco, read_coco
 from pareidolab.machine_observer.datasets.label_formats import SPLITS, Photo, split_named
+from pareidolab.machine_observer.datasets.yolo import read_yolo
 from pareidolab.seeds import lot
 
 TEST_SHARE = 0.2
@@ -21,8 +23,9 @@ FACES_IN_THINGS_URL = "https://aka.ms/faces-dataset"
 WHERE_TO_GET = (
     "Faces in Things (`machine-observer download DIR`), WIDER FACE (shuoyang1213.me/WIDERFACE), "
     "AnimalWeb (fdmaproject.wordpress.com), Pascal VOC as in Oxford-IIIT Pet (robots.ox.ac.uk/~vgg/data/pets), "
-    "COCO, or your own boxes.csv (file,x,y,w,h,split)"
+    "COCO, YOLO, or your own boxes.csv (file,x,y,w,h,split)"
 )
+VOC_FOLDERS = ("[Aa]nnotations", "[Ll]abels", "[Ll]abel")
 SELECTIONS = {name: {name} for name in SPLITS} | {"train+validation": {"train", "validation"}, "all": set(SPLITS)}
 
 
@@ -39,11 +42,12 @@ LABEL_FORMATS = [
     LabelFormat(("label.txt", "*train/label.txt", "*val/label.txt"), formats.read_retinaface_labels),
     LabelFormat(("wider_face_*_bbx_gt.txt", "wider_face_split/wider_face_*_bbx_gt.txt"), formats.read_wider),
     LabelFormat(("*.pts", "*/*.pts"), formats.read_animalweb),
-    LabelFormat(("annotations/xmls/*.xml", "[Aa]nnotations/*.xml", "*.xml"), formats.read_voc),
+    LabelFormat(
+        (*(f"{folder}/{files}" for folder in VOC_FOLDERS for files in ("*.xml", "*/*.xml")), "*.xml"), formats.read_voc
+    ),
     LabelFormat(("*.json", "[Aa]nnotations/*.json"), read_coco, is_coco),
 ]
 UNREADABLE = {
-    "YOLO": ("data.yaml", "obj.names", "classes.txt", "labels/*.txt", "labels/*/*.txt", "*/labels/*.txt"),
     "TFRecord": ("*.tfrecord", "*/*.tfrecord"),
     "Parquet": ("*.parquet", "*/*.parquet"),
 }
@@ -53,9 +57,10 @@ def read_dataset(folder: Path, split: str) -> list[Photo]:
     """'validation' is cut from the labelled training split, and 'train' is the rest of it."""
     if split not in SELECTIONS:
         raise UserError(f"There is no split '{split}'. Choose {', '.join(SELECTIONS)}.")
-    photos = [photo for photo in read_labels(folder) if split_of(photo) in SELECTIONS[split]]
+    labelled = read_labels(folder)
+    photos = [photo for photo in labelled if split_of(photo) in SELECTIONS[split]]
     if not any(len(photo.boxes) for photo in photos):
-        raise UserError(f"{folder} has no faces in its {split} split.")
+        raise UserError(_why_no_faces(folder, split, labelled, len(photos)))
     missing = [photo.path for photo in photos if not photo.path.is_file()]
     if missing:
         raise UserError(f"The labels in {folder} name {plural(len(missing), 'missing image')}: {listing(missing, 3)}.")
@@ -63,6 +68,22 @@ def read_dataset(folder: Path, split: str) -> list[Photo]:
         if photo.labels:
             _check_against_image(photo)
     return photos
+
+
+def _why_no_faces(folder: Path, split: str, labelled: Sequence[Photo], images_in_split: int) -> str:
+    if not any(len(photo.boxes) for photo in labelled):
+        return f"The labels in {folder} mark no face in its {plural(len(labelled), 'image')}. Export them again."
+    sizes = Counter(photo.split for photo in labelled)
+    if images_in_split:
+        problem = f"{folder} has no faces in its {split} split, which has {plural(images_in_split, 'image')}."
+    elif len(sizes) == 1:
+        images = f"all {len(labelled):,} images are" if len(labelled) > 1 else "its only image is"
+        problem = f"{folder} has no {split} split: {images} in {labelled[0].split}."
+    else:
+        problem = f"{folder} has no {split} split. Its images are in {' and '.join(sorted(sizes))}."
+    if split.startswith("train"):
+        return f"{problem} To train on it, put labelled images in a train split."
+    return f"{problem} Give it a {split} split, or score every image with `evaluate --split all`."
 
 
 def _check_against_image(photo: Photo) -> None:
@@ -87,11 +108,12 @@ def _check_against_image(photo: Photo) -> None:
 def read_labels(folder: Path) -> list[Photo]:
     parts = [path for path in sorted(folder.glob("*")) if path.is_dir() and split_named(path.name)]
     photos = _labelled_in(folder) or [photo for part in parts for photo in _labelled_in(part)]
+    photos = _with_faces_only(photos) or read_yolo(folder)
     if not photos:
-        known = [name for name, patterns in UNREADABLE.items() if any(any(folder.glob(own)) for own in patterns)]
+        known = [name for name, patterns in UNREADABLE.items() if any(any(folder.glob(p)) for p in patterns)]
         if known:
             raise UserError(
-                f"{folder} has labels in {known[0]} format, which cannot be read. Export them as COCO or VOC."
+                f"{folder} has labels in {known[0]} format, which cannot be read. Export them as COCO, VOC or YOLO."
             )
         problem = "is not a data set" if folder.is_dir() else "is not a folder"
         raise UserError(f"{folder} {problem}.\nThese are recognised as they are downloaded: {WHERE_TO_GET}.")
@@ -108,6 +130,16 @@ def _labelled_in(folder: Path) -> list[Photo]:
     return []
 
 
+def _with_faces_only(photos: Sequence[Photo]) -> list[Photo]:
+    faces = face_classes(name for photo in photos for name in photo.classes)
+    return [
+        replace(photo, boxes=photo.boxes[[name in faces for name in photo.classes]], classes=())
+        if photo.classes
+        else photo
+        for photo in photos
+    ]
+
+
 def _with_splits(photos: Sequence[Photo], folder: Path) -> list[Photo]:
     """As the labels say, or else the folders, or else by a fixed lot. With no test set, validation serves as one."""
 
@@ -119,7 +151,7 @@ def _with_splits(photos: Sequence[Photo], folder: Path) -> list[Photo]:
     if "test" not in splits and not any(photo.labels and photo.labels.name == "boxes.csv" for photo in photos):
         splits = ["test" if split == "validation" else split for split in splits]
     drawn = ["test" if lot(photo.path.name) >= 1 - TEST_SHARE else "train" for photo in photos]
-    return [replace(photo, split=split or own) for photo, split, own in zip(photos, splits, drawn, strict=True)]
+    return [replace(photo, split=split or by_lot) for photo, split, by_lot in zip(photos, splits, drawn, strict=True)]
 
 
 def split_of(photo: Photo) -> str:

@@ -96,7 +96,7 @@ def test_landmarks_are_read_where_a_face_has_them(tmp_path):
         ({"metadata.csv": THINGS.replace("40]]", "]]")}, "line 2: boxes must be"),
         ({"wider_face_val_bbx_gt.txt": WIDER.replace("\n2\n", "\n3\n")}, "line 5: expected 10"),
         ({"a.xml": VOC[:40]}, "a.xml is not a whole Pascal VOC label"),
-        ({"data.yaml": "nc: 1", "train/labels/a.txt": "0 .5 .5 .2 .2"}, "YOLO format, which cannot be read"),
+        ({"train/a.tfrecord": "records"}, "TFRecord format, which cannot be read"),
         ({"a.json": coco()[:-30]}, "a.json is not a whole COCO file"),
         ({"a.json": coco(), "b.json": coco()}, "two sets of labels for a.jpg"),
         ({"a.pts": POINTS.replace("40 70", "40")}, "line 12: expected 2"),
