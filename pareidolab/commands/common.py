@@ -1,12 +1,14 @@
 """What the three commands share: options, and errors without a traceback."""
 
+import copy
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from pareidolab.errors import UserError
 
@@ -16,11 +18,48 @@ SessionOption = Annotated[
     typer.Option(metavar="CHOICE", help="Where an ID has several: first, last, fullest, a label, join or separate."),
 ]
 HERE = Path()
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _refuse_conflicting_values(command: TyperCommand | TyperGroup, context: Any, arguments: Sequence[str]) -> None:
+    """Refuses two values for an option that takes one. The parser itself would keep the last and say nothing."""
+    collector = copy.copy(command)
+    collector.params = [copy.copy(parameter) for parameter in command.params]
+    options = [parameter for parameter in collector.params if isinstance(parameter, TyperOption)]
+    single_valued = [option for option in options if not (option.multiple or option.is_flag or option.count)]
+    for option in single_valued:
+        option.multiple = True
+    given, _, _ = collector.make_parser(context).parse_args(list(arguments))
+    for option in single_valued:
+        typed = given.get(option.name or "")
+        if isinstance(typed, list) and len(set(typed)) > 1:
+            values = " and ".join(f"'{value}'" for value in dict.fromkeys(typed))
+            raise UserError(
+                f"{option.opts[0]} takes one value, but it was given {values}. "
+                "Keep one of them, or run the command once for each."
+            )
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_conflicting_values(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+class _Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_conflicting_values(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+class _App(typer.Typer):
+    def command(self, *arguments: Any, **options: Any) -> Callable[[Function], Function]:
+        return super().command(*arguments, cls=_Command, **options)
 
 
 def new_app() -> typer.Typer:
-    return typer.Typer(
-        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    return _App(
+        cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
 
 
