@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pareidolab.responses.base import Answer
 from pareidolab.responses.click import Click, as_answer
 
 BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
+SCORE_SETTINGS = ("threshold", "lowest_kept_score")
 
 
 def answer_of(model: Model, design: Design, output: Output) -> Answer:
@@ -39,8 +41,14 @@ def blank_counts(model: Model, design: Design, shape: tuple[int, ...]) -> dict[s
     return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_LEVELS, seen, strict=True)}
 
 
-def machine_sidecar(model: Model, design: Design, details: dict[str, object], gives_boxes: bool = True) -> Sidecar:
-    idle = () if gives_boxes else ("threshold", "lowest_kept_score")
+def machine_sidecar(
+    model: Model, design: Design, details: dict[str, object], gives_boxes: bool = True, boxes_outside: int = 0
+) -> Sidecar:
+    """`boxes_outside` is the number of boxes that were left out because they lay outside their image."""
+    idle = () if gives_boxes else SCORE_SETTINGS
+    completed: dict[str, Any] = {"event": "completed", "time": now()}
+    if boxes_outside:
+        completed["boxes_outside_image"] = boxes_outside
     return Sidecar(
         paradigm=design.paradigm,
         participant=model.name,
@@ -49,7 +57,7 @@ def machine_sidecar(model: Model, design: Design, details: dict[str, object], gi
         design=design,
         model={key: value for key, value in (model.description | details).items() if key not in idle},
         versions=versions("torch", "onnxruntime", "opencv-python", "numpy", "pillow"),
-        events=[{"event": "completed", "time": now()}],
+        events=[completed],
     )
 
 

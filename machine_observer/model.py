@@ -31,7 +31,8 @@ class Model:
     """`observer` may also give boxes below `threshold`, so that other thresholds can be studied later.
 
     `description` is all that decides its answers, for the sidecar. `view_px` is the longer side at which it is given
-    each image. With None, only those over the usual size are reduced.
+    each image. With None, only those over the usual size are reduced. `partial_code_sha256s` are checksums of a
+    part of a user's code, under which a stored sweep may know this model.
     """
 
     name: str
@@ -41,6 +42,11 @@ class Model:
     is_thread_safe: bool = False
     gives_vectors: bool = False
     view_px: int | Literal["native"] | None = None
+    partial_code_sha256s: frozenset[str] = frozenset()
+
+    @property
+    def is_users_code(self) -> bool:
+        return "code_sha256" in self.description
 
     def for_generated_images(self) -> "Model":
         """Their number of pixels is arbitrary, so they are also enlarged to the usual size."""

@@ -16,6 +16,7 @@ from pareidolab.machine_observer.image_set import ImageSet
 from pareidolab.machine_observer.machine_session import machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
+from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
 from pareidolab.machine_observer.viewing import view
 from pareidolab.stimuli.contact_sheet import tile
 from pareidolab.study import StudyFolder
@@ -45,6 +46,7 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
     boxes: list[Row] = []
     tiles = {}
     shapes: Counter[tuple[int, ...]] = Counter()
+    outside_before = boxes_left_out(model)
     seen = view(model, (partial(images.read, stimulus) for stimulus in images.stimuli))
     for index, (pixels, output) in enumerate(progress(seen, model.name, len(images.stimuli))):
         stimulus = images.stimuli[index]
@@ -57,8 +59,9 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
             if index in on_sheet:
                 tiles[index] = tile(pixels, f"{stimulus.name}: {len(counted)}", counted.boxes.tolist())
 
+    outside = boxes_left_out(model) - outside_before
     details = viewing_details(model, design, dict(shapes.most_common()))
-    sidecar = machine_sidecar(model, design, details, gives_boxes=bool(tiles))
+    sidecar = machine_sidecar(model, design, details, gives_boxes=bool(tiles), boxes_outside=outside)
     columns = [column.name for column in design.machine_columns]
     if tiles:
         seen_there = f"saw {plural(len(boxes), 'face')} in"
@@ -66,6 +69,7 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
         seen_there = f"gave a mean of {sum(row['response'] for row in rows) / len(rows):.3g} for"
     blank = ", ".join(f"{answer:.3g} on {name}" for name, answer in sidecar.model.get("blank_counts", {}).items())
     summary = [f"{model.name} {seen_there} {plural(len(rows), 'image')}" + (f" ({blank})." if blank else ".")]
+    summary += left_out_remarks(model.name, outside)
     if images.skipped:
         summary.append(
             f"Skipped {plural(len(images.skipped), 'file')} that cannot be viewed: {listing(images.skipped)}."

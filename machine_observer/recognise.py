@@ -64,10 +64,14 @@ def face_measures(products: Products, faces: Indices, settings: ViewRbfSettings,
     return np.column_stack([quality, recognizability])[faces] / settings.draws
 
 
-def recognise(model: Model, study: StudyFolder) -> Observation:
-    """Each face's two measures, and the ROC area of each change of view."""
+def require_vectors(model: Model) -> None:
     if not model.gives_vectors:
         raise UserError(f"{model.name} cannot view a recognition study. Its model is view-rbf.")
+
+
+def recognise(model: Model, study: StudyFolder) -> Observation:
+    """Each face's two measures, and the ROC area of each change of view."""
+    require_vectors(model)
     faces, settings = study.recognition.stimuli, ViewRbfSettings.model_validate(model.description)
     images = {(str(s.conditions["identity"]), s.conditions["view"]): s for s in study.current_stimuli()}
     identities = sorted({identity for identity, _ in images})

@@ -1,6 +1,6 @@
 """Turns a model's name, a checkpoint's path or a lab's function into a model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from pareidolab.loading import is_reference, load_ours
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.model_files import SUFFIX, read_description
 from pareidolab.machine_observer.observers.names import CASCADES, DINO, FINE_TUNED, HUB_PREFIX, PUBLISHED, VIEW_RBF
+from pareidolab.machine_observer.viewing import Loader, gives_boxes
 from pareidolab.settings.common import Section
 from pareidolab.settings.models import CascadeSettings, DetectorSettings, HubSettings, ViewRbfSettings
 from pareidolab.settings.reading import with_options
@@ -25,17 +26,18 @@ class Kind:
     load: str
     settings: type[Section]
     extra: str = ""
+    takes_device: bool = True
 
 
 RETINAFACE = Kind(f"{OBSERVERS}.retinaface.loading:load", DetectorSettings, "machine")
-FUNCTION = Kind(f"{OBSERVERS}.function:load", DetectorSettings)
+FUNCTION = Kind(f"{OBSERVERS}.function:load", DetectorSettings, takes_device=False)
 DINO_KIND = Kind(f"{OBSERVERS}.dino.detector:load", DetectorSettings, "machine")
 HUB = Kind(f"{OBSERVERS}.hub:load", HubSettings, "hub")
 KINDS = {
     **dict.fromkeys([*PUBLISHED, *FINE_TUNED], RETINAFACE),
     DINO: DINO_KIND,
-    **dict.fromkeys(CASCADES, Kind(f"{OBSERVERS}.viola_jones:load", CascadeSettings, "machine")),
-    VIEW_RBF: Kind(f"{OBSERVERS}.view_rbf:load", ViewRbfSettings),
+    **dict.fromkeys(CASCADES, Kind(f"{OBSERVERS}.viola_jones:load", CascadeSettings, "machine", takes_device=False)),
+    VIEW_RBF: Kind(f"{OBSERVERS}.view_rbf:load", ViewRbfSettings, takes_device=False),
 }
 
 
@@ -60,17 +62,46 @@ def load_model(model: ModelLike, settings: Mapping[str, object] | None = None, d
     kind = kind_of(model)
     if kind.extra:
         require_extra(kind.extra)
-    own = {name: value for name, value in (settings or {}).items() if name in kind.settings.model_fields}
+    applicable = {name: value for name, value in (settings or {}).items() if name in kind.settings.model_fields}
     named = model if callable(model) else str(model)
-    chosen = with_options(kind.settings(), **own)
+    chosen = with_options(kind.settings(), **applicable)
     loaded: Model = load_ours(kind.load)(named, chosen, device)
     return replace(loaded, view_px=getattr(chosen, "view_px", None))
 
 
-def foreign_settings(model: ModelLike, given: Mapping[str, object]) -> list[str]:
-    """Those that belong to other models. One that no model has is an error."""
+def require_settings_apply(models: Sequence[ModelLike], given: Mapping[str, object], device: str = "auto") -> None:
+    """Refuses a setting or a device that none of the models would use."""
     known = dict.fromkeys(name for kind in (*KINDS.values(), HUB) for name in kind.settings.model_fields)
+    kinds = [kind_of(model) for model in models]
+    applicable = dict.fromkeys(name for kind in kinds for name in kind.settings.model_fields)
+    names = " or ".join(getattr(model, "__name__", "this model") if callable(model) else str(model) for model in models)
     for name in given:
         if name not in known:
             raise UserError(f"No model has a setting {name}. There are: {', '.join(known)}.")
-    return [name for name in given if name not in kind_of(model).settings.model_fields]
+        if name not in applicable:
+            raise UserError(
+                f"There is no setting {name} for {names}, so it would have no effect. "
+                f"Remove it. These settings apply: {', '.join(applicable)}."
+            )
+    if device.lower() not in ("auto", "cpu") and not any(kind.takes_device for kind in kinds):
+        raise UserError(f"The device of {names} cannot be chosen, so '{device}' would have no effect. Remove it.")
+
+
+def require_threshold_applies(models: Sequence[Model], image: Loader) -> None:
+    """Refuses a threshold that the user gave, unless one of the models scores boxes. They are tried on `image`."""
+    scoring = [model for model in models if model.threshold]
+    if not any(gives_boxes(model, image) for model in scoring):
+        names = " and ".join(model.name for model in scoring)
+        raise UserError(
+            f"The threshold decides which boxes count, but {names} returned one number and no boxes. "
+            "Remove the threshold, since it would have no effect."
+        )
+
+
+def require_distinct_names(models: Sequence[Model]) -> None:
+    """Names become file names, whose letter case Windows and macOS ignore."""
+    names = [model.name.casefold() for model in models]
+    if shared := [model.name for model in models if names.count(model.name.casefold()) > 1]:
+        raise UserError(
+            f"Two of these models would have one name, {shared[0]}. Rename one of them, or run each model alone."
+        )

@@ -1,128 +1,217 @@
 """The paper's machine experiment: thousands of noise images, made as they are needed and never stored."""
 
+import csv
 import json
+import math
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from pareidolab.console import progress
 from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
-from pareidolab.files import patiently, read_text
-from pareidolab.formats.boxes import Detections
+from pareidolab.files import patiently, read_text, write_atomically
+from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.sessions import check_destination, read_sidecar, sidecar_path
-from pareidolab.formats.tables import format_rows
+from pareidolab.formats.tables import format_cell, format_rows, read_table
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
-from pareidolab.machine_observer.machine_session import machine_sidecar, session_row, viewing_details
+from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observe import require_answers
-from pareidolab.machine_observer.viewing import view
-from pareidolab.settings.changes import differences, hold_to
+from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
+from pareidolab.machine_observer.sweep_parts import SweepParts
+from pareidolab.machine_observer.viewing import gives_boxes, view
+from pareidolab.settings.changes import differences, require_unchanged
 from pareidolab.settings.crossed import CrossedSettings
+from pareidolab.settings.migration import upgraded_record
 
 SEED_GROUP = "sweep"
+# A user's model views this many saved images again, which reveals changes that its checksum does not cover.
+IMAGES_RECHECKED = 12
+# Two graphics cards round differently.
+ANSWER_TOLERANCE = 1e-3
+# The answer and the boxes' scores, as a row of the table has them.
+SavedAnswer = tuple[str, str]
 
 
 def sweep(model: Model, settings: CrossedSettings, images: int, folder: Path) -> Path:
-    """Write folder/MODEL.csv. Rows are saved as they come, so a stopped sweep goes on where it was.
-
-    Under torchrun each rank takes every n-th image, and rank 0 joins the parts.
-    """
-    require_answers(model)
-    out, parts = folder / f"{model.name}.csv", folder / f".{model.name}.parts"
-    plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
-    del plan["stimuli"]["seed_groups"], plan["stimuli"]["images_per_cell"]
-    sidecar, begun = read_sidecar(out) if out.exists() else None, parts / "plan.json"
-    earlier = sidecar.settings if sidecar else json.loads(read_text(begun)) if begun.exists() else None
-    # Release 0.1.0 viewed noise at its own size, and a sweep must end as it began.
-    is_old = earlier is not None and "view_px" not in earlier.get("model", {})
-    model = replace(model, view_px="native") if is_old else model.for_generated_images()
-    plan["model"] = {key: value for key, value in model.description.items() if key not in ("device", "precision")}
-    plan["model"] |= {} if is_old else {"view_px": model.view_px}
-    if out.exists():
-        if not sidecar or "images" not in sidecar.settings or differences(sidecar.settings, plan):
-            raise UserError(f"{out} already exists, and is not this sweep. Choose another --out.")
-        return out
-    if sidecar_path(out).exists() and not parts.exists():
-        check_destination(out, replace=False)
-    hold_to(begun, plan, "An unfinished sweep had other settings", f"Use those, or delete {parts}.")
-    try:
-        with FileLock(parts / f"{rank()}.lock", timeout=0):
-            _view_own_share(model, settings, images, parts)
-    except Timeout:
-        raise UserError(f"This sweep is already running in {folder}.") from None
-    wait_for_all()
-    if rank() == 0:
-        design = settings.design
-        first = settings.stimuli.picture(design.stimulus_cells()[0], SEED_GROUP, 1).pixels
-        ((_, output),) = view(model, [first.copy])
-        details = viewing_details(model, design, [first.shape])
-        sidecar = machine_sidecar(model, design, details, gives_boxes=isinstance(output, Detections))
-        sidecar.model_copy(update={"settings": plan}).write(out)
-        _join(parts, out, images, [column.name for column in design.machine_columns])
-        patiently(lambda: shutil.rmtree(parts))
-    wait_for_all()
-    return out
+    return Sweep(model, settings, images, folder).run()
 
 
-def _view_own_share(model: Model, settings: CrossedSettings, images: int, parts: Path) -> None:
-    family, design = settings.stimuli, settings.design
-    cells, columns = design.stimulus_cells(), [column.name for column in design.machine_columns]
-    device = str(model.description.get("device"))
+class Sweep:
+    """One model's sweep into folder/MODEL.csv. Making it checks all that is stored there, and writes nothing."""
 
-    def image_of(trial: int) -> tuple[Cell, str, int]:
+    def __init__(self, model: Model, settings: CrossedSettings, images: int, folder: Path) -> None:
+        require_answers(model)
+        self.settings, self.images, self.design = settings, images, settings.design
+        self.cells = self.design.stimulus_cells()
+        self.columns = [column.name for column in self.design.machine_columns]
+        self.out, self.parts = folder / f"{model.name}.csv", SweepParts(folder / f".{model.name}.parts")
+        self.is_finished = self.out.exists()
+        earlier = self._earlier_plan()
+        # Release 0.1.0 viewed noise at its own size, and a sweep must end as it began.
+        is_old = earlier is not None and "view_px" not in earlier.get("model", {})
+        self.model = replace(model, view_px="native") if is_old else model.for_generated_images()
+        self.plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
+        del self.plan["stimuli"]["seed_groups"], self.plan["stimuli"]["images_per_cell"]
+        recorded = {key: value for key, value in model.description.items() if key not in ("device", "precision")}
+        self.plan["model"] = recorded if is_old else recorded | {"view_px": self.model.view_px}
+        if earlier is not None:
+            self._require_same_sweep(earlier)
+
+    def run(self) -> Path:
+        """Returns the table's path. Rows are saved as they come, so a stopped sweep goes on where it was.
+
+        Under torchrun each rank takes every n-th image, and rank 0 joins the parts.
+        """
+        wait_for_all()
+        if self.is_finished:
+            if rank() == 0:
+                self._record_whole_checksum()
+            return self.out
+        self.parts.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.parts.folder / f"{rank()}.lock", timeout=0):
+                # Another command may have begun a sweep here since this one was checked.
+                if earlier := self._earlier_plan():
+                    self._require_same_plan(earlier)
+                write_atomically(self.parts.plan, json.dumps(self.plan))
+                self._view_share()
+        except Timeout:
+            raise UserError(f"This sweep is already running in {self.out.parent}.") from None
+        wait_for_all()
+        if rank() == 0:
+            self._finish()
+        wait_for_all()
+        return self.out
+
+    def pixels_of(self, trial: int) -> Pixels:
+        device = str(self.model.description.get("device"))
+        return self.settings.stimuli.picture(*self._image_of(trial), device if device.startswith("cuda") else "").pixels
+
+    def _image_of(self, trial: int) -> tuple[Cell, str, int]:
         """Cells take turns, so that any stretch of trials is balanced."""
-        index, turn = divmod(trial - 1, len(cells))
-        return cells[turn], SEED_GROUP, index + 1
+        index, turn = divmod(trial - 1, len(self.cells))
+        return self.cells[turn], SEED_GROUP, index + 1
 
-    def pixels_of(trial: int) -> Pixels:
-        return family.picture(*image_of(trial), device if device.startswith("cuda") else "").pixels
+    def _rows(self, trials: Sequence[int]) -> Iterator[Row]:
+        seen = view(self.model, (partial(self.pixels_of, trial) for trial in trials))
+        for trial, (pixels, output) in zip(trials, seen, strict=True):
+            cell, group, index = self._image_of(trial)
+            name = self.settings.stimuli.name_of(cell, group, index)
+            shown = {"stimulus": name, "stimulus_sha256": pixel_sha256(pixels), "seed_group": group}
+            yield session_row(self.model, self.design, trial, shown | as_conditions(cell), output, pixels.shape)
 
-    own = parts / f"{rank()}.rows"
-    saved = list(_saved_rows(parts))
-    done = {trial for trial, _, _, _ in saved}
-    todo = [trial for trial in range(1 + rank(), images + 1, world_size()) if trial not in done]
-    seen = view(model, (partial(pixels_of, trial) for trial in todo))
-    with own.open("ab") as file:
-        file.truncate(max((end for _, path, _, end in saved if path == own), default=0))
-        for trial, (pixels, output) in zip(todo, progress(seen, model.name, len(todo), rank() == 0), strict=True):
-            cell, group, index = image_of(trial)
-            image = {"stimulus": family.name_of(cell, group, index), "stimulus_sha256": pixel_sha256(pixels)}
-            row = session_row(
-                model, design, trial, image | {"seed_group": group} | as_conditions(cell), output, pixels.shape
+    def _view_share(self) -> None:
+        done = self.parts.trials()
+        todo = [trial for trial in range(1 + rank(), self.images + 1, world_size()) if trial not in done]
+        outside_so_far = boxes_left_out(self.model)
+        with self.parts.appending(rank()) as save:
+            for row in progress(self._rows(todo), self.model.name, len(todo), rank() == 0):
+                outside = boxes_left_out(self.model) - outside_so_far
+                outside_so_far += outside
+                save(row["trial"], format_rows([[row.get(name) for name in self.columns]]), outside)
+
+    def _finish(self) -> None:
+        first, outside = self.pixels_of(1), self.parts.boxes_outside()
+        has_boxes = gives_boxes(self.model, first.copy)
+        details = viewing_details(self.model, self.design, [first.shape])
+        sidecar = machine_sidecar(self.model, self.design, details, has_boxes, outside)
+        sidecar.model_copy(update={"settings": self.plan}).write(self.out)
+        self.parts.join(self.out, self.images, format_rows([self.columns]))
+        patiently(lambda: shutil.rmtree(self.parts.folder))
+        for remark in left_out_remarks(self.model.name, outside):
+            print(remark)
+
+    def _earlier_plan(self) -> dict[str, Any] | None:
+        if self.out.exists():
+            sidecar = read_sidecar(self.out)
+            if not sidecar or "images" not in sidecar.settings:
+                raise UserError(f"{self.out} already exists, and is not this sweep. Choose another --out.")
+            return sidecar.settings
+        if sidecar_path(self.out).exists() and not self.parts.folder.exists():
+            check_destination(self.out, replace=False)
+        return upgraded_record(json.loads(read_text(self.parts.plan))) if self.parts.plan.exists() else None
+
+    def _has_partial_checksum(self, earlier: Mapping[str, Any]) -> bool:
+        checksum = earlier.get("model", {}).get("code_sha256")
+        return checksum in self.model.partial_code_sha256s and checksum != self.plan["model"]["code_sha256"]
+
+    def _require_same_plan(self, earlier: Mapping[str, Any]) -> None:
+        ignored = ["code_sha256"] if self._has_partial_checksum(earlier) else []
+        recorded = earlier.get("model", {})
+        has_other_threshold = recorded.get("threshold") != self.plan["model"].get("threshold")
+        if has_other_threshold and not gives_boxes(self.model, partial(self.pixels_of, 1)):
+            ignored += SCORE_SETTINGS
+        earlier = {**earlier, "model": {key: value for key, value in recorded.items() if key not in ignored}}
+        if self.is_finished:
+            problem, remedy = f"{self.out} already exists, and is not this sweep", "Choose another --out."
+        else:
+            problem = "An unfinished sweep had other settings"
+            remedy = f"Use those, choose another --out, or delete {self.parts.folder}."
+        if any(change.startswith("model.code_sha256") for change in differences(earlier, self.plan)):
+            remedy = f"The model's file, or a file that it imports, has changed. {remedy}"
+        require_unchanged(earlier, self.plan, problem, remedy)
+
+    def _require_same_sweep(self, earlier: Mapping[str, Any]) -> None:
+        self._require_same_plan(earlier)
+        if not self.model.is_users_code:
+            return
+        saved = self._saved_answers()
+        trials = sorted(saved)
+        is_proven = not self._has_partial_checksum(earlier)
+        if is_proven:
+            # The first trials cover the cells in turn, and the last ones are the most recent.
+            trials = sorted({*trials[: IMAGES_RECHECKED // 2], *trials[-IMAGES_RECHECKED // 2 :]})
+        else:
+            trials = trials[rank() :: world_size()]
+        now = self._answers(trials, shown=not is_proven and rank() == 0)
+        changed = [trial for trial in trials if not _agree(saved[trial], now[trial])]
+        if changed and not (is_proven and self._answers_at_random(now)):
+            place = self.out if self.is_finished else self.parts.folder
+            raise UserError(
+                f"{self.model.name} now answers trial {changed[0]} differently from the sweep in {place}, so its "
+                "weights, its data or a module that it uses has changed. The saved answers have been kept. "
+                "Undo the change, or choose another --out."
             )
-            file.write(f"{trial} {format_rows([[row.get(name) for name in columns]])}".encode())
-            file.flush()
+
+    def _answers_at_random(self, first: Mapping[int, SavedAnswer]) -> bool:
+        """Whether the model disagrees with itself, in which case a changed answer shows nothing."""
+        second = self._answers(list(first), shown=False)
+        return not all(_agree(first[trial], second[trial]) for trial in first)
+
+    def _answers(self, trials: Sequence[int], shown: bool) -> dict[int, SavedAnswer]:
+        rows = progress(self._rows(trials), f"Checking the saved answers of {self.model.name}", len(trials), shown)
+        return {row["trial"]: (format_cell(row["response"]), row["scores"]) for row in rows}
+
+    def _saved_answers(self) -> dict[int, SavedAnswer]:
+        if self.is_finished:
+            table = read_table(self.out, self.columns)
+            table.require("trial", "response")
+            answers = zip(map(format_cell, table.numbers("response")), table.text("scores"), strict=True)
+            return dict(zip(map(int, table.required_numbers("trial")), answers, strict=True))
+        rows = csv.DictReader(self.parts.lines(), self.columns)
+        return {int(row["trial"]): (row["response"], row["scores"]) for row in rows}
+
+    def _record_whole_checksum(self) -> None:
+        """All of the stored answers have proved to be this model's, so they need not be checked again."""
+        sidecar = read_sidecar(self.out)
+        if sidecar and self._has_partial_checksum(sidecar.settings):
+            checksum = {"code_sha256": self.plan["model"]["code_sha256"]}
+            settings = sidecar.settings | {"model": sidecar.settings["model"] | checksum}
+            sidecar.model_copy(update={"model": sidecar.model | checksum, "settings": settings}).write(self.out)
 
 
-def _saved_rows(parts: Path) -> Iterator[tuple[int, Path, int, int]]:
-    """Each whole row's trial, and its file, start and end. A line is a trial number, a space and the row."""
-    for path in parts.glob("*.rows"):
-        with path.open("rb") as file:
-            start = 0
-            for line in file:
-                number = line.partition(b" ")[0]
-                if line.endswith(b"\n") and number.isdigit():
-                    yield int(number), path, start + len(number) + 1, start + len(line)
-                start += len(line)
+def _agree(first: SavedAnswer, second: SavedAnswer) -> bool:
+    before, after = (_numbers(answer) for answer in (first, second))
+    return len(before) == len(after) and all(map(partial(math.isclose, rel_tol=ANSWER_TOLERANCE), before, after))
 
 
-def _join(parts: Path, out: Path, images: int, columns: list[str]) -> None:
-    places = {trial: (path, start, end) for trial, path, start, end in _saved_rows(parts)}
-    if len(places) < images:
-        raise UserError(f"{parts} lacks {images - len(places)} rows. All ranks must write to the same file system.")
-    with ExitStack() as stack:
-        files = {path: stack.enter_context(path.open("rb")) for path in parts.glob("*.rows")}
-        joined = stack.enter_context((parts / "joined").open("wb"))
-        joined.write(format_rows([columns]).encode())
-        for trial in range(1, images + 1):
-            path, start, end = places[trial]
-            files[path].seek(start)
-            joined.write(files[path].read(end - start))
-    patiently(lambda: (parts / "joined").replace(out))
+def _numbers(cells: Iterable[str]) -> list[float]:
+    return [float(word.replace(",", ".")) for cell in cells for word in cell.split()]

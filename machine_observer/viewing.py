@@ -67,6 +67,12 @@ def view_for_boxes(model: Model, images: Iterable[Loader]) -> Iterator[Detection
         yield output
 
 
+def gives_boxes(model: Model, image: Loader) -> bool:
+    """Shows the model one image, since only its answer tells whether a user's function gives boxes or a number."""
+    ((_, output),) = view(model, [image])
+    return isinstance(output, Detections)
+
+
 def _in_batches(observer: BatchObserver, images: Iterable[Shown]) -> Iterator[Seen]:
     """While one batch is computed, the next is on its way to the card."""
     waiting: deque[tuple[list[Shown], Callable[[], list[Detections]]]] = deque()

@@ -49,10 +49,10 @@ def _run_file(path: Path) -> ModuleType:
             sys.path.append(str(path.resolve().parent))
         specification = importlib.util.spec_from_file_location(name, path)
         assert specification is not None
-        assert specification.loader is not None
         sys.modules[name] = importlib.util.module_from_spec(specification)
         try:
-            specification.loader.exec_module(sys.modules[name])
+            # Python's cached bytecode would hide an edit that keeps the file's size and is made within a second.
+            exec(compile(path.read_bytes(), path.resolve(), "exec"), vars(sys.modules[name]))
         except BaseException:
             del sys.modules[name]
             raise

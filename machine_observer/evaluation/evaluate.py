@@ -26,7 +26,8 @@ from pareidolab.machine_observer.evaluation.average_precision import (
 )
 from pareidolab.machine_observer.evaluation.false_alarms import on_face_free, on_regions
 from pareidolab.machine_observer.observe import require_answers
-from pareidolab.machine_observer.registry import load_model
+from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out
+from pareidolab.machine_observer.registry import load_model, require_settings_apply, require_threshold_applies
 from pareidolab.machine_observer.viewing import view
 from pareidolab.plotting import PALETTE, figure_files, panels, save_figure
 from pareidolab.settings.models import DetectorSettings
@@ -46,6 +47,7 @@ class Evaluation:
     # Empty for a model that gives one number, which has no AP.
     found: Sequence[Detections]
     false_alarms: Row = field(default_factory=dict)
+    boxes_outside: int = 0
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -67,7 +69,7 @@ class Evaluation:
         for attribute in REPORTED_ATTRIBUTES if self.found else ():
             values = [photo.attributes.get(attribute, "") for photo in self.photos]
             for value in sorted(set(values) - {""}):
-                chosen = [index for index, own in enumerate(values) if own == value]
+                chosen = [index for index, answer in enumerate(values) if answer == value]
                 part = [self.photos[index] for index in chosen], [self.found[index] for index in chosen]
                 summary = Evaluation(self.model, self.dataset, self.split, *part).summary
                 rows.append({"model": self.model, "attribute": attribute, "value": value} | summary)
@@ -93,10 +95,14 @@ def evaluate(
     """`settings` are the model's own. Its threshold decides only the shares of hits and false alarms."""
     photos, others = read_dataset(dataset, split), find_images(face_free) if face_free else []
     given = {name: value for name, value in (settings or {}).items() if value is not None}
+    require_settings_apply([model_name], {key: value for key, value in given.items() if key != "name"}, device)
     counting = with_options(DetectorSettings(), threshold=given.get("threshold")).threshold
     model = load_model(model_name, given | {"threshold": LOWEST_SCORE}, device)
     require_answers(model)
     model = replace(model, name=checked_id(str(given["name"]))) if "name" in given else model
+    if "threshold" in given:
+        require_threshold_applies([model], partial(read_image, photos[0].path))
+    outside_before = boxes_left_out(model)
     seen = view(model, (partial(read_image, photo.path) for photo in photos))
     outputs = [output for _, output in progress(seen, model.name, len(photos))]
     found = [model.counted(output) for output in outputs if isinstance(output, Detections)]
@@ -105,9 +111,10 @@ def evaluate(
     if others:
         with_faces = [output for output, photo in zip(outputs, photos, strict=True) if len(photo.boxes)]
         false_alarms |= on_face_free(model, with_faces, others)
+    outside = boxes_left_out(model) - outside_before
     if not found and not false_alarms:
         raise UserError(f"{model.name} gives no boxes, and so no AP. `evaluate --face-free DIR` can score it.")
-    return Evaluation(model.name, dataset.resolve().name, split, photos, found, false_alarms)
+    return Evaluation(model.name, dataset.resolve().name, split, photos, found, false_alarms, outside)
 
 
 def check_outputs(out: Path) -> None:

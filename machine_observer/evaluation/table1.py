@@ -6,6 +6,8 @@ from pathlib import Path
 from pareidolab.formats.columns import Row
 from pareidolab.formats.tables import write_table
 from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
+from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks
+from pareidolab.machine_observer.registry import kind_of, require_settings_apply
 
 # MobileNet and ResNet-50, in percent.
 PAPER_AP = {
@@ -22,7 +24,15 @@ def build_table1(
 ) -> list[Row]:
     """A checkpoint that is named like one of the paper's rows is set beside that row."""
     check_outputs(out)
-    evaluations = [evaluate(name, dataset, split, device, with_regions=True) for name in models or PAPER_AP]
+    models = list(models or PAPER_AP)
+    require_settings_apply(models, {}, device)
+    evaluations = [
+        evaluate(name, dataset, split, device if kind_of(name).takes_device else "auto", with_regions=True)
+        for name in models
+    ]
+    for evaluation in evaluations:
+        for remark in left_out_remarks(evaluation.model, evaluation.boxes_outside):
+            print(remark)
     columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
     rows = [
         evaluation.summary

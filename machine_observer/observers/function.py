@@ -1,6 +1,5 @@
 """A lab's own function as an observer. Each output is checked, and a fault names the broken part of the contract."""
 
-import hashlib
 import inspect
 import math
 import re
@@ -8,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +15,10 @@ from numpy.typing import NDArray
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
-from pareidolab.loading import load_theirs
 from pareidolab.machine_observer.model import Model, Output
+from pareidolab.machine_observer.observers.outside_boxes import InsideImageOnly
+from pareidolab.machine_observer.observers.user_code.from_files import load_from_files
+from pareidolab.machine_observer.observers.user_code.from_memory import describe_loaded
 from pareidolab.settings.models import DetectorSettings
 
 CONTRACT = "An observer takes an array of 8-bit pixels, and returns one number or (boxes, scores)."
@@ -30,16 +30,17 @@ class BrokenContract(Exception):
 
 def load(function: str | Callable[..., Any], settings: DetectorSettings, device: str) -> Model:
     name = function.rpartition(":")[2] if isinstance(function, str) else _name_of(function)
-    found = load_theirs(function) if isinstance(function, str) else function
-    if not callable(found) or inspect.isclass(found):
+    code = load_from_files(function) if isinstance(function, str) else describe_loaded(function)
+    if not callable(code.function) or inspect.isclass(code.function):
         raise UserError(f"{name} is not a function or an object that can be called. {CONTRACT}")
     description: dict[str, object] = {
         "function": name,
-        "code_sha256": _code_sha256(found),
+        "code_sha256": code.sha256,
         "threshold": settings.threshold,
+        "lowest_kept_score": settings.threshold,
     }
-    description["lowest_kept_score"] = settings.threshold
-    return Model(name, Checked(name, found), description, settings.threshold)
+    observer = InsideImageOnly(Checked(name, code.call), settings.threshold)
+    return Model(name, observer, description, settings.threshold, partial_code_sha256s=code.partial_sha256s)
 
 
 @dataclass
@@ -106,7 +107,7 @@ def _detections(boxes: NDArray[np.float64], scores: NDArray[np.float64], shape: 
     left, top, right, bottom = boxes.T
     if ((right < left) | (bottom < top)).any():
         raise BrokenContract("returned a box that ends before it starts. Boxes are x1, y1, x2, y2, not x, y and size")
-    if len(boxes) and boxes.max() <= 1 < min(shape[:2]):
+    if len(boxes) and np.abs(boxes).max() <= 1 < min(shape[:2]):
         raise BrokenContract("returned boxes as shares of the image. Give them in pixels")
     best_first = np.argsort(-scores, kind="stable")
     return Detections(boxes[best_first].astype(np.float32), scores[best_first].astype(np.float32))
@@ -115,16 +116,3 @@ def _detections(boxes: NDArray[np.float64], scores: NDArray[np.float64], shape: 
 def _name_of(function: Callable[..., Any]) -> str:
     inner = function.func if isinstance(function, partial) else function
     return re.sub(r"[^\w-]", "", getattr(inner, "__name__", type(inner).__name__)) or "function"
-
-
-def _code_sha256(function: Callable[..., Any]) -> str:
-    """Of the whole file that defines it, which holds its constants too, or else of its own source."""
-    inner = function.func if isinstance(function, partial) else function
-    defined = inner if inspect.isroutine(inner) else type(inner)
-    code = b""
-    with suppress(TypeError, OSError):
-        path = Path(inspect.getfile(defined))
-        code = path.read_bytes() if path.is_file() else inspect.getsource(defined).encode()
-    if isinstance(function, partial):
-        code += repr((function.args, function.keywords)).encode()
-    return hashlib.sha256(code).hexdigest() if code else ""

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from pareidolab.machine_observer.model import Model, Output
 from pareidolab.machine_observer.observers.function import as_output
 from pareidolab.machine_observer.observers.hub_resnet import without_timm
 from pareidolab.machine_observer.observers.names import HUB_PREFIX
+from pareidolab.machine_observer.observers.outside_boxes import InsideImageOnly
 from pareidolab.provenance import file_sha256
 from pareidolab.settings.models import HubSettings
 
@@ -51,7 +53,8 @@ def load(name: str, settings: HubSettings, device: str) -> Model:
         ) from None
     if report["missing_keys"]:
         raise UserError(f"{name} lacks weights, such as {min(report['missing_keys'])}, so its answers would be random.")
-    observer = HubModel(network.to(chosen).eval(), processor, list(labels), is_detector, settings.lowest_kept_score)
+    hub_model = HubModel(network.to(chosen).eval(), processor, list(labels), is_detector, settings.lowest_kept_score)
+    observer = InsideImageOnly(hub_model, settings.threshold)
     description = {"architecture": type(network).__name__, "labels": list(labels.values()), "device": str(chosen)}
     label = re.sub(r"[^\w-]", "-", Path(source).resolve().name)
     return Model(label, observer, description | _identity(source) | settings.scores, settings.threshold)
@@ -67,7 +70,12 @@ def _processor(source: str) -> Any:
 def _identity(source: str) -> dict[str, object]:
     if Path(source).is_dir():
         hashes = "".join(file_sha256(path) for path in sorted(Path(source).glob("*.safetensors")))
-        return {"weights_sha256": hashlib.sha256(hashes.encode()).hexdigest()}
+        # These files say how an image is prepared and what each output means.
+        configs = [json.loads(path.read_bytes()) for path in sorted(Path(source).glob("*config.json"))]
+        return {
+            "weights_sha256": hashlib.sha256(hashes.encode()).hexdigest(),
+            "config_sha256": hashlib.sha256(json.dumps(configs, sort_keys=True).encode()).hexdigest(),
+        }
     from huggingface_hub import try_to_load_from_cache
 
     return {"repository": source, "revision": Path(str(try_to_load_from_cache(source, "config.json"))).parent.name}

@@ -99,6 +99,12 @@ def _locate(names: Sequence[str], folder: Path) -> dict[str, Path]:
     return {name: paths[0] for name, paths in found.items()}
 
 
+def _without_local_folders(name: str) -> str:
+    """VIA may hold an image's whole path on the computer where it was labelled, which must not be published."""
+    path = PureWindowsPath(name.removeprefix("file:"))
+    return path.name if path.root else name
+
+
 def _write_image(source: Path, name: str, entry: Labelled, target: Path) -> Row:
     pixels = read_image(source)
     if any(not (0 <= x + w / 2 <= pixels.shape[1] and 0 <= y + h / 2 <= pixels.shape[0]) for x, y, w, h in entry.boxes):
@@ -107,7 +113,7 @@ def _write_image(source: Path, name: str, entry: Labelled, target: Path) -> Row:
     square.save(target, quality=95)
     return {
         "file": target.name,
-        "url": name,
+        "url": _without_local_folders(name),
         "boxes": json.dumps(boxes),
         "is_primary": str([index == 0 for index in range(len(boxes))]),
         "Is there a face?": "Yes" if len(boxes) == 1 else "Several",

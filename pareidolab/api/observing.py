@@ -1,8 +1,9 @@
 """Models view images."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace as replaced
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,17 @@ from pareidolab.machine_observer.distributed import process_group
 from pareidolab.machine_observer.image_set import ImageSet
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
-from pareidolab.machine_observer.registry import ModelLike, foreign_settings, load_model
-from pareidolab.machine_observer.sweep import sweep as run_sweep
+from pareidolab.machine_observer.recognise import require_vectors
+from pareidolab.machine_observer.registry import (
+    ModelLike,
+    load_model,
+    require_distinct_names,
+    require_settings_apply,
+    require_threshold_applies,
+)
+from pareidolab.machine_observer.sweep import Sweep
 from pareidolab.settings.base import Settings
+from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options
 from pareidolab.study import PathLike, StudyFolder, settings_near
 
@@ -43,32 +52,70 @@ def observe(
 
     `model` is a name, a checkpoint, "hf:ORG/NAME", or a function from pixels to one number or to (boxes, scores).
     `images` is a Study, a folder, or one or several files or arrays.
-    `settings` are the model's own, such as `view_px`, and come before those of `study`.
+    `settings` are the model's own, such as `view_px`, and come before those of `study`. A setting that would have
+    no effect on this model is refused.
     `out` is a file to write, or True for the usual one.
 
     >>> observe(lambda pixels: pixels.mean(), np.full((8, 8), 3, np.uint8)).trials["response"].tolist()
     [3.0]
     """
+    (seen,) = observe_each([model], images, settings, name=name, device=device, study=study, out=out, replace=replace)
+    return seen
+
+
+def observe_each(
+    models: Sequence[ModelLike],
+    images: Any,
+    settings: Mapping[str, object],
+    *,
+    name: str | None,
+    device: str,
+    study: PathLike,
+    out: PathLike | bool,
+    replace: bool,
+) -> Iterator[Observation]:
+    """Yields each model's answers, as `observe` gives them. Every model and destination is checked before any runs."""
+    if len(models) > 1 and not isinstance(out, bool):
+        raise UserError("--out names one file, but there are several models. Remove it, or run each model alone.")
     is_study = isinstance(images, os.PathLike) and not isinstance(images, Path)
     opened = StudyFolder.open(Path(images)) if is_study else None
     study_settings = opened.settings if opened else settings_near(Path(study))
-    loaded, remarks = _load(model, study_settings, settings, device, name)
+    loaded = _load(models, study_settings, settings, device, name)
+    paths = [_destination(model, out, images, opened) for model in loaded]
+    for destination in filter(None, paths):
+        check_destination(destination, replace)
     if opened:
-        usual = opened.sessions / f"{loaded.name}.csv"
+        run = partial(load_ours(opened.paradigm.machine_task), study=opened)
     else:
-        source = f"_{Path(images).resolve().name}" if isinstance(images, str | Path) else ""
-        usual = Path(f"{loaded.name}{source}.csv")
-    path = usual if out is True else Path(out) if out else None
-    if path:
-        check_destination(path, replace)
-    if opened:
-        seen: Observation = load_ours(opened.paradigm.machine_task)(loaded, opened)
+        image_set, design = _image_set(images, study_settings.design)
+        run = partial(task.observe, images=image_set, design=design)
+    if opened and not isinstance(opened.settings, CrossedSettings):
+        for model in loaded:
+            require_vectors(model)
     else:
-        seen = task.observe(loaded, *_image_set(images, study_settings.design))
-    seen.summary += remarks
-    if path:
-        seen.save(path, replace)
-    return seen
+        for model in loaded:
+            task.require_answers(model)
+        if settings.get("threshold") is not None:
+            _require_threshold_applies(loaded, ImageSet.of_study(opened) if opened else image_set)
+    for path in paths:
+        seen: Observation = run(loaded.pop(0))
+        if path:
+            seen.save(path, replace)
+        yield seen
+
+
+def _require_threshold_applies(models: Sequence[Model], images: ImageSet) -> None:
+    viewers = [model.for_generated_images() if images.are_generated else model for model in models]
+    require_threshold_applies(viewers, partial(images.read, images.stimuli[0]))
+
+
+def _destination(model: Model, out: PathLike | bool, images: Any, study: StudyFolder | None) -> Path | None:
+    if out is not True:
+        return Path(out) if out else None
+    if study:
+        return study.sessions / f"{model.name}.csv"
+    source = f"_{Path(images).resolve().name}" if isinstance(images, str | Path) else ""
+    return Path(f"{model.name}{source}.csv")
 
 
 def sweep(
@@ -81,30 +128,35 @@ def sweep(
     name: str | None = None,
     **settings: object,
 ) -> list[Path]:
-    """Each model's answers to `count` fresh images, saved as they come."""
+    """Each model's answers to `count` fresh images, saved as they come. Every sweep is checked before any starts."""
     study_settings = settings_near(Path(study))
-    loaded = [_load(model, study_settings, settings, device, name)[0] for model in models]
-    if len({model.name for model in loaded}) < len(loaded):
-        raise UserError("Two of these models would have one name. Sweep each alone, with its own --name.")
     reseeded = study_settings.model_copy(
         update={"stimuli": with_options(study_settings.stimuli, seed=seed).in_folder(Path(study))}
     )
+    folder = Path(out or Path(study) / "sweep")
     written = []
+    loaded = _load(list(models), study_settings, settings, device, name)
     with process_group():
-        while loaded:
-            written.append(run_sweep(loaded.pop(0), reseeded, count, Path(out or Path(study) / "sweep")))
+        sweeps = [Sweep(loaded.pop(0), reseeded, count, folder) for _ in range(len(loaded))]
+        if settings.get("threshold") is not None:
+            require_threshold_applies([planned.model for planned in sweeps], partial(sweeps[0].pixels_of, 1))
+        while sweeps:
+            written.append(sweeps.pop(0).run())
     return written
 
 
 def _load(
-    model: ModelLike, study: Settings, given: Mapping[str, object], device: str, name: str | None = None
-) -> tuple[Model, list[str]]:
+    models: Sequence[ModelLike], study: Settings, given: Mapping[str, object], device: str, name: str | None
+) -> list[Model]:
+    """Each model takes those of the `given` settings that apply to it."""
+    if name and len(models) > 1:
+        raise UserError("--name names one model, but there are several. Remove it, or run each model alone.")
     given = {key: value for key, value in given.items() if value is not None}
     given |= {"labels": [given["labels"]]} if isinstance(given.get("labels"), str) else {}
-    foreign = foreign_settings(model, given)
-    loaded = load_model(model, study.machine.model_dump() | given, device)
-    loaded = replaced(loaded, name=checked_id(name)) if name else loaded
-    return loaded, [f"{loaded.name} has no setting {setting}, so that had no effect." for setting in foreign]
+    require_settings_apply(models, given, device)
+    loaded = [load_model(model, study.machine.model_dump() | given, device) for model in models]
+    require_distinct_names(loaded)
+    return [replaced(model, name=checked_id(name)) if name else model for model in loaded]
 
 
 def _image_set(images: Any, design: Design) -> tuple[ImageSet, Design]:

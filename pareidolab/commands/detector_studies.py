@@ -120,11 +120,17 @@ def overlay(
 ) -> None:
     """Fig. 5: detections over the labelled faces."""
     require_extra("machine")
-    from pareidolab.machine_observer.registry import load_model
+    from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
+    from pareidolab.machine_observer.registry import load_model, require_distinct_names, require_settings_apply
     from pareidolab.machine_observer.studies.overlay import write_overlay
 
-    models = [load_model(name, device=device) for name in model or ["control", "animal"]]
-    print(f"Figure: {write_overlay(dataset, models, count, seed, out)}")
+    names = list(dict.fromkeys(model or ["control", "animal"]))
+    require_settings_apply(names, {}, device)
+    models = [load_model(name, device=device) for name in names]
+    require_distinct_names(models)
+    figure = write_overlay(dataset, models, count, seed, out)
+    remarks = [remark for loaded in models for remark in left_out_remarks(loaded.name, boxes_left_out(loaded))]
+    print(*remarks, f"Figure: {figure}", sep="\n")
 
 
 @app.command()

@@ -24,7 +24,9 @@ MinSize = Annotated[int | None, Option(help="Viola-Jones: the smallest face (24)
 @app.callback(invoke_without_command=True)
 def view(
     context: typer.Context,
-    model: Annotated[str | None, Option(metavar="NAME", help=f"{MODEL_HELP} In a recognition study: view-rbf.")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} In a recognition study: view-rbf. Repeatable.")
+    ] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="Any images, instead of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: sessions/NAME.csv.")] = None,
     name: Name = None,
@@ -48,22 +50,19 @@ def view(
         "min_size_px": min_size_px,
     }
     if context.invoked_subcommand:
-        if model or images or out or name or any(given.values()) or device != "auto" or study != HERE:
+        has_settings = any(value is not None for value in given.values())
+        if model or images or out or name or replace or has_settings or device != "auto" or study != HERE:
             raise UserError(f"Put the options after `{context.invoked_subcommand}`.")
         return
-    if model is None:
+    if not model:
         raise UserError(f"Name a model with --model: {MODEL_HELP}")
-    seen = pareidolab.observe(
-        model,
-        images or pareidolab.Study(study),
-        name=name,
-        device=device,
-        study=study,
-        out=out or True,
-        replace=replace,
-        **given,
-    )
-    print(seen, *(f"{what}: {path}" for what, path in seen.files.items()), sep="\n")
+    from pareidolab.api.observing import observe_each
+
+    models, shown = list(dict.fromkeys(model)), images or pareidolab.Study(study)
+    for seen in observe_each(
+        models, shown, given, name=name, device=device, study=study, out=out or True, replace=replace
+    ):
+        print(seen, *(f"{what}: {path}" for what, path in seen.files.items()), sep="\n", flush=True)
 
 
 @app.command()
@@ -88,7 +87,7 @@ def sweep(
 
     cascade = {"scale_factor": scale_factor, "min_neighbors": min_neighbors, "min_size_px": min_size_px}
     settings = {"view_px": as_view(view_px), "labels": label or None, "threshold": threshold}
-    for path in run_sweeps(model, count, study, out, seed, device, name, **settings, **cascade):
+    for path in run_sweeps(dict.fromkeys(model), count, study, out, seed, device, name, **settings, **cascade):
         if rank() == 0:
             print(f"Answers: {path}")
 

@@ -33,8 +33,9 @@ def finetune(
     rehearse: Annotated[Path | None, Option(metavar="DIR", help="Human faces, for a tenth of the images.")] = None,
     recipe: Annotated[str, Option(metavar="small|paper")] = "small",
     backbone: Annotated[
-        str, Option(metavar="mobilenet|resnet50|dino", help="Whose published weights to start from.")
-    ] = "mobilenet",
+        str | None,
+        Option(metavar="mobilenet|resnet50|dino", help="Whose published weights to start from. Default: mobilenet."),
+    ] = None,
     start: Annotated[str | None, Option(metavar="MODEL", help="Start from this model or checkpoint instead.")] = None,
     face_free: Annotated[Path | None, Option(metavar="DIR", help="dino: more photographs, without any face.")] = None,
     runs: Annotated[int, Option(min=1, max=100, help="Train this many seeds, and write each and their average.")] = 1,
@@ -63,7 +64,7 @@ def finetune(
     if backbone == "dino":
         from pareidolab.machine_observer.training.dino import finetune_dino
 
-        if share or rehearse or start or crop_px or kept_change or recipe != "small":
+        if share or rehearse or start or crop_px is not None or kept_change is not None or recipe != "small":
             raise UserError("--share, --rehearse, --recipe, --start, --crop-px and --kept-change are not for dino.")
         paths, is_validated = (
             finetune_dino(dataset, face_free, with_options(DinoRecipe(), **length), out, runs, device),
@@ -75,10 +76,11 @@ def finetune(
             raise UserError(
                 "--face-free is for --backbone dino. RetinaFace takes face-free patches from each --dataset."
             )
-        first, mix = weights_of(start) if start else base_path(backbone), training.Mix(dataset, share or [], rehearse)
-        chosen = with_options(
-            named_recipe(recipe, load_network(first).backbone), crop_px=crop_px, kept_change=kept_change, **length
-        )
+        first = weights_of(start) if start else base_path(backbone or "mobilenet")
+        mix, first_backbone = training.Mix(dataset, share or [], rehearse), load_network(first).backbone
+        if backbone not in (None, first_backbone):
+            raise UserError(f"--start {start} has the backbone {first_backbone}, not {backbone}. Remove --backbone.")
+        chosen = with_options(named_recipe(recipe, first_backbone), crop_px=crop_px, kept_change=kept_change, **length)
         is_validated = chosen.hold_out_validation
         if runs > 1:
             paths = training.finetune_runs(mix, chosen, out, runs, first, device)
@@ -114,6 +116,7 @@ def evaluate(
     from pareidolab.formats.tables import write_table
     from pareidolab.machine_observer.evaluation.evaluate import check_outputs, write_details
     from pareidolab.machine_observer.evaluation.evaluate import evaluate as score
+    from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks
 
     if out:
         check_outputs(out)
@@ -132,18 +135,21 @@ def evaluate(
     )
     if face_free:
         print(_separation(result.summary, "face_free", "face-free photographs"))
+    for remark in left_out_remarks(result.model, result.boxes_outside):
+        print(remark)
     if out:
         write_table(out, list(result.summary), [result.summary])
         write_details([result], out)
 
 
 def _separation(summary: Row, prefix: str, what: str) -> str:
-    own = {name.removeprefix(f"{prefix}_"): value for name, value in summary.items() if name.startswith(prefix)}
-    if not own:
+    scores = {name.removeprefix(f"{prefix}_"): value for name, value in summary.items() if name.startswith(prefix)}
+    if not scores:
         return ""
     return (
-        f"Against {own['images']:,} {what}: ROC area {own['auc']:.1f}% [{own['ci_low']:.1f}, {own['ci_high']:.1f}]. "
-        f"It said yes to {own['hits']:.0f}% with a face, and to {own['false_alarms']:.0f}% without."
+        f"Against {scores['images']:,} {what}: ROC area {scores['auc']:.1f}% "
+        f"[{scores['ci_low']:.1f}, {scores['ci_high']:.1f}]. "
+        f"It said yes to {scores['hits']:.0f}% with a face, and to {scores['false_alarms']:.0f}% without."
     )
 
 

@@ -234,9 +234,9 @@ def test_a_labs_own_set_is_padded_deduplicated_and_split(shared, from_hub, tmp_p
         pixels = read_image(photo.path)[128:384:2, ::2].copy()
         pixels[20:60, 10:40] = (255, 0, 255)
         Image.fromarray(pixels).save(tmp_path / f"photos/{index}.png")
-        labels[str(index)] = via_entry(f"{index}.png", RECT, emotion="Sad")
+        labels[str(index)] = via_entry(f"/home/jane/{index}.png", RECT, emotion="Sad")
     Image.fromarray(pixels).resize((384, 192)).save(tmp_path / "photos/again.jpg", quality=60)
-    labels["again"] = via_entry("again.jpg", RECT)
+    labels["again"] = via_entry("C:\\Users\\jane\\again.jpg", RECT)
     (tmp_path / "via.json").write_text(json.dumps(labels))
 
     made = import_via(tmp_path / "via.json", tmp_path / "photos", tmp_path / "set", 0.85, 0, encoder, "cpu")

@@ -89,6 +89,38 @@ def test_labels_are_chosen_by_name_and_a_face_needs_no_naming(tiny, tmp_path):
         answer(tmp_path, labels=["masks"])
 
 
+def test_a_local_model_is_identified_by_its_weights_and_preprocessing_and_not_by_its_place(tiny, tmp_path):
+    def settings():
+        return pareidolab.observe(f"hf:{tmp_path}", np.zeros((40, 50), np.uint8)).settings
+
+    before = settings()
+    assert tmp_path.parent.name not in json.dumps(before)
+    (tmp_path / FILES[1]).write_text(
+        json.dumps({"image_processor_type": "ViTImageProcessor", "size": 32, "do_normalize": False})
+    )
+    assert [name for name, value in settings().items() if value != before[name]] == ["config_sha256"]
+
+
+def test_a_detectors_boxes_outside_the_image_are_left_out(tmp_path, monkeypatch):
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    config = transformers.YolosConfig(id2label={0: "face"}, image_size=[32, 32], num_detection_tokens=2, **shape)
+    transformers.YolosForObjectDetection(config).save_pretrained(tmp_path)
+    processor = {"image_processor_type": "YolosImageProcessor", "size": {"height": 32, "width": 32}}
+    (tmp_path / FILES[1]).write_text(json.dumps(processor))
+    forward = transformers.YolosForObjectDetection.forward
+
+    def with_one_box_in_the_padding(network, **inputs):
+        outputs = forward(network, **inputs)
+        outputs.logits = torch.tensor([[[5.0, 0], [5, 0]]])
+        outputs.pred_boxes = torch.tensor([[[0.5, 0.5, 0.2, 0.2], [0.5, 1.3, 0.2, 0.2]]])
+        return outputs
+
+    monkeypatch.setattr(transformers.YolosForObjectDetection, "forward", with_one_box_in_the_padding)
+    seen = pareidolab.observe(f"hf:{tmp_path}", np.zeros((40, 50), np.uint8))
+    assert seen.trials["response"].tolist() == [1]
+    assert "1 box that lies wholly outside" in repr(seen)
+
+
 @pytest.mark.parametrize("fault", ["code", "pickle", "no head", "no classifier"])
 def test_what_would_run_code_or_answer_at_random_is_refused(tiny, tmp_path, fault):
     config = json.loads((tmp_path / "config.json").read_text())

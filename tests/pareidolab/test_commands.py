@@ -42,7 +42,8 @@ def test_a_studys_commands(monkeypatch):
         [4, 2, 10],
     ]
 
-    assert "no setting threshold" in machine("--model", "viola-jones", "--threshold", 0.3, "--min-size-px", 30)
+    assert "no setting threshold" in refusal("machine-observer", "--model", "viola-jones", "--threshold", 0.3)
+    machine("--model", "viola-jones", "--min-size-px", 30)
     assert json.loads(Path("sessions/viola-jones.json").read_text())["model"]["min_size_px"] == 30
     machine("sweep", "--model", "viola-jones", "--model", "viola-jones-cat", "--count", 18, "--seed", 9)
     assert json.loads(Path("sweep/viola-jones-cat.json").read_text())["settings"]["stimuli"]["seed"] == 9

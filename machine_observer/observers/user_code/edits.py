@@ -1,0 +1,169 @@
+"""Notices that a file was edited after Python loaded it, so that its checksum would describe code that does not run."""
+
+import ast
+import marshal
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CellType, CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from pareidolab.errors import UserError
+from pareidolab.machine_observer.observers.user_code.imports import SourceFile, parsed, with_imported_files
+
+Namespace = Mapping[str, Any]
+BYTECODE_HEADER_BYTES = 16
+
+
+class _FirstUse(NamedTuple):
+    """What a module and its imports held when a model first used it. Loading it again gives it a new loader."""
+
+    loader: object
+    contents: dict[Path, bytes]
+
+
+_first_uses: dict[int, _FirstUse] = {}
+
+
+def remember(files: Sequence[SourceFile], namespaces: Mapping[Path, Namespace]) -> None:
+    contents = {file.path: file.content for file in files}
+    for file in files:
+        loader = namespaces.get(file.path, {}).get("__loader__")
+        if loader is not None and id(loader) not in _first_uses:
+            used = with_imported_files([file], read=lambda path: contents.get(path) or path.read_bytes())
+            _first_uses[id(loader)] = _FirstUse(loader, {other.path: other.content for other in used})
+
+
+def _contents_at_first_use(namespace: Namespace) -> dict[Path, bytes]:
+    first_use = _first_uses.get(id(namespace.get("__loader__")))
+    return first_use.contents if first_use else {}
+
+
+def content_of(path: Path, namespace: Namespace) -> bytes:
+    """A script may be edited while it runs for hours. It keeps the content that it had at its first use."""
+    is_script = namespace.get("__name__") == "__main__"
+    return (_contents_at_first_use(namespace).get(path) if is_script else None) or path.read_bytes()
+
+
+def require_unedited(
+    files: Sequence[SourceFile], namespaces: Mapping[Path, Namespace], functions: Iterable[FunctionType]
+) -> None:
+    """`namespaces` are those of the files that are loaded, and `functions` are known to be part of the model."""
+    contents = {file.path: file.content for file in files}
+    everything = [*functions, *(function for names in namespaces.values() for function in _functions_in(names))]
+    edited = [path for function in everything if (path := _file_with_other_code(function, contents))]
+    for path, namespace in namespaces.items():
+        earlier = _contents_at_first_use(namespace)
+        edited += [other for other, content in earlier.items() if contents.get(other, content) != content]
+        if _was_compiled_from_other_code(namespace, contents[path]):
+            edited.append(path)
+    if edited:
+        raise UserError(
+            f"{edited[0]} was edited after Python loaded it, so the model may still run its earlier code. "
+            'Restart Python, or give the model as "FILE.py:NAME", which always runs the files as they are now.'
+        )
+    remember(files, namespaces)
+
+
+def changed_constants(files: Sequence[SourceFile], namespaces: Mapping[Path, Namespace]) -> list[str]:
+    """Describes each constant whose value in memory is not the one in its file, as after `helper.LEVEL = 5`."""
+    changed = []
+    for file in files:
+        namespace = namespaces.get(file.path, {})
+        for name, written in _constants_in(file.content).items():
+            if name in namespace and is_constant(namespace[name]) and namespace[name] != written:
+                changed.append(f"{file.module}.{name} = {namespace[name]!r}")
+    return changed
+
+
+def is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    return isinstance(value, int | float | str)
+
+
+def assigned_names(source: bytes) -> Counter[str]:
+    """How often the source assigns to each name."""
+    names = (node for node in ast.walk(parsed(source)) if isinstance(node, ast.Name))
+    return Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+
+
+@lru_cache(maxsize=1024)
+def _constants_in(source: bytes) -> dict[str, object]:
+    """The names that the source sets only once, and to a plain value."""
+    times_set, constants = assigned_names(source), {}
+    for statement in parsed(source).body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+            if isinstance(target, ast.Name) and times_set[target.id] == 1:
+                with suppress(ValueError, TypeError):
+                    constants[target.id] = ast.literal_eval(statement.value)
+    return constants
+
+
+def _file_with_other_code(function: FunctionType, contents: Mapping[Path, bytes]) -> Path | None:
+    """The function's file, if that now defines a function of this name with other code."""
+    code = function.__code__
+    path = Path(code.co_filename).resolve()
+    if path not in contents or not _is_compiled_as_written(function.__globals__):
+        return None
+    compiled = _compiled(contents[path])
+    if compiled is None:
+        return path
+    namesakes = [other for other in nested_code(compiled) if other.co_name == code.co_name]
+    return path if namesakes and code not in namesakes else None
+
+
+def _was_compiled_from_other_code(namespace: Namespace, content: bytes) -> bool:
+    """Python stores a module's bytecode when it loads it, which shows what the file held then."""
+    cached = namespace.get("__cached__")
+    is_kept_current = cached and not sys.dont_write_bytecode and os.access(Path(cached).parent, os.W_OK)
+    if not (is_kept_current and _is_compiled_as_written(namespace)) or namespace.get("__name__") == "__main__":
+        return False
+    with suppress(OSError, ValueError, EOFError):
+        return bool(marshal.loads(Path(str(cached)).read_bytes()[BYTECODE_HEADER_BYTES:]) != _compiled(content))
+    return False
+
+
+def _is_compiled_as_written(namespace: Namespace) -> bool:
+    """Some loaders, such as pytest's, change the code as they load it."""
+    return namespace.get("__loader__") is None or type(namespace["__loader__"]) is SourceFileLoader
+
+
+@lru_cache(maxsize=1024)
+def _compiled(source: bytes) -> CodeType | None:
+    with suppress(SyntaxError, ValueError):
+        return compile(source, "<file>", "exec", dont_inherit=True)
+    return None
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def _functions_in(namespace: Namespace) -> list[FunctionType]:
+    values = list(namespace.values())
+    methods = [method for value in values if isinstance(value, type) for method in methods_of(value)]
+    return [value for value in values if isinstance(value, FunctionType)] + methods
+
+
+def methods_of(kind: type) -> list[FunctionType]:
+    members = [
+        value.__func__ if isinstance(value, staticmethod | classmethod) else value for value in vars(kind).values()
+    ]
+    return [member for member in members if isinstance(member, FunctionType)]
+
+
+def cell_value(cell: CellType) -> object:
+    """A variable of an enclosing function, or None while it has no value."""
+    with suppress(ValueError):
+        return cell.cell_contents
+    return None
