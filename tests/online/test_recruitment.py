@@ -93,6 +93,7 @@ DAMAGE = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-60]),
     "a workbook": lambda path: path.write_bytes(b"PK\3\4\0\0\xff\x81" * 20),
     "an open quote": lambda path: path.write_text(path.read_text().replace("anna", '"anna')),
+    "a power cut": lambda path: path.write_bytes(path.read_bytes().partition(b"web0002")[0] + bytes(100)),
     "no header": lambda path: path.write_text(path.read_text().partition("\n")[2]),
     "a mistyped key": lambda path: path.write_text(path.read_text().replace(",k", ",xk").replace("xkey", "key")),
     "one column sorted": lambda path: (
@@ -133,11 +134,14 @@ def test_a_list_that_is_held_open_blocks_no_join_and_catches_up(study, path, mon
     assert listed_ids(study) == ["anna", "ben"]
 
 
-def test_a_folder_of_the_last_release_no_longer_depends_on_its_list(tmp_path):
+@pytest.mark.parametrize("header", ["participant,recruited_id,key,paid", '"participant,recruited_id,key', "?"])
+def test_a_folder_of_the_last_release_no_longer_depends_on_its_list(tmp_path, header):
     study = StudyFolder.open(shutil.copytree(STORED / "online", tmp_path / "study"))
     before = recruitment_list(study)[["participant", "recruited_id", "key"]]
+    path = study.folder / "online/recruitment.csv"
+    path.write_text("\n".join([header, *path.read_text().splitlines()[1:], ""]))
     Desk(study)
-    (study.folder / "online/recruitment.csv").unlink()
+    path.unlink()
     assert Desk(study).standing(before["key"][2])["done"] == 2
     pd.testing.assert_frame_equal(recruitment_list(study)[before.columns], before)
 

@@ -215,6 +215,15 @@ def test_a_list_that_is_held_open_is_named_and_a_second_run_finishes(tmp_path, m
     assert files_holding(study.folder, "web0003", "recruit3") == set()
 
 
+def test_a_damaged_list_keeps_no_trace_of_them(tmp_path):
+    study = stored("online", tmp_path)
+    path = study.folder / "online/recruitment.csv"
+    path.write_text(path.read_text().replace("yes", '"yes'))
+    withdraw(study, "recruit2")
+    assert files_holding(study.folder, "web0002", "recruit2") == set()
+    assert recruitment_list(study)["recruited_id"].tolist() == ["recruit1", "recruit3"]
+
+
 @pytest.mark.parametrize("online_folder", ["kept", "restored afterwards", "without the list"])
 def test_a_later_import_does_not_bring_them_back(tmp_path, online_folder):
     study = stored("jatos", tmp_path)

@@ -19,13 +19,16 @@ STAMP = "listed_up_to_"
 MOST_TITLE_ROWS = 50
 DELIMITER_HINT = re.compile(r"\Asep=.\n")
 NUMBER = re.compile(r"[0-9][0-9.,' \xa0\u202f]*([eE][+-]?[0-9]+)?")
+ROW_AS_WRITTEN = re.compile(
+    rf"(?P<participant>{ONLINE_NAME.pattern})[,;\t](?P<id>{RECRUITED_ID.pattern})?[,;\t](?P<key>{KEY.pattern})"
+)
 
 Cells = list[str]
 
 
 @dataclass
 class LabList:
-    """`titles` are any rows above the header. `is_cut_short` says that the file ended within its last row."""
+    """`titles` are any rows above the header. `is_cut_short` says that a part of the file seems to be lost."""
 
     header: Cells = field(default_factory=lambda: list(COLUMNS))
     rows: list[Cells] = field(default_factory=list)
@@ -35,12 +38,12 @@ class LabList:
     @classmethod
     def read(cls, path: Path) -> "LabList":
         """Returns an empty list for a missing or empty file, and raises a UserError for a damaged one."""
-        text = read_text(path).replace("\ufeff", "").rstrip("\0") if path.exists() else ""
+        text = read_text(path).replace("\ufeff", "") if path.exists() else ""
+        # A power cut leaves zeros where rows were.
+        has_gap, text = "\0\0" in text, text.replace("\0", "")
         if not text.strip():
             return cls()
         text = DELIMITER_HINT.sub("", text)
-        if "\0" in text:
-            raise UserError(f"{path} is not a table.")
         delimiter = choose_delimiter(text.splitlines()[:MOST_TITLE_ROWS], _count_our_columns)
         rows = [cells for _, cells in split_records(path, text, delimiter)]
         start = max(range(len(rows[:MOST_TITLE_ROWS])), key=lambda index: _count_our_columns(rows[index]), default=0)
@@ -48,7 +51,7 @@ class LabList:
         if "participant" not in header and "key" not in header:
             raise UserError(f"{path} has no header with the columns {', '.join(COLUMNS)}.")
         body = [row for row in rows[start + 1 :] if any(row)]
-        is_cut_short = not text.endswith("\n") and len(rows[-1]) < len(header)
+        is_cut_short = has_gap or (not text.endswith("\n") and len(rows[-1]) < len(header))
         header += [""] * (max(map(len, body), default=0) - len(header))
         return cls(header, [row + [""] * (len(header) - len(row)) for row in body], rows[:start], is_cut_short)
 
@@ -113,6 +116,12 @@ class LabList:
             self.header.append(name)
             for row in self.rows:
                 row.append("")
+
+
+def salvaged_entries(content: bytes) -> list[Recruit]:
+    """Returns the recruits that can still be made out in a file that cannot be read as a table."""
+    text = content.translate(None, b'\0" ').decode("latin-1")
+    return [Recruit(row["participant"], row["id"] or "", row["key"]) for row in ROW_AS_WRITTEN.finditer(text)]
 
 
 def _standard_name(name: str) -> str:

@@ -9,7 +9,7 @@ from itertools import count
 from pareidolab.console import listing
 from pareidolab.errors import NewerFormat, UserError
 from pareidolab.experiment.browser.private import PrivateFolder
-from pareidolab.experiment.browser.recruitment.lab_list import FILE_NAME, Cells, LabList
+from pareidolab.experiment.browser.recruitment.lab_list import FILE_NAME, Cells, LabList, salvaged_entries
 from pareidolab.experiment.browser.recruitment.record import (
     Recruit,
     key_digest,
@@ -90,6 +90,7 @@ class Recruitment:
             else:
                 lab_list, has_changed = self._read_list(content)
             if self._reconcile(lab_list, withdrawn_id) or has_changed:
+                lab_list.stamp(next((recruit.participant for recruit in reversed(self._staying())), "nobody"))
                 content = lab_list.as_bytes()
                 write_atomically(self.list_path, content, patience_s)
                 lab_list.is_cut_short = False
@@ -107,12 +108,15 @@ class Recruitment:
                 f"{self.list_path} could not be read, so it was written again from the server's record. The damaged "
                 f"file is now {aside}. Copy from it any rows or columns that you need."
             )
+            for entry in salvaged_entries(content):
+                self._adopt(entry)
             return LabList(), True
+        recorded_before = len(self.by_key)
         for entry in filter(None, map(lab_list.complete_entry, lab_list.rows)):
             self._adopt(entry)
         recorded = [(row, recruit) for row in lab_list.rows if (recruit := self._recorded_as(lab_list.named_in(row)))]
         repairs = [lab_list.repair(row, recruit, self._by_id) for row, recruit in recorded]
-        return lab_list, any(repairs)
+        return lab_list, any(repairs) or len(self.by_key) > recorded_before
 
     def _adopt(self, entry: Recruit) -> None:
         """Records someone whom only the list names, as in a folder of release 0.2.0, which had no other record."""
@@ -136,11 +140,7 @@ class Recruitment:
                 if recruit:
                     listed.add(recruit.participant)
         has_lost_rows, lab_list.rows = len(kept) < len(lab_list.rows), kept
-        staying = sorted(
-            (recruit for recruit in self.by_participant.values() if not self._has_withdrawn(recruit)),
-            key=lambda recruit: recruit.order,
-        )
-        missing = [recruit for recruit in staying if recruit.participant not in listed]
+        missing = [recruit for recruit in self._staying() if recruit.participant not in listed]
         newest_seen = self._newest_seen(lab_list, listed)
         if deleted := [recruit.participant for recruit in missing if recruit.order <= newest_seen]:
             self._tell_once(
@@ -151,10 +151,12 @@ class Recruitment:
         newcomers = [recruit for recruit in missing if recruit.order > newest_seen]
         for recruit in newcomers:
             lab_list.append(recruit)
-        has_changed = bool(newcomers) or has_lost_rows or self.withdrawals.has_name(lab_list.listed_up_to)
-        if has_changed:
-            lab_list.stamp(staying[-1].participant if staying else "nobody")
-        return has_changed
+        return bool(newcomers) or has_lost_rows or self.withdrawals.has_name(lab_list.listed_up_to)
+
+    def _staying(self) -> list[Recruit]:
+        """Returns those who have not withdrawn, in the order in which they were recorded."""
+        staying = (recruit for recruit in self.by_participant.values() if not self._has_withdrawn(recruit))
+        return sorted(staying, key=lambda recruit: recruit.order)
 
     def _newest_seen(self, lab_list: LabList, listed: Collection[str]) -> int:
         """Returns the order of the last recruit whom this copy of the list is known to have held.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.recruitment.lab_list import LabList
+from pareidolab.experiment.browser.recruitment.lab_list import LabList, salvaged_entries
 from pareidolab.experiment.browser.recruitment.record import Recruit
 from pareidolab.experiment.browser.recruitment.registry import Recruitment
 from pareidolab.sessions.reading.values import id_key, label_key
@@ -123,9 +123,9 @@ def _recruits(study: StudyFolder) -> list[Recruit]:
     recruitment = Recruitment(study, lambda note: None)
     try:
         lab_list = LabList.read(recruitment.list_path)
+        listed = list(filter(None, map(lab_list.complete_entry, lab_list.rows)))
     except UserError:
-        lab_list = LabList()
-    listed = filter(None, map(lab_list.complete_entry, lab_list.rows))
+        listed = salvaged_entries(recruitment.list_path.read_bytes())
     recorded = recruitment.by_participant
     return [*recorded.values(), *(entry for entry in listed if entry.participant not in recorded)]
 

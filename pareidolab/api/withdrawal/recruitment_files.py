@@ -38,20 +38,28 @@ def plan_recruitment_files(plan: Plan, study: StudyFolder, person: Person) -> No
     if recruit is None:
         return
     for path in sorted(folder.glob("*")):
-        is_our_copy = path.name.startswith(("recruitment (as found", f".{FILE_NAME}."))
-        if is_our_copy and any(_is_their_line(line, person) for line in exact_lines(path)[0]):
+        if _is_our_copy_naming(path, person):
             plan.steps.append(Step(f"their row of {plan.name_of(path)}", partial(_drop_lines, path, person)))
         elif path.name != FILE_NAME and path.is_file() and mentions(path, person):
             plan.leave(path, "names this participant, but pareidolab did not write it. Remove their row by hand.")
 
     def update_list() -> None:
         Recruitment(study, lambda note: None).update_list(PATIENCE_S, recruit.recruited_id)
+        # If the list was damaged, the update has just made another copy.
+        for path in folder.glob("*"):
+            if _is_our_copy_naming(path, person):
+                _drop_lines(path, person)
 
     plan.steps.append(Step(f"their row of {plan.name_of(folder / FILE_NAME)}", update_list))
     record = record_path(folder, recruit.participant)
     for path in [*record.parent.glob(f".{record.name}.*.part"), record]:
         if path.exists():
             plan.delete(path)
+
+
+def _is_our_copy_naming(path: Path, person: Person) -> bool:
+    is_our_copy = path.name.startswith(("recruitment (as found", f".{FILE_NAME}."))
+    return is_our_copy and any(_is_their_line(line, person) for line in exact_lines(path)[0])
 
 
 def _is_their_line(line: str, person: Person) -> bool:
