@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -27,6 +27,7 @@ from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
 from pareidolab.machine_observer.sweep_parts import SweepParts
 from pareidolab.machine_observer.viewing import gives_boxes, view
+from pareidolab.provenance import file_sha256
 from pareidolab.settings.changes import differences, require_unchanged
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.migration import upgraded_record
@@ -60,6 +61,7 @@ class Sweep:
         self.model = replace(model, view_px="native") if is_old else model.for_generated_images()
         self.plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
         del self.plan["stimuli"]["seed_groups"], self.plan["stimuli"]["images_per_cell"]
+        self.plan["stimuli"] = _without_local_folders(self.plan["stimuli"])
         recorded = {key: value for key, value in model.description.items() if key not in ("device", "precision")}
         self.plan["model"] = recorded if is_old else recorded | {"view_px": self.model.view_px}
         if earlier is not None:
@@ -150,6 +152,7 @@ class Sweep:
         if has_other_threshold and not gives_boxes(self.model, partial(self.pixels_of, 1)):
             ignored += SCORE_SETTINGS
         earlier = {**earlier, "model": {key: value for key, value in recorded.items() if key not in ignored}}
+        earlier["stimuli"] = _without_local_folders(earlier.get("stimuli", {}))
         if self.is_finished:
             problem, remedy = f"{self.out} already exists, and is not this sweep", "Choose another --out."
         else:
@@ -206,6 +209,17 @@ class Sweep:
             checksum = {"code_sha256": self.plan["model"]["code_sha256"]}
             settings = sidecar.settings | {"model": sidecar.settings["model"] | checksum}
             sidecar.model_copy(update={"model": sidecar.model | checksum, "settings": settings}).write(self.out)
+
+
+def _without_local_folders(settings: Mapping[str, object]) -> dict[str, object]:
+    """A setting that is an absolute path becomes the file's name and checksum, since reports quote these settings."""
+    shareable = dict(settings)
+    for name, value in settings.items():
+        if isinstance(value, str) and PureWindowsPath(value).root:
+            shareable[name] = PureWindowsPath(value).name
+            if Path(value).is_file():
+                shareable[f"{name}_sha256"] = file_sha256(Path(value))
+    return shareable
 
 
 def _agree(first: SavedAnswer, second: SavedAnswer) -> bool:

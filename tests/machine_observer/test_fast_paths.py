@@ -126,8 +126,8 @@ def test_a_sweep_resumes_and_two_ranks_give_the_same(weights, tmp_path, monkeypa
     with pytest.raises(UserError, match=r"images \(was 30, now 31\)"):
         sweep(model, SMALL, 31, tmp_path / "killed")
     assert sweep(model, SMALL, 30, tmp_path / "killed").read_bytes() == whole.read_bytes()
-    before_the_kill, after_it, for_the_sidecar = 12, 19, 1
-    assert len(viewed) == before_the_kill + after_it + for_the_sidecar
+    before_the_kill, after_it = 12, 19
+    assert len(viewed) == before_the_kill + after_it
 
     run = ["--standalone", "--nproc-per-node", 2, "-m", "pareidolab.commands.machine"]
     command("torchrun", *run, "sweep", "--model", "pretrained", "--count", 30, "--device", "cpu", cwd=study.folder)

@@ -155,7 +155,7 @@ def test_no_local_folder_reaches_a_session_a_table_or_the_report(study, weights,
     private.mkdir()
     (private / "mine.py").write_text(MODELS)
     (private / "tuned.safetensors").write_bytes((ROOT / "data/models/animal.safetensors").read_bytes())
-    data = shutil.copytree(YOLO, private / "set")
+    data = shutil.copytree(COCO / "train", private / "test")
     named = [f"{private / 'mine.py'}:boxes", private / "tuned.safetensors"]
     for model in named:
         succeeds("machine-observer", "--model", model)
@@ -165,5 +165,18 @@ def test_no_local_folder_reaches_a_session_a_table_or_the_report(study, weights,
     succeeds("machine-observer", "overlay", *models(*named), "--dataset", data, "--count", 1)
     result = analyze("sessions")
     written = [path for home in (Path(), result.folder) for path in home.rglob("*") if path.is_file()]
-    assert {"boxes_set.json", "ap.csv", "overlay.csv", "report.html"} < {path.name for path in written}
+    assert {"boxes_test.json", "ap.csv", "overlay.csv", "report.html"} < {path.name for path in written}
     assert [path for path in written if b"jane_doe" in path.read_bytes()] == []
+
+
+def test_a_sweep_records_a_hidden_face_by_its_name_and_checksum(study, tmp_path):
+    face = Path(shutil.copytree(YOLO / "test/images", tmp_path / "jane_doe")) / "y0.jpg"
+    stimuli = {"size_px": 32, "face": str(face), "face_contrast": 0.2}
+    hidden = pareidolab.Study.create("hidden", stimuli=stimuli, factors={"filter_width": [2, 4]})
+    sidecar = hidden.sweep("mine.py:dark", 2).with_suffix(".json")
+    assert "jane_doe" not in sidecar.read_text()
+    assert json.loads(sidecar.read_text())["settings"]["stimuli"]["face"] == "y0.jpg"
+    shutil.copy(face.with_name("y1.jpg"), face)
+    assert "face_sha256" in refusal(
+        "machine-observer", "sweep", "--model", "mine.py:dark", "--count", 2, "--study", "hidden"
+    )
