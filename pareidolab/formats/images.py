@@ -1,6 +1,7 @@
 """Reading images as 8-bit pixels, and the hash that gives a stimulus its identity."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,14 @@ from PIL import ExifTags, Image, ImageOps
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
+from pareidolab.formats.photographs.colour import DamagedProfile, grey_in_srgb, in_srgb
+from pareidolab.formats.photographs.depth import (
+    FULL_RANGE,
+    SUSPICIOUSLY_DARK,
+    has_16_bit_channels,
+    low_bytes,
+    white_level,
+)
 
 Pixels = NDArray[np.uint8]
 
@@ -36,6 +45,12 @@ def files_in(folder: Path) -> list[Path]:
         raise UserError(f"{folder} is not a folder.")
     paths = [path for path in folder.rglob("*") if path.is_file()]
     return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def in_either_unicode_form(folder: Path, name: str) -> Path:
+    """Returns the path of a file that the user has named. macOS may store é as e and a separate accent."""
+    spellings = [folder / name, *(folder / unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    return next((path for path in spellings if path.exists()), spellings[0])
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -78,18 +93,74 @@ def upright_size(path: Path) -> tuple[int, int]:
 
 
 def read_image(path: Path) -> Pixels:
-    """The image as a viewer shows it: shape (height, width) if grey, else (height, width, RGB)."""
+    """Returns the image as a viewer shows it, upright and in sRGB.
+
+    The shape is (height, width) if the image is grey, and otherwise (height, width, RGB).
+    """
     with _opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "F":
-            raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
-        if image.mode.startswith("I"):
-            # Pillow's own conversion clips 16-bit values at 255.
-            return np.array(np.rint(np.clip(np.asarray(image) / 257, 0, 255)), dtype=np.uint8)
-        if image.has_transparency_data:
-            background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
-            return np.asarray(Image.alpha_composite(background, image.convert("RGBA")).convert("RGB"))
-        return np.asarray(image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB"))
+        has_more_bits, profile = has_16_bit_channels(image), image.info.get("icc_profile")
+        _turn_upright(path, image)
+        try:
+            if image.mode.startswith("I"):
+                levels = _over_16_bits(path, image, np.asarray(image))
+                return grey_in_srgb(levels, profile) if profile else _rounded_to_8_bits(levels)
+            eight_bit = _with_its_depth(path, image) if has_more_bits else image
+            return _flattened(_with_profile_applied(eight_bit, profile) if profile else eight_bit)
+        except DamagedProfile:
+            raise UserError(
+                f"{path} has a colour profile that cannot be read. Open it in an image editor, and save it as sRGB."
+            ) from None
+
+
+def read_unconverted(path: Path) -> Pixels:
+    """Returns the image like `read_image`, but ignores its colour profile and any bit depth that it states.
+
+    Stimuli are read like this, so that their checksums hold. Releases up to 0.2.0 also read photographs like this.
+    """
+    with _opened(path) as image:
+        _turn_upright(path, image)
+        return _rounded_to_8_bits(np.asarray(image)) if image.mode.startswith("I") else _flattened(image)
+
+
+def _turn_upright(path: Path, image: Image.Image) -> None:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "F":
+        raise UserError(f"{path} holds floating-point pixels. Save it with 8 or 16 bits.")
+
+
+def _rounded_to_8_bits(levels: NDArray[Any]) -> Pixels:
+    # Pillow's own conversion clips 16-bit values at 255.
+    return np.array(np.rint(np.clip(levels / 257, 0, 255)), dtype=np.uint8)
+
+
+def _over_16_bits(path: Path, image: Image.Image, values: NDArray[Any]) -> NDArray[np.uint16]:
+    gain = FULL_RANGE / white_level(path, image, int(values.max()))
+    return np.array(np.rint(np.clip(values * gain, 0, FULL_RANGE)), dtype=np.uint16)
+
+
+def _with_its_depth(path: Path, image: Image.Image) -> Image.Image:
+    """Returns a 16-bit colour image, of which Pillow has kept only the high bytes, scaled to the depth it states."""
+    pixels = np.array(image)
+    high_bytes = pixels[..., :3].astype(np.uint16)
+    if high_bytes.max() > SUSPICIOUSLY_DARK >> 8:
+        return image
+    pixels[..., :3] = _rounded_to_8_bits(_over_16_bits(path, image, high_bytes << 8 | low_bytes(path)[..., :3]))
+    return Image.fromarray(pixels)
+
+
+def _with_profile_applied(image: Image.Image, profile: bytes) -> Image.Image:
+    if image.has_transparency_data:
+        with_alpha = image.convert("RGBA")
+        converted = in_srgb(with_alpha.convert("RGB"), profile)
+        return Image.merge("RGBA", [*converted.split(), with_alpha.getchannel("A")])
+    return in_srgb(image if image.mode == "CMYK" else Image.fromarray(_flattened(image)), profile)
+
+
+def _flattened(image: Image.Image) -> Pixels:
+    if image.has_transparency_data:
+        background = Image.new("RGBA", image.size, BEHIND_TRANSPARENCY)
+        return np.asarray(Image.alpha_composite(background, image.convert("RGBA")).convert("RGB"))
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB"))
 
 
 def as_pixels(image: Any) -> Pixels:

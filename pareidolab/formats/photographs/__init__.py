@@ -1,0 +1,1 @@
+"""Turning the values in an image file into 8-bit sRGB."""
