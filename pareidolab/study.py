@@ -2,22 +2,25 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pareidolab.data import PRESETS
-from pareidolab.design import Design
+from pareidolab.design import Design, Level
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.formats.manifest import Stimulus, read_manifest, read_manifest_record
+from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus, read_manifest, read_manifest_record
+from pareidolab.formats.recorded import has_participants
 from pareidolab.paradigms import DEFAULT_PARADIGM, Paradigm, paradigm_named
 from pareidolab.settings.base import Settings
 from pareidolab.settings.changes import require_unchanged
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.editing import Sections, with_changes
+from pareidolab.settings.family import as_written
 from pareidolab.settings.reading import default_settings, read_settings
 from pareidolab.settings.recognition import RecognitionSettings
+from pareidolab.settings.trial import TRIAL_FACTORS
 
 SETTINGS_FILE = "study.toml"
 SCRIPT = "run_session.py"
@@ -107,14 +110,44 @@ class StudyFolder:
 
     def current_stimuli(self) -> list[Stimulus]:
         """The manifest's stimuli, provided that they are the ones that study.toml describes."""
-        stimuli = read_manifest(self.manifest)
+        stimuli, record = read_manifest(self.manifest), read_manifest_record(self.manifest)
+        is_imported = record["settings"]["stimuli"].get("kind") == "images"
+        if is_imported and isinstance(self.settings, CrossedSettings) and self.settings.stimuli.is_imported:
+            self._require_factors_of_the_images(record["settings"]["factors"], record["conditions"])
+        command = "pareidolab stimuli --from DIR" if is_imported else "pareidolab stimuli"
         require_unchanged(
-            read_manifest_record(self.manifest)["settings"],
+            record["settings"],
             self.settings.stimulus_record(),
             f"{SETTINGS_FILE} has changed since the stimuli were made",
-            "Undo that, or run `pareidolab stimuli` again.",
+            f"Undo that, or run `{command}` again.",
         )
+        if is_imported:
+            shown = [each.conditions for each in stimuli if each.conditions["seed_group"] != PRACTICE_GROUP]
+            self.crossed.require_possible_trials(shown)
         return stimuli
+
+    def _require_factors_of_the_images(self, imported: Mapping[str, list[Level]], columns: Collection[str]) -> None:
+        """`imported` has the factors that the lab's images were imported with, and `columns` their conditions."""
+        where, again = f"{self.folder / SETTINGS_FILE}, [factors]", "run `pareidolab stimuli --from DIR` again"
+        per_image = self.crossed.stimuli.settings_per_image()
+        # Release 0.2.0 showed every image at every such value. A study that began like that must end like that.
+        ignored = [name for name in columns if name in TRIAL_FACTORS and name not in per_image]
+        if ignored and not has_participants(self.folder):
+            raise UserError(
+                f"conditions.csv gave each image its own {ignored[0]}, but {SETTINGS_FILE} does not apply those "
+                f"values. To apply them, {again}. To show every image at every level, remove that column first."
+            )
+        for name, levels in self.crossed.image_factors.items():
+            if name not in columns:
+                raise UserError(
+                    f"{where}: your images have no condition {name}. Remove that factor, or add a column {name} to "
+                    f"conditions.csv and {again}."
+                )
+            if name in imported and set(levels) != set(imported[name]):
+                raise UserError(
+                    f"{where}: {name} is {as_written(levels)}, but your images have {as_written(imported[name])}. "
+                    f"Write those levels, or change the images' conditions and {again}."
+                )
 
     def change(self, sections: Sections) -> "StudyFolder":
         """Sets values in study.toml and keeps its comments. Settings that would not open are not saved."""

@@ -4,6 +4,7 @@ import io
 import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -16,12 +17,18 @@ from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.settings.family import Family
+from pareidolab.settings.family import Family, as_written
 from pareidolab.settings.reading import with_options
+from pareidolab.stimuli.checks import (
+    omitted_defaults,
+    require_choice_of_face_profile,
+    require_no_idle_settings,
+    require_relative_paths,
+)
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.install import Built, install
 from pareidolab.stimuli.own_images import import_images
-from pareidolab.study import StudyFolder
+from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 SHEET_IMAGES_PER_CELL = 10
 SHEET_GROUPS = 4
@@ -33,11 +40,28 @@ CELLS_TO_ESTIMATE_FROM = 5
 
 def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
-    if source:
-        return import_images(study, source, seed)
+    require_no_idle_settings(study)
+    defaults = omitted_defaults(study)
+    built = import_images(study, source, seed) if source else _draw_stimuli(study, seed)
+    return replace(built, remarks=[*built.remarks, *_write_down(study, defaults, is_imported=bool(source))])
+
+
+def _write_down(study: StudyFolder, defaults: dict[str, dict[str, object]], is_imported: bool) -> list[str]:
+    """Adds the defaults that the study now relies on to study.toml, so that it means the same in every release."""
+    defaults = {title: values for title, values in defaults.items() if title != "stimuli" or not is_imported}
+    if not defaults:
+        return []
+    study.change(defaults)
+    lines = [f"{name} = {as_written(value)}" for values in defaults.values() for name, value in values.items()]
+    return [f"These defaults are now written in {SETTINGS_FILE}, where you can change them: {', '.join(lines)}."]
+
+
+def _draw_stimuli(study: StudyFolder, seed: int | None) -> Built:
     if study.crossed.stimuli.is_imported:
         raise UserError("This study shows your own images. Name their folder with --from.")
     study.crossed.require_bearable()
+    require_relative_paths(study)
+    require_choice_of_face_profile(study)
     family, cells = (
         with_options(study.crossed.stimuli, seed=seed).in_folder(study.folder),
         study.design.stimulus_cells(),
@@ -50,8 +74,8 @@ def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | No
         write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(cells) if len(cells) > 2 else SHEET_COLUMNS)
         install(study, staging, stimuli, family)
     clipped = [float(stimulus.notes.get("clipped_share", 0)) for stimulus in stimuli]
-    remarks = [f"Clipped pixels: {np.mean(clipped):.3%} on average, {max(clipped):.3%} at most."] * any(clipped)
-    return Built(list(stimuli), remarks, study.stimuli / SHEET_NAME)
+    remark = f"Clipped pixels: {np.mean(clipped):.3%} on average, {max(clipped):.3%} at most."
+    return Built(list(stimuli), [remark] if any(clipped) else [], study.stimuli / SHEET_NAME)
 
 
 def _png(pixels: Pixels) -> bytes:

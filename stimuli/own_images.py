@@ -1,61 +1,51 @@
-"""Imports a lab's own images. Their conditions come from conditions.csv, or else from their subfolders."""
+"""Imports a lab's own images into a study."""
 
-import math
 import re
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from pareidolab.console import listing, plural, progress
-from pareidolab.design import Level, as_conditions, level_name
+from pareidolab.console import plural, progress
+from pareidolab.design import as_conditions
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.cells import as_label, as_presence
 from pareidolab.formats.columns import Row
-from pareidolab.formats.images import find_images, pixel_sha256, read_image
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
-from pareidolab.formats.tables import format_cell, read_table
-from pareidolab.settings.editing import with_changes
+from pareidolab.settings.editing import Sections, with_changes
+from pareidolab.settings.family import Family
 from pareidolab.settings.reading import settings_in
-from pareidolab.settings.trial import TRIAL_FACTORS
+from pareidolab.stimuli.conditions import PRACTICE, Factors, Listed, composed, list_images
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.image_factors import changes_for, factors_of, summary_of
 from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.shown import shown_stimuli
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
-CONDITIONS = "conditions.csv"
-PRACTICE = "practice"
-MOST_LEVELS = 12
 MOST_ON_SHEET = 240
 
 
-@dataclass(frozen=True)
-class Listed:
-    path: Path
-    conditions: dict[str, str | float]
-    is_practice: bool = False
-
-
 def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> Built:
-    """Also writes the kind and the factors that it finds into study.toml."""
+    """Copies the images in `source` into the study, and writes their kind and their factors into study.toml."""
     if source.resolve().is_relative_to(study.stimuli.resolve()):
         raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
-    listed, remarks = _listed(source)
-    factors = _factors([own for own in listed if not own.is_practice], remarks)
-    trial_factors = {name: levels for name, levels in study.crossed.factors.items() if name in TRIAL_FACTORS}
-    changes: dict[str, dict[str, object]] = {"stimuli": {"kind": "images"}, "factors": {**factors, **trial_factors}}
-    changes["stimuli"] |= {} if seed is None else {"seed": seed}
-    if not study.crossed.stimuli.is_imported:
-        changes["stimuli"] |= {"seed_groups": None, "images_per_cell": None}
-        # Dropping pixels suits noise, but makes a photograph's edges jagged.
-        changes["display"] = {"interpolation": "linear"}
-    text = with_changes(read_text(study.folder / SETTINGS_FILE), changes, study.folder)
-    changed = replace(study, settings=settings_in(text, study.folder / SETTINGS_FILE))
-    settings, practice = changed.crossed, sum(own.is_practice for own in listed)
-    settings.require_bearable(len(listed) - practice)
+    shown = shown_stimuli(study.folder)
+    declared = study.crossed.image_factors if study.crossed.stimuli.is_imported else {}
+    listed, about_files = list_images(source, declared, is_in_use=bool(shown))
+    for_trials = [image for image in listed if not image.is_practice]
+    factors, about_columns = factors_of(for_trials, declared)
+    changes, about_settings = changes_for(study, factors)
+    if seed is not None:
+        changes["stimuli"]["seed"] = seed
+    changed = _with_changes(study, changes, source)
+    settings, practice = changed.crossed, len(listed) - len(for_trials)
+    settings.require_possible_trials([image.conditions for image in for_trials])
+    settings.require_bearable(len(for_trials))
     if settings.session.practice_trials > practice:
         raise UserError(
             f"practice_trials = {settings.session.practice_trials} needs as many images in {source / PRACTICE}, "
@@ -64,114 +54,83 @@ def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> 
     needed = 2 * len(listed) * settings.stimuli.size_px**2
     require_room(study.folder, needed, plural(len(listed), "image"), "Make room, or lower size_px in study.toml.")
     with scratch_folder(study.folder) as staging:
-        stimuli, tiles = _write(listed, factors, settings.stimuli.seed_groups[0], settings.stimuli.size_px, staging)
-        write_sheet(staging / SHEET_NAME, tiles, columns=10)
+        stimuli = _write(listed, factors, settings.stimuli, shown, staging)
+        _require_different(source, listed, stimuli)
         install(changed, staging, stimuli, settings.stimuli)
     study.change(changes)
-    # With their numbers of images, a mistyped level stands out.
-    sizes = {
-        name: Counter(level_name(own.conditions[name]) for own in listed if not own.is_practice) for name in factors
-    }
-    found = "; ".join(
-        f"{name}: {listing((f'{level} ({n})' for level, n in own.items()), MOST_LEVELS)}" for name, own in sizes.items()
-    )
-    remarks.append(f"The factors are now {found}." if found else "The images have no conditions.")
+    remarks = [*about_files, *about_columns, *about_settings, summary_of(for_trials, factors)]
     return Built(stimuli, remarks, study.stimuli / SHEET_NAME)
 
 
-def _listed(source: Path) -> tuple[list[Listed], list[str]]:
-    paths = [path for path in find_images(source) if path.name != SHEET_NAME]
-    practice = [Listed(path, {}, True) for path in paths if path.relative_to(source).parts[0].lower() == PRACTICE]
-    paths = sorted(set(paths) - {own.path for own in practice})
-    tables = [path for path in source.iterdir() if path.name.lower() in (CONDITIONS, "conditions.xlsx")]
-    if tables:
-        listed = _from_table(min(tables), paths)
-        unlisted = [path.name for path in sorted(set(paths) - {own.path for own in listed})]
-        return listed + practice, [f"Left out, since {min(tables).name} lacks them: {listing(unlisted)}."] * bool(
-            unlisted
-        )
-    loose = [path.name for path in paths if path.parent == source]
-    if 0 < len(loose) < len(paths):
-        raise UserError(
-            f"{source} has images both in subfolders and beside them ({listing(loose, 3)}). Move those into one."
-        )
-    return [
-        Listed(path, {} if loose else {"category": path.relative_to(source).parts[0]}) for path in paths
-    ] + practice, []
-
-
-def _from_table(path: Path, images: list[Path]) -> list[Listed]:
-    table = read_table(path, ["file"], fewest_known=1)
-    table.require("file")
-    by_name = Counter(image.name.casefold() for image in images)
-    known = {image.name.casefold(): image for image in images if by_name[image.name.casefold()] == 1}
-    known |= {image.relative_to(path.parent).as_posix().casefold(): image for image in images}
-    columns: dict[str, list[str] | list[float]] = {}
-    for name in [name for name in table.header if name not in ("file", "") and any(table.text(name))]:
-        cells = [as_presence(name, cell) for cell in table.text(name)]
-        numbers, labels = table.numbers(name, cells), list(map(as_label, cells))
-        spelling = {label.casefold(): label for label in reversed(labels)}
-        is_numeric = all(math.isfinite(number) or not label for number, label in zip(numbers, labels, strict=True))
-        columns[name] = numbers if is_numeric else [spelling[label.casefold()] for label in labels]
-    listed: dict[Path, Listed] = {}
-    for row, (line, file) in enumerate(zip(table.lines, table.text("file"), strict=True)):
-        image = known.get(file.replace("\\", "/").removeprefix("./").casefold())
-        if image is None or image in listed:
-            problem = "is listed twice" if image else f"is not one image in {path.parent}. Give its path from there"
-            raise UserError(f"{path}, line {line}: '{file}' {problem}.")
-        listed[image] = Listed(image, {name: cells[row] for name, cells in columns.items()})
-    return list(listed.values())
-
-
-def _factors(listed: list[Listed], remarks: list[str]) -> dict[str, list[Level]]:
-    if not listed:
-        raise UserError("There are no images to import, other than those for practice.")
-    factors: dict[str, list[Level]] = {}
-    for name in listed[0].conditions:
-        lacking = [own.path.name for own in listed if not format_cell(own.conditions[name])]
-        levels = sorted({own.conditions[name] for own in listed if own.path.name not in lacking})
-        is_a_remark = len(levels) < 2 or len(lacking) > len(listed) / 2
-        if name != "category" and (is_a_remark or len(levels) > min(MOST_LEVELS, max(2, len(listed) / 2))):
-            remarks.append(
-                f"{name} has {plural(len(levels), 'value')}, so it is kept in the manifest, and is no factor."
-            )
-        elif lacking:
-            raise UserError(f"{CONDITIONS} gives no {name} for {listing(lacking, 3)}. Fill it in.")
-        else:
-            factors[name] = list(levels)
-    return factors
+def _with_changes(study: StudyFolder, changes: Sections, source: Path) -> StudyFolder:
+    """Returns the study as it will be, without saving anything."""
+    path = study.folder / SETTINGS_FILE
+    try:
+        return replace(study, settings=settings_in(with_changes(read_text(path), changes, study.folder), path))
+    except UserError as error:
+        raise UserError(f"The conditions of the images in {source} do not fit {SETTINGS_FILE}: {error}") from None
 
 
 def _write(
-    listed: list[Listed], factors: dict[str, list[Level]], group: str, size_px: int, folder: Path
-) -> tuple[list[Stimulus], list[Image.Image]]:
+    listed: Sequence[Listed], factors: Factors, family: Family, shown: Mapping[str, str], folder: Path
+) -> list[Stimulus]:
     (folder / "images").mkdir()
-    stimuli, tiles, originals = [], list[Image.Image](), dict[str, Path]()
-    for name, own in progress(zip(_names(listed), listed, strict=True), "Images", len(listed)):
-        image = Image.fromarray(read_image(own.path))
-        image.thumbnail((size_px, size_px), Image.Resampling.LANCZOS, reducing_gap=None)
-        pixels = np.asarray(image)
-        sha256 = pixel_sha256(pixels)
-        if originals.setdefault(sha256, own.path) != own.path:
-            raise UserError(f"{own.path} and {originals[sha256]} are the same image. Remove one.")
-        image.save(folder / f"images/{name}.png", compress_level=1)
-        conditions: Row = {"seed_group": PRACTICE_GROUP if own.is_practice else group}
-        levels = {factor: own.conditions.get(factor, all_levels[0]) for factor, all_levels in factors.items()}
-        others = {f"about_{key}": value for key, value in own.conditions.items() if key not in factors}
-        notes: Row = {"original": own.path.name, "width_px": image.width, "height_px": image.height}
-        stimuli.append(Stimulus(name, f"images/{name}.png", sha256, conditions | as_conditions(levels), notes | others))
-        tiles += [tile(pixels, name)] if len(tiles) < MOST_ON_SHEET else []
-    return stimuli, tiles
+    stimuli, tiles, shown_checksums = [], list[Image.Image](), set(shown.values())
+    for name, image in progress(zip(_names(listed, shown), listed, strict=True), "Images", len(listed)):
+        pixels = _pixels_of(image.path, family.size_px, shown_checksums)
+        Image.fromarray(pixels).save(folder / f"images/{name}.png", compress_level=1)
+        conditions: Row = {"seed_group": PRACTICE_GROUP if image.is_practice else family.seed_groups[0]}
+        conditions |= as_conditions({key: image.conditions.get(key, levels[0]) for key, levels in factors.items()})
+        notes: Row = {"original": composed(image.path.name), "width_px": pixels.shape[1], "height_px": pixels.shape[0]}
+        notes |= {f"about_{key}": value for key, value in image.conditions.items() if key not in factors}
+        stimuli.append(Stimulus(name, f"images/{name}.png", pixel_sha256(pixels), conditions, notes))
+        if len(tiles) < MOST_ON_SHEET:
+            tiles.append(tile(pixels, name))
+    write_sheet(folder / SHEET_NAME, tiles, columns=10)
+    return stimuli
 
 
-def _names(listed: list[Listed]) -> list[str]:
-    """Each file's own, with its folder's or a number where two would be alike."""
+def _pixels_of(path: Path, size_px: int, shown_checksums: Collection[str]) -> Pixels:
+    """An image that was imported without its colour profile, and has been shown like that, keeps its pixels."""
+    if shown_checksums:
+        unconverted = _reduced(read_unconverted(path), size_px)
+        if pixel_sha256(unconverted) in shown_checksums:
+            return unconverted
+    return _reduced(read_image(path), size_px)
 
-    def safe(name: str) -> str:
-        return re.sub(r"[^\w-]", "-", name)[:80].strip("-") or "image"
 
-    stems = [safe(own.path.stem) for own in listed]
-    for names in (stems, [safe(f"{own.path.parent.name}_{own.path.stem}") for own in listed]):
+def _reduced(pixels: Pixels, size_px: int) -> Pixels:
+    image = Image.fromarray(pixels)
+    image.thumbnail((size_px, size_px), Image.Resampling.LANCZOS, reducing_gap=None)
+    return np.asarray(image)
+
+
+def _require_different(source: Path, listed: Sequence[Listed], stimuli: Sequence[Stimulus]) -> None:
+    files = defaultdict(list)
+    for image, stimulus in zip(listed, stimuli, strict=True):
+        files[stimulus.sha256].append(image.path.relative_to(source).as_posix())
+    if copies := [" and ".join(names) for names in files.values() if len(names) > 1]:
+        raise UserError(
+            f"In {source}, the files on each of these lines are the same image. Keep one file of each line.\n"
+            + "\n".join(copies)
+        )
+
+
+def _names(listed: Sequence[Listed], shown: Collection[str]) -> list[str]:
+    """Returns a name for each image. Names that have been shown stay, even if they lost an accent at the time."""
+    paths = [image.path for image in listed]
+    as_stored = _distinct_names(paths, str)
+    return as_stored if shown and set(shown) <= set(as_stored) else _distinct_names(paths, composed)
+
+
+def _distinct_names(paths: Sequence[Path], spell: Callable[[str], str]) -> list[str]:
+    """Returns each file's name, with its folder's name or a number in front if two would be alike."""
+
+    def safe(names: Iterable[str]) -> list[str]:
+        return [re.sub(r"[^\w-]", "-", spell(name))[:80].strip("-") or "image" for name in names]
+
+    stems = safe(path.stem for path in paths)
+    for names in (stems, safe(f"{path.parent.name}_{path.stem}" for path in paths)):
         if len({name.casefold() for name in names}) == len(names):
             return names
     return [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]

@@ -63,7 +63,7 @@ class CrossedPlanner:
         return {}
 
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
-        self.settings.require_bearable(sum(own.conditions["seed_group"] == group["seed_group"] for own in stimuli))
+        self.settings.require_bearable(sum(image.conditions["seed_group"] == group["seed_group"] for image in stimuli))
         ways = cells_of([factor for factor in self.design.factors if factor.of == "trial" and factor.name != "session"])
         showings = [stimulus.trial_columns() | as_conditions(way) for stimulus in stimuli for way in ways]
         showings = [showing for showing in showings if _agree(showing, group)]
@@ -109,7 +109,8 @@ class CrossedPlanner:
             # Practice is timed and sized like the trials that follow it.
             for name, like in zip(practice, cycle(trials)):
                 steps.append(self._trial({"stimulus": name}, like, is_practice=True))
-            steps += [Text(text.after_practice)] * bool(practice)
+            if practice:
+                steps.append(Text(text.after_practice))
             sessions.append(steps + self._with_breaks(trials))
         return Plan(sessions, own_images)
 

@@ -33,6 +33,7 @@ from pareidolab.responses.count import HIGHEST_KEY, Count
 from pareidolab.responses.rating import Rating
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.seeds import seeded_by
+from pareidolab.settings.trial import TRIAL_FACTORS
 
 Values = NDArray[np.float64]
 # For each factor and field, its level in each trial.
@@ -46,10 +47,16 @@ MIDDLING_RATING, EVEN_ODDS = 2.0, 5.0
 LARGEST_RATIO = 100
 
 
+def axis_with_a_peak(design: Design) -> Factor | None:
+    """Returns the design's axis if it describes what is in the images, and not their time or size on the screen."""
+    axis = design.axis
+    return axis if axis and axis.of == "stimulus" and axis.name not in TRIAL_FACTORS else None
+
+
 def as_widths(design: Design, levels: Levels, trials: int) -> Values:
     """An image's factor that is no frequency is laid over eight octaves, with the usual peak at its middle."""
-    factor = design.axis
-    if factor is None or factor.of != "stimulus" or (len(factor.levels) < 3 and factor.unit != "cycles per image"):
+    factor = axis_with_a_peak(design)
+    if factor is None or (len(factor.levels) < 3 and factor.unit != "cycles per image"):
         return np.full(trials, USUAL_PEAK)
     if factor.unit == "cycles per image":
         return levels[factor.name].astype(float)

@@ -21,7 +21,7 @@ from pareidolab.api.simulated_study import COHORT, simulate_study
 from pareidolab.console import listing, progress
 from pareidolab.design import Design, cells_of, level_name
 from pareidolab.errors import UserError
-from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople
+from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople, axis_with_a_peak
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import PRACTICE_GROUP
 from pareidolab.formats.tables import check_replaceable, write_table
@@ -38,7 +38,7 @@ class PowerSettings(Section):
     model_config = ConfigDict(strict=False)
 
     shift: float = Field(default=1.0, ge=-4, le=4)
-    effect: dict[str, Any] = Field(default={}, max_length=1)
+    effect: dict[str, Any] = Field(default={})
     people: list[Annotated[int, Field(ge=3, le=500)]] = Field(default=DEFAULT_SIZES, min_length=1)
     peak_width: float = Field(default=USUAL_PEAK, ge=0.01, le=1e4)
     own_images: bool = False
@@ -88,6 +88,8 @@ def power(
     settings = settings_near(Path(study))
     if effect and shift is not None:
         raise UserError("Give a shift or an effect, and not both.")
+    if effect and len(effect) > 1:
+        raise UserError(f"Power is found for one effect at a time, but you named {listing(effect)}. Choose one.")
     sizes = None if people is None else [int(n) for n in (people if isinstance(people, Iterable) else [people])]
     given = {"shift": shift, "people": sizes, "peak_width": peak_width, "simulations": simulations, "seed": seed}
     asked = with_options(PowerSettings(own_images=own_images), effect=effect, **given)
@@ -107,7 +109,8 @@ def power(
 
 
 def _require_a_curve(design: Design) -> None:
-    if design.axis is None or design.axis.of != "stimulus" or len(design.axis.levels) < 2:
+    axis = axis_with_a_peak(design)
+    if axis is None or len(axis.levels) < 2:
         names = [own.name for own in (*design.factors, *design.asked) if len(own.levels) > 1 or own.is_numeric]
         raise UserError(
             f"This study has no curve that could shift. Name an effect of {listing(names, 20)}, as in "

@@ -1,5 +1,7 @@
 """What a cell of a table means, however it was typed."""
 
+import unicodedata
+
 from pareidolab.design import SIGNAL_NAMES
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
@@ -13,6 +15,11 @@ NO_FACE_WORDS = (
     *("no face", "no_face", "no-face", "noface", "non-face", "non_face", "nonface"),
 )
 PRESENCE = dict.fromkeys(FACE_WORDS, "1") | dict.fromkeys(NO_FACE_WORDS, "0")
+
+
+def text_key(text: str) -> str:
+    """Returns what two spellings have in common if they differ only in letter case or in how accents are stored."""
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def as_label(cell: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
-from pareidolab.formats.images import Pixels, pixel_sha256, read_image
+from pareidolab.formats.images import Pixels, pixel_sha256, read_unconverted
+from pareidolab.formats.recorded import PARADIGM_DEFAULTS, began_with_counting_defaults
 from pareidolab.formats.tables import read_table, write_table
 from pareidolab.provenance import versions
 from pareidolab.settings.migration import manifest_conditions_then, upgraded_record
@@ -37,7 +38,7 @@ class Stimulus:
 
     def read(self, folder: Path) -> Pixels:
         """The pixels, checked against the hash."""
-        pixels = read_image(folder / self.file)
+        pixels = read_unconverted(folder / self.file)
         if pixel_sha256(pixels) != self.sha256:
             raise UserError(
                 f"{folder / self.file} has changed since it was made. Run `pareidolab stimuli` to restore it."
@@ -55,6 +56,7 @@ def write_manifest(path: Path, stimuli: Sequence[Stimulus], settings: Mapping[st
     write_table(path, list(dict.fromkeys(name for row in rows for name in row)), rows)
     conditions = {name: "text" if isinstance(level, str) else "number" for name, level in stimuli[0].conditions.items()}
     record = {"format_version": RECORD_VERSION, "settings": settings, "conditions": conditions}
+    record[PARADIGM_DEFAULTS] = not began_with_counting_defaults(path)
     record["versions"] = versions("numpy", "scipy")
     write_atomically(path.with_suffix(".json"), json.dumps(record, indent=2) + "\n")
 
@@ -65,7 +67,7 @@ def read_manifest_record(path: Path) -> dict[str, Any]:
         raise UserError(f"There is no {path.with_suffix('.json')}. Run `pareidolab stimuli` to write it again.")
     record = read_json(path.with_suffix(".json"), RECORD_VERSION, "settings")
     if "conditions" in record:
-        return record
+        return record | {"settings": upgraded_record(record["settings"])}
     settings = {"stimuli": record["settings"]}
     return {"settings": upgraded_record(settings), "conditions": manifest_conditions_then(settings)}
 

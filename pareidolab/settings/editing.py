@@ -8,9 +8,10 @@ import tomlkit
 
 from pareidolab.errors import UserError
 from pareidolab.settings.common import FORMAT_VERSION
-from pareidolab.settings.family import DEFAULT_FAMILY, Family
+from pareidolab.settings.family import DEFAULT_FAMILY, OF_THE_SET, Family
 from pareidolab.settings.migration import upgrade_in_place, upgraded_settings
 from pareidolab.settings.reading import settings_of
+from pareidolab.settings.trial import TRIAL_FACTORS
 
 Sections = Mapping[str, Mapping[str, object]]
 
@@ -34,8 +35,9 @@ def with_changes(text: str, sections: Sections, folder: Path) -> str:
     if "factors" in sections:
         old = document.setdefault("factors", {})
         _remove(old, [name for name in old if name not in sections["factors"]])
-        for section in ("stimuli", "trial"):
-            _remove(document.get(section, {}), list(sections["factors"]))
+        # A column of the lab's conditions may share its name with a setting that cannot vary, such as scale.
+        _remove(stimuli, [name for name in sections["factors"] if name not in OF_THE_SET])
+        _remove(document.get("trial", {}), [name for name in sections["factors"] if name in TRIAL_FACTORS])
     for name, values in sections.items():
         section = document.setdefault(name, {})
         for key, value in values.items():

@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pareidolab.design import RESERVED_NAMES, Factor, Level
+from pareidolab.design import RESERVED_NAMES, Cell, Factor, Level
 from pareidolab.settings.common import Section
-from pareidolab.settings.family import FAMILIES, OF_THE_SET, Family, distinct, family_named, varies
+from pareidolab.settings.explaining.reasons import reason_for
+from pareidolab.settings.family import FAMILIES, OF_THE_SET, Family, as_written, distinct, family_named, varies
 from pareidolab.settings.trial import TRIAL_FACTORS, DesignSettings, TrialSettings
 
 MOST_LEVELS = 100
@@ -22,8 +23,8 @@ NAME = re.compile(r"[^\W\d_]\w{0,39}")
 def checked_levels(family: Family, trial: TrialSettings, name: str, levels: object) -> list[Level]:
     section: Family | TrialSettings = trial if name in TRIAL_FACTORS else family
     settings = [*(setting for setting in type(family).model_fields if setting not in OF_THE_SET), *TRIAL_FACTORS]
-    is_own = family.is_imported and section is family
-    if is_own:
+    is_column = family.is_imported and section is family
+    if is_column:
         check_name(name)
     elif name not in settings:
         raise ValueError(f"{name} cannot be a factor here. Choose from {', '.join(settings)}")
@@ -32,16 +33,27 @@ def checked_levels(family: Family, trial: TrialSettings, name: str, levels: obje
         raise ValueError(f"{name} is also set under [{where}], where it would have no effect. Remove it there")
     if not isinstance(levels, list) or not 1 <= len(levels) <= MOST_LEVELS:
         raise ValueError(f"{name} needs a list of 1 to {MOST_LEVELS} levels, as in {name} = [1, 2]")
-    try:
-        return distinct(levels if is_own else [getattr(section.at({name: level}), name) for level in levels])
-    except ValidationError as error:
-        first = error.errors()[0]
-        level = first["input"][name] if isinstance(first["input"], dict) else first["input"]
+    if is_column and not all(map(_is_one_value, levels)):
         raise ValueError(
-            f"{name} has the level {level!r}, but {first['msg'].removeprefix('Value error, ').lower()}"
-        ) from None
+            f"{name} cannot be a factor, because each level must be one number or one text. With your own images, a "
+            f"factor is a column of conditions.csv, or one of these settings: {', '.join(TRIAL_FACTORS)}"
+        )
+    checked = levels if is_column else [_checked_level(section, name, level) for level in levels]
+    try:
+        return distinct(checked)
     except ValueError as error:
         raise ValueError(f"{name} {error}") from None
+
+
+def _is_one_value(level: object) -> bool:
+    return isinstance(level, str | int) or (isinstance(level, float) and math.isfinite(level))
+
+
+def _checked_level(section: Family | TrialSettings, name: str, level: object) -> Any:
+    try:
+        return getattr(section.at({name: level}), name)
+    except ValidationError as error:
+        raise ValueError(f"{name} has the level {as_written(level)}, but {reason_for(error.errors())}") from None
 
 
 def check_name(name: str) -> None:
@@ -58,8 +70,10 @@ def check_together(
     if (cells := math.prod(map(len, factors.values()))) > MOST_CELLS:
         raise ValueError(f"the factors cross into {cells:,} cells, and the limit is {MOST_CELLS:,}")
     for key, names in (("blocked", design.blocked), ("between", design.between)):
-        if unknown := [name for name in distinct(names) if name not in factors]:
-            raise ValueError(f"design.{key} names {unknown[0]}, which is not under [factors]")
+        if len(set(names)) < len(names):
+            raise ValueError(f"design.{key} lists a value twice. Remove one of the two")
+        if unknown := [name for name in names if name not in factors]:
+            raise ValueError(f"design.{key} names {unknown[0]}, which is not under [factors]. Add it there")
     if both := set(design.blocked) & set(design.between):
         raise ValueError(f"{min(both)} cannot be both blocked and between people")
     if math.prod(len(factors[name]) for name in design.blocked) > MOST_BLOCKS:
@@ -67,21 +81,38 @@ def check_together(
     orders = math.prod(len(factors[name]) for name in design.blocked)
     if (groups := orders * len(family.seed_groups) * math.prod(len(factors[n]) for n in design.between)) > MOST_CELLS:
         raise ValueError(f"people would be divided among {groups:,} groups, and the limit is {MOST_CELLS:,}")
-    of_trials = [name for name in factors if name in TRIAL_FACTORS]
-    of_images = [] if family.is_imported else [name for name in factors if name not in TRIAL_FACTORS]
-    _check_cells(trial, "trial", {name: factors[name] for name in of_trials})
-    _check_cells(family, "stimuli", {name: factors[name] for name in of_images})
-
-
-def _check_cells(section: Family | TrialSettings, title: str, factors: Mapping[str, list[Level]]) -> None:
-    try:
-        cells = [section.at(dict(zip(factors, levels, strict=True))) for levels in product(*factors.values())]
-    except ValidationError as error:
+    per_image = family.settings_per_image()
+    if unlisted := [name for name in per_image if name not in factors]:
         raise ValueError(
-            f"in one cell of the factors, {error.errors()[0]['msg'].removeprefix('Value error, ')}"
-        ) from None
-    for name in sorted({*section.model_fields_set, *factors}):
-        reasons = [cell.idle_settings().get(name) for cell in cells if name != "mask_s" or getattr(cell, name)]
+            f"stimuli.per_image names {unlisted[0]}, which is not under [factors]. Put it back there, or remove it "
+            "from per_image"
+        )
+    # Which values go together in one image is known only from the manifest, so those trials are checked later.
+    if not per_image:
+        check_trials(trial, {name: levels for name, levels in factors.items() if name in TRIAL_FACTORS})
+    drawn = {name: levels for name, levels in factors.items() if name not in TRIAL_FACTORS}
+    _check_cells(family, "stimuli", _crossing({} if family.is_imported else drawn))
+
+
+def check_trials(trial: TrialSettings, crossed: Mapping[str, list[Level]], images: Sequence[Cell] = ({},)) -> None:
+    """Checks every trial that shows one of the `images`, with its own settings, at the levels that are `crossed`."""
+    _check_cells(trial, "trial", [image | cell for image in images for cell in _crossing(crossed)])
+
+
+def _crossing(factors: Mapping[str, list[Level]]) -> list[Cell]:
+    return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
+
+
+def _check_cells(section: Family | TrialSettings, title: str, cells: Sequence[Cell]) -> None:
+    sections = []
+    for cell in cells:
+        try:
+            sections.append(section.at(cell))
+        except ValidationError as error:
+            levels = " and ".join(f"{name} = {as_written(level)}" for name, level in cell.items())
+            raise ValueError(f"in one cell of the factors, {reason_for(error.errors())}. It has {levels}") from None
+    for name in sorted({*section.model_fields_set, *cells[0]}):
+        reasons = [each.idle_settings().get(name) for each in sections if name != "mask_s" or getattr(each, name)]
         if reasons and all(reasons):
             raise ValueError(f"{title}.{name} would have no effect {reasons[0]}. Remove it, or change that")
 
@@ -95,7 +126,8 @@ def factor_of(family: Family, name: str, levels: Sequence[Level], design: Design
         factor = Factor(name=name, scale=stated.scale, unit=stated.unit, description=stated.description)
     # "Until the answer" is longer than any time, and not shorter.
     scale = "category" if name in ("exposure_s", "deadline_s", "size_deg") and 0 in levels else factor.scale
-    changes = {"role": role, "blocked": name in design.blocked, "of": "trial" if name in TRIAL_FACTORS else "stimulus"}
+    is_crossed_with_images = name in TRIAL_FACTORS and name not in family.settings_per_image()
+    changes = {"role": role, "blocked": name in design.blocked, "of": "trial" if is_crossed_with_images else "stimulus"}
     return factor.model_copy(update=changes | {"levels": tuple(levels), "scale": scale})
 
 

@@ -1,5 +1,6 @@
 """What a family of images is, and the names of those that we ship."""
 
+import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,8 +10,9 @@ from typing import Annotated, ClassVar, TypeVar
 import numpy as np
 from pydantic import AfterValidator, Field, PrivateAttr
 
-from pareidolab.design import Cell, Level, Varies
+from pareidolab.design import Cell, Level, Varies, level_name
 from pareidolab.errors import UserError
+from pareidolab.formats.cells import text_key
 from pareidolab.formats.images import Pixels, as_pixels
 from pareidolab.loading import is_reference, load_ours, load_theirs
 from pareidolab.seeds import seed_of
@@ -26,12 +28,22 @@ FAMILIES = {
 }
 DEFAULT_FAMILY = "gaussian"
 # They describe the set of images, and so cannot be factors.
-OF_THE_SET = ("kind", "seed", "seed_groups", "images_per_cell")
+OF_THE_SET = ("kind", "seed", "seed_groups", "images_per_cell", "face_profile")
+
+
+def as_written(value: object) -> str:
+    """Returns a value as it would stand in study.toml, for a message."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_written, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name} = {as_written(item)}" for name, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else level_name(value)
 
 
 def distinct(values: list[T]) -> list[T]:
-    if len({f"{v:g}" if isinstance(v, float) else str(v).casefold() for v in values}) < len(values):
-        raise ValueError("lists a value twice")
+    keys = [f"{value:g}" if isinstance(value, float) else text_key(str(value)) for value in values]
+    if repeated := [value for index, value in enumerate(values) if keys[index] in keys[:index]]:
+        raise ValueError(f"lists a value twice, namely {as_written(repeated[0])}. Remove one of the two")
     return values
 
 
@@ -82,6 +94,10 @@ class Family(Section):
     def idle_settings(self) -> dict[str, str]:
         """Those that would have no effect with the others as they are, each with the reason."""
         return {}
+
+    def settings_per_image(self) -> list[str]:
+        """Returns the settings of [trial] for which each image has its own value."""
+        return []
 
     def describe(self, varied: Collection[str] = ()) -> str:
         """What an image is, for the report's Method. `varied` names the settings that are factors."""

@@ -1,4 +1,4 @@
-"""From format 1, which release 0.1.0 wrote, to format 2. Files are read through this, and stay as they are."""
+"""Gives the settings that earlier releases wrote their present form. The files themselves stay as they are."""
 
 from collections.abc import Mapping, MutableMapping
 from copy import deepcopy
@@ -53,9 +53,19 @@ def _drop_idle_contrast(settings: MutableMapping[str, Any]) -> None:
 
 
 def upgraded_record(record: Mapping[str, Any]) -> dict[str, Any]:
-    """For the settings that a sidecar, a manifest or a sweep has recorded."""
-    if not isinstance(record.get("stimuli"), dict) or "filter_widths" not in record["stimuli"]:
+    """Returns the settings that a sidecar, a manifest or a sweep has recorded, with those that were added since."""
+    if not isinstance(record.get("stimuli"), dict):
         return dict(record)
+    upgraded = _from_format_1(record) if "filter_widths" in record["stimuli"] else dict(record)
+    stimuli = upgraded["stimuli"]
+    if stimuli.get("kind") == "images":
+        upgraded["stimuli"] = stimuli | {"per_image": stimuli.get("per_image", [])}
+    elif "face_place" in stimuli:
+        upgraded["stimuli"] = stimuli | {"face_profile": stimuli.get("face_profile", "ignore")}
+    return upgraded
+
+
+def _from_format_1(record: Mapping[str, Any]) -> dict[str, Any]:
     upgraded = upgraded_settings(record)
     upgraded["stimuli"] = STIMULI_THEN | upgraded["stimuli"]
     if "session" in record:

@@ -1,7 +1,7 @@
 """Imports a face set into a recognition study: aligned, cropped, perhaps masked, and divided into six sets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from pareidolab.console import listing, progress
 from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.images import Pixels, pixel_sha256, read_image
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.recognition import VIEWS
 from pareidolab.seeds import lot
@@ -20,6 +20,7 @@ from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
 from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.shown import shown_stimuli
 from pareidolab.study import StudyFolder
 
 MOST_IDENTITIES = 1000
@@ -28,6 +29,8 @@ FACE_SETS = 6
 ALREADY_ALIGNED = 0.015
 OVAL_RADII = (0.42, 0.49)
 MASK_LEVEL = 128
+
+Reader = Callable[[Path], Pixels]
 
 
 def import_faces(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
@@ -43,29 +46,44 @@ def import_faces(study: StudyFolder, source: Path | None = None, seed: int | Non
     # As PNG, a photograph takes about two thirds of its pixels' bytes.
     needed = len(faces) * len(VIEWS) * settings.size_px**2 * (1 if settings.grey else 3) * 2 / 3
     require_room(study.folder, needed, "The faces", "Make room, or lower size_px in study.toml.")
-    placements = _placements(faces, settings)
-    stimuli, tiles = [], []
     with scratch_folder(study.folder) as staging:
-        for index, (identity, stem) in enumerate(
-            progress(zip(faces, _file_stems(list(faces)), strict=True), "Faces", len(faces))
-        ):
-            for view in VIEWS:
-                pixels = _finished(
-                    _square(faces[identity][view]), placements[view][index] if placements else None, settings
-                )
-                name = f"{stem}_{view}"
-                (staging / view).mkdir(exist_ok=True)
-                Image.fromarray(pixels).save(staging / view / f"{name}.png", compress_level=1)
-                conditions = {"identity": identity, "view": view, "face_set": face_sets.get(identity, "")}
-                notes = {"mean": float(pixels.mean()), "rms_contrast": float(pixels.std() / max(pixels.mean(), 1e-9))}
-                stimuli.append(Stimulus(name, f"{view}/{name}.png", pixel_sha256(pixels), conditions, notes))
-                tiles.append(tile(pixels, name + ("" if identity in face_sets else " (spare)")))
-        write_sheet(staging / SHEET_NAME, tiles, columns=4 * len(VIEWS))
+        shown = set(shown_stimuli(study.folder).values())
+        # A set that was imported without its colour profiles, and has been shown like that, keeps its pixels.
+        for read in (read_unconverted, read_image) if shown else (read_image,):
+            placements = _placements(faces, settings, read)
+            stimuli = _write(faces, face_sets, placements, settings, read, staging)
+            if shown <= {stimulus.sha256 for stimulus in stimuli}:
+                break
         install(study, staging, stimuli, settings)
     framing = "The faces were aligned and cropped." if placements else "The faces were kept in their frames."
     return Built(
         stimuli, [framing, *([f"Left out: {listing(lacking, 50)}."] if lacking else [])], study.stimuli / SHEET_NAME
     )
+
+
+def _write(
+    faces: Faces,
+    face_sets: Mapping[str, str],
+    placements: Mapping[str, Sequence[Placement]] | None,
+    settings: FaceSettings,
+    read: Reader,
+    folder: Path,
+) -> list[Stimulus]:
+    stimuli, tiles = [], []
+    named = zip(faces, _file_stems(list(faces)), strict=True)
+    for index, (identity, stem) in enumerate(progress(named, "Faces", len(faces))):
+        for view in VIEWS:
+            placement = placements[view][index] if placements else None
+            pixels = _finished(_square(read(faces[identity][view])), placement, settings)
+            name = f"{stem}_{view}"
+            (folder / view).mkdir(exist_ok=True)
+            Image.fromarray(pixels).save(folder / view / f"{name}.png", compress_level=1)
+            conditions = {"identity": identity, "view": view, "face_set": face_sets.get(identity, "")}
+            notes = {"mean": float(pixels.mean()), "rms_contrast": float(pixels.std() / max(pixels.mean(), 1e-9))}
+            stimuli.append(Stimulus(name, f"{view}/{name}.png", pixel_sha256(pixels), conditions, notes))
+            tiles.append(tile(pixels, name + ("" if identity in face_sets else " (spare)")))
+    write_sheet(folder / SHEET_NAME, tiles, columns=4 * len(VIEWS))
+    return stimuli
 
 
 def _complete_faces(found: Faces, source: Path, needed: int) -> tuple[Faces, list[str]]:
@@ -96,17 +114,17 @@ def _file_stems(identities: Sequence[str]) -> list[str]:
     return stems if distinct else [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]
 
 
-def _square(path: Path) -> Image.Image:
-    image = Image.fromarray(read_image(path))
+def _square(pixels: Pixels) -> Image.Image:
+    image = Image.fromarray(pixels)
     return ImageOps.fit(image, (min(image.size),) * 2, Image.Resampling.NEAREST)
 
 
-def _placements(faces: Faces, settings: FaceSettings) -> Mapping[str, Sequence[Placement]] | None:
+def _placements(faces: Faces, settings: FaceSettings, read: Reader) -> Mapping[str, Sequence[Placement]] | None:
     if settings.framing == "keep":
         return None
     placements, shifts = {}, []
     for view in progress(VIEWS, "Aligning", len(VIEWS)):
-        squares = [_square(views[view]).convert("L").resize((2 * WORK_PX,) * 2) for views in faces.values()]
+        squares = [_square(read(views[view])).convert("L").resize((2 * WORK_PX,) * 2) for views in faces.values()]
         placed = align(squares)
         shifts.append(typical_shift(placed))
         placements[view] = centred_on_face(squares, placed)

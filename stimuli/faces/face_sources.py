@@ -1,12 +1,13 @@
 """Finds each identity's three views in a face set: by its manifest, or by one folder for each view."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.formats.images import find_images
+from pareidolab.formats.images import find_images, in_either_unicode_form
 from pareidolab.formats.tables import read_table
 
 VIEW_WORDS = {
@@ -33,7 +34,10 @@ def find_faces(source: Path, side: str) -> Faces:
     other = "right" if side == "left" else "left"
     has_wanted_side = any(side in sided for _, view, sided, _ in found if view != "full")
     faces: defaultdict[str, dict[str, Path]] = defaultdict(dict)
-    for identity, view, sided, path in found:
+    # The first spelling is kept, because the seed chooses among the faces by their names.
+    spellings: dict[str, str] = {}
+    for named, view, sided, path in found:
+        identity = spellings.setdefault(unicodedata.normalize("NFC", named), named)
         views = faces[identity]
         if not (has_wanted_side and other in sided and view != "full") and views.setdefault(view, path) != path:
             raise UserError(
@@ -53,7 +57,8 @@ def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
                 f"{manifest}, line {line}: it needs a file, an identity, and a view of full, three_quarter or profile. "
                 f"It has '{file}', '{identity}' and '{named}'."
             )
-        yield identity, view, f"{named} {side}".lower(), manifest.parent / file.replace("\\", "/")
+        path = in_either_unicode_form(manifest.parent, file.replace("\\", "/"))
+        yield identity, view, f"{named} {side}".lower(), path
 
 
 def _in_folders(source: Path) -> Iterator[tuple[str, str, str, Path]]:
@@ -63,7 +68,7 @@ def _in_folders(source: Path) -> Iterator[tuple[str, str, str, Path]]:
     neutral = [(path, view) for path, view in files if "neutral" in path.parent.name.lower()]
     files = neutral or files
     # The London Set's names, such as 001_03.jpg, end in a code for the view.
-    suffixed = len({path.stem for path, _ in files}) == len(files)
+    suffixed = len({unicodedata.normalize("NFC", path.stem) for path, _ in files}) == len(files)
     for path, view in files:
         identity = re.sub(r"[_-](three.quarter|[^_-]*)$", "", path.stem) if suffixed else path.stem
         yield identity, view, path.parent.name.lower(), path

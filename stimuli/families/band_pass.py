@@ -33,6 +33,6 @@ class BandPassNoise(Noise):
         return isotropic_field(lambda f: 2 ** -((2 * np.log2(f / centre) / width) ** 2), self.size_px, rng)
 
     def spectrum(self, varied: Collection[str]) -> str:
-        width = f", {self.bandwidth_octaves:g} octaves wide at half amplitude" * ("bandwidth_octaves" not in varied)
-        centre = f", around {self.centre_frequency:g} cycles per image" * ("centre_frequency" not in varied)
+        width = "" if "bandwidth_octaves" in varied else f", {self.bandwidth_octaves:g} octaves wide at half amplitude"
+        centre = "" if "centre_frequency" in varied else f", around {self.centre_frequency:g} cycles per image"
         return f"under a log-Gaussian band-pass filter{width}{centre}"

@@ -46,7 +46,7 @@ class GaussianNoise(Noise):
         return filtered_on_device(*passed_modes(self.filter_width, self.size_px, rng), self.size_px, moments, device)
 
     def spectrum(self, varied: Collection[str]) -> str:
-        width = f" of SD {self.filter_width:g} cycles per image" * ("filter_width" not in varied)
+        width = "" if "filter_width" in varied else f" of SD {self.filter_width:g} cycles per image"
         return f"under a Gaussian envelope{width} in the Fourier domain (Hamilton et al., 2024)"
 
 

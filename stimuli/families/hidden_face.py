@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from pareidolab.errors import UserError
-from pareidolab.formats.images import find_images, read_image
+from pareidolab.formats.images import find_images, in_either_unicode_form, read_image, read_unconverted
 from pareidolab.stimuli.families.spectra import Luminance
 
 SCHEMATIC = "schematic"
@@ -23,20 +23,30 @@ FEATURES = (
 )
 
 
-def face_pattern(face: str, folder: Path, side_px: int, which: float = 0.0) -> Luminance:
-    """(side_px, side_px), with a mean of 0 and an RMS of 1 within its oval. `which`, 0 to 1, picks from a folder."""
+def face_pattern(face: str, folder: Path, side_px: int, which: float = 0.0, to_srgb: bool = True) -> Luminance:
+    """Returns (side_px, side_px) values, with a mean of 0 and an RMS of 1 within the face's oval.
+
+    `which`, from 0 to 1, picks a picture from a folder. `to_srgb` applies the picture's colour profile.
+    """
     if face == SCHEMATIC:
-        return _pattern(None, 0, side_px)
-    source = folder / face
+        return _pattern(None, 0, side_px, False)
+    paths = face_files(face, folder)
+    path = paths[int(which * len(paths))]
+    return _pattern(path, path.stat().st_mtime_ns, side_px, to_srgb)
+
+
+def face_files(face: str, folder: Path) -> list[Path]:
+    """Returns the pictures that the setting `face` names, in a study's `folder`."""
+    if face == SCHEMATIC:
+        return []
+    source = in_either_unicode_form(folder, face)
     if not source.exists():
         raise UserError(f'stimuli.face: there is no file or folder {source}. Name one, or write "{SCHEMATIC}".')
-    paths = find_images(source) if source.is_dir() else [source]
-    path = paths[int(which * len(paths))]
-    return _pattern(path, path.stat().st_mtime_ns, side_px)
+    return find_images(source) if source.is_dir() else [source]
 
 
 @lru_cache(maxsize=16)
-def _pattern(path: Path | None, modified_ns: int, side_px: int) -> Luminance:
+def _pattern(path: Path | None, modified_ns: int, side_px: int, to_srgb: bool) -> Luminance:
     x, y = np.meshgrid(*[(np.arange(side_px) + 0.5) / side_px - 0.5] * 2)
     radius = np.hypot(x / OVAL_RADII[0], y / OVAL_RADII[1])
     window = np.sin(np.pi / 2 * np.clip((1 - radius) / FADE, 0, 1)) ** 2
@@ -44,7 +54,7 @@ def _pattern(path: Path | None, modified_ns: int, side_px: int) -> Luminance:
         spots = [dark * np.exp(-(((x - u) / wide) ** 2) - ((y - v) / high) ** 2) for u, v, wide, high, dark in FEATURES]
         light = -np.sum(spots, axis=0)
     else:
-        grey = Image.fromarray(read_image(path)).convert("L")
+        grey = Image.fromarray(read_image(path) if to_srgb else read_unconverted(path)).convert("L")
         light = np.asarray(ImageOps.fit(grey, (side_px, side_px), Image.Resampling.LANCZOS), dtype=float)
     pattern = window * (light - np.average(light, weights=window))
     spread = np.sqrt(np.mean(pattern[radius < 1] ** 2))

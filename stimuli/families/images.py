@@ -4,19 +4,42 @@ from collections.abc import Collection
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field, field_validator
 
 from pareidolab.errors import UserError
-from pareidolab.settings.family import Family, GroupName, Picture
+from pareidolab.settings.family import Family, GroupName, Picture, distinct
+from pareidolab.settings.trial import TRIAL_FACTORS
 
 
 class OwnImages(Family):
-    """`size_px` is the most that an image's longer side keeps. Everyone sees all of the images."""
+    """`size_px` is the most that an image's longer side keeps. Everyone sees all of the images.
+
+    `per_image` names the factors that are settings of [trial] and that conditions.csv gives for each image. Every
+    image is shown at every level of the other such factors.
+    """
 
     is_imported = True
 
     kind: str = "images"
-    seed_groups: Annotated[list[GroupName], Field(min_length=1, max_length=1)] = Field(default=["A"])
+    seed_groups: list[GroupName] = Field(default=["A"], min_length=1)
+    per_image: Annotated[list[str], AfterValidator(distinct)] = Field(default=[])
+
+    @field_validator("seed_groups")
+    @classmethod
+    def _one_group(cls, groups: list[str]) -> list[str]:
+        if len(groups) > 1:
+            raise ValueError("every participant sees all of your own images, so there is only one group. Remove it")
+        return groups
+
+    @field_validator("per_image")
+    @classmethod
+    def _settings_of_a_trial(cls, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in TRIAL_FACTORS]:
+            raise ValueError(f"{unknown[0]} cannot be set for each image. Choose from {', '.join(TRIAL_FACTORS)}")
+        return names
+
+    def settings_per_image(self) -> list[str]:
+        return self.per_image
 
     def idle_settings(self) -> dict[str, str]:
         return {"images_per_cell": "with your own images, which are all used"}

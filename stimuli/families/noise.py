@@ -31,6 +31,8 @@ class Noise(Family):
     face: str = SCHEMATIC
     face_size: float = Field(default=0.5, ge=0.05, le=1)
     face_place: Literal["centre", "random"] = "centre"
+    # A study.toml without this setting must keep giving the pixels that it always gave.
+    face_profile: Literal["convert", "ignore"] = "ignore"
 
     @model_validator(mode="before")
     @classmethod
@@ -76,7 +78,7 @@ class Noise(Family):
         which, *shares = (rng.bit_generator.random_raw(3) >> np.uint64(11)) / 2**53
         left, top = (int(share * (room + 1)) if self.face_place == "random" else room // 2 for share in shares)
         mean = MID_GREY if self.scaling == "minmax" else self.mean
-        pattern = face_pattern(self.face, self.folder, side, which)
+        pattern = face_pattern(self.face, self.folder, side, which, self.face_profile == "convert")
         levels[top : top + side, left : left + side] += mean * self.face_contrast * pattern
         return {f"face_{edge}": value for edge, value in zip(EDGES, (left, top, left + side, top + side), strict=True)}
 
@@ -91,16 +93,20 @@ class Noise(Family):
         scaling = "as its condition required" if "scaling" in varied else scaling
         sentences = [f"Each image was white Gaussian noise{size} {self.spectrum(varied)}, scaled to 8 bits {scaling}."]
         if self.face_contrast or "face_contrast" in varied:
-            face = "a schematic face" if self.face == SCHEMATIC else "a face from the study's own pictures"
-            place = {"centre": " at its centre", "random": " at a random place"}[self.face_place]
-            sentences.append(
-                f"{'Some' if 'face_contrast' in varied else 'All'} had {face} added"
-                + place * ("face_place" not in varied)
-                + f", {self.face_size:.0%} of the image high" * ("face_size" not in varied)
-                + f", at an RMS contrast of {self.face_contrast:g}" * ("face_contrast" not in varied)
-                + "."
-            )
+            sentences.append(self._describe_face(varied))
         for name, words in (("symmetric", "made mirror-symmetric"), ("two_tone", "cut at their median into two tones")):
             if name in varied or getattr(self, name):
                 sentences.append(f"{'Some' if name in varied else 'All'} were {words}.")
         return " ".join(sentences)
+
+    def _describe_face(self, varied: Collection[str]) -> str:
+        """Returns a sentence for the Method. It never names the face's file, whose path can be private."""
+        face = "a schematic face" if self.face == SCHEMATIC else "a face from the study's own pictures"
+        face = "the face of their condition" if "face" in varied else face
+        details = {
+            "face_place": " at its centre" if self.face_place == "centre" else " at a random place",
+            "face_size": f", {self.face_size:.0%} of the image high",
+            "face_contrast": f", at an RMS contrast of {self.face_contrast:g}",
+        }
+        constant = "".join(words for name, words in details.items() if name not in varied)
+        return f"{'Some' if 'face_contrast' in varied else 'All'} had {face} added{constant}."

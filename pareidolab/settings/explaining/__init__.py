@@ -1,0 +1,1 @@
+"""Says in plain words what is wrong with a setting."""
