@@ -38,9 +38,12 @@ def checked_levels(family: Family, trial: TrialSettings, name: str, levels: obje
             f"{name} cannot be a factor, because each level must be one number or one text. With your own images, a "
             f"factor is a column of conditions.csv, or one of these settings: {', '.join(TRIAL_FACTORS)}"
         )
-    checked = levels if is_column else [_checked_level(section, name, level) for level in levels]
+    return _distinct_levels(name, levels if is_column else [_checked_level(section, name, level) for level in levels])
+
+
+def _distinct_levels(name: str, levels: list[Any]) -> list[Level]:
     try:
-        return distinct(checked)
+        return distinct(levels)
     except ValueError as error:
         raise ValueError(f"{name} {error}") from None
 
@@ -146,8 +149,10 @@ def guessed_factor(name: str, levels: Sequence[Level]) -> Factor:
 def field_of(name: str, asked: str | list[str]) -> Factor:
     """What is asked of each participant: a number, any text, or one of a list."""
     check_name(name)
-    if asked not in ("number", "text") and (not isinstance(asked, list) or len(distinct(asked)) < 2 or not all(asked)):
-        raise ValueError(f'{name} is "number", "text" or a list of two or more choices')
+    if asked not in ("number", "text") and (not isinstance(asked, list) or len(asked) < 2 or not all(asked)):
+        raise ValueError(f'{name} must be "number", "text" or a list of two or more choices')
+    if isinstance(asked, list):
+        _distinct_levels(name, asked)
     levels = tuple(asked) if isinstance(asked, list) else ()
     description = "As entered at the start of the session."
     return Factor(

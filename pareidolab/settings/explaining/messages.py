@@ -33,7 +33,10 @@ def explain(error: ValidationError, values: Mapping[str, Any], known: Sequence[s
         return f"{reason}."
     if isinstance(value, dict) and first["type"] == "value_error":
         return f"under [{key}], {reason}."
-    return f"{key}: {reason}." if value is None else f"{key} = {as_written(value)}: {reason}."
+    if value is None:
+        return f"{key}: {reason}."
+    # The decimal point of 3.0 may be the very fault.
+    return f"{key} = {value if isinstance(value, float) else as_written(value)}: {reason}."
 
 
 def _setting_at(location: Sequence[str | int], values: Mapping[str, Any]) -> tuple[str, Any]:
