@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from pareidolab.analysis.reading.about_people import require_named_columns
 from pareidolab.analysis.reading.pooling import settle_differences
-from pareidolab.analysis.reading.trial_table import with_other_columns
+from pareidolab.analysis.reading.trial_table import notes_on_private_columns, other_columns
 from pareidolab.analysis.report.online import online_sentences
 from pareidolab.analysis.results import Results
 from pareidolab.design import Design
@@ -14,16 +15,24 @@ from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
 
-def analyse(roster: Roster, settings: Settings, between: Sequence[str] = (), pool: Sequence[str] = ()) -> Results:
-    """`between` names between-subject columns or settings, and `pool` the settings whose differences to overlook."""
+def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = ()) -> Results:
+    """`pool` names the settings whose differences between sessions are to be overlooked."""
     if roster.options.covariates and type(roster.schema.design) is not Design:
-        raise UserError("--covariate does not apply to a recognition study.")
+        raise UserError(
+            "Covariates do not apply to a recognition study. Remove --covariate, or the setting covariates."
+        )
+    require_named_columns(roster, settings.analysis)
+    between = roster.options.between
     cautions = settle_differences(roster, between, pool)
+    others, private = other_columns(roster)
+    if lacking := [name for name in roster.options.keep if name not in [*others, *roster.schema.names]]:
+        raise UserError(f"--keep {lacking[0]}: no file has values in a column of that name.")
     results: Results = load_ours(paradigm_named(roster.schema.design.paradigm).analysis)(roster, settings, between)
     if "trials" in results.tables:
-        results.tables["trials"] = with_other_columns(results.tables["trials"], roster)
+        trials = results.tables["trials"]
+        results.tables["trials"] = trials.assign(**{name: others[name] for name in others if name not in trials})
     results.cautions = cautions
-    results.notes = [*roster.notes, *results.notes]
+    results.notes = [*roster.notes, *notes_on_private_columns(roster, private), *results.notes]
     if online := online_sentences(roster.people):
         results.method.insert(1, online)
     if cautions:

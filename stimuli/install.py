@@ -1,19 +1,25 @@
-"""Puts a finished stimulus set in place, unless that would change what a session has shown."""
+"""Puts a finished stimulus set in place, unless that would change images that are in use, or a file of the user's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from pareidolab.console import listing, plural
+from pareidolab.design import level_name
 from pareidolab.errors import UserError
-from pareidolab.files import patiently
-from pareidolab.formats.manifest import Stimulus, read_manifest, write_manifest
+from pareidolab.files import patiently, read_json
+from pareidolab.formats.images import pixel_sha256, read_image
+from pareidolab.formats.manifest import Stimulus, images_sha256, read_manifest, write_manifest
+from pareidolab.sessions.locks import is_being_served
+from pareidolab.sessions.reading.outline import Outline
 from pareidolab.sessions.roster import roster_of
 from pareidolab.sessions.session import Session
 from pareidolab.settings.common import Section
 from pareidolab.study import StudyFolder
+
+JATOS_PACK_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +44,7 @@ def install(study: StudyFolder, staging: Path, stimuli: Sequence[Stimulus], made
     with suppress(UserError):
         previous = read_manifest(study.manifest)
     _refuse_changes_to_used(study, previous, stimuli)
+    _refuse_to_replace_other_files(study, previous, stimuli)
     for old in {stimulus.file for stimulus in previous} - {stimulus.file for stimulus in stimuli}:
         patiently(partial((study.stimuli / old).unlink, missing_ok=True))
     for path in [path for path in staging.rglob("*") if path.is_file()]:
@@ -50,24 +57,79 @@ def install(study: StudyFolder, staging: Path, stimuli: Sequence[Stimulus], made
         study.change({"stimuli": {"seed": settings.stimuli.seed}})
 
 
-def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
-    hashes = {old.name: "" for old in previous} | {new.name: new.sha256 for new in stimuli}
-    roster = roster_of([study.sessions, study.pilots], study.design)
-    affected = [
-        f"sessions/{'pilot/' * (session.home.parent.name == 'pilot')}{session.home.name}"
-        for session in roster.sessions
-        if any(hashes.get(name, sha256) != sha256 for name, sha256 in _stimuli_used(session))
-    ]
-    if roster.problems and any(hashes[old.name] != old.sha256 for old in previous):
-        raise UserError(f"This would change stimuli, and one of the sessions cannot be read: {roster.problems[0]}")
-    if affected:
+def _refuse_to_replace_other_files(
+    study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]
+) -> None:
+    """A file that the manifest does not list is the user's, unless it already holds the very image."""
+    ours = {stimulus.file.casefold() for stimulus in previous}
+
+    def is_the_users(stimulus: Stimulus) -> bool:
+        path = study.stimuli / stimulus.file
+        if stimulus.file.casefold() in ours or not path.exists():
+            return False
+        with suppress(UserError):
+            return pixel_sha256(read_image(path)) != stimulus.sha256
+        return True
+
+    if theirs := [stimulus.file for stimulus in stimuli if is_the_users(stimulus)]:
         raise UserError(
-            f"This would change or remove stimuli that were used in {listing(affected, 3)}.\n"
-            "Restore the [stimuli] settings and seed, start a new study, or move trial runs out of sessions/."
+            f"{study.stimuli} has {listing(theirs, 3)}, which is not in its manifest and would be overwritten. "
+            "Nothing was changed. Move it out of that folder, or delete it."
         )
 
 
-def _stimuli_used(session: Session) -> set[tuple[str, str]]:
-    """The name and hash of each stimulus that it has shown or has scheduled."""
-    trials = [*session.rows, *(session.sidecar.trial_order if session.sidecar else [])]
-    return {(trial["stimulus"], trial["stimulus_sha256"].lower()) for trial in trials if trial["stimulus_sha256"]}
+def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
+    new = {stimulus.name: stimulus for stimulus in stimuli}
+    known = {*new, *(stimulus.name for stimulus in previous)}
+    if previous and images_sha256(previous) != images_sha256(stimuli) and is_being_served(study.sessions):
+        raise UserError(
+            "This would change the images while `pareidolab serve` is showing them to participants. Stop the server "
+            "first, or restore the [stimuli] settings and seed."
+        )
+    for pack, packed in _jatos_exports(study):
+        if changed := [image.name for image in packed if not _is_unchanged(new.get(image.name), image)]:
+            raise UserError(
+                f"This would change or remove images that a JATOS export uses, such as {changed[0]}.\nRestore the "
+                "[stimuli] settings and seed, or start a new study. If nobody has taken part in that export, and "
+                f"nobody will, delete {pack}."
+            )
+    roster = roster_of([study.sessions, study.pilots], study.design)
+    if roster.problems and any(not _is_unchanged(new.get(old.name), old) for old in previous):
+        raise UserError(f"This would change stimuli, and one of the sessions cannot be read: {roster.problems[0]}")
+    affected, examples = [], []
+    for session in roster.sessions:
+        if changed := [
+            used.name
+            for used in _used_by(session)
+            if used.name in known and not _is_unchanged(new.get(used.name), used)
+        ]:
+            affected.append(session.home.relative_to(study.folder).as_posix())
+            examples += changed
+    if affected:
+        raise UserError(
+            f"This would change or remove stimuli that were used in {listing(affected, 3)}, such as {min(examples)}. "
+            "That includes giving an image other conditions.\nRestore the [stimuli] settings, the seed and your own "
+            "images, start a new study, or move trial runs out of sessions/."
+        )
+
+
+def _is_unchanged(new: Stimulus | None, used: Stimulus) -> bool:
+    if new is None or new.sha256 != used.sha256:
+        return False
+    shared = used.conditions.keys() & new.conditions.keys()
+    return all(level_name(used.conditions[name]) == level_name(new.conditions[name]) for name in shared)
+
+
+def _used_by(session: Session) -> Iterator[Stimulus]:
+    """Yields each image that the session has scheduled or, if its plan is not known, has shown."""
+    outline = session.outline
+    if not outline.images:
+        shown = (zip(part["stimulus"], part["stimulus_sha256"], strict=True) for part in session.parts)
+        outline = Outline(frozenset(image for images in shown for image in images if image[1]))
+    for name, checksum, *levels in outline.images:
+        yield Stimulus(name, "", checksum, dict(zip(outline.factors, levels, strict=True)))
+
+
+def _jatos_exports(study: StudyFolder) -> Iterator[tuple[Path, list[Stimulus]]]:
+    for path in sorted(study.folder.glob("online/jatos/*.json")):
+        yield path, [Stimulus(**image) for image in read_json(path, JATOS_PACK_VERSION, "stimuli")["stimuli"]]

@@ -89,7 +89,7 @@ def test_every_trial_arrives_in_the_means_and_in_the_export(design, people):
         assert table["response"].sum() == session["response"].astype(float).sum()
     answers = pd.concat(sessions).astype({"response": float, "rt": float}).query("~(rt < 0.1)")["response"]
     assert math.isclose((means["response"] * means["trials"]).sum(), answers.sum(), abs_tol=1e-6)
-    assert set(design["participants"]) & set(participants) == set(design["participants"]) - {"remark"}
+    assert set(design["participants"]) & set(participants) == set(design["participants"]) & {"age"}
     assert set(between) <= set(participants)
     assert not status.problems
     assert " nan" not in found.printed

@@ -1,41 +1,65 @@
-"""Which of the columns about people are groups to compare, and which are scores."""
+"""Which of the columns about participants are groups to compare, and which are scores."""
 
-import pandas as pd
+from dataclasses import replace
 
+from pareidolab.console import listing
 from pareidolab.errors import UserError
+from pareidolab.formats.tables import NUMBER, column_key
 from pareidolab.sessions.roster import Roster
+from pareidolab.settings.common import AnalysisSettings
 
 FEWEST_VALUES_OF_A_SCORE = 5
 MOST_GROUPS = 12
 PEOPLE_IN_A_GROUP = 3
 
 
+def require_named_columns(roster: Roster, settings: AnalysisSettings) -> None:
+    """Stops if study.toml names a group or covariate that no file has.
+
+    Simulated participants and models are in no list, so for them the name is only set aside, with a note.
+    """
+    named = {column_key(name): "groups" for name in settings.groups}
+    named |= {column_key(name): "covariates" for name in settings.covariates}
+    lacking = [name for name in named if not roster.has_values(name)]
+    if lacking and any(session.kind == "human" for session in roster.people):
+        listed = roster.listed
+        where = (
+            f"{listed.name} has these other columns: {listing(listed.unread, 20) or 'none'}."
+            if listed
+            else "There is no participants.csv beside study.toml."
+        )
+        raise UserError(
+            f"study.toml, [analysis]: {named[lacking[0]]} names {lacking[0]}, but no participant has a value for it. "
+            f"{where}"
+        )
+    if lacking:
+        if roster.people:
+            roster.notes.append(f"The simulated participants have no {listing(lacking)}, so that was not analysed.")
+        options = roster.options
+        between, covariates = (
+            [name for name in names if name not in lacking] for names in (options.between, options.covariates)
+        )
+        roster.options = replace(options, between=between, covariates=covariates)
+        roster.schema = replace(roster.schema, between=roster.options.of_people)
+
+
 def groupings_and_covariates(roster: Roster) -> tuple[list[str], list[str]]:
-    """What the user names, then the design's, then, unless the user has named any, those of participants.csv."""
-    options, design, listed = roster.options, roster.schema.design, roster.listed
-    people = pd.DataFrame([session.rows[0] for session in roster.people], columns=roster.schema.per_person)
+    """Returns what the user has named, followed by what the design assigns or asks."""
+    options, design = roster.options, roster.schema.design
     groupings, covariates = list(options.between), list(options.covariates)
     assigned = [factor.name for factor in design.factors if factor.role == "between"]
-    for name in groupings:
-        values = people[name][people[name] != ""]
-        are_numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").notna().all()
+    with_levels = [*assigned, *(field.name for field in design.asked if field.levels)]
+    for name in [name for name in groupings if name not in with_levels]:
+        values = [session.observer[name] for session in roster.people if session.observer.get(name)]
         most = min(MOST_GROUPS, max(FEWEST_VALUES_OF_A_SCORE - 1, len(values) / PEOPLE_IN_A_GROUP))
-        if are_numbers and values.nunique() > most and name not in assigned:
+        if len(set(values)) > most and all(map(NUMBER.fullmatch, values)):
             raise UserError(
-                f"--between {name}: its {values.nunique()} numbers among {len(values)} people look like a score, and "
-                f"not like groups. Use --covariate {name}"
+                f"{name} is named as a group, but its {len(set(values))} numbers among {len(values)} participants look "
+                f"like a score. Use --covariate {name}, or list it under covariates in study.toml."
             )
     for name in covariates:
-        if len(people) and not people[name].any():
+        if roster.people and not roster.has_values(name):
             raise UserError(f"--covariate {name}: no file has numbers in a column of that name.")
-    is_number = dict.fromkeys(assigned, False)
-    is_number |= {field.name: field.is_numeric for field in design.asked if field.is_numeric or field.levels}
-    if listed and not options.of_people:
-        is_number |= {name: name in listed.numbers for name in listed.values if name not in _own_columns(roster)}
-    for name in [name for name in is_number if name not in options.of_people]:
-        (covariates if is_number[name] else groupings).append(name)
+    groupings += [name for name in with_levels if name not in options.of_people]
+    covariates += [field.name for field in design.asked if field.is_numeric and field.name not in options.of_people]
     return groupings, covariates
-
-
-def _own_columns(roster: Roster) -> list[str]:
-    return [column.name for column in roster.schema.design.columns]

@@ -1,6 +1,6 @@
 """The trials of a study that crosses its factors, read, excluded and sorted into observers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from pareidolab.analysis.reading.exclusion import (
     exclude_unusable_answers,
     require_trials,
 )
-from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
+from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
 from pareidolab.analysis.stats.panel import Panel
 from pareidolab.design import Design, Factor, axis_among
@@ -189,7 +189,9 @@ def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     schema = roster.schema
     groupings, covariates = groupings_and_covariates(roster)
     trials, runs = trial_table(roster), models_of_runs(roster.of_kind("machine"))
-    return prepare(trials, schema.design, settings, schema.per_person, groupings, covariates, people_are_real, runs)
+    per_person = [name for name in schema.per_person if name not in private_fields(roster)]
+    imported = [file.source.name for file in roster.files if file.is_imported]
+    return prepare(trials, schema.design, settings, per_person, groupings, covariates, people_are_real, runs, imported)
 
 
 def prepare(
@@ -201,8 +203,9 @@ def prepare(
     covariates: Sequence[str] = (),
     people_are_real: bool = False,
     runs: Mapping[str, str] | None = None,
+    imported_files: Collection[str] = (),
 ) -> Answers:
-    exclude_unusable_answers(trials, design, settings)
+    exclude_unusable_answers(trials, design, settings, imported_files)
     exclude_simulated_beside_people(trials, people_are_real)
     require_trials(trials)
     is_machine = trials["observer_kind"] == "machine"
@@ -217,10 +220,9 @@ def prepare(
     is_apart = (trials["fov"] == "half") & (not design.varies("fov"))
     group = trials["observer_kind"].mask(is_apart, trials["observer_kind"] + "_half")
     trials["observer"] = group.mask(is_machine, name.mask(name.isin(GROUP_NAMES), name + " (machine)"))
-    trials["stimulus_sha256"] = trials["stimulus_sha256"].str.lower()
     # Seed groups may reuse a file name for different images.
     by_name = (trials["seed_group"] + "/" + trials["stimulus"]).mask(trials["stimulus"] == "", "")
     trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
-    ran_our_task = trials.loc[~is_machine & (trials["excluded"] == ""), "own"].any()
+    ran_our_task = (~is_machine & (trials["excluded"] == "") & ~trials["file"].isin(imported_files)).any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
-    return Answers(design, trials.drop(columns=WORKING_COLUMNS), per_person, cap, settings.seed, groupings, covariates)
+    return Answers(design, trials, per_person, cap, settings.seed, groupings, covariates)

@@ -10,7 +10,7 @@ from pareidolab.analysis.figures.colours import observer_colours
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.design import Design
 from pareidolab.formats.apparatus import Apparatus
-from pareidolab.formats.sessions import Sidecar
+from pareidolab.formats.sessions import SessionFacts
 from pareidolab.geometry import Viewing
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import VARIED, DisplaySettings
@@ -104,13 +104,14 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
         typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2),
         assumed,
         apparatus,
-        {session.participant: session.total or 0 for session in roster.people},
+        # --only leaves out planned trials on purpose.
+        {session.participant: 0 if roster.options.only else session.total or 0 for session in roster.people},
         {observers[name]: own for name, own in recorded.items()} | {name: recorded[name] for name in runs},
         runs,
     )
 
 
-def _family_of(people: Sequence[Sidecar], settings: CrossedSettings) -> Family | None:
+def _family_of(people: Sequence[SessionFacts], settings: CrossedSettings) -> Family | None:
     """A sidecar may come from anyone, so a family that it names is never imported unless it is ours."""
     families = []
     for recorded in [sidecar.settings["stimuli"] for sidecar in people if "stimuli" in sidecar.settings]:

@@ -1,46 +1,39 @@
 """Which trials are analysed. No person is ever excluded for how they answered."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
+from pareidolab.analysis.reading.slips import FEWEST_SYSTEMATIC, SYSTEMATIC_SHARE, refuse_systematic_slips
 from pareidolab.console import listing, plural
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.responses.count import HIGHEST_KEY
+from pareidolab.sessions.reading.reasons import IMPOSSIBLE_RESPONSE
+from pareidolab.sessions.reading.table import TrialTable
 from pareidolab.settings.common import AnalysisSettings
 
-# A value that comes this often is no slip, but something that we have misunderstood.
-FEWEST_SYSTEMATIC = 3
-SYSTEMATIC_SHARE = 0.05
-# Leaving out high counts lowers the means, so fewer of them are enough.
+NO_KEY = "no key"
+# Leaving out high counts lowers the means, so fewer of them show a misunderstanding than of other slips.
 SYSTEMATIC_SHARE_ABOVE_CAP = 0.005
 
 
 def exclude(trials: pd.DataFrame, which: "pd.Series[bool]", reason: str) -> None:
     """A trial keeps the first reason that it is given."""
-    trials.loc[which & (trials["excluded"] == ""), "excluded"] = reason
+    if which.any():
+        trials.loc[which & (trials["excluded"] == ""), "excluded"] = reason
 
 
 def exclude_slips(
     trials: pd.DataFrame, wrong: "pd.Series[bool]", column: str, allowed: str, reason: str, example: str
 ) -> None:
     """Leaves out a few trials with a value that cannot be. Many of them, in all or in one file, are refused."""
-    live = trials[trials["excluded"] == ""]
-    slips = live[wrong[live.index]]
-    for file, own in [("", slips), *slips.groupby("file")]:
-        total = (live["file"] == file).sum() if file else len(live)
-        # One person may hit the key beside the right one now and then.
-        share = 0.5 if file else SYSTEMATIC_SHARE
-        if len(own) >= min(FEWEST_SYSTEMATIC, total) and len(own) > share * total:
-            typed = own["typed" if column == "response" else column]
-            if typed.value_counts().max() > 1 or len(own) == total:
-                first = own[typed == typed.mode().iloc[0]].iloc[0]
-                value = typed[first.name]
-                raise UserError(
-                    f"{first['file']}, line {first['line']}: {column} is '{value}', and {plural(len(own), 'trial')} in "
-                    f"all {'has' if len(own) == 1 else 'have'} a value that is not {allowed}.\nSay what it means, as "
-                    f"in --value {column}:{example}={value}, or leave it out with --value {column}:={value}"
-                )
+    is_live = trials["excluded"] == ""
+    if (wrong & is_live).any():
+        columns = {"file": trials["file"], "line": trials["line"], "value": trials[column], "is_slip": wrong}
+        live = TrialTable({name: values[is_live].to_numpy() for name, values in columns.items()})
+        refuse_systematic_slips(live, column, allowed, example)
     exclude(trials, wrong, reason)
 
 
@@ -52,21 +45,36 @@ def exclude_simulated_beside_people(trials: pd.DataFrame, people_are_real: bool)
 def exclude_by_rt(trials: pd.DataFrame, timed: "pd.Series[bool]", settings: AnalysisSettings) -> None:
     """The bounds themselves stay in, and so does an answer with no time."""
     rt = trials["rt"]
+    _refuse_a_code_for_no_time(trials, timed & (trials["excluded"] == ""), settings)
     exclude(trials, timed & ((rt < 0) | np.isinf(rt)), "impossible response time")
     exclude(trials, timed & (rt < settings.min_rt_s), f"too fast (under {settings.min_rt_s:g} s)")
     exclude(trials, timed & (rt > settings.max_rt_s), f"too slow (over {settings.max_rt_s:g} s)")
 
 
-def exclude_unclear_keys(trials: pd.DataFrame, asked: "pd.Series[bool] | bool" = True) -> None:
-    exclude(trials, asked & (trials["keys"] > 1), "several keys")
-    exclude(trials, asked & (trials["keys"] == 0), "no key")
+def _refuse_a_code_for_no_time(trials: pd.DataFrame, is_live: "pd.Series[bool]", settings: AnalysisSettings) -> None:
+    """A program may write a time such as 999 where no key was pressed.
+
+    Leaving those out would leave only the presses.
+    """
+    too_slow = trials.loc[is_live & (trials["rt"] > settings.max_rt_s), "rt"]
+    counts = too_slow.value_counts()
+    if len(counts) and counts.iloc[0] >= FEWEST_SYSTEMATIC and counts.iloc[0] > SYSTEMATIC_SHARE * is_live.sum():
+        first = trials.loc[(too_slow == counts.index[0]).idxmax()]
+        raise UserError(
+            f"{first['file']}, line {first['line']}: {plural(counts.iloc[0], 'trial')} have exactly this response time "
+            f"({first['rt']:g} s), which is above the limit of {settings.max_rt_s:g} s.\nIf it is a code for no time, "
+            "add --value rt:=CODE, with the code as the file has it. Otherwise raise --max-rt."
+        )
 
 
-def exclude_unusable_answers(trials: pd.DataFrame, design: Design, settings: AnalysisSettings) -> None:
-    is_person = trials["observer_kind"] != "machine"
+def exclude_unusable_answers(
+    trials: pd.DataFrame, design: Design, settings: AnalysisSettings, imported_files: Collection[str]
+) -> None:
+    """`imported_files` are the names of the files that other programs wrote."""
+    is_person, has_no_answer = trials["observer_kind"] != "machine", trials["response"].isna()
     if design.is_timed("deadline_s"):
-        exclude(trials, is_person & trials["own"] & (trials["keys"] == 0), "no answer by the deadline")
-    exclude_unclear_keys(trials)
+        exclude(trials, is_person & has_no_answer, "no answer by the deadline")
+    exclude(trials, has_no_answer, NO_KEY)
     if design.is_timed("exposure_s"):
         is_brief = ~trials["exposure_s"].isin(["0", 0]) if design.varies("exposure_s") else True
         exclude(trials, is_brief & (trials["interruptions"] > 0), "timed image interrupted, or shown again")
@@ -79,34 +87,36 @@ def exclude_unusable_answers(trials: pd.DataFrame, design: Design, settings: Ana
             exclude(trials, np.isinf(levels) | ((levels <= 0) & (factor.scale == "log")), f"impossible {factor.label}")
     scores = trials["response"].to_numpy(dtype=float)
     # A model of the lab's own may give any number.
-    from_our_model = ~is_person & trials["own"] & np.isfinite(scores)
-    is_possible = from_our_model | design.response.is_possible(scores)
+    is_possible = (~is_person & np.isfinite(scores)) | design.response.is_possible(scores)
     exclude_slips(
         trials,
         ~is_possible,
         "response",
         design.response.possible,
-        "impossible response",
+        IMPOSSIBLE_RESPONSE,
         example="1" if design.response.meanings else "3",
     )
     if design.response.kind == "count":
-        _exclude_above_cap(trials, is_person, settings.max_response)
+        _exclude_above_cap(trials, is_person, settings.max_response, imported_files)
     exclude_by_rt(trials, is_person, settings)
 
 
-def _exclude_above_cap(trials: pd.DataFrame, is_person: "pd.Series[bool]", cap: int) -> None:
+def _exclude_above_cap(
+    trials: pd.DataFrame, is_person: "pd.Series[bool]", cap: int, imported_files: Collection[str]
+) -> None:
     """Our own task accepts 0 to 9, whatever the setting says."""
-    above = is_person & (trials["response"] > np.where(trials["own"], max(cap, HIGHEST_KEY), cap))
+    above = is_person & (trials["response"] > np.where(trials["file"].isin(imported_files), cap, max(cap, HIGHEST_KEY)))
     live = is_person & (trials["excluded"] == "")
     found = trials[above & live]
     if len(found) >= FEWEST_SYSTEMATIC and len(found) > SYSTEMATIC_SHARE_ABOVE_CAP * live.sum():
         highest = found.loc[found["response"].idxmax()]
         raise UserError(
-            f"{highest['file']}, line {highest['line']}: response is '{highest['typed']}', and {len(found):,} answers "
-            f"in all are above max_response = {cap}. Leaving them out would bias the means.\nAdd --max-response "
-            f"{highest['response']:g} or, if that is a code for no answer, --value response:={highest['typed']}"
+            f"{highest['file']}, line {highest['line']}: response is '{highest['response']:g}', and {len(found):,} "
+            f"answers in all are above max_response = {cap}. Leaving them out would bias the means.\nAdd "
+            f"--max-response {highest['response']:g} or, if that is a code for no answer, --value "
+            f"response:={highest['response']:g}"
         )
-    exclude(trials, above, "impossible response")
+    exclude(trials, above, IMPOSSIBLE_RESPONSE)
 
 
 def count_exclusions(trials: pd.DataFrame) -> pd.DataFrame:

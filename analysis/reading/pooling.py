@@ -8,13 +8,14 @@ from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
 from pareidolab.sessions.differences import Difference, differences_among
 from pareidolab.sessions.roster import Roster
+from pareidolab.sessions.session import Session
 
 EVERY_SETTING = "all"
 
 
 def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[str]) -> list[str]:
     """Stops at anything that is unclear. Returns what the report must say at its top."""
-    differences = differences_among(roster.people)
+    differences = differences_among(roster.people, roster.schema.design)
     pooled = [column_key(name) for names in pool for name in names.split(",")]
     for factor in between:
         _fill_from_setting(roster, factor, differences)
@@ -25,23 +26,27 @@ def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[st
                 f"The sessions differ: {difference}. The factor {factors[0]} tells them apart; the rest pools them."
             )
         elif any(name == EVERY_SETTING or difference.is_named(name) for name in pooled):
-            cautions.append(f"Unlike sessions were pooled on purpose: {difference}.")
+            cautions.append(f"Sessions that differ were pooled on purpose: {difference}.")
         else:
             unsettled.append(difference)
     if objections := _describe(unsettled) + roster.objections():
         raise UserError("\n".join(objections))
     for factor in between:
-        if not any(row[factor] for row in roster.rows):
+        if not roster.has_values(factor):
             raise UserError(
                 f"--between {factor}: no file has values in a column of that name, and no such setting varies."
             )
     for name in roster.options.within if not roster.problems else ():
-        if roster.people and all(len({str(row[name]) for row in session.rows}) == 1 for session in roster.people):
+        if roster.people and all(_has_one_level(session, name) for session in roster.people):
             raise UserError(f"--within {name}: nobody has more than one level of it. For groups, use --between {name}")
     for name in pooled:
         if name != EVERY_SETTING and not any(difference.is_named(name) for difference in differences):
             raise UserError(f"--pool {name}: the sessions do not differ in that.")
     return cautions + roster.choices
+
+
+def _has_one_level(session: Session, factor: str) -> bool:
+    return len({str(level) for part in session.parts for level in part[factor].tolist()}) == 1
 
 
 def _describe(unsettled: Sequence[Difference]) -> list[str]:
@@ -57,18 +62,17 @@ def _describe(unsettled: Sequence[Difference]) -> list[str]:
 
 def _fill_from_setting(roster: Roster, factor: str, differences: Sequence[Difference]) -> None:
     named = [difference for difference in differences if difference.is_named(factor)]
-    if named and not any(row[factor] for row in roster.rows):
+    if named and not roster.has_values(factor):
         values = {who: value.strip("'\"") or "none" for value, holders in named[0].holders.items() for who in holders}
         for session in roster.people:
-            for row in session.rows:
-                row[factor] = values.get(session.participant, "")
+            session.assign(factor, values.get(session.participant, ""))
 
 
 def _separates(roster: Roster, factor: str, difference: Difference) -> bool:
     """Whether each of the factor's groups had only one value of the setting."""
-    groups = {session.participant: session.rows[0][factor] for session in roster.people}
+    groups = {session.participant: session.observer.get(factor, "") for session in roster.people}
     values = defaultdict(set)
     for value, holders in difference.holders.items():
         for participant in holders:
             values[groups[participant]].add(value)
-    return all(len(own) == 1 for own in values.values())
+    return all(len(held) == 1 for held in values.values())

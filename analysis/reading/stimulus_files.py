@@ -24,8 +24,8 @@ class StimulusFiles:
 
     def __init__(self, roster: Roster) -> None:
         self._machines = {session.participant: session.home for session in roster.of_kind("machine")}
-        on_disk = [session for session in roster.sessions if all(own.text is None for own in session.sources)]
-        self._studies = sorted({session.home.resolve().parent.parent for session in on_disk})
+        folders = {source.folder for session in roster.sessions for source in session.sources or session.described_by}
+        self._studies = sorted({folder.parent for folder in folders if folder})
 
     @cached_property
     def _listed(self) -> dict[str, tuple[Stimulus, Path]]:

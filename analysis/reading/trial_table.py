@@ -1,27 +1,94 @@
-"""The roster's trials as one table."""
+"""The roster's trials as one data frame, without the columns that are private."""
 
+import numpy as np
 import pandas as pd
 
+from pareidolab.analysis.importers.trials import MOST_LEVELS_OF_A_CONDITION
+from pareidolab.console import listing
+from pareidolab.formats.cells import NO_ANSWER
+from pareidolab.formats.columns import ONLINE
+from pareidolab.formats.privacy import is_absolute_path
+from pareidolab.formats.tables import NUMBER
+from pareidolab.sessions.reading.schema import DIVISIONS
+from pareidolab.sessions.reading.table import Cells, TrialTable
 from pareidolab.sessions.roster import Roster
-
-# They say how an answer was given, for the exclusions, and are not among the results.
-WORKING_COLUMNS = ["keys", "typed", "own"]
-OPTIONAL_COLUMNS = ("session", "block")
 
 
 def trial_table(roster: Roster) -> pd.DataFrame:
-    columns = ["file", "line", *roster.schema.names, *WORKING_COLUMNS, "excluded"]
-    trials = pd.DataFrame(roster.rows, columns=columns)
+    """Returns every row that was read. `excluded` is empty, or says why the row is left out."""
+    schema, files = roster.schema, roster.files_of_trials
     unused = [
-        name
-        for name in OPTIONAL_COLUMNS
-        if name not in {*roster.schema.per_person, *roster.schema.columns} and trials[name].eq("").all()
+        name for name in DIVISIONS if name not in {*schema.per_person, *schema.columns} and not roster.has_values(name)
     ]
-    return trials.drop(columns=unused)
+    names = [name for name in schema.names if name not in {*unused, *private_fields(roster)}]
+    file_names = np.repeat(np.array([file.source.name for file in files], object), [len(file.trials) for file in files])
+    columns = {"file": pd.Series(file_names)}
+    for name in ["line", *names, "excluded"]:
+        columns[name] = pd.Series(_column(roster, name))
+    return pd.DataFrame(columns, copy=False)
 
 
-def with_other_columns(trials: pd.DataFrame, roster: Roster) -> pd.DataFrame:
-    """What the files hold beyond the design's columns is not analysed, and not lost either."""
-    names = [name for name in roster.other_columns if name not in trials]
-    others = pd.DataFrame([row.get("other", {}) for row in roster.rows], columns=names)
-    return trials.join(others.fillna(""))
+def _column(roster: Roster, name: str) -> Cells:
+    tables = [file.trials for file in roster.files_of_trials]
+    if name in roster.schema.all_numbers:
+        # A session whose design lacked this column has no numbers in it.
+        return np.concatenate(
+            [trials[name] if name in trials else np.full(len(trials), np.nan) for trials in tables]
+        ).astype(float)
+    return TrialTable.concatenated(tables, [name]).columns[name]
+
+
+def private_fields(roster: Roster) -> list[str]:
+    """Returns the free-text fields that are not analysed. Such text can identify a participant."""
+    return [name for name in roster.schema.free_text if name not in roster.options.of_people]
+
+
+def other_columns(roster: Roster) -> tuple[pd.DataFrame, list[str]]:
+    """Returns what the files hold beyond the design and may be published, and the names of the columns that may not."""
+    listed = roster.listed.values if roster.listed else {}
+    names = [
+        *roster.other_columns,
+        *private_fields(roster),
+        *(name for name in listed if name not in roster.schema.names),
+    ]
+    kept, private = {}, []
+    participants = pd.Series(_column(roster, "participant")) if names else pd.Series()
+    for name in dict.fromkeys(names):
+        cells = pd.Series(_column(roster, name))
+        if name in (ONLINE, *roster.options.keep) or _describes_trials(cells, participants):
+            kept[name] = cells
+        elif cells.ne("").any():
+            private.append(name)
+    return pd.DataFrame(kept), private
+
+
+def _describes_trials(cells: "pd.Series[str]", participants: "pd.Series[str]") -> bool:
+    """Says whether a column holds a measure or a condition of each trial, and so nothing about a person.
+
+    Such a column varies within a participant. It has numbers, or a few labels that several participants share.
+    """
+    given = pd.DataFrame({"cell": cells, "participant": participants})[cells != ""]
+    pairs = given.drop_duplicates()
+    if not pairs["participant"].duplicated().any():
+        return False
+    labels = [cell for cell in pairs["cell"].unique() if not NUMBER.fullmatch(cell) and cell.lower() not in NO_ANSWER]
+    if len(labels) > MOST_LEVELS_OF_A_CONDITION or any(map(is_absolute_path, labels)):
+        return False
+    uses = (pairs if participants.nunique() > 1 else given)["cell"].value_counts()
+    return bool((uses[labels] > 1).all())
+
+
+def notes_on_private_columns(roster: Roster, private: list[str]) -> list[str]:
+    notes = []
+    if roster.listed and roster.listed.unread:
+        unread = roster.listed.unread
+        notes.append(
+            f"These columns of {roster.listed.name} were not analysed: {listing(unread, 20)}. To analyse one, add it "
+            "to groups or covariates under [analysis] in study.toml, or name it with --between or --covariate."
+        )
+    if private:
+        notes.append(
+            f"These columns may identify a participant, so they are not in the results: {listing(private, 20)}. "
+            "To have one in trials.csv, name it with --keep."
+        )
+    return notes

@@ -67,7 +67,8 @@ def write_files(folder: Path, files: Mapping[str, bytes | str], origin: str = ""
 
 def _inputs_folder(roster: Roster) -> Path:
     sessions = roster.people or roster.sessions
-    return shared_folder(source.path for session in sessions for source in session.sources)
+    one_in_each_folder = {source.folder: source.path for session in sessions for source in session.sources}
+    return shared_folder(one_in_each_folder.values())
 
 
 def origin_of(roster: Roster, home: Path) -> str:

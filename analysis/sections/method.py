@@ -14,6 +14,7 @@ from pareidolab.analysis.stats.classification import SHUFFLES
 from pareidolab.analysis.stats.panel import DRAWS
 from pareidolab.console import plural
 from pareidolab.design import Design, Factor, level_name
+from pareidolab.formats.privacy import without_folders
 from pareidolab.settings.common import AnalysisSettings
 
 MOST_LEVELS_LISTED = 6
@@ -76,7 +77,7 @@ def _span(values: Sequence[float], digits: int = 0) -> str:
 
 
 def _levels(factor: Factor) -> str:
-    names, unit = [level_name(level) for level in factor.levels], f" {factor.unit}".rstrip()
+    names, unit = [without_folders(level_name(level)) for level in factor.levels], f" {factor.unit}".rstrip()
     if len(names) > MOST_LEVELS_LISTED and factor.is_numeric:
         return f"{factor.label} ({len(names)} levels from {names[0]} to {names[-1]}{unit})"
     return f"{factor.label} ({', '.join(names)}{unit})"

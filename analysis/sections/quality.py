@@ -4,17 +4,18 @@ import math
 
 import pandas as pd
 
+from pareidolab.analysis.importers.trials import MOST_LEVELS_OF_A_CONDITION
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.exclusion import count_exclusions
-from pareidolab.analysis.reading.trial_table import with_other_columns
+from pareidolab.analysis.reading.trial_table import other_columns
 from pareidolab.analysis.report.wording import cell_name
 from pareidolab.analysis.results import Results, TableView
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
-from pareidolab.sessions.differences import changes
+from pareidolab.formats.columns import ONLINE
+from pareidolab.sessions.experience import changes
 from pareidolab.sessions.reading.schema import DIVISIONS
-from pareidolab.sessions.reading.trials import MOST_LEVELS_OF_A_CONDITION
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 
@@ -99,10 +100,11 @@ def _note_timing(results: Results, data: Answers) -> None:
 
 
 def _note_unmodelled(results: Results, data: Answers, roster: Roster) -> None:
-    people = with_other_columns(data.trials, roster).loc[data.people.index]
-    divisions = [name for name in DIVISIONS if name in people and name not in roster.schema.columns]
+    divisions = [name for name in DIVISIONS if name in data.trials and name not in roster.schema.columns]
+    candidates = data.trials[divisions].join(other_columns(roster)[0].drop(columns=ONLINE, errors="ignore"))
     names = []
-    for name in [name for name in [*divisions, *roster.other_columns] if name in people]:
+    for name in [name for name in candidates if name not in data.cell_columns]:
+        people = data.people[["participant", *data.cell_columns]].assign(**{name: candidates[name]})
         known = people[people[name] != ""]
         varies = known.groupby("participant")[name].nunique().gt(1).any()
         follows_the_cells = data.cell_columns and known.groupby(data.cell_columns)[name].nunique().max() == 1
@@ -118,6 +120,6 @@ def _note_unmodelled(results: Results, data: Answers, roster: Roster) -> None:
 def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:
     seen = next((session.sidecar.settings for session in roster.people if session.sidecar), {})
     for sweep in roster.of_kind("machine"):
-        changed = changes(seen, sweep.sidecar.settings if sweep.sidecar else {})
-        if changed := [change for change in changed if not change.startswith("stimuli.seed ")]:
+        found = changes(seen, sweep.sidecar.settings if sweep.sidecar else {}, [None])
+        if changed := [sentence for name, sentence in found.items() if name not in ("stimuli.seed", "factors")]:
             results.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")

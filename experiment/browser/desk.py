@@ -22,9 +22,11 @@ from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import alike_in, last_active_s, place_in_group
-from pareidolab.experiment.record.enrol import ChangesNotAccepted, changes_since_last
+from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
 from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import OnlineRecord
+from pareidolab.sessions.experience import ONLINE
 from pareidolab.sessions.reading.sources import MAX_FILES
 from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
@@ -49,13 +51,13 @@ class Desk:
     def __init__(self, study: StudyFolder, accept_changes: bool = False, tell: Tell = print) -> None:
         require_no_early_code(study.settings)
         self.settings, self.stimuli = study.settings, study.current_stimuli()
-        self.planner = planner_of(self.settings)
+        self.planner, self.images_sha256 = planner_of(self.settings), images_sha256(self.stimuli)
         # A design that cannot be run is refused now, and not when its first participant comes.
         first = place_in_group(self.planner, self.planner.groups(), [], {})
         self.planner.schedule(self.stimuli, first, False, np.random.default_rng(0))
         roster = roster_of([study.sessions], study.design)
         people = roster.of_kind("human")
-        self.changes = changes_since_last(study, people)
+        self.changes = changes_since_last(study, people, [ONLINE], self.stimuli)
         if self.changes and not accept_changes:
             raise ChangesNotAccepted(self.changes)
         pilots = roster_of([study.pilots], study.design).sessions
@@ -115,7 +117,8 @@ class Desk:
         online = OnlineRecord(settings=self.settings_name, salt=secrets.token_hex(16))
         recruited_id = "" if is_preview else joining.id
         session = self.store.start(
-            Newcomer(key, recruited_id, observer | group, schedule, online, is_preview), self.changes
+            Newcomer(key, recruited_id, observer | group, schedule, online, self.images_sha256, is_preview),
+            self.changes,
         )
         self._keep(key, session)
 

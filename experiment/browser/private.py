@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.record.locks import FOR_EVERY_ACCOUNT
 from pareidolab.files import read_text, write_atomically
+from pareidolab.sessions.locks import FOR_EVERY_ACCOUNT
 from pareidolab.settings.base import Settings
 from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE

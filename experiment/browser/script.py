@@ -16,7 +16,7 @@ from pareidolab.responses.base import Response
 from pareidolab.responses.click import MOST_CLICKS, Click
 from pareidolab.responses.rating import Rating
 from pareidolab.responses.yes_no import YesNo
-from pareidolab.sessions.reading.values import GENDER_CHOICES
+from pareidolab.sessions.names import GENDER_CHOICES
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedText
 

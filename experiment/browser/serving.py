@@ -11,7 +11,7 @@ import uvicorn
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.desk import Desk
 from pareidolab.experiment.browser.server import application
-from pareidolab.experiment.record.locks import only_one_online
+from pareidolab.sessions.locks import only_one_online
 from pareidolab.study import StudyFolder
 
 THIS_COMPUTER = "127.0.0.1"

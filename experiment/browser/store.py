@@ -14,18 +14,18 @@ from pareidolab.experiment.browser.recruitment.registry import Recruitment, Tell
 from pareidolab.experiment.browser.script import Scripter
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.enrol import answers_so_far
 from pareidolab.experiment.record.fields import checked_fields
 from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.experiment.record.resuming import answers_so_far, whole_sidecar
 from pareidolab.files import PATIENCE_S
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.sessions import OnlineRecord, Sidecar, read_sidecar
 from pareidolab.geometry import Fov
 from pareidolab.provenance import versions
-from pareidolab.sessions.differences import changes
+from pareidolab.sessions.experience import changes
+from pareidolab.sessions.names import GENDER_CHOICES, id_key
 from pareidolab.sessions.reading.sources import inputs_in
-from pareidolab.sessions.reading.values import GENDER_CHOICES, id_key
 from pareidolab.sessions.roster import read_roster
 from pareidolab.sessions.session import Session
 from pareidolab.settings.base import Settings
@@ -39,6 +39,7 @@ class Newcomer:
     observer: Row
     schedule: list[Row]
     online: OnlineRecord
+    images_sha256: str
     is_preview: bool = False
 
 
@@ -123,6 +124,7 @@ class SessionStore:
             observer=newcomer.observer | {ONLINE: True} | ({"pilot": True} if newcomer.is_preview else {}),
             design=settings.design,
             settings=settings.record(),
+            images_sha256=newcomer.images_sha256,
             accepted_changes=list(accepted_changes),
             versions=self._versions,
             trial_order=newcomer.schedule,
@@ -146,11 +148,11 @@ class SessionStore:
             raise UserError(f"{path.with_suffix('.json')} is missing. Put it back, so that its participant can go on.")
         design = self._settings_of(sidecar).design
         # While another program held the table, rows went to a file beside it.
-        tables = [own for own in (path, *path.parent.glob(f"{path.stem} (latest).csv")) if own.exists()]
-        roster = read_roster(inputs_in(tables), usual=design, needs_trials=False)
-        own = [session for session in roster.sessions if session.participant == sidecar.participant]
-        sidecar = (own and own[0].sidecar) or sidecar
-        recorder = Recorder(path, design, sidecar, answers_so_far(path, own[0].rows if own else [], sidecar))
+        tables = [table for table in (path, path.with_stem(f"{path.stem} (latest)")) if table.exists()]
+        sessions = read_roster(inputs_in(tables), usual=design, needs_trials=False).sessions
+        saved = next((session for session in sessions if session.participant == sidecar.participant), None)
+        sidecar = whole_sidecar(saved) if saved and saved.sidecar else sidecar
+        recorder = Recorder(path, design, sidecar, answers_so_far(path, saved, sidecar))
         if sidecar.online and not sidecar.online.key_digest:
             sidecar.online.key_digest = key_digest(recruit.key)
         recorder.verify()
@@ -168,7 +170,7 @@ class SessionStore:
         assert sidecar.online is not None
         is_lost = not self.private.has_settings(sidecar.online.settings)
         # A restored online/ may lack the copy. Today's settings will do if the participant cannot tell them apart.
-        if is_lost and not changes(sidecar.settings, self.study.settings.record()):
+        if is_lost and not changes(sidecar.settings, self.study.settings.record(), [None, ONLINE]):
             return self.study.settings
         return self.settings_named(sidecar.online.settings)
 

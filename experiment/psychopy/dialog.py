@@ -7,10 +7,11 @@ from dataclasses import replace
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.screen import list_screens
-from pareidolab.experiment.record.enrol import ChangesNotAccepted, Request, enrol
+from pareidolab.experiment.record.changes import ChangesNotAccepted
+from pareidolab.experiment.record.enrol import Request, enrol
 from pareidolab.formats.sessions import checked_id
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.sessions.reading.values import GENDER_CHOICES, as_gender, id_key
+from pareidolab.sessions.names import GENDER_CHOICES, as_gender, id_key
 from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
 

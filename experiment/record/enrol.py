@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from pareidolab.console import listing
@@ -11,29 +10,26 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import alike_in, holding_a_place, place_in_group
+from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
 from pareidolab.experiment.record.fields import assigned_by_name, checked_fields, require_fields
-from pareidolab.experiment.record.locks import exclusive, one_enrolment_at_a_time
 from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.experiment.record.resuming import answers_so_far, whole_sidecar
 from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import Sidecar, find_session, read_sidecar
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
 from pareidolab.sessions.choosing import describe_clash
-from pareidolab.sessions.differences import FIXED_SECTIONS, changes
-from pareidolab.sessions.reading.values import as_gender, id_key
+from pareidolab.sessions.experience import LAB, RECORDED_IN_A_COLUMN, changes
+from pareidolab.sessions.locks import exclusive, one_enrolment_at_a_time
+from pareidolab.sessions.names import as_gender, id_key
 from pareidolab.sessions.roster import Roster, roster_of
 from pareidolab.sessions.session import Session
-from pareidolab.settings.changes import require_unchanged
 from pareidolab.study import StudyFolder
 
-
-class ChangesNotAccepted(UserError):
-    """The next participant would not get what the last one got."""
-
-    def __init__(self, changed: Sequence[str]) -> None:
-        self.summary = f"study.toml has changed since the last participant: {'; '.join(changed)}."
-        super().__init__(f"{self.summary}\nUndo that or, if it is meant, start again with --accept-changes.")
+# A session that has begun keeps its own field of view, seed group and participant fields.
+SETTLED_AT_THE_START = (*RECORDED_IN_A_COLUMN, "participants")
 
 
 @dataclass(frozen=True)
@@ -115,7 +111,7 @@ def _start(study: StudyFolder, request: Request, others: Sequence[Session], path
     if not request.pilot:
         require_fields(design, request.fields)
     stimuli = study.current_stimuli()
-    changed = [] if request.pilot else changes_since_last(study, others)
+    changed = [] if request.pilot else changes_since_last(study, others, [LAB], stimuli)
     if changed and not request.accept_changes:
         raise ChangesNotAccepted(changed)
     peers = [session.observer for session in holding_a_place(others)]
@@ -130,21 +126,12 @@ def _start(study: StudyFolder, request: Request, others: Sequence[Session], path
         observer=observer | group | ({"pilot": True} if request.pilot else {}),
         design=study.design,
         settings=study.settings.record(),
+        images_sha256=images_sha256(stimuli),
         accepted_changes=changed,
         versions=versions("psychopy", "psychopy-lib", "psychtoolbox", "pyglet", "numpy", "pillow"),
         trial_order=planner.schedule(stimuli, group, request.pilot, rng),
     )
     return Recorder(path, study.design, sidecar)
-
-
-def changes_since_last(study: StudyFolder, sessions: Sequence[Session]) -> list[str]:
-    """How study.toml differs from the settings of the person who started last."""
-    sidecars = [session.sidecar for session in sessions if session.sidecar and session.sidecar.started]
-    if not any(session.done for session in sessions) or not sidecars:
-        return []
-    latest = max(datetime.fromisoformat(sidecar.started).astimezone() for sidecar in sidecars)
-    last = [sidecar for sidecar in sidecars if datetime.fromisoformat(sidecar.started).astimezone() == latest]
-    return min((changes(sidecar.settings, study.settings.record()) for sidecar in last), key=len)
 
 
 def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
@@ -155,17 +142,16 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
     if session.is_online:
         raise UserError(f"{who} is an online participant. Choose another participant ID.")
     # If the ID was corrected in the table, the sidecar follows.
-    sidecar = session.sidecar.model_copy(update={"participant": who})
+    sidecar = whole_sidecar(session).model_copy(update={"participant": who})
     finished_in_a_copy = session.done == session.total and any(p.source.path != path for p in session.parts)
     if sidecar.status == "complete" or session.kind != "human" or finished_in_a_copy:
         raise UserError(f"{who} has already finished ({path}). Choose another participant ID.")
-    fixed = {name: value for name, value in sidecar.settings.items() if name in ("paradigm", *FIXED_SECTIONS)}
-    require_unchanged(
-        fixed,
-        study.settings.record(),
-        f"{who} cannot go on, because study.toml has changed",
-        f"Undo that; the first sitting's settings are in {path.with_suffix('.json')}.",
-    )
+    changed = changes(sidecar.settings, study.settings.record(), [None, LAB])
+    if changed_for_them := [sentence for name, sentence in changed.items() if name not in SETTLED_AT_THE_START]:
+        raise UserError(
+            f"{who} cannot go on, because study.toml has changed: {'; '.join(changed_for_them)}.\n"
+            f"Undo that; the first sitting's settings are in {path.with_suffix('.json')}."
+        )
     for name, value in request.stated(study.design).items():
         if session.observer.get(name) != value:
             raise UserError(
@@ -179,20 +165,4 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "
             "Restore the stimuli folder."
         )
-    return Recorder(path, sidecar.design or study.design, sidecar, answers_so_far(path, session.rows, sidecar))
-
-
-def answers_so_far(path: Path, saved: Sequence[Row], sidecar: Sidecar) -> list[Row]:
-    """From whichever files hold them, and however a spreadsheet has saved those."""
-    rows = sorted(saved, key=lambda row: row["trial"])
-    mend = "Restore the file as the session left it."
-    unread_rows = not rows and path.exists() and path.read_bytes().count(b"\n") > 1
-    if unread_rows:
-        raise UserError(f"{path} cannot be read as this session. {mend}")
-    if len(rows) < sidecar.trials_saved:
-        raise UserError(f"{path} has {len(rows)} trials, but the session had saved {sidecar.trials_saved}. {mend}")
-    plan = [(trial["trial"], trial["stimulus"]) for trial in sidecar.trial_order]
-    for index, row in enumerate(rows):
-        if index >= len(plan) or (row["trial"], row["stimulus"]) != plan[index]:
-            raise UserError(f"{path}: trial {index + 1} is not the one that was planned. {mend}")
-    return [row | {"response": row["typed"]} for row in rows]
+    return Recorder(path, sidecar.design or study.design, sidecar, answers_so_far(path, session, sidecar))

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pareidolab.console import listing
 from pareidolab.design import Design, Factor, level_name
 from pareidolab.errors import UserError
+from pareidolab.formats.cells import as_label
 from pareidolab.formats.tables import THOUSANDS_OR_DECIMALS, column_key
-from pareidolab.sessions.reading.values import as_label
+from pareidolab.sessions.names import value_key
 
 NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -22,14 +23,16 @@ def assigned_by_name(design: Design) -> dict[str, Factor]:
 def checked_fields(design: Design, typed: Mapping[str, str]) -> dict[str, str]:
     """In the study's own spelling. What is not known is empty."""
     known = {field.name: field for field in design.asked} | assigned_by_name(design)
-    if unknown := [name for name in typed if column_key(name) not in known]:
+    by_key = {column_key(name): field for name, field in known.items()}
+    if unknown := [name for name in typed if column_key(name) not in by_key]:
         asks = f"It asks for {listing(known, 20)}." if known else "Add it under [participants] in study.toml."
         raise UserError(f"This study has no field '{unknown[0]}'. {asks}")
-    return {column_key(name): _checked(known[column_key(name)], str(value)) for name, value in typed.items()}
+    given = [(by_key[column_key(name)], str(value)) for name, value in typed.items()]
+    return {field.name: _checked(field, value) for field, value in given}
 
 
 def require_fields(design: Design, typed: Mapping[str, str]) -> None:
-    if lacking := [field.name for field in design.asked if field.name not in map(column_key, typed)]:
+    if lacking := [field.name for field in design.asked if column_key(field.name) not in map(column_key, typed)]:
         raise UserError(
             f"This study asks for {listing(lacking, 20)}. Add --field {lacking[0]}=VALUE, with no value if it is not "
             "known, or start without --participant for a dialog."
@@ -39,9 +42,12 @@ def require_fields(design: Design, typed: Mapping[str, str]) -> None:
 def _checked(field: Factor, typed: str) -> str:
     # A spreadsheet that splits at semicolons would run what follows one.
     value = " ".join(FORMULA_AFTER_A_SEMICOLON.sub("; ", CONTROL_CHARACTER.sub(" ", typed)).split())
-    levels = {level_name(level).casefold(): level_name(level) for level in field.levels}
-    if value.casefold() in levels or not as_label(value):
-        return levels.get(value.casefold(), "")
+    levels = {value_key(level_name(level)): level_name(level) for level in field.levels}
+    if typed in map(level_name, field.levels):
+        return typed
+    # NA means "not known" for a number or a choice. As free text it may be anything, such as a country.
+    if value_key(value) in levels or not (as_label(value) if levels or field.is_numeric else value):
+        return levels.get(value_key(value), "")
     if levels:
         raise UserError(f"{field.name} is {' or '.join(levels.values())}, not '{value}'.")
     if field.is_numeric and (not NUMBER.fullmatch(value) or THOUSANDS_OR_DECIMALS.fullmatch(value)):

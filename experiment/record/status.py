@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pareidolab.console import listing
 from pareidolab.design import Design
+from pareidolab.errors import UserError
+from pareidolab.experiment.export.participants import not_exported
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import alike_in, has_dropped_out, holding_a_place, is_in, next_group
-from pareidolab.experiment.record.enrol import changes_since_last
-from pareidolab.experiment.record.locks import is_being_run
+from pareidolab.experiment.record.changes import changes_since_last, describe_changes
 from pareidolab.formats.columns import Row
+from pareidolab.formats.tables import column_key
 from pareidolab.sessions.differences import differences_among
+from pareidolab.sessions.experience import LAB, ONLINE
+from pareidolab.sessions.locks import is_being_run
 from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
@@ -20,7 +25,9 @@ PLAIN = ("seed_group", "learn_view", "rotation")
 
 def describe_study(study: StudyFolder, roster: Roster) -> str:
     groups, design = planner_of(study.settings).groups(), study.design
-    about = ["gender", *["fov"] * design.has_one_fov, *(field.name for field in design.asked)]
+    # Earlier participants may have been asked other questions.
+    asked = dict.fromkeys(field.name for field in (*design.asked, *roster.schema.design.asked))
+    about = ["gender", *(["fov"] if design.has_one_fov else []), *asked]
     heading, parts = "assigned" if "group" in about else "group", []
     hold_minutes = study.settings.online.hold_minutes
     if roster.sessions:
@@ -43,11 +50,30 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
         staying = [person for person in online if not has_dropped_out(person, hold_minutes)]
         parts.append(f"People in each group, online:\n{_balance(design, groups, staying, heading)}")
         parts.append(f"{len(staying):,} of {study.settings.online.max_participants:,} online places are taken.")
+    return "\n\n".join([*parts, "\n".join(_remarks(study, roster))]).rstrip()
+
+
+def _remarks(study: StudyFolder, roster: Roster) -> list[str]:
     remarks = [*roster.choices, *roster.notes]
-    remarks += [f"Not everyone was run alike: {difference}." for difference in differences_among(roster.people)]
-    if changed := changes_since_last(study, roster.of_kind("human")):
-        remarks.append(f"study.toml has changed since the last participant: {'; '.join(changed)}.")
-    return "\n\n".join([*parts, "\n".join(remarks)]).rstrip()
+    if roster.listed:
+        named = map(column_key, [*study.settings.analysis.groups, *study.settings.analysis.covariates])
+        of_the_study = {*roster.schema.columns, *named}
+        if unnamed := [name for name in (*roster.listed.values, *roster.listed.unread) if name not in of_the_study]:
+            remarks.append(
+                f"These columns of {roster.listed.name} are not analysed: {listing(unnamed, 20)}. To analyse one, add "
+                "it to groups or covariates under [analysis] in study.toml."
+            )
+    remarks += not_exported(roster, study.settings.export) if roster.listed else []
+    remarks += [
+        f"Not everyone was run alike: {each}." for each in differences_among(roster.people, roster.schema.design)
+    ]
+    humans = roster.of_kind("human")
+    try:
+        changed = changes_since_last(study, humans, [LAB, ONLINE], study.current_stimuli() if humans else None)
+    except UserError:
+        # Without current stimuli nobody can be run, and `run` says why.
+        changed = changes_since_last(study, humans, [LAB, ONLINE], None)
+    return [*remarks, describe_changes(changed)] if changed else remarks
 
 
 def _balance(design: Design, groups: Sequence[Row], people: Sequence[Session], heading: str) -> str:

@@ -18,11 +18,12 @@ from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.experiment.simulated.crossed import FIELD_MEAN, FIELD_SD
 from pareidolab.experiment.simulated.looking import Looks
 from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import Sidecar, find_session
 from pareidolab.loading import load_ours
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
-from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.names import id_key
 from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
 
@@ -87,7 +88,7 @@ def simulate(
     taken = {id_key(session.participant) for session in roster.sessions}
     free = (n for n in count(1) if f"sim{n:02d}" not in taken and not find_session(study.sessions, f"sim{n:02d}"))
     peers = [session.observer for session in roster.of_kind("simulated")]
-    paths = []
+    paths, checksum = [], images_sha256(stimuli)
     for number, fov in zip(list(islice(free, len(fovs))), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
@@ -104,6 +105,7 @@ def simulate(
             observer=observer | group,
             design=design,
             settings=study.settings.record(),
+            images_sha256=checksum,
             model=asdict(people) | {"seed": seed},
             versions=versions("numpy"),
             trial_order=planner.schedule(stimuli, group, False, rng),

@@ -82,7 +82,7 @@ def read_boxes_csv(labels: Path) -> Iterator[Photo]:
     columns = ("file", "x", "y", "w", "h", "split")
     table = read_table(labels, columns)
     table.require(*columns)
-    if not table.rows:
+    if not table.length:
         raise UserError(f"{labels} has no rows below its header. Add one row for each face.")
     boxes: defaultdict[str, dict[tuple[float, ...], Floats]] = defaultdict(dict)
     splits: dict[str, str] = {}

@@ -6,12 +6,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pareidolab.analysis.importers import importing
+from pareidolab.analysis.importers.design import design_of_files
+from pareidolab.analysis.importers.finding import find_inputs, list_among
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import format_rows
-from pareidolab.sessions.participants import FILE_NAMES, find_list
-from pareidolab.sessions.reading.loose_design import design_of_files
+from pareidolab.sessions.participants import find_list
 from pareidolab.sessions.reading.options import ReadingOptions
-from pareidolab.sessions.reading.sources import Inputs, Source, find_inputs
+from pareidolab.sessions.reading.sources import Inputs
 from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.reading import default_settings, with_options
 from pareidolab.study import SETTINGS_FILE, PathLike, StudyFolder
@@ -36,6 +37,7 @@ def analyze(
     participants: PathLike | None = None,
     response: str | None = None,
     exclude: Names = (),
+    keep: Names = (),
     pool: Names = (),
     session: str | None = None,
     min_rt: float | None = None,
@@ -53,10 +55,13 @@ def analyze(
     named = [Path(item) for item in items or [study or Path()] if isinstance(item, str | os.PathLike)]
     paths = [StudyFolder.open(path).sessions if not items or _has_sessions(path) else path for path in named]
     inputs = find_inputs(paths) if paths else Inputs()
-    holding = StudyFolder.holding([source.path for source in inputs.tables]) if paths else None
+    one_in_each_folder = {source.folder: source.path for source in inputs.tables}
+    holding = StudyFolder.holding(list(one_in_each_folder.values())) if paths else None
     opened = StudyFolder.open(Path(study)) if study else holding or StudyFolder.find(Path())
-    in_memory = [item for item in items if not isinstance(item, str | os.PathLike)]
-    inputs.tables += [_source_of(item, number) for number, item in enumerate(in_memory, start=1)]
+    if in_memory := [item for item in items if not isinstance(item, str | os.PathLike)]:
+        from pareidolab.analysis.importers.frames import source_in_memory
+
+        inputs.tables += [source_in_memory(item, number) for number, item in enumerate(in_memory, start=1)]
 
     settings = opened.settings if opened else default_settings()
     limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
@@ -72,11 +77,15 @@ def analyze(
         _typed(within),
         _typed(covariate),
         _typed(exclude),
+        _typed(keep),
     )
-    listed = Path(participants) if participants else _list_beside(inputs, holding)
+    options = options.with_settings(limits, settings.design)
+    listed = Path(participants) if participants else list_among(inputs.tables)
+    if opened and not listed and (holding or limits.groups or limits.covariates):
+        listed = find_list(opened.folder)
     design = design_of_files(inputs.tables, options, settings.design, response) if within or response else None
     options = replace(options, participants=listed, design=design)
-    roster = read_roster(inputs, options, settings.design)
+    roster = read_roster(inputs, options, settings.design, importing)
     if roster.problems:
         # Before the slow imports, so that a bad file is answered at once.
         roster.require_clear()
@@ -84,20 +93,12 @@ def analyze(
     from pareidolab.analysis.pipeline import analyse
     from pareidolab.analysis.report.report import Report
 
-    results = analyse(roster, settings, options.between, _typed(pool))
+    results = analyse(roster, settings, _typed(pool))
     used = limits.model_dump() | asdict(replace(options, design=None)) | {"pool": _typed(pool), "response": response}
     report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
     if out:
         report.save(Path(out))
     return report
-
-
-def _list_beside(inputs: Inputs, study: StudyFolder | None) -> Path | None:
-    """Among the files that were named, or in their study's folder. Our own sessions may have any name."""
-    named = [own.path for own in inputs.tables if own.path.name.lower() in FILE_NAMES and not own.sidecar]
-    if named and len(inputs.tables) > 1:
-        return named[0]
-    return find_list(study.folder) if study else None
 
 
 def _has_sessions(path: Path) -> bool:
@@ -114,16 +115,3 @@ def _typed(option: Pairs) -> list[str]:
     if isinstance(option, Mapping):
         return [f"{name}={value}" for name, value in option.items()]
     return [option] if isinstance(option, str) else list(map(str, option))
-
-
-def _source_of(item: Any, number: int) -> Source:
-    if hasattr(item, "sidecar"):
-        rows = ([row.get(name) for name in item.columns] for row in item.rows)
-        name = f"{item.sidecar.participant} ({number})"
-        return Source(name, Path(name), item.sidecar, format_rows([item.columns, *rows]))
-    if not hasattr(item, "to_csv"):
-        raise UserError(
-            f"A {type(item).__name__} cannot be analysed. Give data frames, observations, paths or a Study."
-        )
-    name = f"data frame {number}"
-    return Source(name, Path(name), None, item.to_csv(index=any(item.index.names)))

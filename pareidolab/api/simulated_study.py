@@ -73,9 +73,7 @@ def simulate_study(
             scores, rts = model.answers(design, levels, image_factors[image_set][image], rng, match)
             sessions.append(levels | {"response": scores, "rt": rts})
     trials = pd.DataFrame({name: np.concatenate([own[name] for own in sessions]) for name in sessions[0]})
-    trials = trials.assign(
-        observer_kind="simulated", stimulus_sha256="", excluded="", file="", keys=1, typed="", own=True
-    )
+    trials = trials.assign(observer_kind="simulated", stimulus_sha256="", excluded="", file="", line=0)
     trials = trials.assign(interruptions=0, **({} if design.varies("fov") else {"fov": "full"}))
     about_people = list(dict.fromkeys([*cohorts[0][0], *(own.name for own in (*grouping, *design.asked))]))
     numbers = [own.name for own in design.asked if own.is_numeric]

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Status:
-    """`problems` must be mended before the sessions can be analysed."""
+    """`problems` must be fixed before the sessions can be analysed."""
 
     text: str
     problems: list[str]
@@ -185,7 +185,7 @@ class Study:
 
     def export(self, out: PathLike | None = None, session: str | None = None) -> list[str]:
         """Writes a BIDS data set, and returns what should be known about it."""
-        from pareidolab.experiment.record.bids import export_bids
+        from pareidolab.experiment.export.bids import export_bids
 
         study, folder = self._opened, Path(out or self.folder / "bids")
         roster = _roster(study, [study.sessions], session)
@@ -206,4 +206,9 @@ class Study:
 
 
 def _roster(study: StudyFolder, folders: list[Path], session: str | None) -> Roster:
-    return roster_of(folders, study.design, ReadingOptions(session=session, participants=find_list(study.folder)))
+    """Reads the study's sessions as `analyze` does, with any files of other programs among them."""
+    from pareidolab.analysis.importers import importing
+
+    options = ReadingOptions.parse(session=session, design=study.design, keep=study.settings.export.participant_columns)
+    options = options.with_settings(study.settings.analysis, study.design)
+    return roster_of(folders, study.design, replace(options, participants=find_list(study.folder)), importing)

@@ -19,17 +19,20 @@ def analyze(
     files: Annotated[Repeatable, Argument(help="Files, folders or patterns. Default: sessions/.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: the study's results/, or ./results.")] = None,
     study: Annotated[Path | None, Option(metavar="DIR", help="Default: the study that the files are in.")] = None,
-    column: Annotated[Repeatable, Option(metavar="OURS=YOURS", help="As in response=key.")] = None,
+    column: Annotated[
+        Repeatable, Option(metavar="OURS=YOURS", help="As in response=key, or participant=@file.")
+    ] = None,
     value: Annotated[Repeatable, Option(metavar="COLUMN:OURS=YOURS", help="As in response:old=f.")] = None,
     only: Annotated[Repeatable, Option(metavar="COLUMN=VALUE", help="The rows that are trials.")] = None,
     rt_unit: Annotated[str | None, Option(metavar="s|ms", help="Of the files' response times.")] = None,
     response: Annotated[
-        str | None, Option(metavar="KIND", help="Of loose files: count, yes-no, rating or click.")
+        str | None, Option(metavar="KIND", help="Of other programs' files: count, yes-no, rating or click.")
     ] = None,
     within: Annotated[Repeatable, Option(metavar="COLUMN", help="A condition that varies within people.")] = None,
     covariate: Annotated[Repeatable, Option(metavar="COLUMN", help="A number for each person.")] = None,
     participants: Annotated[Path | None, Option(metavar="FILE", help="Default: the study's participants.csv.")] = None,
     exclude: Annotated[Repeatable, Option(metavar="ID", help="Leave this person out. The report says so.")] = None,
+    keep: Annotated[Repeatable, Option(metavar="COLUMN", help="A private column to put in trials.csv.")] = None,
     between: Annotated[Repeatable, Option(metavar="NAME", help="A between-subject column or setting.")] = None,
     pool: Annotated[Repeatable, Option(metavar="SETTING|all", help="Pool sessions that differ in this.")] = None,
     session: SessionOption = None,
@@ -50,6 +53,7 @@ def analyze(
         covariate=covariate or [],
         participants=participants,
         exclude=exclude or [],
+        keep=keep or [],
         between=between or [],
         pool=pool or [],
         session=session,

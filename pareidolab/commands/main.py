@@ -34,7 +34,11 @@ def _print_version(asked: bool) -> None:
 def _pairs(option: str, typed: list[str] | None) -> dict[str, str]:
     if wrong := [pair for pair in typed or () if "=" not in pair]:
         raise UserError(f"{option} {wrong[0]}: write NAME=VALUE.")
-    return {name.strip(): value for name, value in (pair.split("=", 1) for pair in typed or ())}
+    pairs: dict[str, str] = {}
+    for name, value in (pair.split("=", 1) for pair in typed or ()):
+        if pairs.setdefault(name.strip(), value) != value:
+            raise UserError(f"{option} {name.strip()} is given twice, with different values. Keep one.")
+    return pairs
 
 
 @app.callback()

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pareidolab.errors import UserError
 
@@ -11,8 +12,12 @@ DELIMITERS = ",;\t"
 # jsPsych can put a whole image into one cell.
 csv.field_size_limit(2**27)
 
-# A row's first line in the file, and its cells.
-Record = tuple[int, list[str]]
+
+class Records(NamedTuple):
+    """Rows of cells, and the line of the file on which each row starts."""
+
+    rows: list[list[str]]
+    lines: Sequence[int]
 
 
 def choose_delimiter(top: Sequence[str], known_in: Callable[[list[str]], int]) -> str:
@@ -25,23 +30,27 @@ def choose_delimiter(top: Sequence[str], known_in: Callable[[list[str]], int]) -
     return max(DELIMITERS, key=merit)
 
 
-def split_records(path: Path, text: str, delimiter: str) -> list[Record]:
+def split_records(path: Path, text: str, delimiter: str) -> Records:
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    records: list[Record] = []
+    if '"' not in text:
+        # Without quotes, each line is one row.
+        return Records(list(reader), range(1, len(lines) + 1))
+    rows, starts = [], []
     start = width = 0
     for cells in reader:
-        own_lines = lines[start : reader.line_num]
+        row_lines = lines[start : reader.line_num]
         width = max(width, len(cells))
         ends_inside_quote = bool(cells) and cells[-1].endswith(("\n", "\r"))
-        if (len(own_lines) > 1 or ends_inside_quote) and _has_open_quote(own_lines, delimiter, width):
+        if (len(row_lines) > 1 or ends_inside_quote) and _has_open_quote(row_lines, delimiter, width):
             raise UserError(
                 f'{path}, line {start + 1}: a quote (") opens and does not close, so the rest would be read as one '
                 "cell. Remove that quote in a text editor."
             )
-        records.append((start + 1, cells))
+        rows.append(cells)
+        starts.append(start + 1)
         start = reader.line_num
-    return records
+    return Records(rows, starts)
 
 
 def _has_open_quote(lines: Sequence[str], delimiter: str, width: int) -> bool:

@@ -1,5 +1,6 @@
 """stimuli/manifest.csv: each stimulus's name, file, conditions and pixel hash."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pareidolab.design import level_name
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
 from pareidolab.formats.images import Pixels, pixel_sha256, read_unconverted
@@ -44,6 +46,19 @@ class Stimulus:
                 f"{folder / self.file} has changed since it was made. Run `pareidolab stimuli` to restore it."
             )
         return pixels
+
+
+def images_sha256(stimuli: Sequence[Stimulus]) -> str:
+    """Returns a checksum of a set of images, which changes with any image's name, pixels or conditions."""
+    images = sorted(
+        [
+            stimulus.name,
+            stimulus.sha256,
+            *sorted(f"{name}={level_name(level)}" for name, level in stimulus.conditions.items()),
+        ]
+        for stimulus in stimuli
+    )
+    return hashlib.sha256(json.dumps(images).encode()).hexdigest()
 
 
 def write_manifest(path: Path, stimuli: Sequence[Stimulus], settings: Mapping[str, object]) -> None:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 MAX_ID_LENGTH = 40
 RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
+M = TypeVar("M", bound=BaseModel)
 ObserverKind = Literal["human", "machine", "simulated"]
 # Someone is waiting between two of their sessions.
 Status = Literal["running", "waiting", "complete", "aborted"]
@@ -41,10 +42,12 @@ class OnlineRecord(BaseModel):
     key_digest: str = Field(default="", pattern=r"^[0-9a-f]*$")
 
 
-class Sidecar(BaseModel):
-    """What the CSV cannot say about a session. `observer` holds the columns that all its rows share.
+class SessionFacts(BaseModel):
+    """What the CSV cannot say about a session, apart from the planned trials.
 
-    `design` lets it be read without its study. Sessions of format 1, and of recognition, need none.
+    `observer` holds the columns that all of the session's rows share. `design` lets the session be read without its
+    study; sessions of format 1, and of recognition, need none. `images_sha256` identifies the study's whole set of
+    images with their conditions, and is empty in sessions from before release 0.3.0.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -59,12 +62,12 @@ class Sidecar(BaseModel):
     observer: Row = {}
     design: Design | None = None
     settings: dict[str, Any] = {}
+    images_sha256: str = ""
     accepted_changes: list[str] = []
     apparatus: Apparatus | None = None
     model: dict[str, Any] = {}
     versions: dict[str, str] = {}
     events: list[dict[str, Any]] = []
-    trial_order: list[Row] = []
 
     @field_validator("apparatus", mode="before")
     @classmethod
@@ -97,6 +100,12 @@ class Sidecar(BaseModel):
     def has_finished_a_session(self) -> bool:
         return any(event.get("event") == "completed" for event in self.events)
 
+
+class Sidecar(SessionFacts):
+    """The whole JSON file beside a session's CSV."""
+
+    trial_order: list[Row] = []
+
     def as_json(self) -> str:
         apparatus = self.apparatus.record() if self.apparatus else {}
         return json.dumps(self.model_dump() | {"apparatus": apparatus}, indent=1, ensure_ascii=False) + "\n"
@@ -119,15 +128,32 @@ def roc_path(session: Path) -> Path:
 
 
 def read_sidecar(session: Path) -> Sidecar | None:
-    """The sidecar beside a session's CSV, if it has one of ours."""
+    """Returns the sidecar beside a session's CSV, if it has one of ours."""
+    record = read_sidecar_record(session)
+    return None if record is None else validated(Sidecar, record, session)
+
+
+def read_sidecar_record(session: Path) -> dict[str, Any] | None:
+    """Returns the sidecar as plain data in the current format, without checking its fields."""
     path = sidecar_path(session)
     if not path.is_file() or _is_other_json(path.read_bytes()):
         return None
+    record = read_json(path, FORMAT_VERSION)
+    record["format_version"] = FORMAT_VERSION
+    if isinstance(record.get("settings"), dict):
+        record["settings"] = upgraded_record(record["settings"])
+    return record
+
+
+def validated(model: type[M], record: Mapping[str, Any], session: Path) -> M:
     try:
-        sidecar = Sidecar.model_validate(read_json(path, FORMAT_VERSION))
+        return model.model_validate(record)
     except ValidationError as error:
-        raise UserError(f"{path} has a damaged '{error.errors()[0]['loc'][0]}'. Restore it from a backup.") from None
-    return sidecar.model_copy(update={"format_version": FORMAT_VERSION, "settings": upgraded_record(sidecar.settings)})
+        raise damaged_sidecar(session, str(error.errors()[0]["loc"][0])) from None
+
+
+def damaged_sidecar(session: Path, field: str) -> UserError:
+    return UserError(f"{sidecar_path(session)} has a damaged '{field}'. Restore it from a backup.")
 
 
 def _is_other_json(content: bytes) -> bool:

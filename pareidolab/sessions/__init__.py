@@ -1,1 +1,1 @@
-"""Whose data a set of files holds, judged by content. `run`, `status`, `analyze` and `export` all ask `read_roster`."""
+"""Reads sessions and says whose they are. `run`, `serve`, `status`, `analyze` and `export` all ask `read_roster`."""

@@ -7,8 +7,8 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.sessions.joining import difference, natural_order
 from pareidolab.sessions.machines import file_label
-from pareidolab.sessions.reading.reasons import OTHER_SESSION, exclude
-from pareidolab.sessions.reading.values import label_key
+from pareidolab.sessions.names import label_key
+from pareidolab.sessions.reading.reasons import OTHER_SESSION
 from pareidolab.sessions.session import Session
 
 ADVICE = (
@@ -49,7 +49,11 @@ def choose(sessions: Sequence[Session], choice: str) -> list[Session]:
         return _join(sessions) if choice == "join" else set_apart(sessions)
     else:
         chosen = [_by_rank(sessions, choice)]
-    exclude([row for session in sessions if session not in chosen for row in session.rows], OTHER_SESSION)
+    for session in sessions:
+        for part in session.parts if session not in chosen else ():
+            part.exclude(OTHER_SESSION)
+    for session in chosen:
+        session.chosen_label = label_key(session.label)
     return chosen
 
 
@@ -63,11 +67,18 @@ def set_apart(sessions: Sequence[Session]) -> list[Session]:
 def join_conditions(sessions: list[Session], within: Sequence[str]) -> list[Session]:
     """Sessions that each hold other levels of these factors are one person's data."""
     for session in sessions if "session" in within else ():
-        for row in session.rows:
-            row["session"] = label_key(row["session"] or session.label)
-    cells = [{tuple(str(row[name]).casefold() for name in within) for row in session.rows} for session in sessions]
+        for part in session.parts:
+            part.assign("session", label_key(part.marks["session"] or session.label))
+    if not within or len(sessions) == 1:
+        return sessions
+    cells = [_cells_in(session, within) for session in sessions]
     are_apart = len(set().union(*cells)) == sum(map(len, cells))
-    return _join(sessions) if within and len(sessions) > 1 and are_apart else sessions
+    return _join(sessions) if are_apart else sessions
+
+
+def _cells_in(session: Session, factors: Sequence[str]) -> set[tuple[str, ...]]:
+    cells = {cell for part in session.parts for cell in zip(*(part[name].tolist() for name in factors), strict=True)}
+    return {tuple(str(level).casefold() for level in cell) for cell in cells}
 
 
 def _join(sessions: Sequence[Session]) -> list[Session]:
@@ -82,7 +93,11 @@ def _by_rank(sessions: Sequence[Session], choice: str) -> Session:
     ranks: list[Sequence[Sequence[object]]] = [[[session.done] for session in sessions]]
     if choice != "fullest":
         labels = [label_key(session.label) for session in sessions]
-        ranks = [[session.started for session in sessions], [[int(n)] if n.isdecimal() else [] for n in labels]]
+        starts = [session.started for session in sessions]
+        numbers = [(int(label),) if label.isdecimal() else () for label in labels]
+        # The sessions of a design that has several of them share one sidecar, and so one start.
+        both = [start and number and (start, number) for start, number in zip(starts, numbers, strict=True)]
+        ranks = [starts, numbers, both]
     for rank in ranks:
         ordered = sorted(rank, key=tuple)
         best = ordered[0 if choice == "first" else -1]

@@ -1,28 +1,33 @@
-"""Finds trials that were given twice, so that none counts twice and nobody counts as two people."""
+"""Finds trials that were given twice, so that no trial counts twice and nobody counts as two participants."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from pareidolab.formats.columns import Row
 from pareidolab.sessions.machines import settings_of
-from pareidolab.sessions.parts import Part, place_of
-from pareidolab.sessions.reading.reasons import COPY, exclude
-from pareidolab.sessions.reading.values import id_key, label_key
+from pareidolab.sessions.names import id_key, label_key
+from pareidolab.sessions.parts import Part
+from pareidolab.sessions.reading.reasons import COPY
 
 # A spreadsheet may save a response time with two decimals.
 RT_TOLERANCE_S = 0.0051
 LEVEL_TOLERANCE = 0.01
 FEWEST_UNTIMED = 10
 FEWEST_TO_SEE_AN_EDIT = 4
+# Equal rows show a copy only if chance would give that many less often than this.
+BY_CHANCE = 1e-6
 SHOWN = ("stimulus", "stimulus_sha256", "identity", "view", "test_view", "phase")
 
+# A row of one part, and the row of the other part that corresponds to it. That is empty if there is none.
 Pair = tuple[Row, Row]
 
 
 def restore_ids(parts: Sequence[Part]) -> None:
-    """A copy keeps its person, although a spreadsheet made 007 into 7, or it was renamed beside its old sidecar."""
+    """A copy keeps its participant, even if a spreadsheet made 007 into 7, or it was renamed beside its sidecar."""
     families = defaultdict(list)
     for part in parts:
         stated = part.sidecars[0].sidecar if part.sidecars else None
@@ -36,17 +41,16 @@ def restore_ids(parts: Sequence[Part]) -> None:
 
 
 def remove_copies(parts: Sequence[Part]) -> list[Part]:
-    """One observer's parts, with each trial in only one of them: the fullest."""
+    """Returns one observer's parts, with each trial in only one of them, which is the fullest."""
     kept: list[Part] = []
     for part in sorted(parts, key=_precedence):
         for original in kept:
-            if part.rows and (repeated := _repeated_rows(part, original)):
-                exclude(repeated, COPY)
-                ids = set(map(id, repeated))
-                part.rows = [row for row in part.rows if id(row) not in ids]
+            if len(part.rows) and (repeated := _repeated_rows(part, original)):
+                part.exclude(COPY, np.array(repeated))
+                part.rows = part.rows[~np.isin(part.rows, repeated)]
                 original.sidecars += part.sidecars
                 original.copies.append(part.source)
-        if part.rows:
+        if len(part.rows):
             kept.append(part)
     return kept
 
@@ -57,76 +61,108 @@ def _precedence(part: Part) -> tuple[object, ...]:
     return -len(part.rows), not source.sidecar, not is_home, len(source.name), source.name
 
 
-def _repeated_rows(part: Part, original: Part) -> list[Row]:
-    """The rows of `part` that `original` has too. If they are alike but for a few cells, that is noted instead."""
+def _repeated_rows(part: Part, original: Part) -> list[int]:
+    """Returns the rows of `part` that `original` has too. If they differ in only a few cells, that is noted instead."""
     if part.file is original.file and part.restart == original.restart:
         return []
     if part.kind == "machine" and part.sidecars and original.sidecars and settings_of(part) != settings_of(original):
         return []
-    pairs = list(_counterparts(part, original))
-    same = [row for row, other in pairs if other and _same_trial(part, row, other)]
+    if part.file is original.file and not part.file.is_imported and part.marks != original.marks:
+        return []
+    comparison = Comparison(part, original)
+    pairs = comparison.pairs()
+    same = [row for row, other in pairs if other and comparison.is_same_trial(row, other)]
     timed = any(math.isfinite(row["rt"] + other["rt"]) for row, other in pairs if other)
     if not timed:
         # Without times, a short or monotonous block can equal another by chance.
         could_be_blocks = part.file is original.file or (part.blocks and original.blocks - part.blocks)
-        convincing = len(same) >= FEWEST_UNTIMED and len({row["typed"] for row in same}) > 1
+        convincing = len(same) >= FEWEST_UNTIMED and len({str(row["response"]) for row in same}) > 1
         if could_be_blocks and not convincing:
             return []
     if len(same) == len(pairs):
-        return same
+        return [row["row"] for row in same]
     if timed and len(pairs) >= FEWEST_TO_SEE_AN_EDIT and len(same) >= len(pairs) / 2:
         part.edited.append(original)
     return []
 
 
-def _counterparts(part: Part, original: Part) -> Iterator[Pair]:
-    """Each row that `original` would have if the two were one session, with its row there, or an empty one."""
-    by_place = {place_of(row): row for row in original.rows}
-    if part.numbered and original.numbered and len(by_place) == len(original.rows):
-        pairs = [(row, by_place[place_of(row)]) for row in part.rows if place_of(row) in by_place]
-        if pairs and all(_same_trial(part, *pair) for pair in pairs):
-            yield from pairs
-            return
-        # A copy may have been numbered anew, which times can show and answers alone cannot.
-        if len(part.rows) < FEWEST_TO_SEE_AN_EDIT or not _is_timed(part, original):
-            yield from pairs
-            return
-        matched = list(_matched_by_content(part, original))
-        yield from matched if all(other for _, other in matched) and _times_vary(part) else pairs
-    elif _is_timed(part, original) or len(part.rows) == len(original.rows):
-        yield from _matched_by_content(part, original)
-    else:
-        yield from zip(part.rows, original.rows, strict=False)
+class Comparison:
+    """Pairs each row of a part with the row that an original would have for it, if the two were one session."""
 
+    def __init__(self, part: Part, original: Part) -> None:
+        self.condition = part.file.schema.condition
+        self.compared = list(dict.fromkeys([*SHOWN, *(factor.name for factor in part.file.schema.design.factors)]))
+        self.part, self.original = part, original
+        self.rows, self.original_rows = self._records(part), self._records(original)
 
-def _is_timed(*parts: Part) -> bool:
-    return all(any(math.isfinite(row["rt"]) for row in part.rows) for part in parts)
+    @staticmethod
+    def _records(part: Part) -> list[Row]:
+        return [record | {"row": row} for row, record in zip(part.rows.tolist(), part.trials.records(), strict=True)]
 
+    def pairs(self) -> list[Pair]:
+        are_timed = all(np.isfinite(part["rt"]).any() for part in (self.part, self.original))
+        by_place = dict(zip(self.original.places, self.original_rows, strict=True))
+        if self.part.numbered and self.original.numbered and len(by_place) == len(self.original_rows):
+            placed = zip(self.rows, self.part.places, strict=True)
+            in_place = [(row, by_place[place]) for row, place in placed if place in by_place]
+            if in_place and all(self.is_same_trial(*pair) for pair in in_place):
+                return in_place
+            # A copy may have been numbered anew, which times can show and answers alone cannot.
+            if len(self.rows) < FEWEST_TO_SEE_AN_EDIT or not are_timed:
+                return in_place
+            matched = list(self._matched_by_content())
+            times_vary = len(set(self.part["rt"].tolist())) > len(self.rows) / 2
+            is_renumbered = all(other for _, other in matched) and times_vary and self._is_beyond_chance(matched)
+            return matched if is_renumbered else in_place
+        in_order = list(zip(self.rows, self.original_rows, strict=False))
+        matched = list(self._matched_by_content())
+        is_sorted_copy = len(self.rows) == len(self.original_rows) and all(other for _, other in matched)
+        return matched if is_sorted_copy or (are_timed and self._is_beyond_chance(matched)) else in_order
 
-def _times_vary(part: Part) -> bool:
-    return len({row["rt"] for row in part.rows}) > len(part.rows) / 2
-
-
-def _matched_by_content(part: Part, original: Part) -> Iterator[Pair]:
-    condition = part.file.schema.condition
-    unmatched = defaultdict(list)
-    for row in original.rows:
-        unmatched[str(row[condition]), str(row["response"])].append(row)
-    for row in part.rows:
-        candidates = unmatched[str(row[condition]), str(row["response"])]
-        index = next((index for index, other in enumerate(candidates) if _same_trial(part, row, other)), None)
-        yield row, {} if index is None else candidates.pop(index)
-
-
-def _same_trial(part: Part, row: Row, other: Row) -> bool:
-    """In all that both files record."""
-    if abs(row["rt"] - other["rt"]) > RT_TOLERANCE_S or str(row["response"]) != str(other["response"]):
-        return False
-    for name in dict.fromkeys([*SHOWN, *(factor.name for factor in part.file.schema.design.factors)]):
-        own, others = row.get(name, ""), other.get(name, "")
-        if isinstance(own, float) and isinstance(others, float):
-            if abs(own - others) > LEVEL_TOLERANCE * abs(own):
-                return False
-        elif own and others and str(own).lower() != str(others).lower():
+    def is_same_trial(self, row: Row, other: Row) -> bool:
+        """Says whether the rows agree in all that both files record."""
+        if abs(row["rt"] - other["rt"]) > RT_TOLERANCE_S or str(row["response"]) != str(other["response"]):
             return False
-    return True
+        for name in self.compared:
+            level, other_level = row.get(name, ""), other.get(name, "")
+            if isinstance(level, float) and isinstance(other_level, float):
+                if abs(level - other_level) > LEVEL_TOLERANCE * abs(level):
+                    return False
+            elif level and other_level and str(level).lower() != str(other_level).lower():
+                return False
+        return True
+
+    def _by_answer(self) -> dict[tuple[str, str], list[Row]]:
+        groups = defaultdict(list)
+        for row in self.original_rows:
+            groups[self._answer(row)].append(row)
+        return groups
+
+    def _answer(self, row: Row) -> tuple[str, str]:
+        return str(row.get(self.condition, "")), str(row["response"])
+
+    def _matched_by_content(self) -> Iterator[Pair]:
+        unmatched = self._by_answer()
+        for row in self.rows:
+            candidates = unmatched[self._answer(row)]
+            index = next((index for index, other in enumerate(candidates) if self.is_same_trial(row, other)), None)
+            yield row, {} if index is None else candidates.pop(index)
+
+    def _is_beyond_chance(self, matched: Sequence[Pair]) -> bool:
+        """Says whether more rows match than coarse times would explain.
+
+        The chance that a new row matches is estimated by how often the original's rows equal one another.
+        Chernoff's bound then limits the probability of this many matches.
+        """
+        with_a_twin = sum(
+            any(other is not row and self.is_same_trial(row, other) for other in rows)
+            for rows in self._by_answer().values()
+            for row in rows
+        )
+        chance, share = with_a_twin / len(self.original_rows), np.mean([bool(other) for _, other in matched])
+        if not chance or share <= chance:
+            return not chance
+        divergence = share * math.log(share / chance)
+        if share < 1:
+            divergence += (1 - share) * math.log((1 - share) / (1 - chance))
+        return bool(len(matched) * divergence > -math.log(BY_CHANCE))

@@ -1,30 +1,31 @@
-"""Finds the settings in which sessions differ, so that unlike sessions are not pooled by accident."""
+"""Finds the settings and images in which sessions differ, so that different studies are not pooled by accident."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pareidolab.console import listing, quoted
+from pareidolab.console import listing, plural
+from pareidolab.design import Design
+from pareidolab.formats.columns import BLOCK_ORDER, FOV, GENDER
+from pareidolab.sessions.experience import RECORDED_IN_A_COLUMN, described, experienced, venue_of
+from pareidolab.sessions.reading.outline import Outline
+from pareidolab.sessions.reading.schema import schema_of
 from pareidolab.sessions.session import Session
 
-# What a participant experiences. The other sections may change while a study runs.
-FIXED_SECTIONS = ("stimuli", "factors", "trial", "design", "session", "text", "display")
-# The field of view and the seed group are columns of their own.
-HARMLESS = {"display.screen", "display.fov", "session.pilot_trials", "stimuli.seed_groups"}
-OF_THE_LABS_SCREEN = ("display.monitor", "display.screen_height_cm", "display.distance_cm", "display.luminance_cd_m2")
-ONLY_UNDER_RMS = ("stimuli.mean", "stimuli.rms_contrast")
 IMAGES = "images"
 VENUE = "venue"
 MOST_VALUES_SHOWN = 6
+CHECKSUM_LENGTH = 8
+
+# The participants who had each value, by a description of that value.
+Holders = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`holders` names the participants who had each value."""
-
     setting: str
-    holders: Mapping[str, Sequence[str]]
+    holders: Holders
 
     def is_named(self, name: str) -> bool:
         return name in (self.setting, self.short_name)
@@ -39,54 +40,82 @@ class Difference:
         return "; ".join([f"{self.setting} is {first}, but {second}", *others])
 
 
-def experienced(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that can change an answer, by their full names. One that was left open is not among them."""
-    flat = {f"{section}.{key}": value for section in FIXED_SECTIONS for key, value in settings.get(section, {}).items()}
-    unused = ONLY_UNDER_RMS if flat.get("stimuli.scaling") == "minmax" else ()
-    return {
-        name: sorted(value) if isinstance(value, list) else value
-        for name, value in flat.items()
-        if value is not None and name not in HARMLESS and name not in unused
-    }
-
-
-def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    old, new = experienced(before), experienced(after)
-    changed = [name for name in old if name in new and old[name] != new[name]]
-    return [f"{name} was {' and is now '.join(quoted([old[name], new[name]]))}" for name in changed]
-
-
-def differences_among(sessions: Sequence[Session]) -> list[Difference]:
-    values: dict[str, list[tuple[Any, str]]] = defaultdict(list)
-    for session in sessions:
-        values[VENUE].append((session.venue, session.participant))
-        for source in session.described_by:
-            for name, value in experienced(source.sidecar.settings if source.sidecar else {}).items():
-                if not (session.is_online and name in OF_THE_LABS_SCREEN):
-                    values[name].append((value, session.participant))
-    found = []
-    for name, held in values.items():
-        distinct = list({str(value): value for value, _ in held}.values())
-        distinct = [value for index, value in enumerate(distinct) if value not in distinct[:index]]
-        if len(distinct) > 1:
-            holders = [list(dict.fromkeys(who for value, who in held if value == own)) for own in distinct]
-            found.append(Difference(name, dict(zip(quoted(distinct), holders, strict=True))))
-    if not any(difference.setting.startswith(("stimuli.", "factors.")) for difference in found):
-        found += _other_images(sessions)
+def differences_among(sessions: Sequence[Session], design: Design) -> list[Difference]:
+    found = list(_different_settings(sessions))
+    # Other settings for the stimuli explain other images.
+    is_explained = any(difference.setting.startswith(("stimuli.", "factors")) for difference in found)
+    if not is_explained and (holders := next(_different_images(sessions, design), None)):
+        found.append(Difference(IMAGES, holders))
     return found
 
 
-def _other_images(sessions: Sequence[Session]) -> list[Difference]:
-    """Without sidecars, the hashes still show that one name stood for different images."""
-    versions: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+def _different_settings(sessions: Sequence[Session]) -> Iterator[Difference]:
+    # Equal settings are one object, so a large study has only a few to compare.
+    alike: dict[tuple[int, str], tuple[dict[str, Any], list[str]]] = {}
     for session in sessions:
-        for row in session.rows:
-            if row["stimulus"] and row["stimulus_sha256"]:
-                versions[row.get("seed_group", ""), row["stimulus"]][row["stimulus_sha256"].lower()].add(
-                    row["participant"]
-                )
-    for (_, name), hashes in sorted(versions.items()):
-        if len(hashes) > 1:
-            holders = {f"the set whose {name} has hash {sha256[:8]}": sorted(who) for sha256, who in hashes.items()}
-            return [Difference(IMAGES, holders)]
-    return []
+        for settings in [source.sidecar.settings for source in session.described_by if source.sidecar] or [{}]:
+            key = id(settings) if settings else 0, session.venue
+            alike.setdefault(key, (settings, []))[1].append(session.participant)
+    values: dict[str, list[tuple[Any, list[str]]]] = defaultdict(list)
+    for (_, venue), (settings, participants) in alike.items():
+        for name, value in ({VENUE: venue} | experienced(settings)).items():
+            if venue_of(name) in (None, venue) and name not in RECORDED_IN_A_COLUMN:
+                values[name].append((value, participants))
+    for name, held in values.items():
+        every_value = [value for value, _ in held]
+        distinct = [value for index, value in enumerate(every_value) if value not in every_value[:index]]
+        if len(distinct) > 1:
+            holders = [
+                sorted({participant for value, who in held if value == wanted for participant in who})
+                for wanted in distinct
+            ]
+            yield Difference(name, dict(zip(described(name, distinct), holders, strict=True)))
+
+
+def _different_images(sessions: Sequence[Session], design: Design) -> Iterator[Holders]:
+    """Yields each sign that the sessions had different images, with the most specific sign first."""
+    assigned = _columns_that_choose_images(design)
+    seen: dict[tuple[tuple[str, ...], Outline], list[str]] = defaultdict(list)
+    for session in sessions:
+        group = tuple(session.observer.get(name, "") for name in ("seed_group", *assigned))
+        outline = session.outline if session.outline.images else _outline_of_trials(session, design)
+        seen[group, outline].append(session.participant)
+    versions: dict[Hashable, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for (group, outline), who in seen.items():
+        for name, checksum in sorted(outline.checksums.items()):
+            versions["pixels", group[0], name][f"the set whose {name} has hash {checksum[:CHECKSUM_LENGTH]}"] += who
+            if outline.factors:
+                versions["conditions", name, checksum][f"the set whose {name} has {outline.conditions[name]}"] += who
+    plans = [(group, outline) for group, outline in seen if outline.length]
+    for group, outline in plans:
+        of_that_group = [other for other_group, other in plans if other_group == group]
+        versions["names", group][_describe_set(outline, of_that_group)] += seen[group, outline]
+    for session in sessions:
+        if session.sidecar and session.sidecar.images_sha256:
+            seed_groups = str(session.sidecar.settings.get("stimuli", {}).get("seed_groups"))
+            described_set = f"the set with checksum {session.sidecar.images_sha256[:CHECKSUM_LENGTH]}"
+            versions["manifest", seed_groups][described_set].append(session.participant)
+    return ({value: sorted(who) for value, who in held.items()} for held in versions.values() if len(held) > 1)
+
+
+def _describe_set(outline: Outline, among: Sequence[Outline]) -> str:
+    in_every_set = set.intersection(*(set(other.checksums) for other in among))
+    particular = sorted(outline.checksums.keys() - in_every_set)
+    size = f"a set of {plural(len(outline.checksums), 'image')}"
+    return f"{size} with {listing(particular, 3)}" if particular else size
+
+
+def _columns_that_choose_images(design: Design) -> list[str]:
+    """Returns what the study assigns to each participant, as far as that decides which images they see."""
+    ways_to_show = [factor.name for factor in design.factors if factor.of == "trial"]
+    others = {GENDER.name, FOV.name, BLOCK_ORDER.name, *ways_to_show, *(field.name for field in design.asked)}
+    return [name for name in schema_of(design).per_person if name not in others]
+
+
+def _outline_of_trials(session: Session, design: Design) -> Outline:
+    """Without a sidecar, the trials still show the images that were seen. They do not show the whole plan."""
+    has_own_files = not any(part.file.is_imported for part in session.parts)
+    factors = tuple(factor.name for factor in design.stimulus_factors) if has_own_files else ()
+    columns = ("stimulus", "stimulus_sha256", *factors)
+    shown = {image for part in session.parts for image in zip(*(part[name].tolist() for name in columns), strict=True)}
+    return Outline(frozenset(image for image in shown if image[0] and image[1]), factors)

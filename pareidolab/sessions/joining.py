@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from pareidolab.sessions.parts import Part, place_of
-from pareidolab.sessions.reading.values import label_key
+from pareidolab.sessions.names import label_key
+from pareidolab.sessions.parts import Part
 
 BY_NUMBERS, BY_BLOCKS, BY_IMAGES, BY_RESTART = "numbers", "blocks", "images", "restart"
 JOINED_NOTES = {
@@ -16,14 +16,16 @@ JOINED_NOTES = {
 
 def group_into_sessions(parts: Sequence[Part], restarts_are_usual: bool) -> tuple[list[list[Part]], set[str]]:
     """The sessions, each with its parts in order, and the grounds on which parts were joined."""
+    if len(parts) == 1:
+        return [list(parts)], set()
     sessions: list[list[Part]] = []
     grounds: set[str] = set()
     for part in sorted(parts, key=_order):
         for session in sessions:
-            own = {"" if difference(part, other) else _ground(part, other, restarts_are_usual) for other in session}
-            if "" not in own:
+            found = {"" if difference(part, other) else _ground(part, other, restarts_are_usual) for other in session}
+            if "" not in found:
                 session.append(part)
-                grounds |= own
+                grounds |= found
                 break
         else:
             sessions.append([part])
@@ -37,8 +39,8 @@ def natural_order(text: str) -> list[tuple[int, str]]:
 
 def _order(part: Part) -> tuple[object, ...]:
     block = min(map(natural_order, part.blocks), default=[])
-    first_trial = min(row["trial"] for row in part.rows) if part.numbered else 0
-    return part.restart, block, first_trial, natural_order(part.source.name), part.rows[0]["line"]
+    first_trial = part["trial"].min() if part.numbered else 0
+    return part.restart, block, first_trial, natural_order(part.source.name), part.first_line
 
 
 def difference(part: Part, other: Part) -> str:
@@ -55,9 +57,9 @@ def difference(part: Part, other: Part) -> str:
             (name, set(map(label_key, part.values(name))), set(map(label_key, other.values(name))))
             for name in part.file.schema.per_person
         ]
-    for name, own, others in stated:
-        if own - {""} and others - {""} and own.isdisjoint(others):
-            return f"their {name} differs ({' and '.join(sorted([min(own - {''}), min(others - {''})]))})"
+    for name, values, others in stated:
+        if values - {""} and others - {""} and values.isdisjoint(others):
+            return f"their {name} differs ({' and '.join(sorted([min(values - {''}), min(others - {''})]))})"
     return "their files are named as different sessions" if part.session_in_name != other.session_in_name else ""
 
 
@@ -68,9 +70,9 @@ def _starts(part: Part) -> set[str]:
 def _ground(part: Part, other: Part, restarts_are_usual: bool) -> str:
     """What shows that two parts are one session; empty if nothing does."""
     same_start = part.marks["started"] == other.marks["started"]
-    if part.numbered and other.numbered and set(map(place_of, part.rows)).isdisjoint(map(place_of, other.rows)):
+    if part.numbered and other.numbered and set(part.places).isdisjoint(other.places):
         return BY_NUMBERS
-    if part.kind == "machine":
+    if part.kind == "machine" or not (part.file.is_imported or other.file.is_imported):
         return ""
     if part.blocks and other.blocks and part.blocks.isdisjoint(other.blocks):
         return BY_BLOCKS

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from pareidolab.formats.privacy import without_folders
 from pareidolab.sessions.parts import Part
 
 # These describe a run, and do not decide its answers.
@@ -44,10 +45,10 @@ def file_label(part: Part, among: Sequence[Part]) -> str:
         return str(PurePosixPath(own.source.name).with_suffix(""))
 
     is_alone = sum(stem(other) == stem(part) for other in among) == 1
-    return stem(part) if is_alone else f"{part.source.name} from line {part.rows[0]['line']}"
+    return stem(part) if is_alone else f"{part.source.name} from line {part.first_line}"
 
 
 def _described(name: str, value: object) -> str:
     if name.endswith("_sha256"):
         return f"{name.removesuffix('_sha256')} {str(value)[:HASH_LENGTH]}"
-    return f"{name.replace('_', ' ')} {f'{value:g}' if isinstance(value, float) else value}"
+    return f"{name.replace('_', ' ')} {f'{value:g}' if isinstance(value, float) else without_folders(value)}"

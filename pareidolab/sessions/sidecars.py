@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pareidolab.formats.sessions import Sidecar
+from pareidolab.sessions.names import id_key, label_key
 from pareidolab.sessions.parts import Part
 from pareidolab.sessions.reading.sources import Source
-from pareidolab.sessions.reading.values import id_key, label_key
 from pareidolab.sessions.session import Session
 
 
@@ -15,7 +14,7 @@ def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[So
     people = Counter(source for source, _ in {(part.source, id_key(part.participant)) for part in parts})
     for part in parts:
         sidecar = part.source.sidecar
-        if sidecar and _fits(part, sidecar):
+        if sidecar and _fits(part, part.source):
             same_id = label_key(sidecar.participant) == label_key(part.participant)
             # In one person's file the ID may have been corrected.
             part.sidecars += [part.source] if same_id or people[part.source] == 1 else []
@@ -26,17 +25,18 @@ def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[So
             free[label_key(source.sidecar.participant)].append((source, source.sidecar))
     for part in parts:
         for source, sidecar in free.get(label_key(part.participant), ()):
-            same_folder = source.path.resolve().parent == part.source.path.resolve().parent
-            same_start = all(own.sidecar and own.sidecar.started == sidecar.started for own in part.sidecars)
-            if same_folder and same_start and _fits(part, sidecar):
+            same_folder = source.folder == part.source.folder
+            same_start = all(other.sidecar and other.sidecar.started == sidecar.started for other in part.sidecars)
+            if same_folder and same_start and _fits(part, source):
                 part.sidecars.append(source)
                 claimed.add(source)
     return [source for source in sources if source.sidecar and source not in claimed]
 
 
-def _fits(part: Part, sidecar: Sidecar) -> bool:
-    planned = {trial.get("stimulus") for trial in sidecar.trial_order}
-    return sidecar.observer_kind == part.kind and (not planned or part.values("stimulus") <= planned)
+def _fits(part: Part, source: Source) -> bool:
+    planned = source.outline.checksums.keys()
+    is_same_kind = source.sidecar is not None and source.sidecar.observer_kind == part.kind
+    return is_same_kind and (not planned or planned >= part.values("stimulus"))
 
 
 def sessions_without_trials(unclaimed: Sequence[Source], parts: Sequence[Part]) -> list[Session]:

@@ -5,7 +5,14 @@ from typing import Any, Literal
 from pareidolab.design import Design
 from pareidolab.responses.base import Response
 from pareidolab.responses.rating import Rating
-from pareidolab.settings.common import FORMAT_VERSION, AnalysisSettings, DisplaySettings, Section, TextSettings
+from pareidolab.settings.common import (
+    FORMAT_VERSION,
+    AnalysisSettings,
+    DisplaySettings,
+    ExportSettings,
+    Section,
+    TextSettings,
+)
 from pareidolab.settings.online import OnlineSettings
 
 
@@ -17,6 +24,7 @@ class Settings(Section):
     machine: Section
     display: DisplaySettings = DisplaySettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    export: ExportSettings = ExportSettings()
     online: OnlineSettings = OnlineSettings()
 
     @property

@@ -41,13 +41,25 @@ class DisplaySettings(Section):
 
 
 class AnalysisSettings(Section):
+    """`groups` and `covariates` name the columns about participants whose effects are tested."""
+
     min_rt_s: float = Field(default=0.1, ge=0)
     max_rt_s: float = Field(default=120.0, gt=0)
     max_response: int = Field(default=9, ge=1)
     seed: int = Field(default=0, ge=0)
+    groups: list[str] = Field(default=[])
+    covariates: list[str] = Field(default=[])
 
     @model_validator(mode="after")
     def _ordered(self) -> "AnalysisSettings":
         if self.min_rt_s >= self.max_rt_s:
             raise ValueError("min_rt_s must be below max_rt_s")
+        if both := {name.casefold() for name in self.groups} & {name.casefold() for name in self.covariates}:
+            raise ValueError(f"{min(both)} is under both groups and covariates. Remove it from one of them")
         return self
+
+
+class ExportSettings(Section):
+    """`participant_columns` names what an export may say about each participant, beyond the groups that we assigned."""
+
+    participant_columns: list[str] = Field(default=["age", "gender"])

@@ -88,11 +88,11 @@ def test_a_list_of_participants_adds_groups_and_scores_but_nothing_that_identifi
     listed = pd.DataFrame({"Participant": range(1, 9), "Group": ["Patient", "control", "patient", "Control"] * 2})
     listed = listed.assign(Score=np.arange(8) * 2.5, Phone=5550100 + np.arange(8), Town=list("abcdefgh"))
     listed.to_csv(tmp_path / "data/participants.csv", index=False, **saving)
-    found = analyze(path.parent, "--within", "eyes")
+    found = analyze(path.parent, "--within", "eyes", "--between", "group", "--covariate", "score")
     assert {"group", "score", "group | score"} <= set(found["effects"]["effect"])
     assert found.kept.groupby("participant")["score"].first().tolist() == listed["Score"].tolist()
     assert found.kept["group"].nunique() == 2
-    assert "identify someone: phone, town" in found.printed
+    assert "were not analysed: phone, town" in found.printed
     assert not any("5550100" in table.read_text("utf-8") for table in found.folder.glob("tables/*"))
 
 
@@ -108,7 +108,8 @@ def test_a_list_of_participants_adds_groups_and_scores_but_nothing_that_identifi
 def test_a_faulty_list_is_named(counts, tmp_path, text, message):
     (tmp_path / "list.csv").write_text(text)
     path = saved(counts, tmp_path / "all.csv")
-    assert message in refusal("analyze", path, "--within", "eyes", "--participants", tmp_path / "list.csv")
+    options = ["--within", "eyes", "--covariate", "score", "--participants", tmp_path / "list.csv"]
+    assert message in refusal("analyze", path, *options)
 
 
 def test_d_prime_and_the_criterion_from_words():

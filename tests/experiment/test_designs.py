@@ -77,6 +77,7 @@ def test_the_list_corrects_what_was_typed_but_not_what_was_assigned(clinic):
     for number in range(3):
         sit(clinic, f"P{number}", fields={"group": "patient", "age": "52"})
     study, listed = pareidolab.Study(clinic.folder), clinic.folder / "participants.csv"
+    study.change(export={"participant_columns": ["age", "score"]})
     listed.write_text("participant,age,score,name\nP0,25,1,Ann\nP1,,2,Bo\nP2,52,4,Cy\n")
     assert "P0's age is '25', as in participants.csv, and not '52'." in study.export()
     exported = pd.read_csv(clinic.folder / "bids/participants.tsv", sep="\t")

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.export.bids import subject_labels
 from pareidolab.experiment.planners.crossed import shuffled_order
 from pareidolab.experiment.psychopy.checks import check_stimuli
-from pareidolab.experiment.record.bids import subject_labels
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.formats.sessions import checked_id
 
@@ -73,7 +73,7 @@ def test_a_changed_study_is_refused_by_name(small_study):
     assert enrolled(change(small_study, analysis={"max_rt_s": 60}), "p1").done == 2
     with pytest.raises(UserError, match="began with gender 'male'"):
         enrolled(small_study, "p1", gender="female")
-    with pytest.raises(UserError, match=r"session.repetitions \(was 1, now 2\)"):
+    with pytest.raises(UserError, match=r"session.repetitions was 1 and is now 2"):
         enrolled(change(small_study, session={"repetitions": 2}), "p1")
 
 

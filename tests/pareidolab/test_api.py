@@ -108,7 +108,8 @@ def test_a_frame_gives_the_tables_of_its_file():
     for name in ("curve", "anova", "peak"):
         pd.testing.assert_frame_equal(from_frame.tables[name], from_file.tables[name])
     assert from_frame.settings["max_rt_s"] == 50
-    assert set(from_frame.tables["trials"]["mood"]) == {"calm"}
+    assert "mood" not in from_frame.tables["trials"]
+    assert set(pareidolab.analyze(frame, keep="mood").tables["trials"]["mood"]) == {"calm"}
     assert not list(Path().iterdir())
 
 

@@ -186,4 +186,9 @@ def test_an_oversized_or_damaged_workbook_gets_a_plain_error(tmp_path, case):
 
 def test_a_workbooks_false_counts_do_no_harm(tmp_path):
     lies = {"start": '<dimension ref="A1:XFD1048576"/>', "counts": 'uniqueCount="4000000000"'}
-    assert read_table(write_workbook(tmp_path / "data.xlsx", ROW, **lies), NAMES).rows == [["7", "2", "3", "1.5"]]
+    assert read_table(write_workbook(tmp_path / "data.xlsx", ROW, **lies), NAMES).columns == [
+        ["7"],
+        ["2"],
+        ["3"],
+        ["1.5"],
+    ]

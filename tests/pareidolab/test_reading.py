@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pareidolab.analysis.importers import importing
+from pareidolab.analysis.importers.finding import find_inputs
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import MAX_TABLE_MB, read_table, write_table
 from pareidolab.sessions.reading.options import ReadingOptions
-from pareidolab.sessions.reading.sources import find_inputs
 from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.common import AnalysisSettings
 
@@ -23,7 +24,7 @@ EXPECTED = [["007", 0.5, 3, 1.234], ["007", 16, 0, 0.75], ["Zoë", 0.5, 9, 12.5]
 
 
 def read(*paths, between=(), **mapping):
-    roster = read_roster(find_inputs(paths), ReadingOptions(mapping, between=between))
+    roster = read_roster(find_inputs(paths), ReadingOptions(mapping, between=between), None, importing)
     roster.require_clear()
     return read_answers(roster, AnalysisSettings()).trials
 

@@ -29,6 +29,8 @@ PEOPLE = {
 }
 IN_THE_LAB = [name for name in PEOPLE if name not in ("online", "jatos")]
 GENERATED = [name for name in PEOPLE if name not in ("photographs", "recognition")]
+# The changelog says why these have changed.
+PRIVATE_SINCE = ["remark"]
 RESULTS = sorted(path.relative_to(STORED).as_posix() for path in STORED.glob("*/results*"))
 
 
@@ -50,7 +52,8 @@ def test_the_analysis_gives_the_stored_tables(stored, results):
     succeeds("analyze", "--study", study, *inputs)
     after = tables_in(study / folder)
     assert {"trials", "exclusions"} < set(before) <= set(after)
-    for table_name, table in before.items():
+    for table_name, stored_table in before.items():
+        table = stored_table.drop(columns=PRIVATE_SINCE, errors="ignore")
         pd.testing.assert_frame_equal(after[table_name][table.columns], table, rtol=1e-6, atol=1e-9, obj=table_name)
 
 

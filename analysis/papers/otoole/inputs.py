@@ -3,14 +3,14 @@
 import pandas as pd
 
 from pareidolab.analysis.reading.exclusion import (
+    NO_KEY,
     exclude,
     exclude_by_rt,
     exclude_simulated_beside_people,
     exclude_slips,
-    exclude_unclear_keys,
     require_trials,
 )
-from pareidolab.analysis.reading.trial_table import WORKING_COLUMNS, trial_table
+from pareidolab.analysis.reading.trial_table import trial_table
 from pareidolab.analysis.results import Unsupported
 from pareidolab.console import listing
 from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES, VIEWS
@@ -34,7 +34,7 @@ def read_recognition_trials(roster: Roster, settings: AnalysisSettings) -> pd.Da
         exclude_slips(trials, wrong, column, " or ".join(values), reason, example=values[0])
 
     allow("phase", PHASES, True, f"phase is not {listing(PHASES)}")
-    exclude_unclear_keys(trials, is_test | is_rating)
+    exclude(trials, (is_test | is_rating) & (trials["response"] == ""), NO_KEY)
     allow("response", OLD_NEW, is_test, "impossible response")
     allow("response", RATINGS, is_rating, "impossible response")
     for column in ("view", "learn_view"):
@@ -44,7 +44,7 @@ def read_recognition_trials(roster: Roster, settings: AnalysisSettings) -> pd.Da
     exclude_by_rt(trials, is_test | is_rating, settings)
     exclude_simulated_beside_people(trials, any(session.kind == "human" for session in roster.people))
     require_trials(trials)
-    return trials.drop(columns=WORKING_COLUMNS)
+    return trials
 
 
 def read_model_measures(roster: Roster, trials: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def read_model_measures(roster: Roster, trials: pd.DataFrame) -> pd.DataFrame:
     if len(models) != 1:
         many = f"there are several models ({listing(model.participant for model in models)}). Give one."
         raise Unsupported(many if models else "it needs the model's table: run `machine-observer --model view-rbf`.")
-    measures = pd.DataFrame(models[0].rows)
+    measures = pd.DataFrame(models[0].trials().columns)
     hashes = pd.concat([part[["stimulus", "stimulus_sha256"]] for part in (measures, trials)]).drop_duplicates()
     hashes = hashes[(hashes != "").all(axis=1)]
     if clashes := sorted(set(hashes.loc[hashes.duplicated("stimulus"), "stimulus"])):

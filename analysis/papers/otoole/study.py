@@ -34,7 +34,7 @@ def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str])
                 "model_roc", pd.DataFrame(model.sidecar.model.get("roc", [])).assign(observer=model.participant)
             )
     with results.attempt("Statistics of people"):
-        if not roster.rows:
+        if not roster.files_of_trials:
             raise Unsupported("there are only machine sessions.")
         trials = read_recognition_trials(roster, settings)
         results.tables |= {"trials": trials, "exclusions": count_exclusions(trials)}

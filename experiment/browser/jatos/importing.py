@@ -14,9 +14,10 @@ from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID, Recru
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn, event_mark
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
-from pareidolab.experiment.record.locks import only_one_online
 from pareidolab.formats.columns import Row
+from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import OnlineRecord, read_sidecar
+from pareidolab.sessions.locks import only_one_online
 from pareidolab.sessions.roster import roster_of
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
@@ -138,7 +139,8 @@ class Importer:
         if recruitment.has_id(recruited_id):
             raise UserError(f"Not imported: the answers of {when}, from an ID that had already taken part.")
         online = OnlineRecord(settings=pack.settings, salt=pack.salt)
-        newcomer = Newcomer(key, recruited_id, observer | pack.groups[plan or 0], schedule, online, plan is None)
+        observer |= pack.groups[plan or 0]
+        newcomer = Newcomer(key, recruited_id, observer, schedule, online, images_sha256(pack.stimuli), plan is None)
         session = self.store.start(newcomer, time=when)
         if complaint:
             self.remarks.append(f"{session.sidecar.participant} {complaint}.")

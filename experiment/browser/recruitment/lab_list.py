@@ -45,7 +45,7 @@ class LabList:
             return cls()
         text = DELIMITER_HINT.sub("", text)
         delimiter = choose_delimiter(text.splitlines()[:MOST_TITLE_ROWS], _count_our_columns)
-        rows = [cells for _, cells in split_records(path, text, delimiter)]
+        rows = split_records(path, text, delimiter).rows
         start = max(range(len(rows[:MOST_TITLE_ROWS])), key=lambda index: _count_our_columns(rows[index]), default=0)
         header = [_standard_name(name) for name in rows[start]] if rows else []
         if "participant" not in header and "key" not in header:

@@ -110,7 +110,9 @@ def _file_with_other_code(function: FunctionType, contents: Mapping[Path, bytes]
     """The function's file, if that now defines a function of this name with other code."""
     code = function.__code__
     path = Path(code.co_filename).resolve()
-    if path not in contents or not _is_compiled_as_written(function.__globals__):
+    # A library's wrapper may carry the file name of the function that it wraps.
+    is_from_that_file = function.__globals__.get("__file__") == code.co_filename
+    if path not in contents or not is_from_that_file or not _is_compiled_as_written(function.__globals__):
         return None
     compiled = _compiled(contents[path])
     if compiled is None:

@@ -11,7 +11,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.lab_list import LabList, salvaged_entries
 from pareidolab.experiment.browser.recruitment.record import Recruit
 from pareidolab.experiment.browser.recruitment.registry import Recruitment
-from pareidolab.sessions.reading.values import id_key, label_key
+from pareidolab.sessions.names import id_key, label_key
 from pareidolab.sessions.roster import roster_of
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder

@@ -9,7 +9,7 @@ from pareidolab.api.withdrawal.plan import Plan, files_in
 from pareidolab.api.withdrawal.rows import PARTICIPANT_COLUMNS, Rows, may_hold, mentions
 from pareidolab.formats.clicks import clicks_path
 from pareidolab.formats.sessions import sidecar_path
-from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.names import id_key
 from pareidolab.study import StudyFolder
 
 NOT_ABOUT_PARTICIPANTS = {".locks", ".withdrawn", "boxes", "roc"}

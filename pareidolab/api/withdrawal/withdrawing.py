@@ -11,9 +11,9 @@ from pareidolab.api.withdrawal.rows import Rows, mentions
 from pareidolab.api.withdrawal.session_files import plan_session_files
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawals
-from pareidolab.experiment.record.locks import exclusive
 from pareidolab.formats.sessions import checked_id
-from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.locks import exclusive
+from pareidolab.sessions.names import id_key
 from pareidolab.study import StudyFolder
 
 PARTICIPANT_LISTS = ("participants.csv", "participants.tsv", "participants.xlsx")

@@ -1,1 +1,1 @@
-"""Turns one file, ours or a lab's own, into rows of trials."""
+"""Reads one of our own session files into the trial table, by the design in its sidecar."""

@@ -2,16 +2,21 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
 from pareidolab.formats.tables import column_key
 from pareidolab.sessions.reading.schema import DIVISIONS, Schema, papers_designs
+from pareidolab.settings.common import AnalysisSettings
 
 MARK_NAMES = ["pilot", "practice"]
-INTERNAL_NAMES = {"file", "line", "keys", "typed", "own", "loop", "started", "day", "excluded", "observer", "image"}
+# In another program's file, this column names the question, keyboard or screen that took each row's answer.
+QUESTION = "question"
+INTERNAL_NAMES = {"file", "line", "loop", "started", "day", "excluded", "observer", "image"}
+# With --column, these take a value from the name of each file, or of its folder.
+FROM_FILE, FROM_FOLDER = "@file", "@folder"
 CLICK_NAMES = ("clicks", "image_width", "image_height")
 RESULT_NAMES = {"trials", "test_view"}
 
@@ -35,7 +40,9 @@ class ReadingOptions:
     covariates: Sequence[str] = ()
     exclude: Sequence[str] = ()
     participants: Path | None = None
-    # It takes the place of any that the files would be read in.
+    # Further columns that the user has named to be kept in the results, or in an export.
+    keep: Sequence[str] = ()
+    # The design to analyse the files with. If it is None, it is taken from the files.
     design: Design | None = None
 
     @classmethod
@@ -51,6 +58,7 @@ class ReadingOptions:
         within: Sequence[str] = (),
         covariates: Sequence[str] = (),
         exclude: Sequence[str] = (),
+        keep: Sequence[str] = (),
     ) -> "ReadingOptions":
         """From the options as they are typed."""
         if rt_unit not in (None, "s", "ms"):
@@ -61,10 +69,18 @@ class ReadingOptions:
         if twice := [name for name, uses in Counter([*groups, *scores, *conditions]).items() if uses > 1]:
             raise UserError(f"{twice[0]} can be only one of --within, --between and --covariate.")
         ours = [name for schema in schemas for name in schema.names]
-        known = list(dict.fromkeys([*ours, *MARK_NAMES, *groups, *scores, *conditions, *CLICK_NAMES]))
+        known = list(dict.fromkeys([*ours, *MARK_NAMES, *groups, *scores, *conditions, *CLICK_NAMES, QUESTION]))
         ids = [name.strip() for names in exclude for name in names.split(",") if name.strip()]
         meanings = _columns(columns, known), _values(values, known), _only(only)
-        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids)
+        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids, keep=_names(keep))
+
+    def with_settings(self, settings: AnalysisSettings, design: Design) -> "ReadingOptions":
+        """Adds the groups and covariates that study.toml names. An option for the same column comes first."""
+        schemas, given = schemas_beside(design), {*self.of_people, *self.within}
+        groups = _of_people("study.toml, [analysis] groups:", settings.groups, schemas)
+        scores = _of_people("study.toml, [analysis] covariates:", settings.covariates, schemas)
+        between = [*self.between, *(name for name in groups if name not in given)]
+        return replace(self, between=between, covariates=[*self.covariates, *(n for n in scores if n not in given)])
 
     @property
     def of_people(self) -> tuple[str, ...]:
@@ -99,14 +115,17 @@ def _conditions(typed: Sequence[str], schema: Schema) -> list[str]:
 
 
 def _columns(options: Sequence[str], known: Sequence[str]) -> dict[str, str]:
-    mapping = {}
+    mapping: dict[str, str] = {}
     for option in options:
         ours, _, theirs = (column_key(part) for part in option.partition("="))
         if ours not in known or not theirs:
             raise UserError(
                 f"--column {option}: write OURS=YOURS, as in response=key. OURS is one of {', '.join(known)}."
             )
-        mapping[ours] = theirs
+        if theirs.startswith("@") and theirs not in (FROM_FILE, FROM_FOLDER):
+            raise UserError(f"--column {option}: write {FROM_FILE} or {FROM_FOLDER} to take a value from a name.")
+        if mapping.setdefault(ours, theirs) != theirs:
+            raise UserError(f"--column {option}: {ours} has been given the column {mapping[ours]} already.")
     return mapping
 
 

@@ -1,8 +1,4 @@
-"""Why a row of a file is not one of its participant's trials."""
-
-from collections.abc import Iterable
-
-from pareidolab.formats.columns import Row
+"""The reasons for which a row is left out while its file is read."""
 
 PILOT = "pilot"
 PRACTICE = "practice"
@@ -13,10 +9,10 @@ SUMMARY = "a row of totals or means"
 COPY = "second copy of a session"
 OTHER_SESSION = "another session was chosen"
 ON_REQUEST = "named with --exclude"
+# Such a row is not one of its participant's trials at all.
 NOT_THEIR_TRIALS = (ON_REQUEST, PILOT, PRACTICE, NOT_SELECTED, TORN, NO_PARTICIPANT, SUMMARY, COPY, OTHER_SESSION)
 
-
-def exclude(rows: Iterable[Row], reason: str) -> None:
-    """A row keeps the first reason that it is given."""
-    for row in rows:
-        row["excluded"] = row["excluded"] or reason
+SEVERAL_KEYS = "several keys"
+IMPOSSIBLE_RESPONSE = "impossible response"
+# Such a row is one of its participant's trials, but its answer cannot be analysed.
+UNCLEAR_ANSWERS = (SEVERAL_KEYS, IMPOSSIBLE_RESPONSE)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from pareidolab.design import Design
+from pareidolab.design import Design, level_name
 from pareidolab.formats.columns import Column
 from pareidolab.formats.recognition import RECOGNITION
 from pareidolab.settings.reading import default_settings
@@ -14,6 +14,7 @@ SHOWN = ("trial", "stimulus", "stimulus_sha256")
 ANSWERED = ("response", "rt")
 # A lab's own files may have these, in any design.
 DIVISIONS = ("session", "block")
+MOST_SCHEMAS_KEPT = 100
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,27 @@ class Schema:
     def required(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.required]
 
-    @property
-    def answers_are_numbers(self) -> bool:
-        return "response" not in self.columns or self.columns["response"].holds == "number"
+    @cached_property
+    def answer_columns(self) -> list[str]:
+        """The recognition model answers no trials, so its table has no response."""
+        return ["response"] if "response" in self.columns else []
+
+    @cached_property
+    def all_numbers(self) -> list[str]:
+        """Every column of the trial table that holds numbers. The others hold text."""
+        answers_are_text = any(self.columns[name].holds != "number" for name in self.answer_columns)
+        return ["trial", *self.numbers, *(["rt"] if answers_are_text else ["response", "rt"])]
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """The levels of each factor and participant field, as a table holds them."""
+        factors = (*self.design.factors, *self.design.asked)
+        return {factor.name: [level_name(level) for level in factor.levels] for factor in factors}
+
+    @cached_property
+    def free_text(self) -> list[str]:
+        """The participant fields that take any text."""
+        return [field.name for field in self.design.asked if not field.levels and not field.is_numeric]
 
     @cached_property
     def names(self) -> list[str]:
@@ -71,6 +90,17 @@ class Schema:
         """The columns of each trial that not every design has."""
         common = {*SHOWN, *ANSWERED}
         return [column for name, column in self.columns.items() if not column.per_person and name not in common]
+
+
+_schemas: dict[tuple[int, tuple[str, ...]], Schema] = {}
+
+
+def schema_of(design: Design, between: tuple[str, ...] = ()) -> Schema:
+    """Returns one Schema for each design object, so that many sessions share the work of sorting its columns."""
+    if len(_schemas) > MOST_SCHEMAS_KEPT:
+        _schemas.clear()
+    # The Schema keeps its design alive, so no other design can take the same id.
+    return _schemas.setdefault((id(design), between), Schema(design, between))
 
 
 @cache

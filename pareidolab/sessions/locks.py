@@ -7,10 +7,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pareidolab.errors import UserError
-from pareidolab.sessions.reading.values import id_key
+from pareidolab.sessions.names import id_key
 
 # No participant ID starts with an underscore.
-ENROLMENT = "_enrolment"
+ENROLMENT, ONLINE = "_enrolment", "_online"
 LONGEST_ENROLMENT_S = 60
 FOR_EVERY_ACCOUNT = 0o666
 
@@ -47,7 +47,7 @@ def one_enrolment_at_a_time(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def only_one_online(folder: Path) -> Iterator[None]:
-    with _holding(_lock(folder, "_online"), 0.5, "This study is being served or imported already. Stop that first."):
+    with _holding(_lock(folder, ONLINE), 0.5, "This study is being served or imported already. Stop that first."):
         yield
 
 
@@ -58,3 +58,7 @@ def is_being_run(folder: Path, participant: str) -> bool:
     except OSError as error:
         # Nobody runs a session in a folder that cannot be written.
         return isinstance(error, Timeout)
+
+
+def is_being_served(folder: Path) -> bool:
+    return (folder / ".locks").is_dir() and is_being_run(folder, ONLINE)

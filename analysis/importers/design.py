@@ -3,25 +3,26 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
+from pareidolab.analysis.importers.interpreting import interpreted, located, open_table
+from pareidolab.console import listing
 from pareidolab.design import SESSION, Design, Factor, Level, level_name
 from pareidolab.errors import UserError
+from pareidolab.formats.cells import NO_ANSWER, as_presence
 from pareidolab.responses.registry import RESPONSES, response_of
-from pareidolab.sessions.reading.columns import Columns, names_to_look_for
+from pareidolab.sessions.reading.files import Reading, known_columns
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.reading.schema import Schema
 from pareidolab.sessions.reading.sources import Source
-from pareidolab.sessions.reading.values import NO_ANSWER, as_presence
 from pareidolab.settings.factors import MOST_LEVELS, guessed_factor
 
 MOST_SLIPS = 0.05
 
 
 def design_of_files(sources: Sequence[Source], options: ReadingOptions, usual: Design, kind: str | None) -> Design:
-    """It keeps those of the sidecars' factors, or else of the `usual` ones, that the files have."""
+    """Returns a design with the named factors, and with the sidecars' or else the `usual` ones that the files have."""
     stated = next((source.sidecar.design for source in sources if source.sidecar and source.sidecar.design), None)
     base = stated or usual
     if type(base) is not Design:
@@ -30,9 +31,9 @@ def design_of_files(sources: Sequence[Source], options: ReadingOptions, usual: D
         raise UserError(f"--response is {', '.join(RESPONSES)}, not '{kind}'.")
     if stated and kind not in (None, stated.response.kind):
         raise UserError(f"--response {kind}: these sessions record that their response was {stated.response.kind}.")
-    levels = _levels(sources, options, base)
-    if lacking := [name for name in options.within if not levels[name] and name != SESSION.name]:
-        raise UserError(f"--within {lacking[0]}: no file has values in a column of that name.")
+    known = [factor.name for factor in stated.factors] if stated else []
+    wanted = [name for name in (*(factor.name for factor in base.factors), *options.within) if name not in known]
+    levels = _levels(sources, options, base, wanted) if wanted else {}
     kept = [factor for factor in base.factors if stated or levels[factor.name]]
     added = [_factor(name, levels[name]) for name in options.within if name not in [factor.name for factor in kept]]
     response = base.response
@@ -41,22 +42,37 @@ def design_of_files(sources: Sequence[Source], options: ReadingOptions, usual: D
     return base.model_copy(update={"factors": (*kept, *added), "response": response})
 
 
-def _levels(sources: Sequence[Source], options: ReadingOptions, base: Design) -> dict[str, list[Level]]:
-    """Each factor's cells, as numbers where they are."""
-    names = [*(factor.name for factor in base.factors), *options.within]
+def _levels(
+    sources: Sequence[Source], options: ReadingOptions, base: Design, names: Sequence[str]
+) -> dict[str, list[Level]]:
+    """Returns each factor's cells, as numbers where they are."""
     levels: dict[str, list[Level]] = defaultdict(list)
+    reading, headers = Reading(), list[str]()
+    schema = Schema(base.model_copy(update={"factors": tuple(Factor(name=name) for name in options.within)}))
     for source in sources:
-        # Whatever is wrong with a file is said when its trials are read.
-        with suppress(UserError, OSError):
-            table, _ = source.table(names_to_look_for([*Schema(base).names, *names], options.columns))
-            columns = Columns.locate(table, names, options.columns)
-            for name in columns.found:
-                meanings = options.values.get(name, {})
-                cells = [as_presence(name, meanings.get(cell.casefold(), cell)) for cell in columns[name]]
+        with reading.attempt(source):
+            table = open_table(source, known_columns([base], options))
+            columns = located(source, table, options, names)
+            if not source.sidecar and any(name not in columns for name in options.within):
+                # A program's importer may derive the column, or know why the file cannot be read.
+                columns = interpreted(source, table, options, schema)
+                columns.locate(names)
+            headers += table.header
+            for name in [name for name in names if name in columns]:
+                cells = [as_presence(name, cell) for cell in columns.text(name)]
                 pairs = zip(cells, table.numbers(columns.their_name(name), cells), strict=True)
                 levels[name] += [
                     cell if math.isnan(number) else number for cell, number in pairs if cell.lower() not in NO_ANSWER
                 ]
+    for name in [name for name in options.within if name in names and not levels[name] and name != SESSION.name]:
+        if reading.problems or not headers:
+            raise UserError((reading.problems or reading.passed_over)[0])
+        # A table in which no other column is known has no rows yet. Reading it will name the missing column.
+        if name not in headers or any(levels.values()):
+            raise UserError(
+                f"--within {name}: no file has values in a column of that name. The columns are: "
+                f"{listing(filter(None, dict.fromkeys(headers)), 20)}."
+            )
     return levels
 
 

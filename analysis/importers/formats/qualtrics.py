@@ -1,0 +1,22 @@
+"""Exports of Qualtrics. They are recognised only to say why they cannot be read."""
+
+from pareidolab.analysis.importers.columns import ImportedColumns
+from pareidolab.formats.tables import NoTable, Table
+
+KNOWN_COLUMNS = ("startdate", "enddate", "responseid")
+RESHAPE = (
+    "Reshape it to one row for each trial, with the columns participant, stimulus and response (with pivot_longer in "
+    "R, melt in pandas, or Unpivot Columns in Excel)."
+)
+
+
+def wrote(table: Table) -> bool:
+    return set(KNOWN_COLUMNS).issubset(table.header) and table.text("startdate")[:1] == ["Start Date"]
+
+
+def interpret(columns: ImportedColumns, condition: str) -> None:
+    # Nothing in the file says which columns are images, and which are questions such as the participant's age.
+    raise NoTable(
+        f"{columns.table.path} is a Qualtrics export, with a row for each participant and a column for each image or "
+        f"question.\n{RESHAPE}"
+    )

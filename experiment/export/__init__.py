@@ -1,0 +1,1 @@
+"""Writes a study's sessions as a data set that can be published."""

@@ -1,0 +1,202 @@
+"""Exports a study as a BIDS behavioural data set."""
+
+import json
+import re
+import shutil
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import tomlkit
+
+from pareidolab._version import __version__
+from pareidolab.console import listing
+from pareidolab.design import Design
+from pareidolab.errors import UserError
+from pareidolab.experiment.export.descriptions import IMAGE_FILE, described, trial_columns
+from pareidolab.experiment.export.participants import ExportedColumn, not_exported, participant_columns
+from pareidolab.files import read_text
+from pareidolab.folders import require_empty, require_room, staged_folder
+from pareidolab.formats.bids import DESIGN, as_cell, exported_name
+from pareidolab.formats.columns import ONLINE
+from pareidolab.formats.manifest import Stimulus, read_manifest
+from pareidolab.formats.privacy import public_settings, without_folders
+from pareidolab.formats.tables import format_column
+from pareidolab.sessions.differences import Difference, differences_among
+from pareidolab.sessions.reading.table import is_filled, text_column
+from pareidolab.sessions.roster import Roster
+from pareidolab.sessions.session import Session
+from pareidolab.study import SETTINGS_FILE, StudyFolder
+
+BIDS_VERSION = "1.10.0"
+# These sections of study.toml say nothing about how a session ran.
+NOT_ABOUT_A_SESSION = ("format_version", "machine", "analysis", "export")
+README = """{name}
+
+Behavioural data of {people} {kind} in the {task} task, exported by pareidolab {version}.
+
+Every recorded trial is here, and none has been excluded. task-{task}_beh.json describes the
+columns, and participants.json the participants. stimuli/ holds the images that were shown, and
+code/study.toml the study's settings. Each participant's JSON file has their own settings and apparatus.
+"""
+
+
+def export_bids(study: StudyFolder, roster: Roster, folder: Path) -> list[str]:
+    """Writes the roster's participants, and returns what the user should know about that."""
+    require_empty(folder, "Delete it, or name a new folder with --out.")
+    roster.require_clear()
+    people = roster.people
+    if not people:
+        raise UserError(
+            " ".join([f"There are no participants' sessions in {study.sessions} to export.", *roster.notes])
+        )
+    differences = differences_among(people, roster.schema.design)
+    with staged_folder(folder) as staged:
+        _write_dataset(study, roster, differences, staged)
+    remarks = [*roster.choices, *roster.notes, *not_exported(roster, study.settings.export)]
+    if others := [name for name in roster.other_columns if name != ONLINE]:
+        remarks.append(f"These columns are not exported, because the design does not have them: {listing(others)}.")
+    exported = set(people)
+    remarks += [f"Left out {s.participant}: {_reason_to_leave_out(s)}." for s in roster.sessions if s not in exported]
+    return remarks + [f"Not everyone was run alike, as participants.tsv records: {each}." for each in differences]
+
+
+def _reason_to_leave_out(session: Session) -> str:
+    if session.pilot:
+        return "it is a pilot"
+    return f"its observer is {session.kind}" if session.done else "it has no trials"
+
+
+def subject_labels(participants: Sequence[str]) -> list[str]:
+    """BIDS allows only ASCII letters and digits; IDs that become alike get x2, x3, ..."""
+    labels: dict[str, str] = {}
+    for participant in participants:
+        label = base = re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", participant)) or "p"
+        copy = 1
+        while label.lower() in labels:
+            copy += 1
+            label = f"{base}x{copy}"
+        labels[label.lower()] = f"sub-{label}"
+    return list(labels.values())
+
+
+def _write_dataset(study: StudyFolder, roster: Roster, differences: Sequence[Difference], root: Path) -> None:
+    people, design, task = roster.people, roster.schema.design, study.settings.paradigm
+    subjects = subject_labels([session.participant for session in people])
+    about = participant_columns(roster, study.settings.export, differences)
+    shown = _shown_images(study, people)
+    _copy_stimuli(study, shown.values(), root)
+    stems = [root / subject / "beh" / f"{subject}_task-{task}_beh" for subject in subjects]
+    of_trials = _write_trials(people, stems, design, shown)
+    _write_session_details(people, stems)
+    _write_tsv(
+        root / "participants.tsv",
+        {"participant_id": subjects} | {column.name: list(map(as_cell, column.cells)) for column in about},
+    )
+    _write_json(root / "participants.json", described((column.name, column.column) for column in about))
+    _write_json(root / f"task-{task}_beh.json", {"TaskName": task} | of_trials | _design_record(design, about))
+    # Comments are left behind, since they may hold anything, such as an earlier completion code.
+    settings = public_settings(tomlkit.parse(read_text(study.folder / SETTINGS_FILE)).unwrap())
+    _write_text(root / "code" / SETTINGS_FILE, tomlkit.dumps(settings))
+
+    is_simulated = people[0].kind == "simulated"
+    name = study.folder.resolve().name + (" (SIMULATED data)" if is_simulated else "")
+    generated = [{"Name": "pareidolab", "Version": __version__}]
+    description = {"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw", "GeneratedBy": generated}
+    _write_json(root / "dataset_description.json", description)
+    kind = "SIMULATED participants" if is_simulated else "participants"
+    readme = README.format(name=name, people=len(people), kind=kind, task=task, version=__version__)
+    _write_text(root / "README", readme + "".join(f"\nNot everyone was run alike: {d}.\n" for d in differences))
+
+
+def _shown_images(study: StudyFolder, people: Sequence[Session]) -> dict[str, Stimulus]:
+    stimuli = {stimulus.name: stimulus for stimulus in read_manifest(study.manifest)}
+    shown = {}
+    for part in [part for session in people for part in session.parts]:
+        for name, checksum in set(zip(part["stimulus"].tolist(), part["stimulus_sha256"].tolist(), strict=True)):
+            if checksum and (name not in stimuli or stimuli[name].sha256 != checksum):
+                raise UserError(f"{part.source.name} showed a {name} that is not in stimuli/. Restore that folder.")
+            if name in stimuli:
+                shown[name] = stimuli[name]
+    return shown
+
+
+def _copy_stimuli(study: StudyFolder, shown: Iterable[Stimulus], root: Path) -> None:
+    stimuli = sorted(shown, key=lambda stimulus: stimulus.name)
+    for stimulus in stimuli:
+        stimulus.read(study.stimuli)
+    size = sum((study.stimuli / stimulus.file).stat().st_size for stimulus in stimuli)
+    require_room(root.parents[1], size, "The export", "Make room, or name another drive with --out.")
+    for stimulus in stimuli:
+        (root / "stimuli" / stimulus.file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(study.stimuli / stimulus.file, root / "stimuli" / stimulus.file)
+
+
+def _write_trials(
+    people: Sequence[Session], stems: Sequence[Path], design: Design, shown: Mapping[str, Stimulus]
+) -> dict[str, dict[str, object]]:
+    """Writes each participant's table, and returns the descriptions of its columns. Empty columns are left out."""
+    parts = [part for session in people for part in session.parts]
+    columns = {
+        column.name if column is IMAGE_FILE else exported_name(column.name): column
+        for column in trial_columns(design)
+        if (shown if column is IMAGE_FILE else any(is_filled(part[column.name]).any() for part in parts))
+    }
+    # Participants share most of their values, such as the names of images.
+    cached_cell = cache(as_cell)
+    for session, stem in zip(people, stems, strict=True):
+        trials = session.trials()
+        files = text_column(trials["stimulus"].tolist(), lambda name: shown[name].file if name in shown else "")
+        values = {name: files if column is IMAGE_FILE else trials[column.name] for name, column in columns.items()}
+        _write_tsv(
+            stem.with_suffix(".tsv"), {name: format_column(cells, cached_cell) for name, cells in values.items()}
+        )
+    return described(columns.items())
+
+
+def _write_session_details(people: Sequence[Session], stems: Sequence[Path]) -> None:
+    """Dates and times stay behind, because they can identify a person."""
+    texts: dict[str, str] = {}
+    for session, stem in zip(people, stems, strict=True):
+        if (sidecar := session.sidecar) is None:
+            continue
+        apparatus = sidecar.apparatus.record() if sidecar.apparatus else {}
+        # Equal settings are one object, so most participants' files are alike.
+        key = repr((id(sidecar.settings), session.venue, apparatus, sidecar.versions))
+        if key not in texts:
+            left_out = (*NOT_ABOUT_A_SESSION, *([] if session.is_online else [ONLINE]))
+            settings = public_settings(
+                {name: value for name, value in sidecar.settings.items() if name not in left_out}
+            )
+            details = {"Instructions": settings.get("text", {}).get("instructions", ""), "Settings": settings}
+            texts[key] = _as_json(details | {"Apparatus": apparatus, "SoftwareVersionsUsed": sidecar.versions})
+        _write_text(stem.with_suffix(".json"), texts[key])
+
+
+def _design_record(design: Design, about: Sequence[ExportedColumn]) -> dict[str, object]:
+    """Returns the design without its private fields, so that `analyze` can read the export without guessing."""
+    if type(design) is not Design:
+        return {}
+    exported = {column.column.name for column in about}
+    asked = tuple(field for field in design.asked if field.name in exported)
+    return {DESIGN: without_folders(design.model_copy(update={"asked": asked}).model_dump(mode="json"))}
+
+
+def _write_tsv(path: Path, columns: Mapping[str, Sequence[str]]) -> None:
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    _write_text(path, "\n".join(map("\t".join, rows)) + "\n")
+
+
+def _as_json(content: Mapping[str, object]) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
+def _write_json(path: Path, content: Mapping[str, object]) -> None:
+    _write_text(path, _as_json(content))
+
+
+def _write_text(path: Path, text: str) -> None:
+    """The data set is built aside and appears only when it is whole, so no single file has to be written safely."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
