@@ -25,7 +25,7 @@ from pareidolab.analysis.stats.panel import ratio
 from pareidolab.analysis.stats.peaks.locating import find_maxima, find_peak
 from pareidolab.analysis.stats.peaks.resampled import resample_all
 from pareidolab.analysis.stats.quality import quality_table
-from pareidolab.formats.tables import write_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 
 from worlds import AXIS, CAP, PEAKED, PEAKLESS, TWO_BUMPS, World, shifted, simulate

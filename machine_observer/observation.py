@@ -10,7 +10,7 @@ from PIL import Image
 from pareidolab.formats.boxes import BOX_COLUMNS
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import Sidecar, boxes_path, check_destination, roc_path, write_session
-from pareidolab.formats.tables import write_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.stimuli.contact_sheet import write_sheet
 
 if TYPE_CHECKING:

@@ -19,7 +19,8 @@ from pareidolab.files import patiently, read_text, write_atomically
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.sessions import check_destination, read_sidecar, sidecar_path
-from pareidolab.formats.tables import format_cell, format_rows, read_table
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.writing import format_cell, format_rows
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
 from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model

@@ -11,9 +11,10 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.design import SIGNAL_NAMES, Level
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import MISSING, SPREADSHEET_ERRORS, as_label, as_presence, text_key
 from pareidolab.formats.images import find_images
-from pareidolab.formats.tables import Table, read_table
+from pareidolab.formats.tables.cells import MISSING, SPREADSHEET_ERRORS, as_label, as_presence, text_key
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import Table
 from pareidolab.settings.trial import TRIAL_FACTORS
 from pareidolab.stimuli.contact_sheet import SHEET_NAME
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pareidolab.console import listing, plural
 from pareidolab.design import SIGNAL_NAMES, Level, level_name
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import PRESENCE, text_key
 from pareidolab.formats.manifest import read_manifest_record
 from pareidolab.formats.recorded import has_participants
+from pareidolab.formats.tables.cells import PRESENCE, text_key
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import as_written

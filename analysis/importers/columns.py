@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pareidolab.formats.cells import NO_ANSWER
+from pareidolab.formats.tables.cells import NO_ANSWER
 from pareidolab.sessions.reading.columns import Columns
 from pareidolab.sessions.reading.options import QUESTION
 from pareidolab.sessions.reading.table import Mask, where

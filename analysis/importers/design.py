@@ -10,7 +10,7 @@ from pareidolab.analysis.importers.interpreting import interpreted, located, ope
 from pareidolab.console import listing
 from pareidolab.design import SESSION, Design, Factor, Level, level_name
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import NO_ANSWER, as_presence
+from pareidolab.formats.tables.cells import NO_ANSWER, as_presence
 from pareidolab.responses.registry import RESPONSES, response_of
 from pareidolab.sessions.reading.files import Reading, known_columns
 from pareidolab.sessions.reading.options import ReadingOptions

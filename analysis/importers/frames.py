@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import Table, column_key, tidy_cells
+from pareidolab.formats.tables.reading import tidy_cells
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.reading.sources import Source
 
 # Messages count rows as a spreadsheet would, in which the header is on line 1.

@@ -9,7 +9,7 @@ from pareidolab.analysis.importers.questions import keep_one_question, require_l
 from pareidolab.analysis.importers.trials import ImportedFile, read_trials
 from pareidolab.design import Design
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import Table
+from pareidolab.formats.tables.table import Table
 from pareidolab.sessions.reading.files import Reading
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.reading.sources import Source

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from pareidolab.analysis.importers.columns import USUAL_NAMES, ImportedColumns
 from pareidolab.analysis.importers.formats import bids, builder, eprime, gorilla, jspsych, opensesame, qualtrics
 from pareidolab.design import Design
-from pareidolab.formats.tables import NoTable, Table
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.table import Table
 from pareidolab.sessions.reading.options import MARK_NAMES, QUESTION, ReadingOptions
 from pareidolab.sessions.reading.schema import Schema, papers_designs
 from pareidolab.sessions.reading.sources import Source, holds_json_list

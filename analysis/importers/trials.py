@@ -12,8 +12,9 @@ from pareidolab.analysis.importers.columns import ImportedColumns, items_of, nam
 from pareidolab.analysis.importers.formats.qualtrics import RESHAPE
 from pareidolab.analysis.importers.response_times import seconds
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import MISSING, NO_ANSWER, YES, as_label, as_presence
-from pareidolab.formats.tables import NoTable, column_key
+from pareidolab.formats.tables.cells import MISSING, NO_ANSWER, YES, as_label, as_presence
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.names import as_gender, id_key
 from pareidolab.sessions.reading.file_trials import (
     FileTrials,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import NUMBER, column_key
+from pareidolab.formats.tables.table import NUMBER, column_key
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import column_key
+from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.differences import Difference, differences_among
 from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session

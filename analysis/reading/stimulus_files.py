@@ -15,7 +15,7 @@ from pareidolab.formats.boxes import BOX_COLUMNS, EDGES
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.sessions import boxes_path
-from pareidolab.formats.tables import read_table
+from pareidolab.formats.tables.reading import read_table
 from pareidolab.sessions.roster import Roster
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 
 from pareidolab.analysis.importers.trials import MOST_LEVELS_OF_A_CONDITION
 from pareidolab.console import listing
-from pareidolab.formats.cells import NO_ANSWER
 from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.privacy import is_absolute_path
-from pareidolab.formats.tables import NUMBER
+from pareidolab.formats.tables.cells import NO_ANSWER
+from pareidolab.formats.tables.table import NUMBER
 from pareidolab.sessions.reading.schema import DIVISIONS
 from pareidolab.sessions.reading.table import Cells, TrialTable
 from pareidolab.sessions.roster import Roster

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from pareidolab.analysis.report.folder import write_files
 from pareidolab.analysis.report.rendering import render_all
 from pareidolab.analysis.results import Part, Results
-from pareidolab.formats.tables import format_rows
+from pareidolab.formats.tables.writing import format_rows
 from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
 from pareidolab.sessions.roster import Roster

@@ -22,7 +22,7 @@ from pareidolab.formats.bids import DESIGN, as_cell, exported_name
 from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.privacy import public_settings, without_folders
-from pareidolab.formats.tables import format_column
+from pareidolab.formats.tables.writing import format_column
 from pareidolab.sessions.differences import Difference, differences_among
 from pareidolab.sessions.reading.table import is_filled, text_column
 from pareidolab.sessions.roster import Roster

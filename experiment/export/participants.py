@@ -10,7 +10,7 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.bids import exported_name
 from pareidolab.formats.columns import GENDER, Column
-from pareidolab.formats.tables import column_key
+from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.differences import VENUE, Difference
 from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pareidolab.console import listing
 from pareidolab.design import Design, Factor, level_name
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import as_label
-from pareidolab.formats.tables import THOUSANDS_OR_DECIMALS, column_key
+from pareidolab.formats.tables.cells import as_label
+from pareidolab.formats.tables.table import THOUSANDS_OR_DECIMALS, column_key
 from pareidolab.sessions.names import value_key
 
 NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")

@@ -12,7 +12,7 @@ from pareidolab.files import flush_to_drive, write_atomically
 from pareidolab.formats.clicks import clicks_path, clicks_table
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.sessions import Sidecar, Status, sidecar_path
-from pareidolab.formats.tables import format_rows
+from pareidolab.formats.tables.writing import format_rows
 from pareidolab.provenance import now
 
 PATIENCE_BETWEEN_TRIALS_S = 0.1

@@ -11,7 +11,7 @@ from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import alike_in, has_dropped_out, holding_a_place, is_in, next_group
 from pareidolab.experiment.record.changes import changes_since_last, describe_changes
 from pareidolab.formats.columns import Row
-from pareidolab.formats.tables import column_key
+from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.differences import differences_among
 from pareidolab.sessions.experience import LAB, ONLINE
 from pareidolab.sessions.locks import is_being_run

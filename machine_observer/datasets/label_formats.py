@@ -18,7 +18,8 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import IMAGE_SUFFIXES
-from pareidolab.formats.tables import column_key, read_table
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import column_key
 
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}

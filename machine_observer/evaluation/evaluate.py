@@ -14,7 +14,7 @@ from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import find_images, read_image
 from pareidolab.formats.sessions import checked_id
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pareidolab.formats.columns import Row
-from pareidolab.formats.tables import write_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
 from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks
 from pareidolab.machine_observer.registry import kind_of, require_settings_apply

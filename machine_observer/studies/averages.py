@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.crops import large_enough, registered

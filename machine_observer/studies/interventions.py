@@ -13,7 +13,7 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
 from pareidolab.formats.columns import Row
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import average_precision
 from pareidolab.machine_observer.evaluation.evaluate import evaluate

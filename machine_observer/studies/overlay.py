@@ -10,7 +10,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb, read_image
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.viewing import view_for_boxes

@@ -13,7 +13,7 @@ from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
-from pareidolab.formats.tables import write_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
 from pareidolab.machine_observer.studies.via import Labelled, read_via

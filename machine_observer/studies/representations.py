@@ -17,7 +17,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.observers.retinaface.anchors import ANCHOR_SIDES_BY_STRIDE
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input

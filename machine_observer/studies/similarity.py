@@ -14,7 +14,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import as_rgb, read_image
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure

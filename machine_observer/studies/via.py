@@ -9,7 +9,8 @@ from typing import Any
 
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
-from pareidolab.formats.tables import column_key, read_table
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import column_key
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 
 CSV_COLUMNS = ("filename", "file_attributes", "region_shape_attributes", "region_attributes")

@@ -24,7 +24,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople, axis_with_a_peak
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import PRACTICE_GROUP
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.settings.common import Section
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options

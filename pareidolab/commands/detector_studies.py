@@ -94,7 +94,7 @@ def average_faces(
 @app.command()
 def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
     """Fig. 3: the shares of each attribute."""
-    from pareidolab.formats.tables import check_replaceable, write_table
+    from pareidolab.formats.tables.writing import check_replaceable, write_table
     from pareidolab.machine_observer.datasets.reading import read_labels
     from pareidolab.machine_observer.studies.attributes import attribute_shares, draw_attributes
     from pareidolab.plotting import figure_files, save_figure

@@ -113,7 +113,7 @@ def evaluate(
 ) -> None:
     """Measure average precision and false alarms, with 95% intervals."""
     require_extra("machine")
-    from pareidolab.formats.tables import write_table
+    from pareidolab.formats.tables.writing import write_table
     from pareidolab.machine_observer.evaluation.evaluate import check_outputs, write_details
     from pareidolab.machine_observer.evaluation.evaluate import evaluate as score
     from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks

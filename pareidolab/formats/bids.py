@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from pareidolab.formats.tables import column_key, format_cell
+from pareidolab.formats.tables.table import column_key
+from pareidolab.formats.tables.writing import format_cell
 
 MISSING = "n/a"
 # BIDS has its own names for these columns of ours.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pareidolab.formats.columns import Row
-from pareidolab.formats.tables import format_rows
+from pareidolab.formats.tables.writing import format_rows
 from pareidolab.responses.click import clicks_in
 
 COLUMNS = ("participant", "trial", "stimulus", "stimulus_sha256", "click", "x", "y", "time_s")

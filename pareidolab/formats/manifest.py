@@ -14,7 +14,8 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
 from pareidolab.formats.images import Pixels, pixel_sha256, read_unconverted
 from pareidolab.formats.recorded import PARADIGM_DEFAULTS, began_with_counting_defaults
-from pareidolab.formats.tables import read_table, write_table
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.provenance import versions
 from pareidolab.settings.migration import manifest_conditions_then, upgraded_record
 

@@ -16,7 +16,7 @@ from pareidolab.files import read_json, write_atomically
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.boxes import BOX_COLUMNS
 from pareidolab.formats.columns import Row
-from pareidolab.formats.tables import check_replaceable, write_table
+from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.paradigms import DEFAULT_PARADIGM
 from pareidolab.settings.migration import upgraded_record
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from pareidolab.formats.cells import NO_ANSWER, as_label
-from pareidolab.formats.tables import NUMBER
+from pareidolab.formats.tables.cells import NO_ANSWER, as_label
+from pareidolab.formats.tables.table import NUMBER
 
 GENDER_CHOICES = ("female", "male", "non-binary", "other")
 GENDERS = {

@@ -12,8 +12,9 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.design import level_name
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import NO_ANSWER, as_label
-from pareidolab.formats.tables import Table, column_key, read_table
+from pareidolab.formats.tables.cells import NO_ANSWER, as_label
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.names import as_gender, id_key, label_key, value_key
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.reading.schema import Schema

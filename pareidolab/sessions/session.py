@@ -10,9 +10,9 @@ import numpy as np
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import YES
 from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.sessions import SessionFacts
+from pareidolab.formats.tables.cells import YES
 from pareidolab.sessions.names import as_gender, id_key
 from pareidolab.sessions.parts import Part
 from pareidolab.sessions.reading.outline import Outline

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field, PrivateAttr
 
 from pareidolab.design import Cell, Level, Varies, level_name
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import text_key
 from pareidolab.formats.images import Pixels, as_pixels
+from pareidolab.formats.tables.cells import text_key
 from pareidolab.loading import is_reference, load_ours, load_theirs
 from pareidolab.seeds import seed_of
 from pareidolab.settings.common import Section

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pareidolab.errors import UserError
 from pareidolab.formats.images import find_images, in_either_unicode_form
-from pareidolab.formats.tables import read_table
+from pareidolab.formats.tables.reading import read_table
 
 VIEW_WORDS = {
     "three_quarter": r"(three|3).?(quarters?|4)|\b45\b",

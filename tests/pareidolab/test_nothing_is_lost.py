@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, features
 
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import read_table
+from pareidolab.formats.tables.reading import read_table
 from pareidolab.stimuli import build as noise_set
 
 from support.helpers import ROOT, change, sit

@@ -11,7 +11,8 @@ from pareidolab.analysis.importers import importing
 from pareidolab.analysis.importers.finding import find_inputs
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import MAX_TABLE_MB, read_table, write_table
+from pareidolab.formats.tables.reading import MAX_TABLE_MB, read_table
+from pareidolab.formats.tables.writing import write_table
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.common import AnalysisSettings

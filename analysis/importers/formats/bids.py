@@ -17,7 +17,8 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats import bids
 from pareidolab.formats.columns import ONLINE
-from pareidolab.formats.tables import Table, column_key, read_table
+from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.reading.outline import facts_of
 from pareidolab.sessions.reading.sources import Source
 from pareidolab.settings.family import DEFAULT_FAMILY, FAMILIES

@@ -9,8 +9,8 @@ import numpy as np
 from pareidolab.analysis.importers.columns import ImportedColumns, names_practice
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import NO_ANSWER
-from pareidolab.formats.tables import Table
+from pareidolab.formats.tables.cells import NO_ANSWER
+from pareidolab.formats.tables.table import Table
 from pareidolab.sessions.reading.table import Mask, where
 
 KNOWN_COLUMNS = ("psychopyversion", "expname")

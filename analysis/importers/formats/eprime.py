@@ -3,7 +3,8 @@
 from pareidolab.analysis.importers.columns import ImportedColumns
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import NoTable, Table
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.table import Table
 from pareidolab.sessions.reading.table import where
 
 KNOWN_COLUMNS = ("experimentname",)

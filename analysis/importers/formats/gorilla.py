@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pareidolab.analysis.importers.columns import ImportedColumns
-from pareidolab.formats.cells import YES
 from pareidolab.formats.images import IMAGE_SUFFIXES
-from pareidolab.formats.tables import Table
+from pareidolab.formats.tables.cells import YES
+from pareidolab.formats.tables.table import Table
 from pareidolab.sessions.reading.file_trials import NoSession
 from pareidolab.sessions.reading.table import Mask, where
 

@@ -14,9 +14,10 @@ from pareidolab.analysis.importers.columns import ImportedColumns, form_answers
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
-from pareidolab.formats.cells import NO_ANSWER
 from pareidolab.formats.images import IMAGE_SUFFIXES
-from pareidolab.formats.tables import Table, check_size, column_key
+from pareidolab.formats.tables.cells import NO_ANSWER
+from pareidolab.formats.tables.reading import check_size
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.reading.table import Mask, where
 
 KNOWN_COLUMNS = ("trial_type", "trial_index", "time_elapsed")

@@ -3,7 +3,7 @@
 from pareidolab.analysis.importers.columns import ImportedColumns
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import Table
+from pareidolab.formats.tables.table import Table
 
 KNOWN_COLUMNS = ("opensesame_version",)
 TIME_PREFIX = "response_time_"

@@ -1,7 +1,8 @@
 """Exports of Qualtrics. They are recognised only to say why they cannot be read."""
 
 from pareidolab.analysis.importers.columns import ImportedColumns
-from pareidolab.formats.tables import NoTable, Table
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.table import Table
 
 KNOWN_COLUMNS = ("startdate", "enddate", "responseid")
 RESHAPE = (

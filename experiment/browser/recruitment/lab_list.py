@@ -10,7 +10,7 @@ from pathlib import Path
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.record import KEY, ONLINE_NAME, RECRUITED_ID, Recruit
 from pareidolab.files import read_text
-from pareidolab.formats.delimited import choose_delimiter, split_records
+from pareidolab.formats.tables.delimited import choose_delimiter, split_records
 
 FILE_NAME = "recruitment.csv"
 COLUMNS = ("participant", "recruited_id", "key")

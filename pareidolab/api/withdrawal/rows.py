@@ -11,7 +11,7 @@ from pareidolab.api.withdrawal.plan import Plan, Step
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.formats.tables import read_table
+from pareidolab.formats.tables.reading import read_table
 
 TEXT_TABLES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm")

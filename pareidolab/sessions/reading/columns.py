@@ -10,8 +10,8 @@ import numpy as np
 
 from pareidolab.console import listing
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import NO_ANSWER
-from pareidolab.formats.tables import Table, column_key
+from pareidolab.formats.tables.cells import NO_ANSWER
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.names import value_key
 from pareidolab.sessions.reading.options import FROM_FILE, FROM_FOLDER, ReadingOptions
 from pareidolab.sessions.reading.sources import Source

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pareidolab.errors import UserError
-from pareidolab.formats.cells import YES
-from pareidolab.formats.tables import NoTable, format_cell, format_column
+from pareidolab.formats.tables.cells import YES
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.writing import format_cell, format_column
 from pareidolab.sessions.reading.columns import Columns
 from pareidolab.sessions.reading.options import INTERNAL_NAMES
 from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS, PILOT, TORN

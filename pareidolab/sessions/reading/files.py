@@ -8,7 +8,8 @@ from typing import Protocol
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.formats.recognition import MODEL_MEASURES
-from pareidolab.formats.tables import NoTable, Table, column_key
+from pareidolab.formats.tables.reading import NoTable
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.names import label_key
 from pareidolab.sessions.reading.file_trials import FileTrials
 from pareidolab.sessions.reading.options import ReadingOptions

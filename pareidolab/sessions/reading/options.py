@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
-from pareidolab.formats.tables import column_key
+from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.reading.schema import DIVISIONS, Schema, papers_designs
 from pareidolab.settings.common import AnalysisSettings
 

@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from pareidolab.design import Design, level_name
-from pareidolab.formats.cells import MISSING, as_label
 from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES
-from pareidolab.formats.tables import Table, column_key
+from pareidolab.formats.tables.cells import MISSING, as_label
+from pareidolab.formats.tables.table import Table, column_key
 from pareidolab.sessions.names import as_gender, value_key
 from pareidolab.sessions.reading.columns import Columns
 from pareidolab.sessions.reading.file_trials import (

@@ -11,7 +11,8 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.errors import NewerFormat, UserError
 from pareidolab.formats.sessions import SessionFacts
-from pareidolab.formats.tables import UNREADABLE_FORMATS, WORKBOOK_SUFFIXES, Table, check_size, parse_table, read_table
+from pareidolab.formats.tables.reading import UNREADABLE_FORMATS, WORKBOOK_SUFFIXES, check_size, parse_table, read_table
+from pareidolab.formats.tables.table import Table
 from pareidolab.provenance import file_sha256
 from pareidolab.sessions.reading.outline import Outline, read_outline
 

@@ -1,0 +1,1 @@
+"""Reading tables as labs save them, and writing tables that spreadsheets open safely."""
