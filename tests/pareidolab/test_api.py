@@ -109,7 +109,9 @@ def test_a_frame_gives_the_tables_of_its_file():
         pd.testing.assert_frame_equal(from_frame.tables[name], from_file.tables[name])
     assert from_frame.settings["max_rt_s"] == 50
     assert "mood" not in from_frame.tables["trials"]
-    assert set(pareidolab.analyze(frame, keep="mood").tables["trials"]["mood"]) == {"calm"}
+    assert set(pareidolab.analyze(frame, column={"response": "Count"}, keep="mood").tables["trials"]["mood"]) == {
+        "calm"
+    }
     assert not list(Path().iterdir())
 
 
