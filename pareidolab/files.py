@@ -1,9 +1,6 @@
 """Reading text files, and writing so that a crash leaves the old content or the new."""
 
 import glob
-import io
-import json
-import math
 import os
 import sys
 import time
@@ -12,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
+from pydantic_core import from_json
 
 from pareidolab.errors import NewerFormat, UserError
 
-# What Excel and Notepad write, the likeliest first.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# What Excel and Notepad write, the likeliest first. They also write UTF-16, which is known by its byte order mark.
+ENCODINGS = ["utf-8", "cp1252"]
 ABANDONED_AFTER_S = 3600
 # About as long as a virus scanner or a sync client keeps a file open.
 PATIENCE_S = 3.0
@@ -25,18 +23,20 @@ RETRY_EVERY_S = 0.02
 
 
 def read_text(path: Path) -> str:
-    # With a finite threshold, a table full of numbers and one umlaut is taken for noise.
-    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
-    if not readings:
-        raise UserError(f"{path} is not text that can be read. Save it as UTF-8 (in Excel: 'CSV UTF-8').")
-    likeliest = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
-    return io.StringIO(str(likeliest), newline=None).read()
+    """Returns the file's text, with every kind of line end as a newline."""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if text and (decoded.contains_replacement_characters or not encoding.startswith(("utf-", *ENCODINGS))):
+        raise UserError(
+            f"{path} is not text in an encoding that can be read. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:
     """One of our JSON records, which must have a format version that we know, and these keys."""
     try:
-        record = dict(json.loads(path.read_bytes()))
+        record = dict(from_json(read_text(path)))
         if record["format_version"] > newest_version:
             raise NewerFormat(f"{path} was written by a newer pareidolab. Upgrade to use it.")
         return record | {key: record[key] for key in keys}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ class Answers:
 
     @cached_property
     def people(self) -> pd.DataFrame:
-        return self.trials[(self.trials["excluded"] == "") & (self.trials["observer_kind"] != "machine")]
+        return rows_where(self.trials, (self.trials["excluded"] == "") & (self.trials["observer_kind"] != "machine"))
 
     @cached_property
     def machines(self) -> pd.DataFrame:
@@ -72,7 +73,7 @@ class Answers:
         kept = self.people if len(self.people) else self.machines
         factors = [factor for factor in self.design.factors if factor.role == "within"]
         factors = [factor for factor in factors if len(self.people) or factor.of == "stimulus"]
-        return [factor.with_levels(sorted(set(kept[factor.name]))) for factor in factors]
+        return [factor.with_levels(sorted(kept[factor.name].unique().tolist())) for factor in factors]
 
     @property
     def cell_columns(self) -> list[str]:
@@ -135,25 +136,24 @@ class Answers:
     def in_cells(self) -> pd.DataFrame:
         if not self.cell_columns:
             return self.people
-        return self.people[
-            pd.MultiIndex.from_frame(self.people[self.cell_columns]).isin(self.cells.to_numpy().tolist())
-        ]
+        cell_of_trial = pd.MultiIndex.from_frame(self.people[self.cell_columns])
+        return rows_where(self.people, cell_of_trial.isin(pd.MultiIndex.from_frame(self.cells)))
 
     @cached_property
     def complete(self) -> pd.DataFrame:
         """The trials, in the design's cells, of the people who have all of them."""
-        having = self.in_cells.drop_duplicates(["participant", *self.cell_columns])["participant"].value_counts()
-        return self.in_cells[self.in_cells["participant"].isin(having.index[having == len(self.cells)])]
+        having = self.in_cells[["participant", *self.cell_columns]].drop_duplicates()["participant"].value_counts()
+        return rows_where(self.in_cells, self.in_cells["participant"].isin(having.index[having == len(self.cells)]))
 
     @cached_property
     def main_group(self) -> str:
         """Full-field people if there are any; empty if there are no people."""
-        return str(min(self.people["observer"], default=""))
+        return str(min(self.people["observer"].unique(), default=""))
 
     @cached_property
     def tested(self) -> pd.DataFrame:
         """The trials that the tests rest on."""
-        return self.complete[self.complete["observer"] == self.main_group]
+        return rows_where(self.complete, self.complete["observer"] == self.main_group)
 
     @cached_property
     def lowest(self) -> float:
@@ -161,6 +161,10 @@ class Answers:
         return float(self.people["response"].to_numpy().min(initial=self.design.response.lowest))
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        return self.design.response.bounds
+
+    @cached_property
     def sampled(self) -> str:
         """What intervals and tests treat as a random sample."""
         people, knows_images = self.people["participant"].nunique(), not (self.people["image"] == "").any()
@@ -178,10 +182,19 @@ class Answers:
                 trials = trials.assign(seed_group=trials["seed_group"] + "/" + trials[factor.name].astype(str))
         return trials
 
+    @cached_property
+    def _first_trials(self) -> pd.DataFrame:
+        return self.people.drop_duplicates("participant").set_index("participant")
+
     def about(self, names: Sequence[str]) -> pd.DataFrame:
         """These people's groups and covariates, in this order."""
-        people = self.people.drop_duplicates("participant").set_index("participant").loc[list(names), self.per_person]
+        people = self._first_trials.loc[list(names), self.per_person]
         return people.assign(**{name: pd.to_numeric(people[name], errors="coerce") for name in self.covariates})
+
+
+def rows_where(trials: pd.DataFrame, condition: Any) -> pd.DataFrame:
+    """Returns the rows that meet the condition. If all of them do, a large table is not copied."""
+    return trials if condition.all() else trials[condition]
 
 
 def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
@@ -221,8 +234,9 @@ def prepare(
     group = trials["observer_kind"].mask(is_apart, trials["observer_kind"] + "_half")
     trials["observer"] = group.mask(is_machine, name.mask(name.isin(GROUP_NAMES), name + " (machine)"))
     # Seed groups may reuse a file name for different images.
-    by_name = (trials["seed_group"] + "/" + trials["stimulus"]).mask(trials["stimulus"] == "", "")
-    trials["image"] = trials["stimulus_sha256"].mask(trials["stimulus_sha256"] == "", by_name)
+    trials["image"] = trials["stimulus_sha256"]
+    if (has_only_a_name := (trials["stimulus_sha256"] == "") & (trials["stimulus"] != "")).any():
+        trials["image"] = trials["image"].mask(has_only_a_name, trials["seed_group"] + "/" + trials["stimulus"])
     ran_our_task = (~is_machine & (trials["excluded"] == "") & ~trials["file"].isin(imported_files)).any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
     return Answers(design, trials, per_person, cap, settings.seed, groupings, covariates)

@@ -72,7 +72,7 @@ class Circumstances:
 
 
 def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings) -> Circumstances:
-    analysed = set(data.people["participant"])
+    analysed = set(data.people["participant"].unique())
     people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
     designs, assumed = [sidecar.design for sidecar in people], []

@@ -22,10 +22,9 @@ def trial_table(roster: Roster) -> pd.DataFrame:
     ]
     names = [name for name in schema.names if name not in {*unused, *private_fields(roster)}]
     file_names = np.repeat(np.array([file.source.name for file in files], object), [len(file.trials) for file in files])
-    columns = {"file": pd.Series(file_names)}
-    for name in ["line", *names, "excluded"]:
-        columns[name] = pd.Series(_column(roster, name))
-    return pd.DataFrame(columns, copy=False)
+    columns = {"file": file_names} | {name: _column(roster, name) for name in ["line", *names, "excluded"]}
+    # As objects, equal texts are stored once. As pandas's own strings, each row would have a copy.
+    return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype) for name, cells in columns.items()}, copy=False)
 
 
 def _column(roster: Roster, name: str) -> Cells:

@@ -1,24 +1,28 @@
 """Writes results to a folder: tables, figures, and one report that needs no other file."""
 
 import base64
+import io
 import math
 import re
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pareidolab.analysis.report.folder import write_files
 from pareidolab.analysis.report.rendering import render_all
 from pareidolab.analysis.results import Part, Results
-from pareidolab.formats.tables.writing import format_rows
+from pareidolab.formats.tables.writing import csv_cell, format_rows, join_cells
 from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
 from pareidolab.sessions.roster import Roster
 
 STATISTIC = re.compile(r"\b(?:F(?=\()|[pnrR](?=²? [=<]| &[lg]t;))")
 MOST_ROWS_SHOWN = 300
+ROWS_AT_ONCE = 50_000
 
 
 def write_results(results: Results, roster: Roster, folder: Path, origin: str = "") -> Path:
@@ -26,13 +30,31 @@ def write_results(results: Results, roster: Roster, folder: Path, origin: str = 
     pictures = {}
     with render_all(results) as figures:
         for name, table in results.tables.items():
-            files[f"tables/{name}.csv"] = format_rows([table.columns, *table.to_numpy(dtype=object).tolist()])
+            files[f"tables/{name}.csv"] = _as_csv(table)
         for name, rendered in figures:
             files |= {f"figures/{name}.{suffix}": content for suffix, content in rendered.items()}
             pictures[name] = rendered["png"]
     files["report.html"] = _report(results, roster, pictures)
     write_files(folder, files, origin)
     return folder / "report.html"
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    """A large table is written in stretches, so that its text is in memory only once."""
+    text = io.BytesIO()
+    text.write(format_rows([table.columns]).encode())
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        columns = [_formatted(column) for _, column in table.iloc[start : start + ROWS_AT_ONCE].items()]
+        text.write(join_cells(zip(*columns, strict=True)).encode())
+    return text.getvalue()
+
+
+def _formatted(column: "pd.Series[Any]") -> list[str]:
+    if column.dtype == object and not pd.api.types.is_string_dtype(column):
+        # In a column of mixed types, 1 and True must not be taken for the same value.
+        return list(map(csv_cell, column.tolist()))
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return list(np.array(list(map(csv_cell, values.tolist())), object)[codes])
 
 
 def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str:

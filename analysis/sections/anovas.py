@@ -21,7 +21,7 @@ def add_design_anovas(results: Results, data: Answers, is_the_papers: bool) -> N
     """As in Hamilton et al. (2024): on everyone with every cell, at both fields of view."""
     varied = [name for name in data.cell_columns if data.cells[name].nunique() > 1]
     means = data.means.merge(data.cells) if data.cell_columns else data.means
-    means = means[means["participant"].isin(data.complete["participant"])]
+    means = means[means["participant"].isin(data.complete["participant"].unique())]
     scores = {m: means.set_index(["participant", *varied])[m] for m in MEASURES if means[m].notna().any()}
     tables = {m: own.unstack(varied).sort_index(axis=1) if varied else own.to_frame() for m, own in scores.items()}
     if "rt" in tables and (untimed := sorted(tables["rt"].index[tables["rt"].isna().any(axis=1)])):

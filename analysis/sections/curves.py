@@ -26,11 +26,13 @@ def _over_people(curves: pd.DataFrame) -> str:
 def add_curves(results: Results, data: Answers, circumstances: Circumstances) -> None:
     cells = data.cell_columns
     results.append("person_means", data.means)
-    results.append("curve", mean_curve(data.means, "response", ["observer", *cells]))
-    results.append("curve", model_curves(data.machines, [factor.name for factor in data.machine_factors]))
+    results.append("curve", mean_curve(data.means, "response", ["observer", *cells], data.bounds))
+    results.append("curve", model_curves(data.machines, [factor.name for factor in data.machine_factors], data.bounds))
     results.append(
         "run_curves",
-        mean_curve(data.runs, "response", ["observer", "participant", *(f.name for f in data.machine_factors)]),
+        mean_curve(
+            data.runs, "response", ["observer", "participant", *(f.name for f in data.machine_factors)], data.bounds
+        ),
     )
     first = ["observer", *dict.fromkeys([*cells, *(f.name for f in data.machine_factors if len(data.machines))])]
     results.tables["curve"] = results.tables["curve"][[*first, "mean", "ci_low", "ci_high", "n", "sd"]]
@@ -40,7 +42,7 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
         name for name in data.per_person if name in data.groupings or name not in (*data.covariates, *numbers)
     ]:
         means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
-        curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells])
+        curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells], data.bounds)
         curves = curves.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
         results.append("group_curves", curves[["between", *curves.columns.drop("between")]])
     units = series(
@@ -85,7 +87,7 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
         means = data.means[data.means["observer"] == data.main_group]
         who = group_label(data.main_group).capitalize()
         for condition in data.conditions:
-            curves = averaged_within_people(means, "response", [condition.name, across.name])
+            curves = averaged_within_people(means, "response", [condition.name, across.name], data.bounds)
             lines = draw.Lines(curves, across, condition.name, group_colours(curves[condition.name]), words.axis)
             averaged = ", averaged over the other factors" * (len(data.conditions) > 1)
             panels.append(
@@ -95,7 +97,7 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
                 )
             )
         if not data.conditions:
-            curve = averaged_within_people(means, "response", ["observer", across.name])
+            curve = averaged_within_people(means, "response", ["observer", across.name], data.bounds)
             lines = draw.Lines(curve, across, "observer", circumstances.colours, words.axis)
             panels.append(
                 (partial(lines.draw, title="People"), f"The mean of each person's own means, {_over_people(curve)}.")
@@ -109,8 +111,8 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
 
 def _model_panels(data: Answers, circumstances: Circumstances, along: Factor) -> list[Captioned]:
     """Each model's runs have a panel to themselves, since one odd run can dwarf every other curve."""
-    curves = model_curves(data.machines, [along.name])
-    runs = mean_curve(data.runs, "response", ["observer", "participant", along.name])
+    curves = model_curves(data.machines, [along.name], data.bounds)
+    runs = mean_curve(data.runs, "response", ["observer", "participant", along.name], data.bounds)
     is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
     label = data.design.response.words.model_axis if is_on_the_scale else "Model's output"
     floors = circumstances.answers_to_blanks()
@@ -131,7 +133,7 @@ def groups_panel(results: Results, data: Answers, grouping: str) -> list[Caption
     if means[grouping].nunique() < 2:
         return []
     across = data.across or Factor(name=grouping)
-    curves = averaged_within_people(means, "response", list(dict.fromkeys([grouping, across.name])))
+    curves = averaged_within_people(means, "response", list(dict.fromkeys([grouping, across.name])), data.bounds)
     lines = draw.Lines(curves, across, grouping, group_colours(curves[grouping]), data.design.response.words.axis)
     return [
         (
@@ -162,7 +164,7 @@ def _add_figures_of_people(results: Results, data: Answers) -> None:
             means=own,
             factor=across,
             label=words.axis,
-            colours=person_colours(data.people["participant"]),
+            colours=person_colours(data.means["participant"]),
         ),
         f"Each person's mean {words.noun}.",
     )

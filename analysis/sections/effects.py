@@ -7,7 +7,7 @@ from itertools import combinations
 import pandas as pd
 
 from pareidolab.analysis.figures.comparison import over_covariate
-from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
+from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers, rows_where
 from pareidolab.analysis.report.wording import as_words
 from pareidolab.analysis.results import Results, TableView, Unsupported
 from pareidolab.analysis.sections.curves import Captioned, add_panels
@@ -92,8 +92,10 @@ def _add_covariate_figure(results: Results, sample: Sample) -> None:
 
 def _terms(data: Answers) -> list[Term]:
     covariates, asked = tuple(data.covariates), tuple(data.groupings)
-    compared = tuple(name for name in data.compared if len(set(data.tested[name]) - {""}) > 1)
-    checked = [name for name in CHECKED_GROUPINGS if name not in asked and len(set(data.tested[name]) - {""}) > 1]
+    compared = tuple(name for name in data.compared if len(set(data.tested[name].unique()) - {""}) > 1)
+    checked = [
+        name for name in CHECKED_GROUPINGS if name not in asked and len(set(data.tested[name].unique()) - {""}) > 1
+    ]
     return [
         *(Term(groups) for groups in subsets(asked, smallest=1, largest=2)),
         *(Term(slope=name, beside_groups=compared) for name in covariates),
@@ -106,14 +108,14 @@ def _terms(data: Answers) -> list[Term]:
 def _add_pairs(results: Results, data: Answers, name: str) -> None:
     """Each two groups' peaks and, where a factor has more than two levels, the tests of each two."""
     trials = data.complete if name == "fov" else data.tested
-    levels, is_grouping = sorted(set(trials[name]) - {""}), name in data.per_person
+    levels, is_grouping = sorted(set(trials[name].unique().tolist()) - {""}), name in data.per_person
     if len(levels) > MOST_GROUPS_IN_PAIRS or (data.axis and name == data.axis.name and len(levels) > 3):
         return
     rows = []
     for first, second in combinations(levels, 2):
         if data.signal and name == data.signal.name:
             break
-        sample = Sample.of(data, trials[trials[name].isin([first, second])])
+        sample = Sample.of(data, rows_where(trials, trials[name].isin([first, second])))
         term, within = (Term((name,)), ()) if is_grouping else (Term(), (name,))
         try:
             measures = [measure for names, measure in sample.questions(term) if names == within] * (len(levels) > 2)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import comparison, pictures
-from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.answers import Answers, rows_where
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.wording import bounded, fixed
 from pareidolab.analysis.results import Plot, Results, TableView
@@ -47,15 +47,15 @@ def add_examples(results: Results, data: Answers, files: StimulusFiles) -> None:
 
 def add_images(results: Results, data: Answers, files: StimulusFiles, is_the_point: bool) -> None:
     """Unless single images are the point of the study, the report only offers their table."""
-    trials = data.people[data.people["observer"] == data.main_group]
+    trials = rows_where(data.people, data.people["observer"] == data.main_group)
     if trials.empty or (trials["image"] == "").any():
         return
     names = [factor.name for factor in data.image_factors]
-    own = trials.sort_values("response").groupby(["image", "participant"], as_index=False)["response"].mean()
-    about = trials.sort_values(["stimulus", *names]).drop_duplicates("image")[
-        ["image", "stimulus", "stimulus_sha256", *names]
-    ]
-    table = about.merge(mean_curve(own, "response", ["image"])).drop(columns="image")
+    answers = trials[["image", "participant", "response"]].sort_values("response")
+    means = answers.groupby(["image", "participant"], as_index=False)["response"].mean()
+    about = trials[["image", "stimulus", "stimulus_sha256", *names]].drop_duplicates()
+    about = about.sort_values(["stimulus", *names]).drop_duplicates("image")
+    table = about.merge(mean_curve(means, "response", ["image"], data.bounds)).drop(columns="image")
     results.tables["images"] = table = table.sort_values([*names, "stimulus"], ignore_index=True)
     caption = f"Each image's mean {data.design.response.words.noun}, with its 95% t interval and SD over people."
     results.show(TableView("images", caption, columns=list(table.columns.drop("stimulus_sha256")), is_open=False))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import comparison
-from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.answers import Answers, rows_where
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import cell_name, group_label, series
 from pareidolab.analysis.results import Part, Plot, Results, TableView
@@ -45,8 +45,8 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> 
         peaks.append(about | asdict(peak) | {"n": len(panel.names) if panel else 0} | settings)
         maxima.extend(about | asdict(maximum) for maximum in own)
 
-    for name in sorted(set(data.people["observer"])):
-        trials = data.complete[data.complete["observer"] == name]
+    for name in sorted(data.people["observer"].unique()):
+        trials = rows_where(data.complete, data.complete["observer"] == name)
         add(name, "group", data.panel_of(trials) if len(trials) else None)
     for name, trials in data.machines.groupby("observer") if axis.of == "stimulus" else ():
         add(name, "machine", data.panel_of(trials, data.machine_factors))

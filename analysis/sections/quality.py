@@ -51,10 +51,10 @@ def add_quality(
 
 
 def _empty_cells(data: Answers) -> dict[str, str]:
-    lacking = data.means[~data.means["participant"].isin(data.complete["participant"])]
+    lacking = data.means[~data.means["participant"].isin(data.complete["participant"].unique())]
     named = {}
-    for participant, own in lacking.groupby("participant"):
-        cells = data.cells.merge(own, how="left", on=data.cell_columns)
+    for participant, means in lacking.groupby("participant"):
+        cells = data.cells.merge(means, how="left", on=data.cell_columns)
         named[participant] = _names(data, cells[cells["participant"].isna()])
     return named
 
@@ -64,12 +64,12 @@ def _names(data: Answers, cells: pd.DataFrame) -> str:
 
 
 def _note_gaps(results: Results, data: Answers) -> None:
-    if lacking := sorted(set(data.people["participant"]) - set(data.complete["participant"])):
+    if lacking := sorted(set(data.means["participant"]) - set(data.complete["participant"].unique())):
         results.note(
             "Without trials in every cell of the design, and so in the curves but not in the group's peak, tests or "
             f"fits: {listing(lacking, 50)}."
         )
-    rare = data.people.drop(index=data.in_cells.index).drop_duplicates(data.cell_columns or None)
+    rare = data.people.loc[data.people.index.difference(data.in_cells.index)].drop_duplicates(data.cell_columns or None)
     if len(rare):
         results.note(
             "Cells that fewer than half of the people have are in the curves, but not in the group's peak, tests or "

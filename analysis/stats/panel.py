@@ -80,7 +80,7 @@ class Panel:
         return replace(
             self,
             names=[self.names[row] for row in rows],
-            cells=self.cells.iloc[cells].reset_index(drop=True),
+            cells=self.cells if len(cells) == len(self.cells) else self.cells.iloc[cells].reset_index(drop=True),
             images=[self.images[image] for image in images],
             cell_of_item=cell_of_item,
             image_of_item=image_of_item,
@@ -118,24 +118,32 @@ class Panel:
         return levels.to_numpy(), member / member.sum(axis=1, keepdims=True)
 
     def draw_images(self, rng: np.random.Generator, draws: int = DRAWS) -> Values:
-        weights = np.empty((draws, len(self.images)))
-        for stratum in np.unique(self.stratum_of_image):
-            members = self.stratum_of_image == stratum
-            weights[:, members] = bootstrap_weights(int(members.sum()), draws, rng)
-        return weights
+        return stratified_weights(self.stratum_of_image, draws, rng)
 
     def draw_means(self, rows: Indices, image_weights: Values, rng: np.random.Generator) -> tuple[Values, Values]:
         """The mean (draws, cells) of resampled observers' own means, and how highly they score overall (draws,)."""
         people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
         drawn = np.empty((len(image_weights), len(self.cells)))
+        totals, showings = self.totals[rows], self.showings[rows]
         for cell in range(len(self.cells)):
             at = self.cell_of_item == cell
             weights = image_weights[:, self.image_of_item[at]]
-            own = ratio(weights @ self.totals[np.ix_(rows, at)].T, weights @ self.showings[np.ix_(rows, at)].T)
-            # Someone with few trials may have none of the images that were drawn.
-            drawn[:, cell] = np.einsum("do,do->d", people, np.where(np.isnan(own), self.means[rows, cell], own))
+            sums, counts = weights @ totals[:, at].T, weights @ showings[:, at].T
+            # Someone with few trials may have none of the images that were drawn, and then keeps their mean.
+            means = np.divide(sums, counts, out=sums, where=counts > 0)
+            np.copyto(means, self.means[rows, cell], where=counts <= 0)
+            drawn[:, cell] = np.einsum("do,do->d", people, means)
         gains = self.means[rows].mean(axis=1)
         return drawn, people @ gains / gains.mean() if gains.min() >= 0 and gains.any() else np.ones(len(people))
+
+
+def stratified_weights(strata: Indices, draws: int, rng: np.random.Generator) -> Values:
+    """Returns bootstrap weights (draws, units), with each stratum's units resampled among themselves."""
+    weights = np.empty((draws, len(strata)))
+    for stratum in np.unique(strata):
+        members = strata == stratum
+        weights[:, members] = bootstrap_weights(int(members.sum()), draws, rng)
+    return weights
 
 
 def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Values:
@@ -150,7 +158,7 @@ def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Value
 
 def ratio(numerator: Values, denominator: Values) -> Values:
     """NaN, without a warning, where the denominator is not positive."""
-    shape = np.broadcast_shapes(np.shape(numerator), np.shape(denominator))
+    shape = np.broadcast(numerator, denominator).shape
     quotient: Values = np.divide(numerator, denominator, out=np.full(shape, np.nan), where=denominator > 0)
     return quotient
 

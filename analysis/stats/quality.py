@@ -1,15 +1,19 @@
 """How each person's data look. A flag needs evidence, asks for a second look, and never removes anyone."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
+from pareidolab.analysis.stats.panel import Indices, Values
 from pareidolab.console import listing
 from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
+
+Records = NDArray[np.void]
 
 MOST_EXCLUDED = 0.1
 LEAST_AGREEMENT = 0.1
@@ -24,22 +28,19 @@ def quality_table(
     trials: pd.DataFrame, planned: Mapping[str, int], factors: Sequence[str], lacking: Mapping[str, str], cap: float
 ) -> pd.DataFrame:
     """`planned` has each person's planned trials, or 0 to hold them to the usual. `lacking` names their empty cells."""
-    own = trials[(trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)]
-    # A simulated trial may have been left out for another reason first.
-    own = own[own["participant"].isin(planned)] if planned else own
-    own = own.sort_values(["trial", *factors, "response", "rt"])
-    own = own.assign(cell=own.groupby(list(factors), dropna=False).ngroup() if factors else 0)
-    people = dict(list(own[["trial", "cell", "image", "response", "rt", "excluded"]].groupby(own["participant"])))
-    usual = int(own.groupby("participant").size().mode().max()) if len(own) else 0
-    kept = {name: read[read["excluded"] == ""] for name, read in people.items()}
-    agreement = {name: repeat_agreement(rows) for name, rows in kept.items()}
+    people = _by_participant(trials, planned, factors)
+    lengths = Counter(map(len, people.values()))
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    kept = {name: read[read["is_kept"]] for name, read in people.items()}
+    agreement = {name: repeat_agreement(rows["item"], rows["response"]) for name, rows in kept.items()}
     typical_agreement = pd.Series([value for value, _ in agreement.values()], dtype=float).dropna().median()
     twins = _identical_people(people)
     rows = []
     for participant, read in people.items():
-        answers = kept[participant]["response"].to_numpy()
+        answers = kept[participant]["response"]
         commonest = int(np.unique(answers, return_counts=True)[1].max(initial=0))
-        (icc, icc_at_most), (change, drift_p) = agreement[participant], drift(kept[participant])
+        icc, icc_at_most = agreement[participant]
+        change, drift_p = drift(kept[participant]["trial"], kept[participant]["cell"], answers)
         measures = {
             "trials": len(read),
             "completeness": len(read) / (planned.get(participant) or usual),
@@ -64,15 +65,35 @@ def quality_table(
     return pd.DataFrame(rows)
 
 
+def _by_participant(trials: pd.DataFrame, planned: Mapping[str, int], factors: Sequence[str]) -> dict[str, Records]:
+    """Returns each participant's trials in order. `item` numbers an image in a cell, and is -1 for an unknown image."""
+    is_theirs = (trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)
+    # A simulated trial may have been left out for another reason first.
+    is_theirs &= trials["participant"].isin(list(planned)) if planned else True
+    cell = trials.groupby(list(factors), dropna=False).ngroup().to_numpy() if factors else np.zeros(len(trials), int)
+    image, _ = pd.factorize(trials["image"], sort=True)
+    participant, names = pd.factorize(trials["participant"], sort=True)
+    columns = {name: trials[name].to_numpy(float) for name in ("trial", "response", "rt")} | {
+        "participant": participant,
+        "cell": cell,
+        "item": np.where(trials["image"] == "", -1, image * (cell.max() + 1) + cell),
+        "is_kept": (trials["excluded"] == "").to_numpy(),
+    }
+    records = np.asarray(pd.DataFrame(columns).to_records(index=False))[is_theirs.to_numpy()]
+    records = records[np.lexsort([records[name] for name in ("rt", "response", "cell", "trial", "participant")])]
+    present, starts = np.unique(records["participant"], return_index=True)
+    return dict(zip(names[present], np.split(records, starts[1:]), strict=False))
+
+
 def _surely_above(count: int, total: int, share: float) -> bool:
     return count > 0 and bool(special.bdtrc(count - 1, total, share) < ALPHA)
 
 
-def repeat_agreement(trials: pd.DataFrame) -> tuple[float, float]:
-    """ICC(1) of a person's answers to repeats of one image, which may be unequal in number, and its upper bound."""
-    known = trials[trials["image"] != ""]
-    image = pd.factorize(known["image"] + known["cell"].astype(str))[0]
-    answers, showings = known["response"].to_numpy(), np.bincount(image)
+def repeat_agreement(items: Indices, answers: Values) -> tuple[float, float]:
+    """Returns ICC(1) of a participant's answers to repeats of one item, which may be unequal in number, and its upper
+    bound."""
+    image, answers = np.unique(items[items >= 0], return_inverse=True)[1], answers[items >= 0]
+    showings = np.bincount(image)
     if len(showings) < 2 or len(answers) == len(showings) or np.ptp(answers) == 0:
         return math.nan, math.nan
     means, df = np.bincount(image, answers) / showings, (len(showings) - 1, len(answers) - len(showings))
@@ -84,14 +105,13 @@ def repeat_agreement(trials: pd.DataFrame) -> tuple[float, float]:
     return float(icc), float(at_most)
 
 
-def drift(trials: pd.DataFrame) -> tuple[float, float]:
+def drift(trials: Values, cells: Indices, scores: Values) -> tuple[float, float]:
     """The linear change from the first trial to the last, within cells, as a share of the mean; and its p.
 
     The test uses the variance that the trend would have if trials were permuted within cells.
     """
-    numbered = trials.dropna(subset="trial")
-    cell = pd.factorize(numbered["cell"])[0]
-    trial, score = numbered[["trial", "response"]].to_numpy(dtype=float).T
+    is_numbered = ~np.isnan(trials)
+    trial, score, cell = trials[is_numbered], scores[is_numbered], np.unique(cells[is_numbered], return_inverse=True)[1]
     sizes = np.bincount(cell)
     time, change = (values - (np.bincount(cell, values) / sizes)[cell] for values in (trial, score))
     if not time.any() or score.mean() <= 0:
@@ -101,9 +121,9 @@ def drift(trials: pd.DataFrame) -> tuple[float, float]:
     return float(time @ change / (time @ time) * np.ptp(trial) / score.mean()), float(p)
 
 
-def _identical_people(people: Mapping[str, pd.DataFrame]) -> dict[str, list[str]]:
+def _identical_people(people: Mapping[str, Records]) -> dict[str, list[str]]:
     fingerprints = {
-        name: rows[["response", "rt"]].round(3).to_numpy().tobytes() if rows["rt"].notna().any() else name.encode()
+        name: np.round([rows["response"], rows["rt"]], 3).tobytes() if np.isfinite(rows["rt"]).any() else name.encode()
         for name, rows in people.items()
     }
     holders = defaultdict(list)

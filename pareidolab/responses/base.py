@@ -1,5 +1,6 @@
 """What a kind of response tells the players, the models and the analysis."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -43,6 +44,11 @@ class Response(Section):
     def lowest(self) -> float:
         """The bottom of its scale."""
         return 0
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range that an interval of its mean stays within."""
+        return -math.inf, math.inf
 
     def instructions(self) -> str:
         """The default wording."""

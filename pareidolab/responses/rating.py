@@ -42,6 +42,10 @@ class Rating(Response):
         return self.scale[0] if self.scale else 0
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        return (self.scale[0], self.scale[1]) if self.scale else super().bounds
+
+    @property
     def has_keys(self) -> bool:
         """On a scale from −2 to 2, a key would have to stand for another number than its own."""
         return set(self.points) <= set(range(MOST_POINTS))

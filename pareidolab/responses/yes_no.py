@@ -42,6 +42,10 @@ class YesNo(Response):
             raise ValueError("yes_key and no_key must differ, and confidence needs two or more steps")
         return self
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def instructions(self) -> str:
         sure = f" Then say how sure you are, from 1 (guessing) to {self.confidence} (certain)." * bool(self.confidence)
         return (

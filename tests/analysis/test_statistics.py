@@ -125,10 +125,8 @@ def test_reliability_is_cronbachs_alpha():
 @pytest.mark.filterwarnings("ignore:The inplace keyword")  # raised inside pingouin
 def test_repeat_agreement_is_the_one_way_icc():
     theirs = pingouin.intraclass_corr(LONG, targets="id", raters="width", ratings="y")["ICC"].iloc[0]
-    trials = pd.DataFrame({"image": LONG["id"].astype(str), "response": LONG["y"], "cell": 0})
-    assert repeat_agreement(trials)[0] == pytest.approx(theirs)
+    assert repeat_agreement(pd.factorize(LONG["id"])[0], LONG["y"].to_numpy())[0] == pytest.approx(theirs)
 
 
 def test_drift_is_the_change_over_the_session():
-    trials = pd.DataFrame({"trial": np.arange(101.0), "cell": 1, "response": np.linspace(5.5, 4.5, 101)})
-    assert drift(trials) == pytest.approx((-0.2, 0))
+    assert drift(np.arange(101.0), np.ones(101, int), np.linspace(5.5, 4.5, 101)) == pytest.approx((-0.2, 0))

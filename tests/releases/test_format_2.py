@@ -31,6 +31,8 @@ IN_THE_LAB = [name for name in PEOPLE if name not in ("online", "jatos")]
 GENERATED = [name for name in PEOPLE if name not in ("photographs", "recognition")]
 # The changelog says why these have changed.
 PRIVATE_SINCE = ["remark"]
+SCALES = {"detection": (0, 1), "rating": (0, 10), "photographs": (0, 10)}
+MEANS = ("curve", "group_curves", "images")
 RESULTS = sorted(path.relative_to(STORED).as_posix() for path in STORED.glob("*/results*"))
 
 
@@ -54,7 +56,13 @@ def test_the_analysis_gives_the_stored_tables(stored, results):
     assert {"trials", "exclusions"} < set(before) <= set(after)
     for table_name, stored_table in before.items():
         table = stored_table.drop(columns=PRIVATE_SINCE, errors="ignore")
-        pd.testing.assert_frame_equal(after[table_name][table.columns], table, rtol=1e-6, atol=1e-9, obj=table_name)
+        if name == "photographs" and "handedness" in table:
+            table["handedness"] = table["handedness"].astype(str).str.removeprefix("'").astype(float)
+        if name in SCALES and table_name in MEANS:
+            table[["ci_low", "ci_high"]] = table[["ci_low", "ci_high"]].clip(*SCALES[name])
+        pd.testing.assert_frame_equal(
+            after[table_name][table.columns], table, rtol=1e-6, atol=1e-9, check_dtype=False, obj=table_name
+        )
 
 
 @pytest.mark.parametrize("name", PEOPLE)

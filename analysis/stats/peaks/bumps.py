@@ -38,7 +38,7 @@ class Comparisons:
         image_df = max(1.0, 2 * curve.spread.image_df / len(kernel) / np.mean(np.sum(kernel**2, axis=1)))
         variance, df = curve.spread.of_sum(of_differences, curve.spread.people_df, image_df)
         # A few whole numbers can be alike by chance, so their own scatter is no measure of their error.
-        if (typical := of_differences(np.cov(curve.draws.T).astype(float)).mean()) > 1e-18:
+        if (typical := of_differences(curve.covariance_of_draws).mean()) > 1e-18:
             variance = np.maximum(variance, typical * min(1, FEW_UNITS / curve.units))
             df = np.minimum(df, max(1, 2 * curve.units - 2))
         means = kernel @ curve.observed
@@ -64,7 +64,7 @@ def find_bumps(curve: Resampled) -> list[slice]:
     # Pairs of levels overlap, so they are worth fewer tests than there are.
     alpha = ALPHA / max(1.0, (len(curve.levels) - 2) ** 1.65)
     found = [(_tops(Comparisons.of(curve, blur).is_higher(alpha), blur, curve), blur) for blur in BLURS]
-    tops, blur = max(reversed(found), key=lambda own: len(own[0]))
+    tops, blur = max(reversed(found), key=lambda candidate: len(candidate[0]))
     means = _kernel(curve.positions, blur) @ curve.observed
     edges = [0, *tops, len(means) - 1]
     dips = [start + int(means[start : end + 1].argmin()) for start, end in pairwise(edges)]

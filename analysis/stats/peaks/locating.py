@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -46,12 +47,8 @@ class Spline:
 
     @classmethod
     def over(cls, positions: Values, bump: slice, reach: float) -> "Spline":
-        derivative = identity = np.eye(len(positions))
-        for order in (1, 2, 3):
-            derivative = order * np.diff(derivative, axis=0) / (positions[order:] - positions[:-order])[:, None]
-        smoother = np.linalg.inv(identity + reach**6 * derivative.T @ derivative)
-        grid = np.linspace(positions[bump][0], positions[bump][-1], GRID_STEPS)
-        return cls(positions, grid, CubicSpline(positions, smoother, bc_type="natural")(grid))
+        grid, interpolation, penalty = _spline_matrices(tuple(positions), positions[bump][0], positions[bump][-1])
+        return cls(positions, grid, interpolation @ np.linalg.inv(np.eye(len(positions)) + reach**6 * penalty))
 
     def top_of(self, curves: Values) -> Values:
         """The position at which each of (..., levels) is highest."""
@@ -65,6 +62,17 @@ class Spline:
         below, above = (int(np.append(side, True).argmax()) for side in (is_low[top::-1], is_low[top:]))
         step = self.grid[1] - self.grid[0]
         return below * step, above * step
+
+
+@lru_cache(maxsize=256)
+def _spline_matrices(levels: tuple[float, ...], start: float, end: float) -> tuple[Values, Values, Values]:
+    """Returns the grid, the weights that interpolate onto it, and the penalty. All participants share them."""
+    positions = np.array(levels)
+    derivative = identity = np.eye(len(positions))
+    for order in (1, 2, 3):
+        derivative = order * np.diff(derivative, axis=0) / (positions[order:] - positions[:-order])[:, None]
+    grid = np.linspace(start, end, GRID_STEPS)
+    return grid, CubicSpline(positions, identity, bc_type="natural")(grid), derivative.T @ derivative
 
 
 def fitted_spline(positions: Values, observed: Values, bump: slice) -> Spline:

@@ -1,10 +1,13 @@
 """A mean curve along one factor, with all that is known of its error."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from pareidolab.analysis.stats.panel import DRAWS, Indices, Panel, Values
+from pareidolab.analysis.stats.panel import DRAWS, Indices, Panel, Values, stratified_weights
 from pareidolab.analysis.stats.variance import Predictors, Scores, Spread
 from pareidolab.design import Factor
 
@@ -29,7 +32,11 @@ class Resampled:
     # Pairs of a person and an image, at the level that has fewest.
     units: float
 
-    @property
+    @cached_property
+    def covariance_of_draws(self) -> Values:
+        return np.cov(self.draws.T).astype(float)
+
+    @cached_property
     def positions(self) -> Values:
         return self.factor.position(self.levels)
 
@@ -39,7 +46,7 @@ def resample(panel: Panel, factor: Factor, rows: Indices, image_weights: Values,
     levels, averaging = panel.averaging(factor)
     observed = averaging @ panel.means[rows].mean(axis=0)
     drawn, gains = panel.draw_means(rows, image_weights, rng)
-    draws, own = drawn @ averaging.T, panel.subset(rows)
+    draws, own = drawn @ averaging.T, panel if len(rows) == len(panel.names) else panel.subset(rows)
     without_gain = np.eye(len(levels))
     if observed.min() >= 0 and observed.any():
         without_gain -= observed[:, None] / observed.sum()
@@ -65,8 +72,17 @@ def _evenness(gains: Values) -> float:
 
 
 def resample_all(panel: Panel, factor: Factor, seed: int, draws: int = DRAWS) -> Resampled:
+    weights, state = _seeded_image_weights(tuple(panel.stratum_of_image.tolist()), seed, draws)
     rng = np.random.default_rng(seed)
-    return resample(panel, factor, np.arange(len(panel.names)), panel.draw_images(rng, draws), rng)
+    rng.bit_generator.state = state
+    return resample(panel, factor, np.arange(len(panel.names)), weights, rng)
+
+
+@lru_cache(maxsize=4)
+def _seeded_image_weights(strata: tuple[int, ...], seed: int, draws: int) -> tuple[Values, Mapping[str, Any]]:
+    """Returns the images' bootstrap weights, and the generator's state after them. Participants mostly share them."""
+    rng = np.random.default_rng(seed)
+    return stratified_weights(np.array(strata), draws, rng), rng.bit_generator.state
 
 
 def resample_groups(

@@ -31,11 +31,13 @@ def choose_delimiter(top: Sequence[str], known_in: Callable[[list[str]], int]) -
 
 
 def split_records(path: Path, text: str, delimiter: str) -> Records:
-    lines = io.StringIO(text, newline="").readlines()
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    """`text` has a newline for every line end."""
     if '"' not in text:
         # Without quotes, each line is one row.
-        return Records(list(reader), range(1, len(lines) + 1))
+        plain = [line.split(delimiter) for line in text.removesuffix("\n").split("\n")]
+        return Records(plain, range(1, len(plain) + 1))
+    lines = io.StringIO(text, newline="").readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, starts = [], []
     start = width = 0
     for cells in reader:

@@ -1,6 +1,5 @@
 """Reads a table from a text file or a workbook, as labs save them."""
 
-import io
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -67,15 +66,15 @@ def parse_table(path: Path, text: str, known_columns: Collection[str], fewest_kn
     text = text.replace("\ufeff", "").rstrip("\0")
     if "\0" in text:
         raise NoTable(f"{path} is damaged, or is in a format that cannot be read. Save it as CSV or .xlsx.")
-    top = io.StringIO(text, newline=None)
-    first_lines = [top.readline() for _ in range(MAX_ROWS_ABOVE_HEADER)]
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    first_lines = text.split("\n", MAX_ROWS_ABOVE_HEADER)[:MAX_ROWS_ABOVE_HEADER]
     if _is_surely_a_header(first_lines[0].split(","), known_columns):
         delimiter = ","
     else:
         delimiter = choose_delimiter(first_lines, lambda row: _count_known(row, known_columns))
     records = split_records(path, text, delimiter)
     lengths = [len(cells) for cells in records.rows[-2:]]
-    ends_short = not text.endswith(("\n", "\r")) and len(lengths) == 2 and lengths[1] < lengths[0]
+    ends_short = not text.endswith("\n") and len(lengths) == 2 and lengths[1] < lengths[0]
     return replace(
         _table(path, records, known_columns, fewest_known), comma_separated=delimiter == ",", ends_short=ends_short
     )

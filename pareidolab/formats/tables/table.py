@@ -66,7 +66,7 @@ class Table:
         cells = self.text(name) if cells is None else cells
         if self.comma_separated and not NOT_IN_A_PLAIN_NUMBER.search("".join(cells)):
             with suppress(ValueError):
-                return [float(cell) if cell else math.nan for cell in cells]
+                return [float(cell or "nan") for cell in cells] if "" in cells else list(map(float, cells))
         cells = [cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-") for cell in cells]
         numeric = [i for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
         commas = [i for i in numeric if "," in cells[i]]

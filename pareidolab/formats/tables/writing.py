@@ -1,7 +1,5 @@
 """Writes tables that a spreadsheet opens safely."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +14,7 @@ from pareidolab.files import write_atomically
 
 # A spreadsheet would run text that starts like this. Apostrophes before it count too, so that a guard can be undone.
 LIKE_A_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+NEEDS_QUOTES = re.compile(r'[",\r\n]')
 NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")
 
 
@@ -39,10 +38,19 @@ def format_column(values: NDArray[Any], format_value: Callable[[Any], str] = for
     return list(np.array([format_value(value) for value in distinct.tolist()], dtype=object)[places])
 
 
+def csv_cell(value: object) -> str:
+    """Formats a value, and puts it in quotes if CSV needs that."""
+    cell = format_cell(value)
+    return '"{}"'.format(cell.replace('"', '""')) if NEEDS_QUOTES.search(cell) else cell
+
+
 def format_rows(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([format_cell(cell) for cell in row] for row in rows)
-    return text.getvalue()
+    return join_cells(map(csv_cell, row) for row in rows)
+
+
+def join_cells(rows: Iterable[Iterable[str]]) -> str:
+    """Returns the text of a CSV file, from cells that `csv_cell` has formatted."""
+    return "".join([",".join(row) + "\n" for row in rows])
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
