@@ -1,0 +1,74 @@
+"""Times `status`, `analyze` and `export` on a large study, beside pandas and beside release 0.2.0.
+
+python benchmarks/large_study.py [SESSIONS]
+
+Each command is a process of its own, so its time includes its imports. It needs Linux, and a clone with its history.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import pareidolab
+
+RELEASE = "67c0fd0"
+ROOT = Path(__file__).resolve().parents[1]
+ROUNDS = 3
+PAREIDOLAB = "from pareidolab.commands.main import main; main()"
+ANALYZE = "from pareidolab.commands.analyze import main; main()"
+PANDAS = "import glob, pandas; [pandas.read_csv(path) for path in glob.glob('sessions/*.csv')]"
+COMMANDS = {
+    "status": [PAREIDOLAB, "status"],
+    "analyze": [ANALYZE, "--out", "out"],
+    "export": [PAREIDOLAB, "export", "--out", "out"],
+}
+
+
+def install_release(scratch):
+    subprocess.run(["git", "archive", "--output", scratch / "release.tar", RELEASE], cwd=ROOT, check=True)
+    with tarfile.open(scratch / "release.tar") as archive:
+        archive.extractall(scratch / "source", filter="data")
+    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", scratch / "release"]
+    subprocess.run([sys.executable, "-m", "pip", *install, scratch / "source"], check=True)
+    return {"PYTHONPATH": str(scratch / "release")}
+
+
+def cost_of(folder, arguments, environment):
+    """Returns the seconds and the peak resident megabytes of one command."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-c", *arguments], cwd=folder, env=os.environ | environment, **quiet)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, arguments
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def compare(title, folder, ours, theirs, environment):
+    """The two take turns, so that a busy moment of the computer falls on both."""
+    rounds = [(*cost_of(folder, ours, {}), *cost_of(folder, theirs, environment)) for _ in range(ROUNDS)]
+    our_s, our_mb, their_s, their_mb = map(median, zip(*rounds, strict=True))
+    print(
+        f"{title}: {our_s:.1f} s and {our_mb:,.0f} MB, against {their_s:.1f} s and {their_mb:,.0f} MB "
+        f"({our_s / their_s:.2f} of the time, {our_mb / their_mb:.2f} of the memory)",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    sessions = int(sys.argv[1]) if sys.argv[1:] else 2000
+    with tempfile.TemporaryDirectory() as temporary:
+        release = install_release(Path(temporary))
+        study = pareidolab.Study.create(Path(temporary) / "study", stimuli={"size_px": 64})
+        study.make_stimuli()
+        study.simulate(sessions)
+        print(f"{sessions:,} simulated sessions of 270 trials. Each figure is the median of {ROUNDS} runs.")
+        compare("status, against pandas.read_csv", study.folder, COMMANDS["status"], [PANDAS], {})
+        for name, arguments in COMMANDS.items():
+            compare(f"{name}, against 0.2.0", study.folder, arguments, arguments, release)
