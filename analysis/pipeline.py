@@ -9,6 +9,7 @@ from pareidolab.analysis.report.online import online_sentences
 from pareidolab.analysis.results import Results
 from pareidolab.design import Design
 from pareidolab.errors import UserError
+from pareidolab.formats.tables.table import column_key
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import paradigm_named
 from pareidolab.sessions.roster import Roster
@@ -25,7 +26,8 @@ def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = ()) -> Res
     between = roster.options.between
     cautions = settle_differences(roster, between, pool)
     others, private = other_columns(roster)
-    if lacking := [name for name in roster.options.keep if name not in [*others, *roster.schema.names]]:
+    in_results = set(map(column_key, [*others, *roster.schema.names]))
+    if lacking := [name for name in roster.options.keep if column_key(name) not in in_results]:
         raise UserError(f"--keep {lacking[0]}: no file has values in a column of that name.")
     results: Results = load_ours(paradigm_named(roster.schema.design.paradigm).analysis)(roster, settings, between)
     if "trials" in results.tables:

@@ -16,7 +16,7 @@ from pareidolab.analysis.reading.exclusion import (
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
 from pareidolab.analysis.stats.panel import Panel
-from pareidolab.design import Design, Factor, axis_among
+from pareidolab.design import SESSION, Design, Factor, axis_among
 from pareidolab.errors import UserError
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY
@@ -204,7 +204,11 @@ def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     trials, runs = trial_table(roster), models_of_runs(roster.of_kind("machine"))
     per_person = [name for name in schema.per_person if name not in private_fields(roster)]
     imported = [file.source.name for file in roster.files if file.is_imported]
-    return prepare(trials, schema.design, settings, per_person, groupings, covariates, people_are_real, runs, imported)
+    design = schema.design
+    if roster.people and all(session.chosen_label for session in roster.people):
+        # With one session of each participant, the session is no longer a factor.
+        design = design.model_copy(update={"factors": tuple(f for f in design.factors if f.name != SESSION.name)})
+    return prepare(trials, design, settings, per_person, groupings, covariates, people_are_real, runs, imported)
 
 
 def prepare(

@@ -8,7 +8,7 @@ from pareidolab.console import listing
 from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.privacy import is_absolute_path
 from pareidolab.formats.tables.cells import NO_ANSWER
-from pareidolab.formats.tables.table import NUMBER
+from pareidolab.formats.tables.table import NUMBER, column_key
 from pareidolab.sessions.reading.schema import DIVISIONS
 from pareidolab.sessions.reading.table import Cells, TrialTable
 from pareidolab.sessions.roster import Roster
@@ -50,11 +50,11 @@ def other_columns(roster: Roster) -> tuple[pd.DataFrame, list[str]]:
         *private_fields(roster),
         *(name for name in listed if name not in roster.schema.names),
     ]
-    kept, private = {}, []
+    kept, private, named = {}, [], {ONLINE, *map(column_key, roster.options.keep)}
     participants = pd.Series(_column(roster, "participant")) if names else pd.Series()
     for name in dict.fromkeys(names):
         cells = pd.Series(_column(roster, name))
-        if name in (ONLINE, *roster.options.keep) or _describes_trials(cells, participants):
+        if column_key(name) in named or _describes_trials(cells, participants):
             kept[name] = cells
         elif cells.ne("").any():
             private.append(name)

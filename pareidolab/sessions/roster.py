@@ -189,7 +189,8 @@ def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> 
     restarts_are_usual = sum(restarting) > len(restarting) / 2
     joined, chosen = defaultdict(list), []
     conditions = list(roster.options.within)
-    if roster.schema.design.varies("session") and choice not in ("first", "last"):
+    chooses_by_design = roster.schema.design.varies("session") and choice in ("first", "last")
+    if roster.schema.design.varies("session") and not chooses_by_design:
         conditions.append("session")
     for participant, theirs in distinct:
         groups, grounds = group_into_sessions(theirs, restarts_are_usual)
@@ -202,7 +203,7 @@ def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> 
                     session.participant += f" ({label})"
             elif sessions[0].kind != "machine" and not sessions[0].pilot:
                 sessions = sessions if choosing.is_label(choice) else choosing.join_conditions(sessions, conditions)
-                if choice and (len(sessions) > 1 or choosing.is_label(choice)):
+                if choice and (len(sessions) > 1 or chooses_by_design or choosing.is_label(choice)):
                     sessions = choosing.choose(sessions, choice)
                     chosen += [participant] if sessions else []
                 sessions = _without_clash(roster, sessions)

@@ -126,6 +126,7 @@ def _exported(source: Source, person: Mapping[str, str], task: Mapping[str, Any]
     observer = {ours.get(name, name): value for name, value in person.items() if name not in bids.ABOUT_THE_SESSION}
     if person.get("venue") == ONLINE:
         observer[ONLINE] = "true"
+    facts.observer = {name: observer[column_key(name)] for name in names if column_key(name) in observer}
     return ExportedSource(source.name, source.path, source.folder, facts, observer=observer)
 
 

@@ -72,7 +72,7 @@ class ReadingOptions:
         known = list(dict.fromkeys([*ours, *MARK_NAMES, *groups, *scores, *conditions, *CLICK_NAMES, QUESTION]))
         ids = [name.strip() for names in exclude for name in names.split(",") if name.strip()]
         meanings = _columns(columns, known), _values(values, known), _only(only)
-        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids, keep=_names(keep))
+        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids, keep=_names(keep, schemas[0]))
 
     def with_settings(self, settings: AnalysisSettings, design: Design) -> "ReadingOptions":
         """Adds the groups and covariates that study.toml names. An option for the same column comes first."""
@@ -87,31 +87,34 @@ class ReadingOptions:
         return (*self.between, *self.covariates)
 
 
-def _names(typed: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(column_key(name) for names in typed for name in names.split(",")))
+def _names(typed: Sequence[str], schema: Schema) -> list[str]:
+    """Returns the typed names, in the design's own spelling where it has them."""
+    spellings = {column_key(name): name for name in schema.names}
+    keys = (column_key(name) for names in typed for name in names.split(","))
+    return list(dict.fromkeys(spellings.get(key, key) for key in keys))
 
 
 def _of_people(option: str, typed: Sequence[str], schemas: Sequence[Schema]) -> list[str]:
     of_people = {*DIVISIONS, *(name for schema in schemas for name in schema.per_person)}
     taken = {*(name for schema in schemas for name in schema.names), *MARK_NAMES, *INTERNAL_NAMES, *RESULT_NAMES, ""}
-    for name in _names(typed):
+    for name in _names(typed, schemas[0]):
         if name in taken - of_people:
             raise UserError(
                 f"{option} {name}: that name is taken by a column of each trial. For something about people "
                 f"under that name, add --column cohort={name} and use {option} cohort."
             )
-    return _names(typed)
+    return _names(typed, schemas[0])
 
 
 def _conditions(typed: Sequence[str], schema: Schema) -> list[str]:
     allowed = {*DIVISIONS, "fov", "repetition", *(factor.name for factor in schema.design.factors)}
-    for name in _names(typed):
+    for name in _names(typed, schema):
         if name in {*RESERVED_NAMES, ""} - allowed or ":" in name:
             raise UserError(
                 f"--within {name}: that name has another meaning here. Add --column condition={name} and use "
                 "--within condition."
             )
-    return _names(typed)
+    return _names(typed, schema)
 
 
 def _columns(options: Sequence[str], known: Sequence[str]) -> dict[str, str]:
