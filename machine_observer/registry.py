@@ -8,7 +8,7 @@ from typing import Any
 from pareidolab.errors import UserError, require_extra
 from pareidolab.loading import is_reference, load_ours
 from pareidolab.machine_observer.model import Model
-from pareidolab.machine_observer.model_files import SUFFIX, read_description
+from pareidolab.machine_observer.observers.model_files import SUFFIX, read_description
 from pareidolab.machine_observer.observers.names import CASCADES, DINO, FINE_TUNED, HUB_PREFIX, PUBLISHED, VIEW_RBF
 from pareidolab.machine_observer.viewing import Loader, gives_boxes
 from pareidolab.settings.common import Section

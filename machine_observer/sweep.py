@@ -26,7 +26,7 @@ from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
-from pareidolab.machine_observer.sweep_parts import SweepParts
+from pareidolab.machine_observer.unfinished_sweep import SweepParts
 from pareidolab.machine_observer.viewing import gives_boxes, view
 from pareidolab.provenance import file_sha256
 from pareidolab.settings.changes import differences, require_unchanged

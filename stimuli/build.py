@@ -19,15 +19,15 @@ from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.settings.family import Family, as_written
 from pareidolab.settings.reading import with_options
-from pareidolab.stimuli.checks import (
+from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.image_import import import_images
+from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.settings_checks import (
     omitted_defaults,
     require_choice_of_face_profile,
     require_no_idle_settings,
     require_relative_paths,
 )
-from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
-from pareidolab.stimuli.install import Built, install
-from pareidolab.stimuli.own_images import import_images
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 SHEET_IMAGES_PER_CELL = 10

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.machine_observer.datasets.reading import read_dataset
-from pareidolab.machine_observer.studies.kinds import FaceSets
+from pareidolab.machine_observer.studies.face_kinds import FaceSets
 
 from support.browser import launch_options
 from support.helpers import SHARED, make_study

@@ -17,7 +17,7 @@ from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import average_precision
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
-from pareidolab.machine_observer.studies.kinds import FaceSets
+from pareidolab.machine_observer.studies.face_kinds import FaceSets
 from pareidolab.machine_observer.training.corruptions import CORRUPTIONS
 from pareidolab.machine_observer.training.finetune import Mix, finetune
 from pareidolab.machine_observer.training.recipes import Recipe

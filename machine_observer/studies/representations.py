@@ -22,7 +22,7 @@ from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.observers.retinaface.anchors import ANCHOR_SIDES_BY_STRIDE
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
 from pareidolab.machine_observer.studies.crops import large_enough, registered
-from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
+from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
 from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
 
 MATCHED_FACE_PX = 32

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from pareidolab.errors import UserError
 from pareidolab.formats.tables.writing import check_replaceable, write_table
-from pareidolab.machine_observer.model_files import SUFFIX, read_description
+from pareidolab.machine_observer.observers.model_files import SUFFIX, read_description
 from pareidolab.plotting import BLUE, GREY, figure_files, panels, save_figure
 from pareidolab.settings.changes import require_unchanged
 

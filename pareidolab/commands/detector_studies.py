@@ -38,8 +38,8 @@ def interventions(
 ) -> None:
     """Fig. 6: fine-tune under each corruption. Resumes."""
     require_extra("studies")
+    from pareidolab.machine_observer.studies.face_kinds import FaceSets
     from pareidolab.machine_observer.studies.interventions import run_grid
-    from pareidolab.machine_observer.studies.kinds import FaceSets
     from pareidolab.machine_observer.training.recipes import named_recipe
     from pareidolab.settings.reading import with_options
 
@@ -68,7 +68,7 @@ def representations(
     from pareidolab.machine_observer.observers.retinaface.loading import weights_of
     from pareidolab.machine_observer.observers.retinaface.network import fused, placed
     from pareidolab.machine_observer.observers.retinaface.weights import load_network
-    from pareidolab.machine_observer.studies.kinds import KINDS, FaceSets
+    from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
     from pareidolab.machine_observer.studies.representations import study_representations
 
     network = placed(fused(load_network(weights_of(model))), choose_device(device))
@@ -145,9 +145,9 @@ def import_via(
 ) -> None:
     """Make your own set like Faces in Things."""
     require_extra("studies")
-    from pareidolab.machine_observer.studies import own_set
+    from pareidolab.machine_observer.studies import via_import
 
-    made = own_set.import_via(labels, images, out, similarity, seed, encoder, device)
+    made = via_import.import_via(labels, images, out, similarity, seed, encoder, device)
     print(
         f"Wrote {made.train} training and {made.test} test images to {out}. Left out "
         f"{plural(made.duplicates, 'near-duplicate')} (see near_duplicates.csv) and {made.without_faces} with no face."
@@ -166,7 +166,7 @@ def near_duplicates(
 ) -> None:
     """Find test images with a twin in the training split."""
     require_extra("studies")
-    from pareidolab.machine_observer.studies.similarity import report_leaks
+    from pareidolab.machine_observer.studies.near_duplicates import report_leaks
 
     pairs, tested = report_leaks(dataset, similarity, out, encoder, device)
     print(f"{len(pairs):,} of {plural(tested, 'test image')} have a twin in training, at {similarity:g} or more.")

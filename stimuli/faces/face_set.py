@@ -16,11 +16,11 @@ from pareidolab.formats.recognition import VIEWS
 from pareidolab.seeds import lot
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.recognition import FaceSettings
+from pareidolab.stimuli.already_shown import shown_stimuli
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
 from pareidolab.stimuli.install import Built, install
-from pareidolab.stimuli.shown import shown_stimuli
 from pareidolab.study import StudyFolder
 
 MOST_IDENTITIES = 1000

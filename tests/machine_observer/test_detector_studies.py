@@ -18,11 +18,11 @@ from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.studies import interventions
 from pareidolab.machine_observer.studies.attributes import attribute_shares
 from pareidolab.machine_observer.studies.averages import average_face, split_by_attribute, write_averages
+from pareidolab.machine_observer.studies.near_duplicates import report_leaks
 from pareidolab.machine_observer.studies.overlay import write_overlay
-from pareidolab.machine_observer.studies.own_set import import_via
 from pareidolab.machine_observer.studies.representations import neighbour_shares, pooled_features, study_representations
-from pareidolab.machine_observer.studies.similarity import report_leaks
-from pareidolab.machine_observer.studies.via import read_via
+from pareidolab.machine_observer.studies.via_import import import_via
+from pareidolab.machine_observer.studies.via_labels import read_via
 from pareidolab.machine_observer.training.corruptions import CORRUPTIONS, GEOMETRIC, corrupted
 from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import render

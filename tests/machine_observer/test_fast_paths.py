@@ -17,7 +17,7 @@ from pareidolab.errors import UserError
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.machine_session import blank_counts
 from pareidolab.machine_observer.model import Model
-from pareidolab.machine_observer.model_files import read_description
+from pareidolab.machine_observer.observers.model_files import read_description
 from pareidolab.machine_observer.observers.names import FINE_TUNED
 from pareidolab.machine_observer.observers.retinaface import gpu as retinaface_torch
 from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace, batched_suppression

@@ -14,7 +14,7 @@ from pareidolab.formats.images import as_rgb, read_image
 from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
-from pareidolab.machine_observer.model_files import read_description
+from pareidolab.machine_observer.observers.model_files import read_description
 from pareidolab.machine_observer.observers.retinaface.anchors import anchors
 from pareidolab.machine_observer.observers.retinaface.backbones import ResNet50
 from pareidolab.machine_observer.observers.retinaface.cpu import CpuRetinaFace

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pareidolab.machine_observer.model_files import read_description
+from pareidolab.machine_observer.observers.model_files import read_description
 
 from support.in_process import refusal, succeeds
 

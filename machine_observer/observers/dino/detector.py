@@ -14,9 +14,9 @@ from pareidolab.formats.images import Pixels
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.model import Model
-from pareidolab.machine_observer.model_files import describe_weights
 from pareidolab.machine_observer.observers.dino.encoder import INPUT_PX, Encoder, squared
 from pareidolab.machine_observer.observers.dino.head import Head, load_heads
+from pareidolab.machine_observer.observers.model_files import describe_weights
 from pareidolab.machine_observer.observers.names import DINO
 from pareidolab.settings.models import DetectorSettings
 

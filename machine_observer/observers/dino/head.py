@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
-from pareidolab.machine_observer.model_files import FORMAT_VERSION
 from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, SHA256
+from pareidolab.machine_observer.observers.model_files import FORMAT_VERSION
 from pareidolab.machine_observer.observers.names import DINO
 
 HIDDEN = 128

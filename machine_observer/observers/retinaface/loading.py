@@ -7,7 +7,7 @@ from pathlib import Path
 from pareidolab.data import MODELS
 from pareidolab.errors import UserError
 from pareidolab.machine_observer.model import Model, Observer
-from pareidolab.machine_observer.model_files import describe_weights
+from pareidolab.machine_observer.observers.model_files import describe_weights
 from pareidolab.machine_observer.observers.names import FINE_TUNED, PUBLISHED
 from pareidolab.machine_observer.observers.retinaface.published import base_path
 from pareidolab.settings.models import DetectorSettings

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
-from pareidolab.machine_observer.model_files import FORMAT_VERSION, read_description
+from pareidolab.machine_observer.observers.model_files import FORMAT_VERSION, read_description
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace
 from pareidolab.machine_observer.observers.retinaface.published import BASES, base_path
 

@@ -15,9 +15,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from pareidolab.loading import load_theirs
-from pareidolab.machine_observer.observers.user_code.identity import UserCode
+from pareidolab.machine_observer.observers.user_code.checksum import UserCode
 from pareidolab.machine_observer.observers.user_code.imports import SourceFile, with_imported_files
-from pareidolab.machine_observer.observers.user_code.ownership import is_users_module
+from pareidolab.machine_observer.observers.user_code.user_files import is_users_module
 
 
 def load_from_files(reference: str) -> UserCode:

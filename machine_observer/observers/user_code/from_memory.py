@@ -12,14 +12,14 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from pareidolab.machine_observer.observers.user_code import edits
-from pareidolab.machine_observer.observers.user_code.identity import UserCode
+from pareidolab.machine_observer.observers.user_code.checksum import UserCode
 from pareidolab.machine_observer.observers.user_code.imports import (
     SourceFile,
     imported_names,
     parsed,
     with_imported_files,
 )
-from pareidolab.machine_observer.observers.user_code.ownership import is_users_module, is_users_path
+from pareidolab.machine_observer.observers.user_code.user_files import is_users_module, is_users_path
 
 # A longer list or dictionary holds data, and is not searched for functions.
 MOST_ITEMS_SEARCHED = 200

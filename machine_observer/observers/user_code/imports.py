@@ -10,7 +10,7 @@ from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from pareidolab.machine_observer.observers.user_code.ownership import folders_of, is_users_module
+from pareidolab.machine_observer.observers.user_code.user_files import folders_of, is_users_module
 
 IMPORT_FUNCTIONS = ("import_module", "__import__")
 

@@ -15,8 +15,8 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
-from pareidolab.machine_observer.studies.similarity import duplicates_of, embed
-from pareidolab.machine_observer.studies.via import Labelled, read_via
+from pareidolab.machine_observer.studies.near_duplicates import duplicates_of, embed
+from pareidolab.machine_observer.studies.via_labels import Labelled, read_via
 
 SIDE_PX = 512
 TRAIN_SHARE = 0.7

@@ -20,11 +20,11 @@ from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.settings.editing import Sections, with_changes
 from pareidolab.settings.family import Family
 from pareidolab.settings.reading import settings_in
+from pareidolab.stimuli.already_shown import shown_stimuli
 from pareidolab.stimuli.conditions import PRACTICE, Factors, Listed, composed, list_images
 from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
 from pareidolab.stimuli.image_factors import changes_for, factors_of, summary_of
 from pareidolab.stimuli.install import Built, install
-from pareidolab.stimuli.shown import shown_stimuli
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 MOST_ON_SHEET = 240
