@@ -8,7 +8,7 @@ from pareidolab.errors import UserError
 from pareidolab.folders import LITTER
 from pareidolab.formats.images import IMAGE_SUFFIXES, Pixels, files_in, find_images, read_image
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus, read_manifest, read_manifest_record
-from pareidolab.stimuli.contact_sheet import SHEET_NAME
+from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME
 from pareidolab.study import StudyFolder
 
 
@@ -31,7 +31,7 @@ class ImageSet:
     @classmethod
     def of_folder(cls, folder: Path) -> "ImageSet":
         """Any images, under their file names. A study's own images keep their conditions."""
-        names = [p.relative_to(folder).as_posix() for p in find_images(folder) if p.name != SHEET_NAME]
+        names = [p.relative_to(folder).as_posix() for p in find_images(folder) if p.name != CONTACT_SHEET_NAME]
         if not names:
             raise UserError(f"{folder} holds no images but a contact sheet.")
         homes = [home for home in (folder, folder.resolve().parent) if (home / "manifest.json").is_file()]

@@ -18,7 +18,7 @@ from pareidolab.provenance import now, versions
 from pareidolab.responses.base import Answer
 from pareidolab.responses.click import Click, as_answer
 
-BLANK_LEVELS = {"black": 0, "grey": 128, "white": 255}
+BLANK_GREY_VALUES = {"black": 0, "grey": 128, "white": 255}
 SCORE_SETTINGS = ("threshold", "lowest_kept_score")
 
 
@@ -37,8 +37,8 @@ def session_row(model: Model, design: Design, trial: int, shown: Row, output: Ou
 
 def blank_counts(model: Model, design: Design, shape: tuple[int, ...]) -> dict[str, Answer]:
     """What the model answers where there is nothing: the floor of its curve."""
-    seen = view(model, (np.full(shape, level, np.uint8).copy for level in BLANK_LEVELS.values()))
-    return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_LEVELS, seen, strict=True)}
+    seen = view(model, (np.full(shape, level, np.uint8).copy for level in BLANK_GREY_VALUES.values()))
+    return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_GREY_VALUES, seen, strict=True)}
 
 
 def machine_sidecar(

@@ -11,7 +11,7 @@ from pareidolab.formats.boxes import BOX_COLUMNS
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import Sidecar, boxes_path, check_destination, roc_path, write_session
 from pareidolab.formats.tables.writing import write_table
-from pareidolab.stimuli.contact_sheet import write_sheet
+from pareidolab.stimuli.contact_sheet import write_contact_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +56,7 @@ class Observation:
         if self.box_rows is not None:
             self.files |= {"Boxes": boxes_path(out), "Contact sheet": boxes_path(out).with_suffix(".png")}
             write_table(self.files["Boxes"], BOX_COLUMNS, self.box_rows)
-            write_sheet(self.files["Contact sheet"], self.tiles, self.sheet_columns)
+            write_contact_sheet(self.files["Contact sheet"], self.tiles, self.sheet_columns)
         elif boxes_path(out).exists():
             # They belong to the session that this one replaces.
             boxes_path(out).unlink()

@@ -16,7 +16,7 @@ from pareidolab.machine_observer.image_set import ImageSet
 from pareidolab.machine_observer.machine_session import machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
-from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
+from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
 from pareidolab.machine_observer.viewing import view
 from pareidolab.stimuli.contact_sheet import tile
 from pareidolab.study import StudyFolder
@@ -69,7 +69,7 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
         seen_there = f"gave a mean of {sum(row['response'] for row in rows) / len(rows):.3g} for"
     blank = ", ".join(f"{answer:.3g} on {name}" for name, answer in sidecar.model.get("blank_counts", {}).items())
     summary = [f"{model.name} {seen_there} {plural(len(rows), 'image')}" + (f" ({blank})." if blank else ".")]
-    summary += left_out_remarks(model.name, outside)
+    summary += outside_box_remarks(model.name, outside)
     if images.skipped:
         summary.append(
             f"Skipped {plural(len(images.skipped), 'file')} that cannot be viewed: {listing(images.skipped)}."

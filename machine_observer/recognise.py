@@ -12,17 +12,17 @@ from pareidolab.formats.recognition import FACE_MEASURES, MODEL_MEASURES, VIEWS
 from pareidolab.machine_observer.machine_session import machine_sidecar
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
-from pareidolab.machine_observer.observers.view_rbf import Indices, Products, Values, run_roles
+from pareidolab.machine_observer.observers.view_rbf import Indices, InnerProducts, Values, run_roles
 from pareidolab.machine_observer.viewing import view
 from pareidolab.settings.models import ViewRbfSettings
 from pareidolab.study import StudyFolder
 
-Transfers = Mapping[tuple[str, str], Products]
+Transfers = Mapping[tuple[str, str], InnerProducts]
 
 
 def transfers_of(vectors: Mapping[str, Values]) -> Transfers:
     """From each view's (faces, pixels)."""
-    return {(learn, test): Products.of(vectors[learn], vectors[test]) for learn, test in product(VIEWS, VIEWS)}
+    return {(learn, test): InnerProducts.of(vectors[learn], vectors[test]) for learn, test in product(VIEWS, VIEWS)}
 
 
 def roc_table(
@@ -50,7 +50,9 @@ def roc_table(
     return rows
 
 
-def face_measures(products: Products, faces: Indices, settings: ViewRbfSettings, rng: np.random.Generator) -> Values:
+def face_measures(
+    products: InnerProducts, faces: Indices, settings: ViewRbfSettings, rng: np.random.Generator
+) -> Values:
     """(faces, 2): the cosine between the mapped and the true view, and familiarity as old less that as new."""
     quality, recognizability = np.zeros((2, len(products.learned)))
     sign = np.repeat([1, -1], len(faces) // 4)

@@ -20,7 +20,7 @@ OBSERVERS = "pareidolab.machine_observer.observers"
 
 
 @dataclass(frozen=True)
-class Kind:
+class ModelKind:
     """`load` takes what the user named, the model's own settings and a device."""
 
     load: str
@@ -29,19 +29,21 @@ class Kind:
     takes_device: bool = True
 
 
-RETINAFACE = Kind(f"{OBSERVERS}.retinaface.loading:load", DetectorSettings, "machine")
-FUNCTION = Kind(f"{OBSERVERS}.function:load", DetectorSettings, takes_device=False)
-DINO_KIND = Kind(f"{OBSERVERS}.dino.detector:load", DetectorSettings, "machine")
-HUB = Kind(f"{OBSERVERS}.hub:load", HubSettings, "hub")
+RETINAFACE = ModelKind(f"{OBSERVERS}.retinaface.loading:load", DetectorSettings, "machine")
+FUNCTION = ModelKind(f"{OBSERVERS}.function:load", DetectorSettings, takes_device=False)
+DINO_KIND = ModelKind(f"{OBSERVERS}.dino.detector:load", DetectorSettings, "machine")
+HUB = ModelKind(f"{OBSERVERS}.hub:load", HubSettings, "hub")
 KINDS = {
     **dict.fromkeys([*PUBLISHED, *FINE_TUNED], RETINAFACE),
     DINO: DINO_KIND,
-    **dict.fromkeys(CASCADES, Kind(f"{OBSERVERS}.viola_jones:load", CascadeSettings, "machine", takes_device=False)),
-    VIEW_RBF: Kind(f"{OBSERVERS}.view_rbf:load", ViewRbfSettings, takes_device=False),
+    **dict.fromkeys(
+        CASCADES, ModelKind(f"{OBSERVERS}.viola_jones:load", CascadeSettings, "machine", takes_device=False)
+    ),
+    VIEW_RBF: ModelKind(f"{OBSERVERS}.view_rbf:load", ViewRbfSettings, takes_device=False),
 }
 
 
-def kind_of(model: ModelLike) -> Kind:
+def kind_of(model: ModelLike) -> ModelKind:
     if str(model) in KINDS:
         return KINDS[str(model)]
     if str(model).startswith(HUB_PREFIX):

@@ -25,8 +25,8 @@ from pareidolab.machine_observer.distributed import rank, wait_for_all, world_si
 from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observe import require_answers
-from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
-from pareidolab.machine_observer.unfinished_sweep import SweepParts
+from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
+from pareidolab.machine_observer.unfinished_sweep import UnfinishedSweep
 from pareidolab.machine_observer.viewing import gives_boxes, view
 from pareidolab.provenance import file_sha256
 from pareidolab.settings.changes import differences, require_unchanged
@@ -54,7 +54,7 @@ class Sweep:
         self.settings, self.images, self.design = settings, images, settings.design
         self.cells = self.design.stimulus_cells()
         self.columns = [column.name for column in self.design.machine_columns]
-        self.out, self.parts = folder / f"{model.name}.csv", SweepParts(folder / f".{model.name}.parts")
+        self.out, self.parts = folder / f"{model.name}.csv", UnfinishedSweep(folder / f".{model.name}.parts")
         self.is_finished = self.out.exists()
         earlier = self._earlier_plan()
         # Release 0.1.0 viewed noise at its own size, and a sweep must end as it began.
@@ -129,7 +129,7 @@ class Sweep:
         sidecar.model_copy(update={"settings": self.plan}).write(self.out)
         self.parts.join(self.out, self.images, format_rows([self.columns]))
         patiently(lambda: shutil.rmtree(self.parts.folder))
-        for remark in left_out_remarks(self.model.name, outside):
+        for remark in outside_box_remarks(self.model.name, outside):
             print(remark)
 
     def _earlier_plan(self) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from pareidolab.errors import UserError
 from pareidolab.files import patiently
 
 
-class _Place(NamedTuple):
+class _RowLocation(NamedTuple):
     """Where a trial's row lies. Its line is the trial's number, a space and the row."""
 
     trial: int
@@ -20,7 +20,7 @@ class _Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SweepParts:
+class UnfinishedSweep:
     """Each rank appends to a file of its own. A line that a crash cut short is ignored."""
 
     folder: Path
@@ -71,12 +71,12 @@ class SweepParts:
             joined.writelines(self.lines())
         patiently(lambda: (self.folder / "joined").replace(out))
 
-    def _places(self) -> Iterator[_Place]:
+    def _places(self) -> Iterator[_RowLocation]:
         for path in self.folder.glob("*.rows"):
             with path.open("rb") as file:
                 start = 0
                 for line in file:
                     number = line.partition(b" ")[0]
                     if line.endswith(b"\n") and number.isdigit():
-                        yield _Place(int(number), path, start + len(number) + 1, start + len(line))
+                        yield _RowLocation(int(number), path, start + len(number) + 1, start + len(line))
                     start += len(line)

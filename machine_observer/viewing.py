@@ -25,12 +25,12 @@ MOST_THREADS = 32
 MOST_IN_BATCH = 64
 
 
-class Shown(NamedTuple):
+class ResizedImage(NamedTuple):
     original: Pixels
     viewed: Pixels
 
     @classmethod
-    def to(cls, model: Model, load: Loader) -> "Shown":
+    def to(cls, model: Model, load: Loader) -> "ResizedImage":
         pixels = load()
         scale = model.side_viewed(max(pixels.shape[:2])) / max(pixels.shape[:2])
         if scale == 1:
@@ -47,9 +47,9 @@ class Shown(NamedTuple):
 
 def view(model: Model, images: Iterable[Loader]) -> Iterator[Seen]:
     """Each image with the observer's output, in order, holding only a few in memory. Boxes are in its own pixels."""
-    observer, show = model.observer, partial(Shown.to, model)
+    observer, show = model.observer, partial(ResizedImage.to, model)
 
-    def look(shown: Shown) -> Seen:
+    def look(shown: ResizedImage) -> Seen:
         return shown.seen(observer(shown.viewed))
 
     if isinstance(observer, BatchObserver):
@@ -73,20 +73,20 @@ def gives_boxes(model: Model, image: Loader) -> bool:
     return isinstance(output, Detections)
 
 
-def _in_batches(observer: BatchObserver, images: Iterable[Shown]) -> Iterator[Seen]:
+def _in_batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iterator[Seen]:
     """While one batch is computed, the next is on its way to the card."""
-    waiting: deque[tuple[list[Shown], Callable[[], list[Detections]]]] = deque()
+    waiting: deque[tuple[list[ResizedImage], Callable[[], list[Detections]]]] = deque()
     for batch in _batches(observer, images):
         waiting.append((batch, observer.start([shown.viewed for shown in batch])))
         if len(waiting) > 1:
             earlier, finish = waiting.popleft()
-            yield from map(Shown.seen, earlier, finish())
+            yield from map(ResizedImage.seen, earlier, finish())
     for last, finish in waiting:
-        yield from map(Shown.seen, last, finish())
+        yield from map(ResizedImage.seen, last, finish())
 
 
-def _batches(observer: BatchObserver, images: Iterable[Shown]) -> Iterator[list[Shown]]:
-    batch: list[Shown] = []
+def _batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iterator[list[ResizedImage]]:
+    batch: list[ResizedImage] = []
     for shown in images:
         is_full = len(batch) >= min(MOST_IN_BATCH, observer.room_for(shown.viewed))
         if batch and (is_full or shown.viewed.shape != batch[0].viewed.shape):

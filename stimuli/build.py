@@ -19,9 +19,9 @@ from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.settings.family import Family, as_written
 from pareidolab.settings.reading import with_options
-from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
 from pareidolab.stimuli.image_import import import_images
-from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.install import BuiltStimuli, install
 from pareidolab.stimuli.settings_checks import (
     omitted_defaults,
     require_choice_of_face_profile,
@@ -38,7 +38,7 @@ WORTH_ESTIMATING_BYTES = 1e9
 CELLS_TO_ESTIMATE_FROM = 5
 
 
-def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
+def build_stimuli(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> BuiltStimuli:
     """Write every seed group's images. A `seed` replaces the one in study.toml, and is saved there."""
     require_no_idle_settings(study)
     defaults = omitted_defaults(study)
@@ -56,7 +56,7 @@ def _write_down(study: StudyFolder, defaults: dict[str, dict[str, object]], is_i
     return [f"These defaults are now written in {SETTINGS_FILE}, where you can change them: {', '.join(lines)}."]
 
 
-def _draw_stimuli(study: StudyFolder, seed: int | None) -> Built:
+def _draw_stimuli(study: StudyFolder, seed: int | None) -> BuiltStimuli:
     if study.crossed.stimuli.is_imported:
         raise UserError("This study shows your own images. Name their folder with --from.")
     study.crossed.require_bearable()
@@ -71,11 +71,13 @@ def _draw_stimuli(study: StudyFolder, seed: int | None) -> Built:
     with scratch_folder(study.folder) as staging, ThreadPoolExecutor(os.cpu_count()) as pool:
         written = pool.map(lambda image: _write_image(staging, family, *image), images)
         stimuli, tiles = zip(*progress(written, "Stimuli", len(images)), strict=True)
-        write_sheet(staging / SHEET_NAME, [t for t in tiles if t], len(cells) if len(cells) > 2 else SHEET_COLUMNS)
+        write_contact_sheet(
+            staging / CONTACT_SHEET_NAME, [t for t in tiles if t], len(cells) if len(cells) > 2 else SHEET_COLUMNS
+        )
         install(study, staging, stimuli, family)
     clipped = [float(stimulus.notes.get("clipped_share", 0)) for stimulus in stimuli]
     remark = f"Clipped pixels: {np.mean(clipped):.3%} on average, {max(clipped):.3%} at most."
-    return Built(list(stimuli), [remark] if any(clipped) else [], study.stimuli / SHEET_NAME)
+    return BuiltStimuli(list(stimuli), [remark] if any(clipped) else [], study.stimuli / CONTACT_SHEET_NAME)
 
 
 def _png(pixels: Pixels) -> bytes:

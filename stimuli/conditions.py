@@ -16,7 +16,7 @@ from pareidolab.formats.tables.cells import MISSING, SPREADSHEET_ERRORS, as_labe
 from pareidolab.formats.tables.reading import read_table
 from pareidolab.formats.tables.table import Table
 from pareidolab.settings.trial import TRIAL_FACTORS
-from pareidolab.stimuli.contact_sheet import SHEET_NAME
+from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME
 
 CONDITIONS = "conditions.csv"
 PRACTICE = "practice"
@@ -32,7 +32,7 @@ Factors = Mapping[str, Sequence[Level]]
 
 
 @dataclass(frozen=True)
-class Listed:
+class SourceImage:
     path: Path
     conditions: dict[str, Value]
     is_practice: bool = False
@@ -43,13 +43,13 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def list_images(source: Path, declared: Factors, is_in_use: bool) -> tuple[list[Listed], list[str]]:
+def list_images(source: Path, declared: Factors, is_in_use: bool) -> tuple[list[SourceImage], list[str]]:
     """Returns the images in `source` with their conditions, and remarks for the user.
 
     `declared` has the images' factors that study.toml lists already. If the study `is_in_use`, they keep their
     spelling, so that new sessions can be analysed with the earlier ones.
     """
-    found = [path for path in find_images(source) if path.name != SHEET_NAME]
+    found = [path for path in find_images(source) if path.name != CONTACT_SHEET_NAME]
     practice = [path for path in found if path.relative_to(source).parts[0].lower() == PRACTICE]
     paths = sorted(set(found) - set(practice))
     tables = [path for path in source.iterdir() if path.name.lower() in (CONDITIONS, "conditions.xlsx")]
@@ -67,8 +67,10 @@ def list_images(source: Path, declared: Factors, is_in_use: bool) -> tuple[list[
             columns[name] = as_before or _values(table, name, declared.get(name, []))
     elif folders := _subfolders(source, paths):
         columns[CATEGORY] = _as_in_use(CATEGORY, folders, in_use.get(CATEGORY, [])) or _in_one_spelling(folders)
-    listed = [Listed(path, {name: cells[row] for name, cells in columns.items()}) for row, path in enumerate(paths)]
-    return listed + [Listed(path, {}, is_practice=True) for path in practice], remarks
+    listed = [
+        SourceImage(path, {name: cells[row] for name, cells in columns.items()}) for row, path in enumerate(paths)
+    ]
+    return listed + [SourceImage(path, {}, is_practice=True) for path in practice], remarks
 
 
 def _subfolders(source: Path, paths: Sequence[Path]) -> list[str]:

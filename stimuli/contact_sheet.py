@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pareidolab.formats.images import Pixels
 
-SHEET_NAME = "contact_sheet.png"
+CONTACT_SHEET_NAME = "contact_sheet.png"
 TILE_PX = 200
 GAP_PX = 6
 LABEL_PX = 20
@@ -35,7 +35,7 @@ def tile(pixels: Pixels, label: str, boxes: Iterable[Sequence[float]] = ()) -> I
     return result
 
 
-def write_sheet(path: Path, tiles: Sequence[Image.Image], columns: int) -> None:
+def write_contact_sheet(path: Path, tiles: Sequence[Image.Image], columns: int) -> None:
     columns = min(columns, len(tiles))
     step_x, step_y = TILE_PX + GAP_PX, TILE_PX + LABEL_PX + GAP_PX
     rows = -(-len(tiles) // columns)

@@ -15,13 +15,13 @@ from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import as_written
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.trial import TRIAL_FACTORS
-from pareidolab.stimuli.conditions import CATEGORY, CONDITIONS, PRESENTATION, Factors, Listed
+from pareidolab.stimuli.conditions import CATEGORY, CONDITIONS, PRESENTATION, Factors, SourceImage
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 MOST_LEVELS = 12
 
 
-def factors_of(images: Sequence[Listed], declared: Factors) -> tuple[dict[str, list[Level]], list[str]]:
+def factors_of(images: Sequence[SourceImage], declared: Factors) -> tuple[dict[str, list[Level]], list[str]]:
     """Returns the factors with their levels, and a remark about each condition that is not a factor.
 
     Numbers are sorted. Other levels keep the order that is `declared` in study.toml, or else that of the images.
@@ -153,7 +153,7 @@ def _why_no_d_prime(settings: CrossedSettings, factors: Factors) -> list[str]:
     return remarks
 
 
-def summary_of(images: Sequence[Listed], factors: Factors) -> str:
+def summary_of(images: Sequence[SourceImage], factors: Factors) -> str:
     """Returns a sentence with each level and its number of images, in which a mistyped level stands out."""
     described = []
     for name, levels in factors.items():

@@ -21,16 +21,16 @@ from pareidolab.settings.editing import Sections, with_changes
 from pareidolab.settings.family import Family
 from pareidolab.settings.reading import settings_in
 from pareidolab.stimuli.already_shown import shown_stimuli
-from pareidolab.stimuli.conditions import PRACTICE, Factors, Listed, composed, list_images
-from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.conditions import PRACTICE, Factors, SourceImage, composed, list_images
+from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
 from pareidolab.stimuli.image_factors import changes_for, factors_of, summary_of
-from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.install import BuiltStimuli, install
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 MOST_ON_SHEET = 240
 
 
-def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> Built:
+def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> BuiltStimuli:
     """Copies the images in `source` into the study, and writes their kind and their factors into study.toml."""
     if source.resolve().is_relative_to(study.stimuli.resolve()):
         raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
@@ -59,7 +59,7 @@ def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> 
         install(changed, staging, stimuli, settings.stimuli)
     study.change(changes)
     remarks = [*about_files, *about_columns, *about_settings, summary_of(for_trials, factors)]
-    return Built(stimuli, remarks, study.stimuli / SHEET_NAME)
+    return BuiltStimuli(stimuli, remarks, study.stimuli / CONTACT_SHEET_NAME)
 
 
 def _with_changes(study: StudyFolder, changes: Sections, source: Path) -> StudyFolder:
@@ -72,7 +72,7 @@ def _with_changes(study: StudyFolder, changes: Sections, source: Path) -> StudyF
 
 
 def _write(
-    listed: Sequence[Listed], factors: Factors, family: Family, shown: Mapping[str, str], folder: Path
+    listed: Sequence[SourceImage], factors: Factors, family: Family, shown: Mapping[str, str], folder: Path
 ) -> list[Stimulus]:
     (folder / "images").mkdir()
     stimuli, tiles, shown_checksums = [], list[Image.Image](), set(shown.values())
@@ -86,7 +86,7 @@ def _write(
         stimuli.append(Stimulus(name, f"images/{name}.png", pixel_sha256(pixels), conditions, notes))
         if len(tiles) < MOST_ON_SHEET:
             tiles.append(tile(pixels, name))
-    write_sheet(folder / SHEET_NAME, tiles, columns=10)
+    write_contact_sheet(folder / CONTACT_SHEET_NAME, tiles, columns=10)
     return stimuli
 
 
@@ -105,7 +105,7 @@ def _reduced(pixels: Pixels, size_px: int) -> Pixels:
     return np.asarray(image)
 
 
-def _require_different(source: Path, listed: Sequence[Listed], stimuli: Sequence[Stimulus]) -> None:
+def _require_different(source: Path, listed: Sequence[SourceImage], stimuli: Sequence[Stimulus]) -> None:
     files = defaultdict(list)
     for image, stimulus in zip(listed, stimuli, strict=True):
         files[stimulus.sha256].append(image.path.relative_to(source).as_posix())
@@ -116,7 +116,7 @@ def _require_different(source: Path, listed: Sequence[Listed], stimuli: Sequence
         )
 
 
-def _names(listed: Sequence[Listed], shown: Collection[str]) -> list[str]:
+def _names(listed: Sequence[SourceImage], shown: Collection[str]) -> list[str]:
     """Returns a name for each image. Names that have been shown stay, even if they lost an accent at the time."""
     paths = [image.path for image in listed]
     as_stored = _distinct_names(paths, str)

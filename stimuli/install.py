@@ -23,7 +23,7 @@ JATOS_PACK_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class Built:
+class BuiltStimuli:
     stimuli: list[Stimulus]
     remarks: list[str]
     contact_sheet: Path

@@ -20,7 +20,7 @@ from pareidolab.settings.crossed import PARADIGM_DEFAULTS
 from pareidolab.settings.family import as_written
 from pareidolab.settings.migration import upgraded_settings
 from pareidolab.stimuli.families.hidden_face import face_files
-from pareidolab.stimuli.families.noise import CONTRAST_SETTINGS, Noise
+from pareidolab.stimuli.families.noise import CONTRAST_SETTINGS, NoiseFamily
 from pareidolab.study import SETTINGS_FILE, StudyFolder
 
 
@@ -70,7 +70,7 @@ def _is_full_path(level: object) -> bool:
 def require_choice_of_face_profile(study: StudyFolder) -> None:
     """Refuses to ignore the colour profile of a hidden face, unless study.toml or the stored stimuli ask for that."""
     family = study.crossed.stimuli
-    if not isinstance(family, Noise) or "face_profile" in family.model_fields_set:
+    if not isinstance(family, NoiseFamily) or "face_profile" in family.model_fields_set:
         return
     for face in study.crossed.factors.get("face", [family.face]):
         if any(face in _faces_of(past) for past in recorded_settings(study.folder)):

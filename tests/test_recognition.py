@@ -147,7 +147,7 @@ def test_the_model_on_inner_products_equals_the_model_on_pixels():
     rng = np.random.default_rng(0)
     learned = rng.normal(size=(24, 40))
     tested = learned @ rng.normal(size=(40, 40)) / 6 + rng.normal(size=(24, 40))
-    outcome = view_rbf.run_roles(view_rbf.Products.of(learned, tested), np.arange(24), (1.0, 0.25), mapped=True)
+    outcome = view_rbf.run_roles(view_rbf.InnerProducts.of(learned, tested), np.arange(24), (1.0, 0.25), mapped=True)
 
     def layer(centres, width):
         epsilon = 1 / (np.sqrt(2) * width * pdist(centres).mean())

@@ -18,7 +18,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.images import IMAGE_SUFFIXES, files_in, upright_size
 from pareidolab.machine_observer.datasets.classes import face_classes
 from pareidolab.machine_observer.datasets.label_formats import Photo, numbered_lines
-from pareidolab.machine_observer.datasets.yolo_description import Description, read_description
+from pareidolab.machine_observer.datasets.yolo_description import YoloDescription, read_description
 
 IMAGE_FOLDERS = ("images", "jpegimages")
 LABEL_FOLDERS = ("labels", "label")
@@ -134,7 +134,7 @@ def _read_lines(labels: Path) -> list[_Line]:
     return lines
 
 
-def _face_numbers(lines: Sequence[_Line], description: Description, folder: Path) -> set[int]:
+def _face_numbers(lines: Sequence[_Line], description: YoloDescription, folder: Path) -> set[int]:
     used = {line.class_number for line in lines}
     if not description.names:
         if len(used) > 1:
@@ -153,7 +153,7 @@ def _face_numbers(lines: Sequence[_Line], description: Description, folder: Path
     return {number for number, name in description.names.items() if name in faces}
 
 
-def _refuse_unclear_points(lines: Sequence[_Line], description: Description) -> None:
+def _refuse_unclear_points(lines: Sequence[_Line], description: YoloDescription) -> None:
     """A box that is followed by landmarks can have as many numbers as an outline, and must not be read as one."""
     long_lines = [line for line in lines if len(line.numbers) > ROTATED_BOX_NUMBERS]
     if description.keypoint_numbers or description.has_outlines or len({len(line.numbers) for line in long_lines}) != 1:
@@ -173,7 +173,7 @@ def _has_points_in_box(line: _Line) -> bool:
     return all(abs(px - x) <= width / 2 + ROUNDING and abs(py - y) <= height / 2 + ROUNDING for px, py in points)
 
 
-def _corners(line: _Line, description: Description) -> tuple[float, float, float, float]:
+def _corners(line: _Line, description: YoloDescription) -> tuple[float, float, float, float]:
     """The box as shares of the image: left, top, right and bottom. An outline gives the smallest box around it."""
     count = len(line.numbers)
     is_box = count in (BOX_NUMBERS, BOX_NUMBERS + description.keypoint_numbers)

@@ -17,7 +17,7 @@ FOLDERS_ABOVE = 2
 
 
 @dataclass(frozen=True)
-class Description:
+class YoloDescription:
     """`source` is the file that has the class `names`. `keypoint_numbers` is how many numbers follow each box.
 
     `splits` says in which splits an image or a folder of images is listed, by the end of its path.
@@ -38,7 +38,7 @@ class Description:
         return next(iter(listed)) if len(listed) == 1 else ""
 
 
-def read_description(folder: Path) -> Description:
+def read_description(folder: Path) -> YoloDescription:
     homes = list(_homes(folder))
     source, settings = next(filter(None, map(_read_yaml, homes)), (None, {}))
     try:
@@ -53,7 +53,7 @@ def read_description(folder: Path) -> Description:
     if not names:
         source, names = _read_names(folder, homes)
     has_outlines = settings.get("task") in ("segment", "obb")
-    return Description(names, source, keypoint_numbers, has_outlines, _listed_splits(folder, settings))
+    return YoloDescription(names, source, keypoint_numbers, has_outlines, _listed_splits(folder, settings))
 
 
 def _homes(folder: Path) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pareidolab.formats.columns import Row
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
-from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks
+from pareidolab.machine_observer.observers.outside_boxes import outside_box_remarks
 from pareidolab.machine_observer.registry import kind_of, require_settings_apply
 
 # MobileNet and ResNet-50, in percent.
@@ -31,7 +31,7 @@ def build_table1(
         for name in models
     ]
     for evaluation in evaluations:
-        for remark in left_out_remarks(evaluation.model, evaluation.boxes_outside):
+        for remark in outside_box_remarks(evaluation.model, evaluation.boxes_outside):
             print(remark)
     columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
     rows = [

@@ -39,12 +39,12 @@ def load(function: str | Callable[..., Any], settings: DetectorSettings, device:
         "threshold": settings.threshold,
         "lowest_kept_score": settings.threshold,
     }
-    observer = InsideImageOnly(Checked(name, code.call), settings.threshold)
+    observer = InsideImageOnly(CheckedFunction(name, code.call), settings.threshold)
     return Model(name, observer, description, settings.threshold, partial_code_sha256s=code.partial_sha256s)
 
 
 @dataclass
-class Checked:
+class CheckedFunction:
     name: str
     function: Callable[..., Any]
     gives_boxes: bool | None = None

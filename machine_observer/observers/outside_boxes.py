@@ -33,7 +33,7 @@ def boxes_left_out(model: Model) -> int:
     return model.observer.left_out if isinstance(model.observer, InsideImageOnly) else 0
 
 
-def left_out_remarks(name: str, count: int) -> list[str]:
+def outside_box_remarks(name: str, count: int) -> list[str]:
     if not count:
         return []
     boxes = "1 box that lies" if count == 1 else f"{count:,} boxes that lie"

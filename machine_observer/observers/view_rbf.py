@@ -35,7 +35,7 @@ def preprocess(pixels: Pixels) -> Values:
 
 
 @dataclass(frozen=True)
-class Products:
+class InnerProducts:
     """Inner products (faces, faces) within the learned view, within the tested view, and from tested to learned."""
 
     learned: Values
@@ -43,16 +43,16 @@ class Products:
     across: Values
 
     @classmethod
-    def of(cls, learned: Values, tested: Values) -> "Products":
+    def of(cls, learned: Values, tested: Values) -> "InnerProducts":
         return cls(learned @ learned.T, tested @ tested.T, tested @ learned.T)
 
-    def shuffled(self, order: Indices) -> "Products":
+    def shuffled(self, order: Indices) -> "InnerProducts":
         """As if the tested view's images belonged to other people."""
-        return Products(self.learned, self.tested[np.ix_(order, order)], self.across[order])
+        return InnerProducts(self.learned, self.tested[np.ix_(order, order)], self.across[order])
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RecognitionOutcome:
     """Each is (24 role orders, 2 × set size): first the learned faces, then the new ones."""
 
     faces: Indices
@@ -66,7 +66,7 @@ class Outcome:
         return float(np.mean(0.5 + 0.5 * np.sign(old[:, :, None] - new[:, None, :])))
 
 
-def run_roles(products: Products, faces: Indices, widths: tuple[float, float], mapped: bool) -> Outcome:
+def run_roles(products: InnerProducts, faces: Indices, widths: tuple[float, float], mapped: bool) -> RecognitionOutcome:
     """`faces` is cut into four sets, which take the roles mapper, reference, learned and new in all 24 orders.
 
     The mapper is the pseudo-inverse of its examples: a probe becomes that mix of their learned views which
@@ -97,7 +97,7 @@ def run_roles(products: Products, faces: Indices, widths: tuple[float, float], m
         squares[..., None] + squares[:, None, : known.shape[1]] - 2 * in_face_space @ centres.swapaxes(1, 2), 0
     )
     identity_units = interpolate(apart[:, known.shape[1] :], apart[:, : known.shape[1]], widths[1])
-    return Outcome(
+    return RecognitionOutcome(
         probes, identity_units.std(axis=-1), to_truth / np.sqrt(np.maximum(lengths * own_lengths[probes], 1e-30))
     )
 

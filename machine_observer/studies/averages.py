@@ -14,7 +14,7 @@ from pareidolab.formats.images import Pixels, read_image
 from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
-from pareidolab.machine_observer.studies.crops import large_enough, registered
+from pareidolab.machine_observer.studies.crops import crop_face, large_enough
 from pareidolab.machine_observer.viewing import in_parallel
 from pareidolab.plotting import figure_files, save_figure
 
@@ -27,7 +27,7 @@ def average_face(photos: Sequence[Photo]) -> tuple[Pixels, Pixels, int]:
 
     def faces_of(photo: Photo) -> list[Pixels]:
         pixels = read_image(photo.path)
-        return [registered(pixels, box, AVERAGE_PX) for box in large_enough(photo.boxes, SMALLEST_FACE_PX)]
+        return [crop_face(pixels, box, AVERAGE_PX) for box in large_enough(photo.boxes, SMALLEST_FACE_PX)]
 
     total, count = np.zeros((AVERAGE_PX, AVERAGE_PX, 3)), 0
     for faces in progress(in_parallel(faces_of, photos), "Averaging", len(photos)):

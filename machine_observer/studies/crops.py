@@ -7,7 +7,7 @@ from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, as_rgb
 
 
-def registered(pixels: Pixels, box: Floats, face_px: int, margin_px: int = 0) -> Pixels:
+def crop_face(pixels: Pixels, box: Floats, face_px: int, margin_px: int = 0) -> Pixels:
     """The box stretched to a square of `face_px`, with a margin around it. Past the edge, edge pixels repeat."""
     reach = (box[2:] - box[:2]) * margin_px / face_px
     wanted = np.concatenate([box[:2] - reach, box[2:] + reach]).astype(float)

@@ -19,7 +19,7 @@ from pareidolab.machine_observer.evaluation.average_precision import average_pre
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
 from pareidolab.machine_observer.studies.face_kinds import FaceSets
 from pareidolab.machine_observer.training.corruptions import CORRUPTIONS
-from pareidolab.machine_observer.training.finetune import Mix, finetune
+from pareidolab.machine_observer.training.finetune import DatasetMix, finetune
 from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, figure_files, letter, save_figure
 from pareidolab.settings.changes import hold_to
@@ -69,7 +69,9 @@ def _run_cell(name: str, sets: FaceSets, recipe: Recipe, model: Path, device: st
     if not model.exists():
         target = {"animal": sets.animal, "pareidolia": sets.pareidolic}.get(name, sets.human)
         corruption = name if name in CORRUPTIONS else None
-        finetune(Mix([target], rehearsal=sets.human), with_options(recipe, corruption=corruption), model, None, device)
+        finetune(
+            DatasetMix([target], rehearsal=sets.human), with_options(recipe, corruption=corruption), model, None, device
+        )
     tests = {kind: evaluate(str(model), sets.by_kind()[kind], "test", device) for kind in TESTED}
     return {f"{kind}_ap": average_precision(test.ranking) for kind, test in tests.items()}
 

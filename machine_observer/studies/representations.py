@@ -21,7 +21,7 @@ from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.observers.retinaface.anchors import ANCHOR_SIDES_BY_STRIDE
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input
-from pareidolab.machine_observer.studies.crops import large_enough, registered
+from pareidolab.machine_observer.studies.crops import crop_face, large_enough
 from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
 from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
 
@@ -33,7 +33,7 @@ Labels = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Sample:
+class FaceSample:
     """As many faces of each kind. `features` has a (faces, channels) array for each of SCALES."""
 
     kind: Labels
@@ -55,7 +55,7 @@ def pooled_features(network: RetinaFace, pixels: Pixels, boxes: Floats) -> Float
     return torch.cat(pooled).view(len(boxes), -1).cpu().numpy()
 
 
-def sample_faces(network: RetinaFace, sets: FaceSets, split: str, most: int, rng: np.random.Generator) -> Sample:
+def sample_faces(network: RetinaFace, sets: FaceSets, split: str, most: int, rng: np.random.Generator) -> FaceSample:
     """Only faces of the matched size or more, so that none has to be enlarged and betrayed by its blur."""
     faces = {
         kind: [
@@ -79,9 +79,9 @@ def sample_faces(network: RetinaFace, sets: FaceSets, split: str, most: int, rng
         native[rows] = pooled_features(network, pixels, np.array([chosen[row][1] for row in rows]))
         for row in rows:
             matched[row] = pooled_features(
-                network, registered(pixels, chosen[row][1], MATCHED_FACE_PX, MATCHED_FACE_PX), centred
+                network, crop_face(pixels, chosen[row][1], MATCHED_FACE_PX, MATCHED_FACE_PX), centred
             )[0]
-    return Sample(
+    return FaceSample(
         np.repeat(np.arange(len(KINDS)), count),
         np.array([photos.index(path) for path, _ in chosen]),
         np.array([np.sqrt(np.prod(box[2:] - box[:2])) for _, box in chosen]),

@@ -16,7 +16,7 @@ from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
 from pareidolab.machine_observer.studies.near_duplicates import duplicates_of, embed
-from pareidolab.machine_observer.studies.via_labels import Labelled, read_via
+from pareidolab.machine_observer.studies.via_labels import ViaLabels, read_via
 
 SIDE_PX = 512
 TRAIN_SHARE = 0.7
@@ -34,7 +34,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportSummary:
     train: int
     test: int
     duplicates: int
@@ -55,7 +55,7 @@ def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Imag
 
 def import_via(
     labels: Path, images: Path, folder: Path, threshold: float, seed: int, encoder: str, device: str
-) -> Imported:
+) -> ImportSummary:
     require_empty(folder, "Name a new folder with --out.")
     labelled = read_via(labels)
     with_faces = {name: entry for name, entry in sorted(labelled.items()) if entry.boxes}
@@ -83,7 +83,7 @@ def import_via(
         twins = [{"dropped": rows[i]["url"], "kept": rows[j]["url"], "similarity": s} for i, (j, s) in dropped.items()]
         write_table(new_set / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
     not_outlines = [f"a {kind} in {name}" for name, entry in labelled.items() for kind in entry.other_shapes]
-    return Imported(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces), not_outlines)
+    return ImportSummary(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces), not_outlines)
 
 
 def _locate(names: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -105,7 +105,7 @@ def _without_local_folders(name: str) -> str:
     return path.name if path.root else name
 
 
-def _write_image(source: Path, name: str, entry: Labelled, target: Path) -> Row:
+def _write_image(source: Path, name: str, entry: ViaLabels, target: Path) -> Row:
     pixels = read_image(source)
     if any(not (0 <= x + w / 2 <= pixels.shape[1] and 0 <= y + h / 2 <= pixels.shape[0]) for x, y, w, h in entry.boxes):
         raise UserError(f"A face's box lies outside {source}. Was the image resized after it was labelled?")

@@ -19,7 +19,7 @@ ATTRIBUTE_NAMES = {column_key(text): name for name, question in ATTRIBUTES.items
 
 
 @dataclass
-class Labelled:
+class ViaLabels:
     """Boxes are [x, y, w, h]. An attribute of the file comes before one of its first face."""
 
     boxes: list[list[float]] = field(default_factory=list)
@@ -27,12 +27,12 @@ class Labelled:
     other_shapes: list[str] = field(default_factory=list)
 
 
-def read_via(path: Path) -> dict[str, Labelled]:
-    images: dict[str, Labelled] = {}
+def read_via(path: Path) -> dict[str, ViaLabels]:
+    images: dict[str, ViaLabels] = {}
     regions = _csv_regions(path) if path.suffix.lower() == ".csv" else _json_regions(path)
     try:
         for name, of_file, shape, of_region in regions:
-            labelled = images.setdefault(name, Labelled())
+            labelled = images.setdefault(name, ViaLabels())
             is_face = bool(shape) and shape["name"] in OUTLINES
             if is_face:
                 labelled.boxes.append(_bounding_box(shape))

@@ -31,7 +31,7 @@ def finetune_dino(
     """Returns each run's file. Heads begin from different weights, so `out` averages their outputs."""
     if world_size() > 1:
         raise UserError("dino trains in one process. Start it without torchrun.")
-    paths, chosen = runs.paths_of(out, count), choose_device(device)
+    paths, chosen = runs.checked_run_paths(out, count), choose_device(device)
     sets = [read_dataset(folder, "train") for folder in datasets]
     without_faces = (
         [Photo(path, np.empty((0, 4), np.float32), "train") for path in find_images(face_free)] if face_free else []

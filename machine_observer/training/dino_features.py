@@ -15,7 +15,7 @@ from pareidolab.folders import require_room
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, read_image
 from pareidolab.machine_observer.datasets.label_formats import Photo
-from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, squared
+from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, stretch_to_input
 from pareidolab.machine_observer.training.augment import background_view, training_view
 from pareidolab.machine_observer.viewing import in_parallel
 from pareidolab.settings.changes import hold_to
@@ -38,7 +38,7 @@ def view_of(photo: Photo, kind: str, rng: np.random.Generator) -> tuple[Pixels, 
     """Where a photograph has no face-free patch, it gives another crop."""
     pixels = read_image(photo.path)
     if kind == WHOLE:
-        return squared(pixels), (photo.boxes / np.tile(pixels.shape[1::-1], 2)).astype(np.float32)
+        return stretch_to_input(pixels), (photo.boxes / np.tile(pixels.shape[1::-1], 2)).astype(np.float32)
     patch = background_view(pixels, photo.boxes, INPUT_PX, rng, FACE_FREE_SHARES) if kind == FACE_FREE else None
     if patch is not None:
         return patch, photo.boxes[:0]

@@ -11,7 +11,7 @@ from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.machine_observer.observers.dino.encoder import fastest_type
-from pareidolab.machine_observer.observers.dino.head import Head, token_centres
+from pareidolab.machine_observer.observers.dino.head import DetectionHead, token_centres
 from pareidolab.machine_observer.training.dino_features import Features
 from pareidolab.machine_observer.training.loop import WARM_UP_SHARE
 from pareidolab.machine_observer.training.recipes import DinoRecipe
@@ -50,10 +50,10 @@ def head_loss(logits: Tensor, boxes: Tensor, wanted: Tensor) -> Tensor:
     return total / is_face.sum().clamp(min=1)
 
 
-def train_head(features: Features, recipe: DinoRecipe, device: torch.device) -> tuple[Head, list[float]]:
+def train_head(features: Features, recipe: DinoRecipe, device: torch.device) -> tuple[DetectionHead, list[float]]:
     """With each step's loss."""
     torch.manual_seed(recipe.seed)
-    head, rng, views = Head().to(device), np.random.default_rng(recipe.seed), len(features.boxes)
+    head, rng, views = DetectionHead().to(device), np.random.default_rng(recipe.seed), len(features.boxes)
     steps = recipe.steps or recipe.epochs * math.ceil(views / recipe.batch_size)
     order = np.concatenate([rng.permutation(views) for _ in range(math.ceil(steps * recipe.batch_size / views))])
     wanted = torch.stack([assign(faces) for faces in features.boxes])

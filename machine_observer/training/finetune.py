@@ -23,7 +23,7 @@ from pareidolab.provenance import file_sha256
 
 
 @dataclass(frozen=True)
-class Mix:
+class DatasetMix:
     """Target sets with their relative shares (equal if none), and human faces to keep rehearsing."""
 
     datasets: Sequence[Path]
@@ -32,15 +32,17 @@ class Mix:
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedModel:
     losses: list[float]
     weights_sha256: str
     loss_plot: Path
 
 
-def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, device: str = "auto") -> Trained:
+def finetune(
+    mix: DatasetMix, recipe: Recipe, out: Path, start: Path | None = None, device: str = "auto"
+) -> TrainedModel:
     """Train from `start`, or the published MobileNet. After a kill, the same call goes on from its checkpoint."""
-    runs.paths_of(out, 1)
+    runs.checked_run_paths(out, 1)
     batches, start = _batches(mix, recipe), start or base_path()
     network, chosen, identity = load_network(start), choose_device(device), _identity(mix, batches, start)
     checkpoint = out.with_suffix(".resume")
@@ -52,14 +54,14 @@ def finetune(mix: Mix, recipe: Recipe, out: Path, start: Path | None = None, dev
             _save(network, out, identity)
             checkpoint.unlink(missing_ok=True)
         wait_for_all()
-    return Trained(losses, _fingerprint(network), runs.loss_plot_of(out))
+    return TrainedModel(losses, _fingerprint(network), runs.loss_plot_of(out))
 
 
 def finetune_runs(
-    mix: Mix, recipe: Recipe, out: Path, count: int, start: Path | None = None, device: str = "auto"
+    mix: DatasetMix, recipe: Recipe, out: Path, count: int, start: Path | None = None, device: str = "auto"
 ) -> list[Path]:
     """Returns each run's file, and writes the mean of their weights to `out`. Finished runs are not trained again."""
-    paths, start = runs.paths_of(out, count), start or base_path()
+    paths, start = runs.checked_run_paths(out, count), start or base_path()
     with process_group("nccl" if choose_device(device).type == "cuda" else "gloo"):
         for number, path in enumerate(paths):
             own = recipe.model_copy(update={"seed": recipe.seed + number})
@@ -74,7 +76,7 @@ def finetune_runs(
     return paths
 
 
-def _identity(mix: Mix, batches: Batches, start: Path) -> dict[str, object]:
+def _identity(mix: DatasetMix, batches: Batches, start: Path) -> dict[str, object]:
     targets = zip(mix.datasets, batches.shares, batches.targets, strict=True)
     return {
         "recipe": batches.recipe.model_dump(),
@@ -97,7 +99,7 @@ def validation_ap(model: Path, datasets: Sequence[Path], device: str = "auto") -
     return {result.dataset: average_precision(result.ranking) for result in results}
 
 
-def _batches(mix: Mix, recipe: Recipe) -> Batches:
+def _batches(mix: DatasetMix, recipe: Recipe) -> Batches:
     shares = mix.shares or [1.0] * len(mix.datasets)
     if len(shares) != len(mix.datasets) or not all(0 < share < math.inf for share in shares):
         raise UserError("Give one positive --share for each --dataset, or none for equal shares.")

@@ -14,7 +14,7 @@ from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
 from pareidolab.machine_observer.distributed import cores
-from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, network_input, placed
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, move_to_device, network_input
 from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.loss import multibox_loss
 from pareidolab.machine_observer.training.recipes import Recipe
@@ -35,7 +35,7 @@ def train(
 ) -> list[float]:
     """Train in place and return each step's loss. A `checkpoint` with the same `identity` is resumed."""
     recipe = batches.recipe
-    placed(network, device).train()
+    move_to_device(network, device).train()
     for layer in network.body.early_layers():
         layer.requires_grad_(not recipe.freeze_early).train(not recipe.freeze_early)
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]

@@ -13,7 +13,7 @@ from pareidolab.plotting import BLUE, GREY, figure_files, panels, save_figure
 from pareidolab.settings.changes import require_unchanged
 
 
-def paths_of(out: Path, count: int) -> list[Path]:
+def checked_run_paths(out: Path, count: int) -> list[Path]:
     """One run is the model itself. It is refused at once if anything would be overwritten."""
     if out.suffix != SUFFIX:
         raise UserError(f"--out must end in {SUFFIX}, not '{out.name}'.")

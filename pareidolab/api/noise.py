@@ -17,7 +17,7 @@ from pareidolab.settings.reading import settings_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Noise:
+class NoiseImage:
     """NumPy, matplotlib and `observe` take it as they take its `pixels`."""
 
     pixels: Pixels
@@ -53,7 +53,7 @@ class Noise:
 
 def noise(
     level: Level | None = None, /, *, kind: str = DEFAULT_FAMILY, seed_group: str = "A", index: int = 1, **settings: Any
-) -> Noise:
+) -> NoiseImage:
     """An image of a family, with any of its [stimuli] settings. `level` is that of the family's usual factor.
 
     It has the pixels of a study's image with the same seed, seed group, index and level.
@@ -74,7 +74,7 @@ def noise(
     (cell,) = study.design.stimulus_cells()
     drawn = study.stimuli.at(cell)
     made_with = drawn.model_dump(exclude={"seed_groups", "images_per_cell", *drawn.idle_settings()})
-    return Noise(
+    return NoiseImage(
         study.stimuli.picture(cell, seed_group, index).pixels,
         study.stimuli.name_of(cell, seed_group, index),
         made_with | {"seed_group": seed_group, "index": index},

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pareidolab.api.noise import Noise
+from pareidolab.api.noise import NoiseImage
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, as_pixels, read_image
@@ -163,18 +163,18 @@ def _image_set(images: Any, design: Design) -> tuple[ImageSet, Design]:
     if isinstance(images, str | Path) and not Path(images).is_file():
         return ImageSet.of_folder(Path(images)), design
     is_one_array = isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[2:] in ((1,), (3,), (4,)))
-    items = [images] if is_one_array or isinstance(images, str | Path | Noise | Image.Image) else list(images)
+    items = [images] if is_one_array or isinstance(images, str | Path | NoiseImage | Image.Image) else list(images)
     if not items:
         raise UserError("There are no images to view.")
     stimuli = []
     for place, item in enumerate(items):
-        label = item.name if isinstance(item, Noise) else Path(item).name if isinstance(item, str | Path) else ""
-        conditions = item.conditions if isinstance(item, Noise) else {}
+        label = item.name if isinstance(item, NoiseImage) else Path(item).name if isinstance(item, str | Path) else ""
+        conditions = item.conditions if isinstance(item, NoiseImage) else {}
         stimuli.append(Stimulus(label or f"image_{place + 1}", str(place), "", conditions))
 
     def read(stimulus: Stimulus) -> Pixels:
         item = items[int(stimulus.file)]
         return read_image(Path(item)) if isinstance(item, str | Path) else as_pixels(item)
 
-    are_generated = all(isinstance(item, Noise) for item in items)
-    return ImageSet(stimuli, read, (), are_generated), items[0].design if isinstance(items[0], Noise) else design
+    are_generated = all(isinstance(item, NoiseImage) for item in items)
+    return ImageSet(stimuli, read, (), are_generated), items[0].design if isinstance(items[0], NoiseImage) else design

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from pareidolab.experiment.record.recorder import Recorder
     from pareidolab.machine_observer.observation import Observation
     from pareidolab.machine_observer.registry import ModelLike
-    from pareidolab.stimuli.install import Built
+    from pareidolab.stimuli.install import BuiltStimuli
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,9 +81,9 @@ class Study:
         self._opened.change(sections)
         return self
 
-    def make_stimuli(self, source: PathLike | None = None, seed: int | None = None) -> "Built":
+    def make_stimuli(self, source: PathLike | None = None, seed: int | None = None) -> "BuiltStimuli":
         study = self._opened
-        built: Built = load_ours(study.paradigm.stimuli)(study, Path(source) if source else None, seed)
+        built: BuiltStimuli = load_ours(study.paradigm.stimuli)(study, Path(source) if source else None, seed)
         return built
 
     def run(

@@ -66,12 +66,12 @@ def representations(
     require_extra("studies")
     from pareidolab.machine_observer.device import choose_device
     from pareidolab.machine_observer.observers.retinaface.loading import weights_of
-    from pareidolab.machine_observer.observers.retinaface.network import fused, placed
+    from pareidolab.machine_observer.observers.retinaface.network import fused, move_to_device
     from pareidolab.machine_observer.observers.retinaface.weights import load_network
     from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
     from pareidolab.machine_observer.studies.representations import study_representations
 
-    network = placed(fused(load_network(weights_of(model))), choose_device(device))
+    network = move_to_device(fused(load_network(weights_of(model))), choose_device(device))
     for row in study_representations(network, FaceSets(humans, animals, pareidolia), faces, out):
         shares = ", ".join(f"{row[kind]:4.0%} {kind}" for kind in KINDS)
         print(f"{row['measure']:11}{row['scale']:10}{row['kind']:11}{shares}")
@@ -120,7 +120,7 @@ def overlay(
 ) -> None:
     """Fig. 5: detections over the labelled faces."""
     require_extra("machine")
-    from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, left_out_remarks
+    from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
     from pareidolab.machine_observer.registry import load_model, require_distinct_names, require_settings_apply
     from pareidolab.machine_observer.studies.overlay import write_overlay
 
@@ -129,7 +129,7 @@ def overlay(
     models = [load_model(name, device=device) for name in names]
     require_distinct_names(models)
     figure = write_overlay(dataset, models, count, seed, out)
-    remarks = [remark for loaded in models for remark in left_out_remarks(loaded.name, boxes_left_out(loaded))]
+    remarks = [remark for loaded in models for remark in outside_box_remarks(loaded.name, boxes_left_out(loaded))]
     print(*remarks, f"Figure: {figure}", sep="\n")
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import pareidolab
 from pareidolab.commands import detector_studies, machine_training
 from pareidolab.commands.common import HERE, StudyOption, launch, new_app
-from pareidolab.commands.machine_options import MODEL_HELP, Device, Label, Name, Threshold, ViewPx, as_view
+from pareidolab.commands.machine_options import MODEL_HELP, Device, Label, Name, Threshold, ViewPx, parse_view_px
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 
@@ -42,7 +42,7 @@ def view(
 ) -> None:
     """A face detector counts the faces in the study's stimuli, or in any folder of images."""
     given = {
-        "view_px": as_view(view_px),
+        "view_px": parse_view_px(view_px),
         "labels": label or None,
         "threshold": threshold,
         "scale_factor": scale_factor,
@@ -86,7 +86,7 @@ def sweep(
     from pareidolab.machine_observer.distributed import rank
 
     cascade = {"scale_factor": scale_factor, "min_neighbors": min_neighbors, "min_size_px": min_size_px}
-    settings = {"view_px": as_view(view_px), "labels": label or None, "threshold": threshold}
+    settings = {"view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
     for path in run_sweeps(dict.fromkeys(model), count, study, out, seed, device, name, **settings, **cascade):
         if rank() == 0:
             print(f"Answers: {path}")

@@ -25,7 +25,7 @@ ViewPx = Annotated[
 ]
 
 
-def as_view(typed: str | None) -> int | str | None:
+def parse_view_px(typed: str | None) -> int | str | None:
     if typed is not None and typed != "native" and not typed.isdecimal():
         raise UserError(f"--view-px is a number of pixels, or native, and not '{typed}'.")
     return int(typed) if typed and typed.isdecimal() else typed

@@ -16,7 +16,7 @@ from pareidolab.commands.machine_options import (
     Steps,
     Threshold,
     ViewPx,
-    as_view,
+    parse_view_px,
 )
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
@@ -77,7 +77,7 @@ def finetune(
                 "--face-free is for --backbone dino. RetinaFace takes face-free patches from each --dataset."
             )
         first = weights_of(start) if start else base_path(backbone or "mobilenet")
-        mix, first_backbone = training.Mix(dataset, share or [], rehearse), load_network(first).backbone
+        mix, first_backbone = training.DatasetMix(dataset, share or [], rehearse), load_network(first).backbone
         if backbone not in (None, first_backbone):
             raise UserError(f"--start {start} has the backbone {first_backbone}, not {backbone}. Remove --backbone.")
         chosen = with_options(named_recipe(recipe, first_backbone), crop_px=crop_px, kept_change=kept_change, **length)
@@ -116,11 +116,11 @@ def evaluate(
     from pareidolab.formats.tables.writing import write_table
     from pareidolab.machine_observer.evaluation.evaluate import check_outputs, write_details
     from pareidolab.machine_observer.evaluation.evaluate import evaluate as score
-    from pareidolab.machine_observer.observers.outside_boxes import left_out_remarks
+    from pareidolab.machine_observer.observers.outside_boxes import outside_box_remarks
 
     if out:
         check_outputs(out)
-    settings = {"name": name, "view_px": as_view(view_px), "labels": label or None, "threshold": threshold}
+    settings = {"name": name, "view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
     result = score(model, dataset, split, device, settings, with_regions=True, face_free=face_free)
     for row in [result.summary, *result.by_attribute()] if result.found else ():
         part = (
@@ -135,7 +135,7 @@ def evaluate(
     )
     if face_free:
         print(_separation(result.summary, "face_free", "face-free photographs"))
-    for remark in left_out_remarks(result.model, result.boxes_outside):
+    for remark in outside_box_remarks(result.model, result.boxes_outside):
         print(remark)
     if out:
         write_table(out, list(result.summary), [result.summary])

@@ -24,7 +24,7 @@ FAMILIES = {
     "gaussian": "pareidolab.stimuli.families.gaussian:GaussianNoise",
     "band-pass": "pareidolab.stimuli.families.band_pass:BandPassNoise",
     "power-law": "pareidolab.stimuli.families.power_law:PowerLawNoise",
-    "images": "pareidolab.stimuli.families.imported:OwnImages",
+    "images": "pareidolab.stimuli.families.imported:ImportedImages",
 }
 DEFAULT_FAMILY = "gaussian"
 # They describe the set of images, and so cannot be factors.

@@ -17,10 +17,10 @@ from pareidolab.seeds import lot
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.recognition import FaceSettings
 from pareidolab.stimuli.already_shown import shown_stimuli
-from pareidolab.stimuli.contact_sheet import SHEET_NAME, tile, write_sheet
+from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
 from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
-from pareidolab.stimuli.install import Built, install
+from pareidolab.stimuli.install import BuiltStimuli, install
 from pareidolab.study import StudyFolder
 
 MOST_IDENTITIES = 1000
@@ -28,12 +28,12 @@ FACE_SETS = 6
 # Sets that are this well aligned as they come, such as rendered heads, are left in their frame.
 ALREADY_ALIGNED = 0.015
 OVAL_RADII = (0.42, 0.49)
-MASK_LEVEL = 128
+MASK_GREY = 128
 
 Reader = Callable[[Path], Pixels]
 
 
-def import_faces(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> Built:
+def import_faces(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> BuiltStimuli:
     """Identities beyond the study's number are imported as spares, which only the model's draws use."""
     settings = with_options(study.recognition.stimuli, seed=seed)
     if source is None:
@@ -56,8 +56,10 @@ def import_faces(study: StudyFolder, source: Path | None = None, seed: int | Non
                 break
         install(study, staging, stimuli, settings)
     framing = "The faces were aligned and cropped." if placements else "The faces were kept in their frames."
-    return Built(
-        stimuli, [framing, *([f"Left out: {listing(lacking, 50)}."] if lacking else [])], study.stimuli / SHEET_NAME
+    return BuiltStimuli(
+        stimuli,
+        [framing, *([f"Left out: {listing(lacking, 50)}."] if lacking else [])],
+        study.stimuli / CONTACT_SHEET_NAME,
     )
 
 
@@ -82,7 +84,7 @@ def _write(
             notes = {"mean": float(pixels.mean()), "rms_contrast": float(pixels.std() / max(pixels.mean(), 1e-9))}
             stimuli.append(Stimulus(name, f"{view}/{name}.png", pixel_sha256(pixels), conditions, notes))
             tiles.append(tile(pixels, name + ("" if identity in face_sets else " (spare)")))
-    write_sheet(folder / SHEET_NAME, tiles, columns=4 * len(VIEWS))
+    write_contact_sheet(folder / CONTACT_SHEET_NAME, tiles, columns=4 * len(VIEWS))
     return stimuli
 
 
@@ -142,5 +144,5 @@ def _finished(square: Image.Image, placement: Placement | None, settings: FaceSe
     if settings.mask == "oval":
         x, y = np.meshgrid(*(np.linspace(-0.5, 0.5, settings.size_px) / radius for radius in OVAL_RADII))
         inside = np.clip((1 - np.hypot(x, y)) / 0.04, 0, 1).reshape(x.shape + (1,) * (pixels.ndim - 2))
-        pixels = np.rint(MASK_LEVEL + inside * (pixels.astype(float) - MASK_LEVEL)).astype(np.uint8)
+        pixels = np.rint(MASK_GREY + inside * (pixels.astype(float) - MASK_GREY)).astype(np.uint8)
     return pixels

@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pareidolab.design import Level, Varies
-from pareidolab.stimuli.families.noise import Noise
+from pareidolab.stimuli.families.noise import NoiseFamily
 from pareidolab.stimuli.families.spectra import Luminance, isotropic_field
 
 CENTRE = Varies("log", "cycles per image", "The frequency at which the noise has most amplitude.", tag="f")
 BANDWIDTH = Varies("linear", "", "The band's full width at half its amplitude, in octaves.", tag="b")
 
 
-class BandPassNoise(Noise):
+class BandPassNoise(NoiseFamily):
     generator = "band-pass-1"
     default_factors: ClassVar[dict[str, list[Level]]] = {"centre_frequency": [2.0, 4.0, 8.0]}
 

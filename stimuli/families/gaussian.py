@@ -10,7 +10,7 @@ from pydantic import Field
 from pareidolab.design import Level, Varies
 from pareidolab.formats.images import Pixels
 from pareidolab.settings.family import Picture
-from pareidolab.stimuli.families.noise import Noise
+from pareidolab.stimuli.families.noise import NoiseFamily
 from pareidolab.stimuli.families.spectra import (
     Frequencies,
     Luminance,
@@ -26,7 +26,7 @@ CUTOFF_WIDTHS = 5
 WIDTH = Varies("log", "cycles per image", "SD of the noise's Gaussian envelope in frequency.", tag="w")
 
 
-class GaussianNoise(Noise):
+class GaussianNoise(NoiseFamily):
     generator = "fourier-gaussian-1"
     default_factors: ClassVar[dict[str, list[Level]]] = {"filter_width": [2.0**level for level in range(-1, 8)]}
 

@@ -11,7 +11,7 @@ from pareidolab.settings.family import Family, GroupName, Picture, distinct
 from pareidolab.settings.trial import TRIAL_FACTORS
 
 
-class OwnImages(Family):
+class ImportedImages(Family):
     """`size_px` is the most that an image's longer side keeps. Everyone sees all of the images.
 
     `per_image` names the factors that are settings of [trial] and that conditions.csv gives for each image. Every

@@ -17,7 +17,7 @@ FACE_SETTINGS = ("face", "face_size", "face_place")
 MID_GREY = 127.5
 
 
-class Noise(Family):
+class NoiseFamily(Family):
     scaling: Literal["minmax", "rms"] = "rms"
     mean: float = Field(default=128.0, gt=0, lt=255)
     rms_contrast: Annotated[float, Varies("linear", "", "SD / mean of the noise's pixels.", "c")] = Field(

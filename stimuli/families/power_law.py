@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from pareidolab.design import Level, Varies
-from pareidolab.stimuli.families.noise import Noise
+from pareidolab.stimuli.families.noise import NoiseFamily
 from pareidolab.stimuli.families.spectra import Luminance, isotropic_field
 
 EXPONENT = Varies("linear", "", "The noise's amplitude falls as 1 / frequency to this power.", tag="e")
 
 
-class PowerLawNoise(Noise):
+class PowerLawNoise(NoiseFamily):
     generator = "power-law-1"
     default_factors: ClassVar[dict[str, list[Level]]] = {"exponent": [1.0, 2.0, 3.0]}
 

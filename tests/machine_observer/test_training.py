@@ -23,7 +23,7 @@ from pareidolab.machine_observer.observers.retinaface.weights import load_networ
 from pareidolab.machine_observer.training import loop as training
 from pareidolab.machine_observer.training.augment import background_view, training_view, warped
 from pareidolab.machine_observer.training.batches import Batches
-from pareidolab.machine_observer.training.finetune import Mix, finetune
+from pareidolab.machine_observer.training.finetune import DatasetMix, finetune
 from pareidolab.machine_observer.training.loss import match_anchors, multibox_loss
 from pareidolab.machine_observer.training.recipes import Recipe, named_recipe
 
@@ -38,7 +38,7 @@ def test_the_loss_overfits_a_few_images(weights, targets, tmp_path, device):
     needs_device(device)
     assert evaluate("pretrained", targets, "all").summary["ap"] < 20
     recipe = Recipe(steps=150, learning_rate=3e-3, kept_change=1.0, warp=False, hold_out_validation=False, **TINY)
-    trained = finetune(Mix([targets]), recipe, tmp_path / "m.safetensors", device=device)
+    trained = finetune(DatasetMix([targets]), recipe, tmp_path / "m.safetensors", device=device)
     assert np.mean(trained.losses[-20:]) < 0.3 * np.mean(trained.losses[:5])
     assert evaluate(str(tmp_path / "m.safetensors"), targets, "all").summary["ap"] > 95
     assert (tmp_path / "m.safetensors").stat().st_size < 1.1e6
@@ -47,7 +47,7 @@ def test_the_loss_overfits_a_few_images(weights, targets, tmp_path, device):
 
 def test_a_killed_run_resumes_to_the_same_weights(weights, targets, tmp_path, monkeypatch):
     recipe = Recipe(steps=8, **TINY)
-    whole = finetune(Mix([targets]), recipe, tmp_path / "whole.safetensors", device="cpu")
+    whole = finetune(DatasetMix([targets]), recipe, tmp_path / "whole.safetensors", device="cpu")
     monkeypatch.setattr(training, "STEPS_PER_CHECKPOINT", 3)
     steps_run = []
 
@@ -59,11 +59,11 @@ def test_a_killed_run_resumes_to_the_same_weights(weights, targets, tmp_path, mo
 
     monkeypatch.setattr(training, "learning_rate", dying_once)
     with pytest.raises(KeyboardInterrupt):
-        finetune(Mix([targets]), recipe, tmp_path / "m.safetensors", device="cpu")
+        finetune(DatasetMix([targets]), recipe, tmp_path / "m.safetensors", device="cpu")
     with pytest.raises(UserError, match="other settings"):
-        finetune(Mix([targets]), Recipe(steps=9, **TINY), tmp_path / "m.safetensors", device="cpu")
+        finetune(DatasetMix([targets]), Recipe(steps=9, **TINY), tmp_path / "m.safetensors", device="cpu")
     assert (
-        finetune(Mix([targets]), recipe, tmp_path / "m.safetensors", device="cpu").weights_sha256
+        finetune(DatasetMix([targets]), recipe, tmp_path / "m.safetensors", device="cpu").weights_sha256
         == whole.weights_sha256
     )
     assert steps_run == [0, 1, 2, 3, 4, 5, 3, 4, 5, 6, 7]
@@ -162,7 +162,7 @@ def test_a_resnet_retinaface_trains_and_runs_on_the_fast_path(shared, imagenet, 
     torch.save(network.state_dict(), tmp_path / "start.pth")
     recipe = named_recipe("paper", "resnet50").model_copy(update={"steps": 12, **TINY})
     out = tmp_path / "m.safetensors"
-    losses = finetune(Mix([shared / "data/oxford_pets"]), recipe, out, tmp_path / "start.pth", "cpu").losses
+    losses = finetune(DatasetMix([shared / "data/oxford_pets"]), recipe, out, tmp_path / "start.pth", "cpu").losses
     assert np.mean(losses[-4:]) < np.mean(losses[:4])
     assert read_description(out)["base_sha256"] is None
     pixels = read_image(shared / "reference/retinaface/noise_width16.png")[:100, :75]

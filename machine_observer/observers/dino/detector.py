@@ -14,8 +14,8 @@ from pareidolab.formats.images import Pixels
 from pareidolab.machine_observer.boxes import suppress_overlaps
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.model import Model
-from pareidolab.machine_observer.observers.dino.encoder import INPUT_PX, Encoder, squared
-from pareidolab.machine_observer.observers.dino.head import Head, load_heads
+from pareidolab.machine_observer.observers.dino.encoder import INPUT_PX, Encoder, stretch_to_input
+from pareidolab.machine_observer.observers.dino.head import DetectionHead, load_heads
 from pareidolab.machine_observer.observers.model_files import describe_weights
 from pareidolab.machine_observer.observers.names import DINO
 from pareidolab.settings.models import DetectorSettings
@@ -33,18 +33,20 @@ def load(name: str, settings: DetectorSettings, device: str) -> Model:
 @dataclass(frozen=True)
 class Dino:
     encoder: Encoder
-    heads: Sequence[Head]
+    heads: Sequence[DetectionHead]
     threshold: float
 
     def __call__(self, pixels: Pixels) -> Detections:
         if self.encoder.device.type == "cpu":
             # Each core has an image of its own. The setting holds for this worker thread.
             torch.set_num_threads(1)
-        return detections(self.heads, self.encoder(squared(pixels)), pixels.shape, self.threshold)
+        return detections(self.heads, self.encoder(stretch_to_input(pixels)), pixels.shape, self.threshold)
 
 
 @torch.inference_mode()
-def detections(heads: Sequence[Head], features: Tensor, shape: tuple[int, ...], threshold: float) -> Detections:
+def detections(
+    heads: Sequence[DetectionHead], features: Tensor, shape: tuple[int, ...], threshold: float
+) -> Detections:
     batch = features[None].float()
     logits, boxes = (
         torch.cat(outputs).mean(dim=0).cpu() for outputs in zip(*(head(batch) for head in heads), strict=True)

@@ -50,7 +50,7 @@ def fastest_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float32
 
 
-def squared(pixels: Pixels) -> Pixels:
+def stretch_to_input(pixels: Pixels) -> Pixels:
     """Stretched, so that every token sees some of the image."""
     return as_rgb(np.asarray(Image.fromarray(pixels).resize((INPUT_PX, INPUT_PX), Image.Resampling.BICUBIC)))
 

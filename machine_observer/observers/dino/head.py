@@ -27,7 +27,7 @@ def token_centres() -> Tensor:
     return torch.cartesian_prod(steps, steps).flip(1)
 
 
-class Head(nn.Module):
+class DetectionHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.Dropout2d(DROPOUT), nn.Conv2d(CHANNELS, HIDDEN, 1), nn.GELU())
@@ -50,15 +50,15 @@ class Head(nn.Module):
         return logits[..., 0], torch.cat([centres - before, centres + after], dim=2)
 
 
-def save_heads(heads: Sequence[Head], path: Path, training: Mapping[str, object]) -> None:
+def save_heads(heads: Sequence[DetectionHead], path: Path, training: Mapping[str, object]) -> None:
     tensors = {name: value.cpu().half().contiguous() for name, value in nn.ModuleList(heads).state_dict().items()}
     description = {"format_version": FORMAT_VERSION, "architecture": DINO, "base_sha256": SHA256, "training": training}
     write_atomically(path, safetensors.torch.save(tensors, {"pareidolab": json.dumps(description)}))
 
 
-def load_heads(path: Path) -> list[Head]:
+def load_heads(path: Path) -> list[DetectionHead]:
     state = safetensors.torch.load_file(path)
-    heads = [Head().eval() for _ in {name.partition(".")[0] for name in state}]
+    heads = [DetectionHead().eval() for _ in {name.partition(".")[0] for name in state}]
     try:
         nn.ModuleList(heads).load_state_dict(state)
     except RuntimeError:

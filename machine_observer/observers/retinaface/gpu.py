@@ -12,7 +12,7 @@ from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
 from pareidolab.machine_observer.boxes import MAX_OVERLAP
 from pareidolab.machine_observer.observers.retinaface.anchors import CENTRE_VARIANCE, SIZE_VARIANCE, anchors
-from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, fused, network_input, placed
+from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, fused, move_to_device, network_input
 
 BATCH_PIXELS = 32 * 1024**2
 # Bounds the (images, boxes, block) arrays of overlaps.
@@ -25,7 +25,7 @@ class TorchRetinaFace:
     def __init__(self, network: RetinaFace, threshold: float, device: torch.device) -> None:
         self.threshold = threshold
         self.device = device
-        self.network = placed(fused(network), device)
+        self.network = move_to_device(fused(network), device)
         self.batch_pixels = BATCH_PIXELS
         self.anchors = lru_cache(maxsize=8)(lambda *shape: torch.from_numpy(anchors(*shape)).to(device))
         self.copies = torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]

@@ -45,7 +45,7 @@ class ContextModule(nn.Module):
         return torch.cat(branches, dim=1).relu_()
 
 
-class Head(nn.Module):
+class OutputHead(nn.Module):
     def __init__(self, channels: int, values: int) -> None:
         super().__init__()
         self.values = values
@@ -65,7 +65,7 @@ class RetinaFace(nn.Module):
         self.fpn = FeaturePyramid(self.body.output_channels, channels, leak)
         self.ssh1, self.ssh2, self.ssh3 = (ContextModule(channels, leak) for _ in range(3))
         self.BboxHead, self.ClassHead, self.LandmarkHead = (
-            nn.ModuleList(Head(channels, values) for _ in range(3)) for values in (4, 2, 10)
+            nn.ModuleList(OutputHead(channels, values) for _ in range(3)) for values in (4, 2, 10)
         )
 
     def features(self, images: Tensor) -> Maps:
@@ -88,7 +88,7 @@ def network_input(pixels: Tensor) -> Tensor:
     return (bgr - torch.tensor(BGR_MEAN, device=pixels.device)).permute(0, 3, 1, 2)
 
 
-def placed(network: RetinaFace, device: torch.device) -> RetinaFace:
+def move_to_device(network: RetinaFace, device: torch.device) -> RetinaFace:
     """On the device, in the channels-last layout that its convolutions are fastest in."""
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network

@@ -13,16 +13,16 @@ RELEASE = "https://github.com/xinntao/facexlib/releases/download/v0.1.0/"
 
 
 @dataclass(frozen=True)
-class Base:
+class PublishedWeights:
     file: str
     sha256: str
 
 
 BASES = {
-    "mobilenet": Base(
+    "mobilenet": PublishedWeights(
         "detection_mobilenet0.25_Final.pth", "2979b33ffafda5d74b6948cd7a5b9a7a62f62b949cef24e95fd15d2883a65220"
     ),
-    "resnet50": Base(
+    "resnet50": PublishedWeights(
         "detection_Resnet50_Final.pth", "6d1de9c2944f2ccddca5f5e010ea5ae64a39845a86311af6fdf30841b0a5a16d"
     ),
 }

@@ -27,7 +27,7 @@ MOST_ITEMS_SEARCHED = 200
 
 def describe_loaded(function: Callable[..., Any]) -> UserCode:
     """Refuses the function if one of its files has been edited since Python loaded it."""
-    parts = _Parts()
+    parts = _CodeCollector()
     parts.visit(function)
     parts.namespaces |= _modules_that_assign(function)
     main_files = [
@@ -69,7 +69,7 @@ def _modules_that_assign(model: object) -> dict[Path, edits.Namespace]:
     return found
 
 
-class _Parts:
+class _CodeCollector:
     """Collects the user's code that an object refers to."""
 
     def __init__(self) -> None:
