@@ -2,7 +2,6 @@ BIN := $(CURDIR)/.venv/bin
 DEBIAN_PACKAGES := xvfb xauth xdotool openbox libgl1 libglib2.0-0 libgl1-mesa-dri libglx-mesa0 libglu1-mesa \
 	libegl1 libasound2 libjack-jackd2-0 libdbus-1-3 libxcb-cursor0 libxcb-shape0 libxcb-icccm4 \
 	libxcb-keysyms1 libxkbcommon-x11-0 x11-xkb-utils fontconfig fonts-dejavu-core
-PACKAGE_FOLDERS := $(shell find pareidolab stimuli experiment machine_observer analysis data -type d -not -name __pycache__)
 
 ifneq ($(wildcard ../shared/models),)
 export PAREIDOLAB_MODELS ?= $(abspath ../shared/models)
@@ -10,7 +9,7 @@ endif
 
 .PHONY: setup python debian-packages chromium demo test test-browsers test-windows test-lowest resolve lint bench figures
 
-setup: python debian-packages .venv/.linked
+setup: python debian-packages .venv/.installed
 
 demo: setup
 	rm -rf build/demo
@@ -40,11 +39,10 @@ bench: setup
 figures: setup
 	$(BIN)/python docs/make_figures.py
 
-# mypy follows the mapped stage folders only in the tree of links that a strict editable install makes.
 lint: setup node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd build/__editable__.pareidolab-* && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p pareidolab
+	$(BIN)/mypy -p pareidolab
 	npm run --silent lint
 
 # First, so that a missing Python is the first thing said. The file changes only when the version does.
@@ -69,10 +67,4 @@ node_modules/.installed: package.json
 
 .venv/.installed: pyproject.toml constraints.txt build/python-version
 	tools/make-venv.sh "$$(cat build/python)"
-	touch $@
-
-# A new source file needs a new link, and changes its folder's time.
-.venv/.linked: .venv/.installed $(PACKAGE_FOLDERS)
-	rm -rf build/__editable__.*
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e . --config-settings editable_mode=strict
 	touch $@

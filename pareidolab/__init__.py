@@ -1,45 +1,15 @@
-"""Psychophysics of face perception: people and machines as observers of the same stimuli.
+"""Psychophysics of face perception: participants and models as observers of the same stimuli.
 
-Each name is imported when it is first used, so that the commands start quickly.
+The public names are listed in __init__.pyi. Each is imported when it is first used, so that commands start quickly.
 """
 
-from importlib import import_module
-from pkgutil import extend_path
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
-from pareidolab._version import __version__
+import lazy_loader
 
-# In a clone this folder lacks the stages, which lie beside it. The installed package has them.
-__path__ = extend_path(__path__, __name__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-_HOMES = {
-    "Study": "api.study",
-    "noise": "api.noise",
-    "observe": "api.observing",
-    "analyze": "api.analysing",
-    "power": "api.power",
-    "Family": "settings.family",
-    "Varies": "design",
-    "UserError": "errors",
-}
-__all__ = ["Family", "Study", "UserError", "Varies", "__version__", "analyze", "noise", "observe", "power"]
-
-if TYPE_CHECKING:
-    from pareidolab.api.analysing import analyze
-    from pareidolab.api.noise import noise
-    from pareidolab.api.observing import observe
-    from pareidolab.api.power import power
-    from pareidolab.api.study import Study
-    from pareidolab.design import Varies
-    from pareidolab.errors import UserError
-    from pareidolab.settings.family import Family
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pareidolab' has no attribute '{name}'")
-    return getattr(import_module(f"pareidolab.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# In a clone, links in this folder lead to the top-level folders. On Windows, Git stores those links as text files,
+# so Python must look for the folders beside this one.
+if not (Path(__file__).parent / "stimuli").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))

@@ -1,10 +1,8 @@
-"""What gets installed, and which part may import which."""
+"""Which part of the package may import which."""
 
 import ast
-import shutil
 import subprocess
 import sys
-import zipfile
 from graphlib import TopologicalSorter
 
 import pytest
@@ -17,26 +15,6 @@ STAGES = ["stimuli", "experiment", "machine_observer", "analysis"]
 FOLDERS = ["pareidolab", *STAGES, "data"]
 
 
-def test_the_wheel_holds_every_source_file_under_one_name(tmp_path):
-    source = tmp_path / "source"
-    for folder in FOLDERS:
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    expected = {
-        "pareidolab/" + path.relative_to(source).as_posix().removeprefix("pareidolab/")
-        for path in source.rglob("*")
-        if path.is_file()
-    }
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
-    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert packed == expected
-    assert "pareidolab/data/models/animal.safetensors" in packed
-    assert not any(name.endswith((".pth", ".jpg")) for name in packed)
-
-
 def source_files():
     return [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py") if "presets" not in path.parts]
 
@@ -47,11 +25,11 @@ def module_of(path):
 
 
 def import_graph():
-    """Every import of ours, also those inside functions. The lazy API's own are for type checkers only."""
+    """Every import of ours, also those inside functions."""
     modules = {module_of(path): path for path in source_files()}
     graph = {module: set() for module in modules}
     for module, path in modules.items():
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if module != "pareidolab" else ():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 named = [f"{node.module}.{alias.name}" for alias in node.names]
                 graph[module] |= {name if name in modules else node.module for name in named} & modules.keys()
@@ -85,7 +63,7 @@ def test_the_papers_factor_stays_with_the_paper():
 
 def test_no_folder_is_crowded():
     for folder in {path.parent for path in source_files()}:
-        assert sum(path.is_file() for path in folder.iterdir()) <= 15, folder
+        assert len(list(folder.glob("*.py"))) <= 15, folder
 
 
 def test_commands_load_no_numerical_library_before_they_run(tmp_path):

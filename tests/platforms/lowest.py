@@ -1,6 +1,5 @@
 """Runs the quick tests on Python 3.10, with the lowest version of each dependency that pyproject.toml allows."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +7,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / "build/lowest"
 UV = Path(sys.executable).with_name("uv")
-TEST_TOOLS = ["bids-validator-deno", "build", "faster-coco-eval", "hypothesis", "openpyxl", "playwright", "pytest"]
+TEST_TOOLS = [
+    "bids-validator-deno",
+    "build",
+    "faster-coco-eval",
+    "hatchling",
+    "hypothesis",
+    "jedi",
+    "openpyxl",
+    "playwright",
+    "pytest",
+]
 
 
 def run(*command):
@@ -21,10 +30,8 @@ def main():
     floors = VENV / "floors.txt"
     resolve = [UV, "pip", "compile", "--quiet", "--python", VENV, "--resolution", "lowest-direct", "--extra", "all"]
     run(*resolve, "--no-annotate", "--output-file", floors, "pyproject.toml")
-    # setuptools would pack whatever an earlier build left here.
-    shutil.rmtree(ROOT / "build/lib", ignore_errors=True)
     install = [UV, "pip", "install", "--quiet", "--python", VENV, "--requirements", floors]
-    run(*install, "--reinstall-package", "pareidolab", ".", "setuptools>=77", *TEST_TOOLS)
+    run(*install, "--reinstall-package", "pareidolab", ".", *TEST_TOOLS)
     # Old libraries warn about each other, which is not ours to mend.
     run(VENV / "bin/pytest", "-m", "not slow", "-W", "default", "--disable-warnings", *sys.argv[1:])
 

@@ -35,8 +35,6 @@ def main():
     (HOME / "pins.txt").write_text(FOR_WINE)
     install = [Path(sys.executable).with_name("uv"), "pip", "install", "--quiet", "--target", PACKAGES]
     install += ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", "3.10"]
-    # setuptools would pack whatever an earlier build left here.
-    shutil.rmtree(ROOT / "build/lib", ignore_errors=True)
     run(*install, "--constraints", HOME / "pins.txt", "--reinstall-package", "pareidolab", ".[experiment]")
     # PsychoPy lists the serial ports on import, which Wine cannot do.
     (PACKAGES / "serial/tools/list_ports.py").unlink()

@@ -17,9 +17,8 @@ NOT_THE_USERS = {
     STANDARD_LIBRARY.with_name("DLLs"),
     Path(sysconfig.get_path("stdlib")).resolve(),
     *(
-        Path(folder).resolve()
+        Path(str(package.__file__)).parent.resolve()
         for package in (pareidolab, pareidolab.machine_observer, pareidolab.stimuli)
-        for folder in package.__path__
     ),
 }
 

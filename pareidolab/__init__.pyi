@@ -1,0 +1,11 @@
+from ._version import __version__
+from .api.analysing import analyze
+from .api.noise import noise
+from .api.observing import observe
+from .api.power import power
+from .api.study import Study
+from .design import Varies
+from .errors import UserError
+from .settings.family import Family
+
+__all__ = ["Family", "Study", "UserError", "Varies", "__version__", "analyze", "noise", "observe", "power"]
