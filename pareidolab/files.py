@@ -4,8 +4,8 @@ import glob
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -67,11 +67,18 @@ def patiently(change: Callable[[], object], patience_s: float = PATIENCE_S) -> N
 
 
 def write_atomically(path: Path, content: bytes | str, patience_s: float = PATIENCE_S) -> None:
+    with replacing(path, patience_s) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path, patience_s: float = PATIENCE_S) -> Iterator[BinaryIO]:
+    """Opens a hidden file beside `path`, which takes the place of `path` only once it has been written completely."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             flush_to_drive(file)
         patiently(lambda: partial.replace(path), patience_s)
     finally:

@@ -3,14 +3,13 @@
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
-from filelock import FileLock
-
 from pareidolab.errors import UserError
 from pareidolab.files import patiently
+from pareidolab.locks import InUse, locked
 
 SCRATCH_PREFIX = ".staging-"
 # Release 0.1.0 staged stimuli under the second name.
@@ -42,7 +41,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     for abandoned in [path for pattern in SCRATCH_PATTERNS for path in parent.glob(pattern)]:
         # A lock that cannot be had belongs to a job that is still running.
-        with suppress(OSError), _owning(abandoned):
+        with suppress(InUse, OSError), _owning(abandoned):
             pass
     folder = parent / f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:12]}"
     with _owning(folder):
@@ -54,14 +53,16 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 @contextmanager
 def _owning(folder: Path) -> Iterator[None]:
     lock_file = folder.with_name(f"{folder.name}.lock")
-    held = FileLock(lock_file).acquire(timeout=0)
-    try:
-        with held:
+    with ExitStack() as held:
+        held.enter_context(locked(lock_file, patience_s=0))
+        try:
             yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):
-            lock_file.unlink()
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            # Windows cannot delete a lock file that is still held.
+            held.close()
+            with suppress(OSError):
+                lock_file.unlink()
 
 
 @contextmanager

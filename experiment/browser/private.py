@@ -2,24 +2,20 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
-from pareidolab.sessions.locks import FOR_EVERY_ACCOUNT
+from pareidolab.locks import locked
 from pareidolab.settings.base import Settings
 from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE
 
 FOR_THE_OWNER = 0o700
 OUR_NAMES = {"settings", "secret.txt", "recruitment.csv", "recruits", "withdrawn"}
-LOCK_POLL_S = 0.01
 
 
 def digest(*parts: object) -> str:
@@ -54,12 +50,9 @@ class PrivateFolder:
             write_atomically(path, secrets.token_hex(16))
         return read_text(path).strip()
 
-    @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
+    def locked(self, name: str) -> AbstractContextManager[None]:
         """Waits until no other process or thread holds the lock with this name."""
-        (self.path / ".locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path / ".locks" / f"{name}.lock", mode=FOR_EVERY_ACCOUNT).acquire(poll_interval=LOCK_POLL_S):
-            yield
+        return locked(self.path / ".locks" / f"{name}.lock")
 
     def keep_settings(self) -> str:
         """Copies study.toml, so that each person can end the study as they began it. Returns the copy's name."""
