@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from pareidolab.analysis.importers.columns import USUAL_NAMES, ImportedColumns
+from pareidolab.analysis.importers.footers import without_footer
 from pareidolab.analysis.importers.formats import bids, builder, eprime, gorilla, jspsych, opensesame, qualtrics
 from pareidolab.design import Design
 from pareidolab.formats.tables.reading import NoTable
@@ -23,7 +24,7 @@ def open_table(source: Source, known_columns: Collection[str]) -> Table:
     if source.folder and source.path.suffix.lower() in (".json", ".txt") and holds_json_list(source.path):
         table = jspsych.read_json_trials(source.path)
     else:
-        table = source.table({*known_columns, *KNOWN_COLUMNS})
+        table = without_footer(source.table({*known_columns, *KNOWN_COLUMNS}))
     if jspsych.wrote(table):
         return jspsych.with_form_columns(table)
     return gorilla.with_spreadsheet_columns(table) if gorilla.wrote(table) else table
@@ -48,6 +49,10 @@ def located(source: Source, table: Table, options: ReadingOptions, names: Sequen
 
 def interpreted(source: Source, table: Table, options: ReadingOptions, schema: Schema) -> ImportedColumns:
     columns = located(source, table, options, [*schema.names, *MARK_NAMES, QUESTION])
+    if table.footer_lines:
+        columns.notes.append(
+            f"{source.name} was read up to line {table.footer_lines[0] - 1}. Below that it has totals or a remark."
+        )
     if program := next((program for program in PROGRAMS if program.wrote(table)), None):
         answers = options.columns.get("response")
         if answers and answers not in table.header and table.length and program is not qualtrics:

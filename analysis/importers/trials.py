@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from pareidolab.analysis.importers.columns import ImportedColumns, items_of, names_practice
+from pareidolab.analysis.importers.footers import SUMMARY_LABEL
 from pareidolab.analysis.importers.formats.qualtrics import RESHAPE
 from pareidolab.analysis.importers.response_times import seconds
 from pareidolab.errors import UserError
@@ -34,9 +35,6 @@ from pareidolab.sessions.reading.table import Cells, Mask, TrialTable, is_filled
 STAGE_COLUMNS = ("phase", "block", "task", "trial_type", "trialtype", "block_type", "part", "test_part", "stage")
 DAY = re.compile(r"\d{1,4}[-./_]\w{1,3}[-./_]\d{1,4}")
 BLOCK_IN_NAME = re.compile(r"(?<![a-z])(?:block|blk|run|part)[ _-]?0*(\d+|[a-z](?![a-z]))")
-SUMMARY_LABEL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|mean|average|median|sd|summe|gesamt|mittelwert):?", re.IGNORECASE
-)
 MOST_WITHOUT_ID = 0.1
 MOST_LEVELS_OF_A_CONDITION = 12
 FEWEST_COLUMNS_OF_A_WIDE_TABLE = 4

@@ -298,3 +298,24 @@ def test_a_frame_is_never_written_as_text(monkeypatch):
     monkeypatch.setattr(pd.DataFrame, "to_csv", lambda *_, **__: pytest.fail("the frame went through CSV"))
     frame = REFERENCE.assign(rt=REFERENCE["rt"] / 3, keys=[["a", "b"]] * len(REFERENCE))
     assert pareidolab.analyze(frame).tables["trials"]["rt"].tolist() == frame["rt"].tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text + "Total,,5.944,0,28,28,28,,14.786,0,66,66,66,6020,,,,1200\n",
+        lambda text: text + "checked on Monday\n",
+        lambda text: text.replace(".thisN", ".This N"),
+    ],
+    ids=["totals", "remark", "tidied headers"],
+)
+def test_a_builder_file_gives_the_same_trials_after_a_tidy_up(tmp_path, change):
+    original = next(CASES.glob("*/301_look_*.csv"))
+    (tmp_path / original.name).write_text(change(original.read_text()))
+    options = {"within": "texture", "response": "yes-no", "column": "response=face_key.keys"}
+    before, after = (
+        pareidolab.analyze(path, value=["response:yes=j", "response:no=f"], **options).tables["trials"]
+        for path in (original, tmp_path / original.name)
+    )
+    assert len(before) == 12
+    pd.testing.assert_frame_equal(before, after)

@@ -213,3 +213,11 @@ def test_our_own_table_of_trials_is_read_again_without_what_it_left_out(analyze,
     sit(study, "try", trials=9, pilot=True)
     first = analyze(study.sessions, study.pilots)
     assert analyze(first.folder / "tables/trials.csv").exclusions == first.exclusions == {"pilot": 9}
+
+
+def test_a_refusal_names_the_damaged_sidecar_that_caused_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests/releases/0.2.0/photographs/sessions/P01.csv", tmp_path)
+    (tmp_path / "P01.json").write_text('{"format_version": 2,}')
+    with pytest.raises(pareidolab.UserError, match=r"^P01\.json is damaged"):
+        pareidolab.analyze("P01.csv")

@@ -15,23 +15,23 @@ from pareidolab.sessions.reading.table import Mask, where
 
 KNOWN_COLUMNS = ("psychopyversion", "expname")
 ANSWER_ENDINGS = (".keys", ".response", ".rating")
-TRIAL_INDEX = "thisn"
+# Builder calls a loop's counter thisN. A program that tidies headers writes "This N".
+COUNTER = re.compile(r"(?:(?P<loop>.+)\.)?this_?n")
 GO_ON_KEYS = {"space", "return"}
 # A key that was pressed on fewer rows than this only turned the instructions' pages.
 FEWEST_ANSWERS = 3
 
 
 def wrote(table: Table) -> bool:
-    return any(name.endswith((".keys", TRIAL_INDEX)) or name == "psychopyversion" for name in table.header)
+    return any(name.endswith(".keys") or COUNTER.fullmatch(name) or name == "psychopyversion" for name in table.header)
 
 
 def interpret(columns: ImportedColumns, condition: str) -> None:
     table, is_trial = columns.table, columns.filled(condition)
-    loops = [name.removesuffix(f".{TRIAL_INDEX}") for name in table.header if name.endswith(f".{TRIAL_INDEX}")]
-    counters = [table.text(f"{loop}.{TRIAL_INDEX}") for loop in loops]
+    counters = sorted(filter(None, map(COUNTER.fullmatch, table.header)), key=lambda counter: bool(counter["loop"]))
+    loops = {counter["loop"]: table.text(counter.string) for counter in counters if counter["loop"]}
     columns.derived["loop"] = [
-        "/".join(loop for loop, counter in zip(loops, counters, strict=True) if counter[row])
-        for row in range(table.length)
+        "/".join(loop for loop, counts in loops.items() if counts[row]) for row in range(table.length)
     ]
     columns.derived["started"] = table.text("date")
     if "response" not in columns:
@@ -42,7 +42,7 @@ def interpret(columns: ImportedColumns, condition: str) -> None:
         _pass_over_other_loops(columns)
     if "trial" not in columns:
         is_trial &= ~columns.is_filler & ~columns.not_selected()
-        _number_trials(columns, [TRIAL_INDEX, *(f"{loop}.{TRIAL_INDEX}" for loop in loops)], is_trial)
+        _number_trials(columns, [counter.string for counter in counters], is_trial)
 
 
 def _times_of(component: str) -> str:

@@ -27,7 +27,7 @@ class Table:
     """Columns of text, under headers in the form of `column_key`.
 
     `lines` has the line of the file on which each row starts. `ends_short` says that the file stops within its last
-    row.
+    row. `footer_lines` are the lines of any totals or remarks under the table, which are not among its rows.
     """
 
     path: Path
@@ -36,6 +36,7 @@ class Table:
     lines: Sequence[int]
     comma_separated: bool = False
     ends_short: bool = False
+    footer_lines: Sequence[int] = ()
 
     @property
     def length(self) -> int:

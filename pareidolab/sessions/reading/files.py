@@ -33,13 +33,20 @@ class Reading:
         try:
             yield
         except NoTable as error:
-            self.passed_over.append(str(error))
+            self.passed_over.append(_with_its_cause(source, error))
             if not source.sidecar:
                 self.notes.append(f"Not read: {error.in_brief(source.name) or source.without_path(error)}")
         except UserError as error:
-            self.problems.append(str(error))
+            self.problems.append(_with_its_cause(source, error))
         except OSError as error:
             self.problems.append(f"{source.path} cannot be opened ({error.strerror}).")
+
+
+def _with_its_cause(source: Source, error: UserError) -> str:
+    """A table may be unreadable only because its sidecar is, since the sidecar says what the columns hold."""
+    if source.sidecar_fault:
+        return f"{source.sidecar_fault}\nWithout it, the session cannot be read: {source.without_path(error)}"
+    return str(error)
 
 
 class Importer(Protocol):

@@ -36,6 +36,8 @@ class Source:
     folder: Path | None
     sidecar: SessionFacts | None = None
     outline: Outline = field(default_factory=Outline)
+    # Why the sidecar beside the table could not be read, if there is one.
+    sidecar_fault: str = ""
 
     @property
     def sha256(self) -> str:
@@ -142,11 +144,13 @@ def _open(name: str, path: Path, folder: Path, notes: list[str]) -> Source:
     except NewerFormat:
         raise
     except OSError as error:
-        notes.append(f"The sidecar of {name} cannot be opened ({error.strerror}).")
+        fault = f"The sidecar of {name} cannot be opened ({error.strerror})."
     except UserError as error:
-        if not holds_json_list(path.with_suffix(".json")):
-            notes.append(f"{source.without_path(error)} Until then, that session's settings and plan are not known.")
-    return source
+        if holds_json_list(path.with_suffix(".json")):
+            return source
+        fault = source.without_path(error)
+    notes.append(f"{fault} Until then, that session's settings and plan are not known.")
+    return replace(source, sidecar_fault=fault)
 
 
 def _passed_over(inside: Sequence[Path], read: Sequence[Source]) -> list[str]:
