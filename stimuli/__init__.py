@@ -1,1 +1,1 @@
-"""Makes image sets."""
+"""Draws or imports the images of a study."""

@@ -1,4 +1,7 @@
-"""Which stimuli a study has already shown. Importing the same photographs again must give the same stimuli."""
+"""Finds the stimuli that a study has already shown.
+
+Importing the same photographs again must give these stimuli the same pixels and names.
+"""
 
 from contextlib import suppress
 from pathlib import Path

@@ -33,6 +33,8 @@ Factors = Mapping[str, Sequence[Level]]
 
 @dataclass(frozen=True)
 class SourceImage:
+    """An image file that is to be imported, with its value of each condition."""
+
     path: Path
     conditions: dict[str, Value]
     is_practice: bool = False
@@ -53,36 +55,43 @@ def list_images(source: Path, declared: Factors, is_in_use: bool) -> tuple[list[
     practice = [path for path in found if path.relative_to(source).parts[0].lower() == PRACTICE]
     paths = sorted(set(found) - set(practice))
     tables = [path for path in source.iterdir() if path.name.lower() in (CONDITIONS, "conditions.xlsx")]
-    in_use, remarks = declared if is_in_use else {}, []
+    in_use = declared if is_in_use else {}
+    remarks = []
     columns: dict[str, Sequence[Value]] = {}
     if tables:
         table = read_table(min(tables), ["file"], fewest_known=1)
         table.require("file")
         in_table = _images_of_rows(table, paths)
-        if unlisted := [path.name for path in sorted(set(paths) - set(in_table))]:
+        unlisted = [path.name for path in sorted(set(paths) - set(in_table))]
+        if unlisted:
             remarks.append(f"Left out, since {table.path.name} lacks them: {listing(unlisted)}.")
         paths = in_table
-        for name in [name for name in table.header if name not in ("file", "") and any(table.text(name))]:
+        for name in table.header:
+            if name in ("file", "") or not any(table.text(name)):
+                continue
             as_before = _as_in_use(name, table.text(name), in_use.get(name, []))
             columns[name] = as_before or _values(table, name, declared.get(name, []))
     elif folders := _subfolders(source, paths):
         columns[CATEGORY] = _as_in_use(CATEGORY, folders, in_use.get(CATEGORY, [])) or _in_one_spelling(folders)
-    listed = [
-        SourceImage(path, {name: cells[row] for name, cells in columns.items()}) for row, path in enumerate(paths)
-    ]
-    return listed + [SourceImage(path, {}, is_practice=True) for path in practice], remarks
+    images = []
+    for row, path in enumerate(paths):
+        images.append(SourceImage(path, {name: cells[row] for name, cells in columns.items()}))
+    images += [SourceImage(path, {}, is_practice=True) for path in practice]
+    return images, remarks
 
 
 def _subfolders(source: Path, paths: Sequence[Path]) -> list[str]:
-    beside = [path.name for path in paths if path.parent == source]
-    if 0 < len(beside) < len(paths):
+    """Returns the name of each image's subfolder, or an empty list if the images are directly in `source`."""
+    top_level = [path.name for path in paths if path.parent == source]
+    if 0 < len(top_level) < len(paths):
         raise UserError(
-            f"{source} has images both in subfolders and beside them ({listing(beside, 3)}). Move those into one."
+            f"{source} has images both in subfolders and beside them ({listing(top_level, 3)}). Move those into one."
         )
-    return [] if beside else [path.relative_to(source).parts[0] for path in paths]
+    return [] if top_level else [path.relative_to(source).parts[0] for path in paths]
 
 
 def _images_of_rows(table: Table, images: Sequence[Path]) -> list[Path]:
+    """Returns the image that each row names, either by its path or by a file name that is unique."""
     folder = table.path.parent
     by_name = Counter(text_key(image.name) for image in images)
     known = {text_key(image.name): image for image in images if by_name[text_key(image.name)] == 1}
@@ -105,6 +114,7 @@ def _as_in_use(name: str, cells: Sequence[str], levels: Sequence[Level]) -> list
 
 
 def _values(table: Table, name: str, declared: Sequence[Level]) -> Sequence[Value]:
+    """Returns the values of one column of conditions.csv, as numbers if they all are numbers and otherwise as text."""
     cells = table.text(name)
     as_digits = [as_presence(name, cell) for cell in cells]
     numbers = table.numbers(name, as_digits)
@@ -114,7 +124,7 @@ def _values(table: Table, name: str, declared: Sequence[Level]) -> Sequence[Valu
     if is_numeric and (must_be_numbers or not any(map(ZERO_PADDED.fullmatch, cells))):
         return [number if math.isfinite(number) else "" for number in numbers]
     if name in PRESENTATION:
-        # Each cell stays what it is, so that the message about a wrong one names that cell.
+        # Numbers stay numbers and text stays text, so that an error message can name the wrong cell.
         labels = [as_label(cell).lower() for cell in cells]
         return [number if math.isfinite(number) else label for number, label in zip(numbers, labels, strict=True)]
     levels = {text_key(str(level)) for level in declared} | _levels_that_look_missing(cells)
@@ -122,9 +132,10 @@ def _values(table: Table, name: str, declared: Sequence[Level]) -> Sequence[Valu
 
 
 def _levels_that_look_missing(cells: Sequence[str]) -> set[str]:
-    """Returns words such as NA where they are about as common as the other levels, as in EU, NA, EU, NA.
+    """Returns the words, such as NA, that are levels although they usually mark a missing value.
 
-    A single NA among common levels is a gap. A column that is nearly all NA holds a few remarks.
+    Such a word is a level if it is about as common as the other levels, as in EU, NA, EU, NA. A single NA among common
+    levels is a missing value. So is NA in a column that is nearly all NA and holds a few remarks.
     """
     counts = Counter(map(text_key, cells))
     others = [count for key, count in counts.items() if key not in MISSING]
@@ -134,5 +145,6 @@ def _levels_that_look_missing(cells: Sequence[str]) -> set[str]:
 
 
 def _in_one_spelling(labels: Sequence[str]) -> list[str]:
+    """Returns the labels, with each variant of a label (such as Cat and cat) spelled as it first appears."""
     first_spellings = {text_key(label.strip()): composed(label.strip()) for label in reversed(labels)}
     return [first_spellings[text_key(label.strip())] for label in labels]

@@ -1,5 +1,6 @@
-"""Many images on one labelled sheet."""
+"""Makes a contact sheet, which is one picture with labelled thumbnails of many images."""
 
+import math
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -18,7 +19,10 @@ BOX_COLOUR = "#ffd400"
 
 
 def tile(pixels: Pixels, label: str, boxes: Iterable[Sequence[float]] = ()) -> Image.Image:
-    """A thumbnail above its label, with boxes (x1, y1, x2, y2 in the image's pixels) drawn on it."""
+    """Returns a thumbnail with its label below it and with `boxes` drawn on it.
+
+    Each box is x1, y1, x2, y2 in the pixels of the full-size image.
+    """
     scale = TILE_PX / max(pixels.shape[:2])
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
     small = Image.fromarray(pixels).resize((width, height), Image.Resampling.HAMMING, reducing_gap=2)
@@ -36,9 +40,10 @@ def tile(pixels: Pixels, label: str, boxes: Iterable[Sequence[float]] = ()) -> I
 
 
 def write_contact_sheet(path: Path, tiles: Sequence[Image.Image], columns: int) -> None:
+    """Saves the thumbnails as one picture, filling it row by row."""
     columns = min(columns, len(tiles))
     step_x, step_y = TILE_PX + GAP_PX, TILE_PX + LABEL_PX + GAP_PX
-    rows = -(-len(tiles) // columns)
+    rows = math.ceil(len(tiles) / columns)
     mode = "L" if all(image.mode == "L" for image in tiles) else "RGB"
     sheet = Image.new(mode, (columns * step_x + GAP_PX, rows * step_y + GAP_PX), "white")
     for index, image in enumerate(tiles):

@@ -53,9 +53,10 @@ def factors_of(images: Sequence[SourceImage], declared: Factors) -> tuple[dict[s
 
 
 def _in_order(levels: list[Level], declared: Sequence[Level]) -> list[Level]:
-    places = {_key(level): place for place, level in enumerate(declared)}
-    if places.keys() == set(map(_key, levels)):
-        return sorted(levels, key=lambda level: places[_key(level)])
+    """Returns the levels in their `declared` order if they are the same levels, and otherwise sorts any numbers."""
+    positions = {_key(level): position for position, level in enumerate(declared)}
+    if positions.keys() == set(map(_key, levels)):
+        return sorted(levels, key=lambda level: positions[_key(level)])
     return sorted(levels) if all(isinstance(level, float) for level in levels) else levels
 
 
@@ -98,6 +99,7 @@ def _crossed_for_participants(study: StudyFolder, factors: Factors) -> list[str]
 
 
 def _conditions_of_last_import(study: StudyFolder) -> Collection[str]:
+    """Returns the names of the conditions in the manifest, if its images were imported."""
     with suppress(UserError):
         record = read_manifest_record(study.manifest)
         if record["settings"]["stimuli"].get("kind") == "images":
@@ -106,9 +108,14 @@ def _conditions_of_last_import(study: StudyFolder) -> Collection[str]:
 
 
 def _require_nothing_lost(study: StudyFolder, factors: Factors, imported_before: Collection[str]) -> None:
-    """An import replaces the factors of the noise and of an earlier import, but not those that the user added."""
+    """Refuses an import that would remove or change a factor that the user added to study.toml.
+
+    An import may replace the factors of generated noise and those of an earlier import.
+    """
     settings, where = study.crossed, f"{study.folder / SETTINGS_FILE}, [factors]"
-    for name in [name for name in settings.factors if name not in imported_before]:
+    for name in settings.factors:
+        if name in imported_before:
+            continue
         if name in settings.crossed_settings and name in factors:
             raise UserError(
                 f"{where}: every image is to be shown at every {name}, but {CONDITIONS} gives each image its own. "
@@ -122,11 +129,14 @@ def _require_nothing_lost(study: StudyFolder, factors: Factors, imported_before:
 
 
 def _what_is_replaced(settings: CrossedSettings, factors: Factors) -> list[str]:
+    """Returns a remark about each factor, level or setting that the import removes or replaces."""
     remarks = []
-    if gone := [name for name in settings.image_factors if name not in factors]:
+    gone = [name for name in settings.image_factors if name not in factors]
+    if gone:
         remarks.append(f"These factors were removed from {SETTINGS_FILE}, since the images lack them: {listing(gone)}.")
     for name, levels in factors.items():
-        if unused := [level for level in settings.factors.get(name, []) if _key(level) not in map(_key, levels)]:
+        unused = [level for level in settings.factors.get(name, []) if _key(level) not in map(_key, levels)]
+        if unused:
             remarks.append(f"These levels of {name} were removed, since no image has them: {as_written(unused)}.")
         if name in PRESENTATION:
             remarks.append(f"Each image is shown with the {name} that {CONDITIONS} gives it.")
@@ -136,7 +146,11 @@ def _what_is_replaced(settings: CrossedSettings, factors: Factors) -> list[str]:
 
 
 def _why_no_d_prime(settings: CrossedSettings, factors: Factors) -> list[str]:
-    """Columns named signal or target can mean something else, so they get a remark where face_present is refused."""
+    """Returns a remark about each column that should say whether a face is present, but cannot give d′.
+
+    Unclear values in face_present are an error. A column named signal or target can mean something else, so it only
+    gets a remark.
+    """
     remarks = []
     for name in [name for name in factors if name in SIGNAL_NAMES and isinstance(settings.trial.response, YesNo)]:
         if 0 in factors[name]:

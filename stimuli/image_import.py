@@ -43,7 +43,8 @@ def import_images(study: StudyFolder, source: Path, seed: int | None = None) -> 
     if seed is not None:
         changes["stimuli"]["seed"] = seed
     changed = _with_changes(study, changes, source)
-    settings, practice = changed.crossed, len(listed) - len(for_trials)
+    settings = changed.crossed
+    practice = len(listed) - len(for_trials)
     settings.require_possible_trials([image.conditions for image in for_trials])
     settings.require_bearable(len(for_trials))
     if settings.session.practice_trials > practice:
@@ -74,8 +75,11 @@ def _with_changes(study: StudyFolder, changes: Sections, source: Path) -> StudyF
 def _write(
     listed: Sequence[SourceImage], factors: Factors, family: Family, shown: Mapping[str, str], folder: Path
 ) -> list[Stimulus]:
+    """Saves the images and a contact sheet in `folder`, and returns the manifest's entries."""
     (folder / "images").mkdir()
-    stimuli, tiles, shown_checksums = [], list[Image.Image](), set(shown.values())
+    stimuli = []
+    tiles: list[Image.Image] = []
+    shown_checksums = set(shown.values())
     for name, image in progress(zip(_names(listed, shown), listed, strict=True), "Images", len(listed)):
         pixels = _pixels_of(image.path, family.size_px, shown_checksums)
         Image.fromarray(pixels).save(folder / f"images/{name}.png", compress_level=1)
@@ -91,7 +95,10 @@ def _write(
 
 
 def _pixels_of(path: Path, size_px: int, shown_checksums: Collection[str]) -> Pixels:
-    """An image that was imported without its colour profile, and has been shown like that, keeps its pixels."""
+    """Returns the image in sRGB, reduced to at most `size_px`.
+
+    If participants have already seen it without that colour conversion, it keeps the pixels that they saw.
+    """
     if shown_checksums:
         unconverted = _reduced(read_unconverted(path), size_px)
         if pixel_sha256(unconverted) in shown_checksums:
@@ -106,10 +113,12 @@ def _reduced(pixels: Pixels, size_px: int) -> Pixels:
 
 
 def _require_different(source: Path, listed: Sequence[SourceImage], stimuli: Sequence[Stimulus]) -> None:
+    """Refuses the import if two files hold the same image."""
     files = defaultdict(list)
     for image, stimulus in zip(listed, stimuli, strict=True):
         files[stimulus.sha256].append(image.path.relative_to(source).as_posix())
-    if copies := [" and ".join(names) for names in files.values() if len(names) > 1]:
+    copies = [" and ".join(names) for names in files.values() if len(names) > 1]
+    if copies:
         raise UserError(
             f"In {source}, the files on each of these lines are the same image. Keep one file of each line.\n"
             + "\n".join(copies)

@@ -1,4 +1,7 @@
-"""Puts a finished stimulus set in place, unless that would change images that are in use, or a file of the user's."""
+"""Moves a finished stimulus set into the study.
+
+It refuses to change images that are in use, or to overwrite a file that the user put there.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,6 +27,8 @@ JATOS_PACK_VERSION = 1
 
 @dataclass(frozen=True, repr=False)
 class BuiltStimuli:
+    """The stimuli that were written, with remarks for the user. A notebook displays it as the contact sheet."""
+
     stimuli: list[Stimulus]
     remarks: list[str]
     contact_sheet: Path
@@ -38,7 +43,10 @@ class BuiltStimuli:
 
 
 def install(study: StudyFolder, staging: Path, stimuli: Sequence[Stimulus], made_with: Section) -> None:
-    """`made_with` is the [stimuli] section, which may have a new seed."""
+    """Moves the files in `staging` into the study's stimuli/, and writes their manifest.
+
+    `made_with` is the [stimuli] section that made the images. If it has a new seed, the seed is saved in study.toml.
+    """
     previous: list[Stimulus] = []
     # A damaged manifest must not block the command that repairs it.
     with suppress(UserError):
@@ -60,25 +68,27 @@ def install(study: StudyFolder, staging: Path, stimuli: Sequence[Stimulus], made
 def _refuse_to_replace_other_files(
     study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]
 ) -> None:
-    """A file that the manifest does not list is the user's, unless it already holds the very image."""
-    ours = {stimulus.file.casefold() for stimulus in previous}
+    """Refuses to overwrite a file that the manifest does not list, unless it already holds the new image."""
+    in_manifest = {stimulus.file.casefold() for stimulus in previous}
 
     def is_the_users(stimulus: Stimulus) -> bool:
         path = study.stimuli / stimulus.file
-        if stimulus.file.casefold() in ours or not path.exists():
+        if stimulus.file.casefold() in in_manifest or not path.exists():
             return False
         with suppress(UserError):
             return pixel_sha256(read_image(path)) != stimulus.sha256
         return True
 
-    if theirs := [stimulus.file for stimulus in stimuli if is_the_users(stimulus)]:
+    users_files = [stimulus.file for stimulus in stimuli if is_the_users(stimulus)]
+    if users_files:
         raise UserError(
-            f"{study.stimuli} has {listing(theirs, 3)}, which is not in its manifest and would be overwritten. "
+            f"{study.stimuli} has {listing(users_files, 3)}, which is not in its manifest and would be overwritten. "
             "Nothing was changed. Move it out of that folder, or delete it."
         )
 
 
 def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], stimuli: Sequence[Stimulus]) -> None:
+    """Refuses to change or remove an image that a running server, a JATOS export or a session uses."""
     new = {stimulus.name: stimulus for stimulus in stimuli}
     known = {*new, *(stimulus.name for stimulus in previous)}
     if previous and images_sha256(previous) != images_sha256(stimuli) and is_being_served(study.sessions):
@@ -87,7 +97,8 @@ def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], st
             "first, or restore the [stimuli] settings and seed."
         )
     for pack, packed in _jatos_exports(study):
-        if changed := [image.name for image in packed if not _is_unchanged(new.get(image.name), image)]:
+        changed = [image.name for image in packed if not _is_unchanged(new.get(image.name), image)]
+        if changed:
             raise UserError(
                 f"This would change or remove images that a JATOS export uses, such as {changed[0]}.\nRestore the "
                 "[stimuli] settings and seed, or start a new study. If nobody has taken part in that export, and "
@@ -98,11 +109,9 @@ def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], st
         raise UserError(f"This would change stimuli, and one of the sessions cannot be read: {roster.problems[0]}")
     affected, examples = [], []
     for session in roster.sessions:
-        if changed := [
-            used.name
-            for used in _used_by(session)
-            if used.name in known and not _is_unchanged(new.get(used.name), used)
-        ]:
+        used = [image for image in _used_by(session) if image.name in known]
+        changed = [image.name for image in used if not _is_unchanged(new.get(image.name), image)]
+        if changed:
             affected.append(session.home.relative_to(study.folder).as_posix())
             examples += changed
     if affected:
@@ -114,6 +123,7 @@ def _refuse_changes_to_used(study: StudyFolder, previous: Sequence[Stimulus], st
 
 
 def _is_unchanged(new: Stimulus | None, used: Stimulus) -> bool:
+    """Returns whether the new stimulus has the pixels of the used one, and agrees on their shared conditions."""
     if new is None or new.sha256 != used.sha256:
         return False
     shared = used.conditions.keys() & new.conditions.keys()
@@ -131,5 +141,6 @@ def _used_by(session: Session) -> Iterator[Stimulus]:
 
 
 def _jatos_exports(study: StudyFolder) -> Iterator[tuple[Path, list[Stimulus]]]:
+    """Yields the file that describes each JATOS export, with the stimuli that the export contains."""
     for path in sorted(study.folder.glob("online/jatos/*.json")):
         yield path, [Stimulus(**image) for image in read_json(path, JATOS_PACK_VERSION, "stimuli")["stimuli"]]

@@ -1,6 +1,6 @@
-"""What is checked in study.toml before stimuli are made.
+"""Checks study.toml before stimuli are made.
 
-These faults do not stop a study from opening, because a study that has already run with one must stay usable.
+These faults do not stop a study from opening, because a study that has already run with such a fault must stay usable.
 """
 
 from pathlib import PurePosixPath, PureWindowsPath
@@ -41,8 +41,9 @@ def require_no_idle_settings(study: StudyFolder) -> None:
         idle["online.session_gap_hours"] = "there is only one session. Set sessions under [design], or remove it"
     if written.get("trial", {}).get("kind", response.kind) != response.kind:
         idle["trial.kind"] = "the kind of answer is set with response. Rename it to response"
+    dropped_by_upgrade = written.get("stimuli", {}).keys() - upgraded.get("stimuli", {})
     for name in CONTRAST_SETTINGS:
-        if "format_version" not in written and name in written.get("stimuli", {}).keys() - upgraded.get("stimuli", {}):
+        if "format_version" not in written and name in dropped_by_upgrade:
             idle[f"stimuli.{name}"] = (
                 f"the file is read in the oldest format. Add format_version = {FORMAT_VERSION} as its first line"
             )
@@ -103,4 +104,5 @@ def omitted_defaults(study: StudyFolder) -> dict[str, dict[str, object]]:
 
 
 def _written(study: StudyFolder) -> dict[str, Any]:
+    """Returns the contents of study.toml as the user wrote them, without defaults."""
     return tomlkit.parse(read_text(study.folder / SETTINGS_FILE)).unwrap()

@@ -1,4 +1,4 @@
-"""Imports a face set into a recognition study: aligned, cropped, perhaps masked, and divided into six sets."""
+"""Imports the photographs of a recognition study. It aligns, crops and masks them, and divides them into six sets."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +25,7 @@ from pareidolab.study import StudyFolder
 
 MOST_IDENTITIES = 1000
 FACE_SETS = 6
-# Sets that are this well aligned as they come, such as rendered heads, are left in their frame.
+# If the typical shift is below this fraction of the image, as for rendered heads, the images are not moved or cropped.
 ALREADY_ALIGNED = 0.015
 OVAL_RADII = (0.42, 0.49)
 MASK_GREY = 128
@@ -34,7 +34,11 @@ Reader = Callable[[Path], Pixels]
 
 
 def import_faces(study: StudyFolder, source: Path | None = None, seed: int | None = None) -> BuiltStimuli:
-    """Identities beyond the study's number are imported as spares, which only the model's draws use."""
+    """Imports the faces in `source` into the study, and returns what was written.
+
+    If there are more identities than the study needs, the rest are imported as spares. Only the recognition model uses
+    the spares. A `seed` replaces the seed in study.toml.
+    """
     settings = with_options(study.recognition.stimuli, seed=seed)
     if source is None:
         raise UserError("A recognition study needs photographs. Name their folder with --from.")
@@ -42,25 +46,24 @@ def import_faces(study: StudyFolder, source: Path | None = None, seed: int | Non
         raise UserError(f"{source} is inside the study's stimuli/, which this writes. Keep the originals elsewhere.")
     faces, lacking = _complete_faces(find_faces(source, settings.side), source, settings.identities)
     chosen = sorted(faces, key=lambda identity: lot(f"{settings.seed}/{identity}"))[: settings.identities]
-    face_sets = {identity: str(place % FACE_SETS + 1) for place, identity in enumerate(chosen)}
+    face_sets = {identity: str(position % FACE_SETS + 1) for position, identity in enumerate(chosen)}
     # As PNG, a photograph takes about two thirds of its pixels' bytes.
     needed = len(faces) * len(VIEWS) * settings.size_px**2 * (1 if settings.grey else 3) * 2 / 3
     require_room(study.folder, needed, "The faces", "Make room, or lower size_px in study.toml.")
     with scratch_folder(study.folder) as staging:
         shown = set(shown_stimuli(study.folder).values())
         # A set that was imported without its colour profiles, and has been shown like that, keeps its pixels.
-        for read in (read_unconverted, read_image) if shown else (read_image,):
+        readers = [read_unconverted, read_image] if shown else [read_image]
+        for read in readers:
             placements = _placements(faces, settings, read)
             stimuli = _write(faces, face_sets, placements, settings, read, staging)
             if shown <= {stimulus.sha256 for stimulus in stimuli}:
                 break
         install(study, staging, stimuli, settings)
-    framing = "The faces were aligned and cropped." if placements else "The faces were kept in their frames."
-    return BuiltStimuli(
-        stimuli,
-        [framing, *([f"Left out: {listing(lacking, 50)}."] if lacking else [])],
-        study.stimuli / CONTACT_SHEET_NAME,
-    )
+    remarks = ["The faces were aligned and cropped." if placements else "The faces were kept in their frames."]
+    if lacking:
+        remarks.append(f"Left out: {listing(lacking, 50)}.")
+    return BuiltStimuli(stimuli, remarks, study.stimuli / CONTACT_SHEET_NAME)
 
 
 def _write(
@@ -71,6 +74,7 @@ def _write(
     read: Reader,
     folder: Path,
 ) -> list[Stimulus]:
+    """Saves every view of every face and a contact sheet in `folder`, and returns the manifest's entries."""
     stimuli, tiles = [], []
     named = zip(faces, _file_stems(list(faces)), strict=True)
     for index, (identity, stem) in enumerate(progress(named, "Faces", len(faces))):
@@ -89,15 +93,16 @@ def _write(
 
 
 def _complete_faces(found: Faces, source: Path, needed: int) -> tuple[Faces, list[str]]:
-    present = {
-        identity: {view: path for view, path in views.items() if path.is_file()} for identity, views in found.items()
-    }
-    complete = {identity: views for identity, views in present.items() if len(views) == len(VIEWS)}
-    lacking = [
-        f"{identity} (no {' or '.join(view for view in VIEWS if view not in views)} view)"
-        for identity, views in present.items()
-        if identity not in complete
-    ]
+    """Returns the identities that have all three views, and a description of each identity that does not."""
+    complete: Faces = {}
+    lacking = []
+    for identity, views in found.items():
+        present = {view: path for view, path in views.items() if path.is_file()}
+        if len(present) == len(VIEWS):
+            complete[identity] = present
+        else:
+            missing = [view for view in VIEWS if view not in present]
+            lacking.append(f"{identity} (no {' or '.join(missing)} view)")
     if len(complete) < needed:
         raise UserError(
             f"{source} has {len(complete)} identities with all three views, and the study needs {needed}. "
@@ -111,6 +116,7 @@ def _complete_faces(found: Faces, source: Path, needed: int) -> tuple[Faces, lis
 
 
 def _file_stems(identities: Sequence[str]) -> list[str]:
+    """Returns a safe file name for each identity. The names are numbered if two would otherwise be the same."""
     stems = [re.sub(r"[^\w-]", "-", identity)[:60].strip("-") or "face" for identity in identities]
     distinct = len({stem.casefold() for stem in stems}) == len(stems)
     return stems if distinct else [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]
@@ -122,6 +128,7 @@ def _square(pixels: Pixels) -> Image.Image:
 
 
 def _placements(faces: Faces, settings: FaceSettings, read: Reader) -> Mapping[str, Sequence[Placement]] | None:
+    """Returns the placement of each face in each view, or None if the images keep their original framing."""
     if settings.framing == "keep":
         return None
     placements, shifts = {}, []
@@ -134,15 +141,16 @@ def _placements(faces: Faces, settings: FaceSettings, read: Reader) -> Mapping[s
 
 
 def _finished(square: Image.Image, placement: Placement | None, settings: FaceSettings) -> Pixels:
+    """Returns the stimulus made from a square photograph: cropped, resized and, if asked for, grey and masked."""
     square = square.convert("L") if settings.grey else square
-    cut = (
-        placement.cut(square, settings.size_px, settings.crop_share)
-        if placement
-        else Placement().cut(square, settings.size_px)
-    )
-    pixels = np.array(cut)
+    if placement:
+        pixels = np.array(placement.cut(square, settings.size_px, settings.crop_share))
+    else:
+        pixels = np.array(Placement().cut(square, settings.size_px))
     if settings.mask == "oval":
         x, y = np.meshgrid(*(np.linspace(-0.5, 0.5, settings.size_px) / radius for radius in OVAL_RADII))
-        inside = np.clip((1 - np.hypot(x, y)) / 0.04, 0, 1).reshape(x.shape + (1,) * (pixels.ndim - 2))
+        inside = np.clip((1 - np.hypot(x, y)) / 0.04, 0, 1)
+        if pixels.ndim == 3:
+            inside = inside[..., None]
         pixels = np.rint(MASK_GREY + inside * (pixels.astype(float) - MASK_GREY)).astype(np.uint8)
     return pixels

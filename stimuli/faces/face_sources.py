@@ -19,11 +19,19 @@ Faces = dict[str, dict[str, Path]]
 
 
 def view_named(text: str) -> str | None:
-    return next((view for view, words in VIEW_WORDS.items() if re.search(words, text.lower().replace("_", " "))), None)
+    """Returns the view that a name such as 'front' or '45_left' stands for, or None."""
+    words = text.lower().replace("_", " ")
+    for view, pattern in VIEW_WORDS.items():
+        if re.search(pattern, words):
+            return view
+    return None
 
 
 def find_faces(source: Path, side: str) -> Faces:
-    """{identity: {view: file}}. Where a set has one side only, that is taken whatever `side` says."""
+    """Returns the files of a face set, as {identity: {view: file}}.
+
+    `side` is "left" or "right", and chooses among the turned views. If the set has only one side, that side is used.
+    """
     manifest = source if source.is_file() else source / "manifest.csv"
     found = list(_listed(manifest) if manifest.is_file() else _in_folders(source))
     if not found:
@@ -31,15 +39,17 @@ def find_faces(source: Path, side: str) -> Faces:
             f"{source} has neither a manifest.csv (file,identity,view) nor folders named for the views "
             "(front or full, three_quarter, profile)."
         )
-    other = "right" if side == "left" else "left"
-    has_wanted_side = any(side in sided for _, view, sided, _ in found if view != "full")
+    other_side = "right" if side == "left" else "left"
+    has_wanted_side = any(side in side_text for _, view, side_text, _ in found if view != "full")
     faces: defaultdict[str, dict[str, Path]] = defaultdict(dict)
     # The first spelling is kept, because the seed chooses among the faces by their names.
     spellings: dict[str, str] = {}
-    for named, view, sided, path in found:
-        identity = spellings.setdefault(unicodedata.normalize("NFC", named), named)
+    for spelling, view, side_text, path in found:
+        identity = spellings.setdefault(unicodedata.normalize("NFC", spelling), spelling)
         views = faces[identity]
-        if not (has_wanted_side and other in sided and view != "full") and views.setdefault(view, path) != path:
+        if has_wanted_side and other_side in side_text and view != "full":
+            continue
+        if views.setdefault(view, path) != path:
             raise UserError(
                 f"{identity} has two {view} views: {views[view]} and {path}. Keep one, or write a manifest."
             )
@@ -47,6 +57,7 @@ def find_faces(source: Path, side: str) -> Faces:
 
 
 def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
+    """Yields (identity, view, text that may name the side, file) for each row of a manifest."""
     columns = ("file", "identity", "view", "side")
     table = read_table(manifest, columns)
     table.require("file", "identity", "view")
@@ -62,9 +73,12 @@ def _listed(manifest: Path) -> Iterator[tuple[str, str, str, Path]]:
 
 
 def _in_folders(source: Path) -> Iterator[tuple[str, str, str, Path]]:
-    files = [
-        (path, view) for path in find_images(source) if path.parent != source and (view := view_named(path.parent.name))
-    ]
+    """Yields (identity, view, text that may name the side, file) for each image in a folder named for a view."""
+    files = []
+    for path in find_images(source):
+        view = view_named(path.parent.name)
+        if view and path.parent != source:
+            files.append((path, view))
     neutral = [(path, view) for path, view in files if "neutral" in path.parent.name.lower()]
     files = neutral or files
     # The London Set's names, such as 001_03.jpg, end in a code for the view.

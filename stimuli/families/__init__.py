@@ -1,1 +1,1 @@
-"""Kinds of image, one to a file: levels and a seed in, pixels out."""
+"""The stimulus families, one in each file. A family makes an image from its settings and a seed."""

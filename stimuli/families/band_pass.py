@@ -1,4 +1,4 @@
-"""Noise in one band of frequencies: its amplitude is 2^−(2 log₂(f / centre) / bandwidth)²."""
+"""Band-pass noise, whose amplitude at the frequency f is 2^−(2 log₂(f / centre) / bandwidth)²."""
 
 from collections.abc import Collection
 from typing import Annotated, ClassVar

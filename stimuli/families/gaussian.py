@@ -21,14 +21,14 @@ from pareidolab.stimuli.families.spectra import (
     white_modes,
 )
 
-# Beyond five widths the envelope is under 4e-6, a thousandth of a grey level.
+# Beyond five widths the envelope is under 4e-6, which changes an 8-bit pixel value by about a thousandth.
 CUTOFF_WIDTHS = 5
 WIDTH = Varies("log", "cycles per image", "SD of the noise's Gaussian envelope in frequency.", tag="w")
 
 
 class GaussianNoise(NoiseFamily):
     generator = "fourier-gaussian-1"
-    default_factors: ClassVar[dict[str, list[Level]]] = {"filter_width": [2.0**level for level in range(-1, 8)]}
+    default_factors: ClassVar[dict[str, list[Level]]] = {"filter_width": [2.0**octave for octave in range(-1, 8)]}
 
     kind: str = "gaussian"
     filter_width: Annotated[float, WIDTH] = Field(default=16.0, ge=0.25, le=4096)
@@ -38,6 +38,7 @@ class GaussianNoise(NoiseFamily):
         return noise_field(self.filter_width, self.size_px, rng)
 
     def draw_on(self, device: str, rng: np.random.Generator) -> Picture | Pixels:
+        """Draws the image on a GPU. Symmetric images, two-tone images and hidden faces are drawn on the CPU."""
         if self.symmetric or self.two_tone or self.face_contrast:
             return self.draw(rng)
         from pareidolab.stimuli.families.gaussian_torch import filtered_on_device
@@ -51,7 +52,10 @@ class GaussianNoise(NoiseFamily):
 
 
 def passed_modes(filter_width: float, size_px: int, rng: np.random.Generator) -> tuple[Frequencies, Modes]:
-    """The frequencies fy (rows,) and the filtered modes (rows, columns) for fx = 0, 1, 2, ..."""
+    """Returns the vertical frequencies fy, and the filtered noise's Fourier coefficients.
+
+    The coefficients have a row for each fy and a column for each fx = 0, 1, 2, ...
+    """
     fy, fx = frequencies(math.ceil(CUTOFF_WIDTHS * filter_width), size_px)
     amplitude, phases = white_modes(len(fy), len(fx), rng)
     amplitude *= np.exp(-(fx**2) / (2 * filter_width**2)) * mirror_gain(fx, size_px)
@@ -60,8 +64,10 @@ def passed_modes(filter_width: float, size_px: int, rng: np.random.Generator) ->
 
 
 def noise_field(filter_width: float, size_px: int, rng: np.random.Generator) -> Luminance:
-    """Unit white Gaussian noise filtered by exp(-(fx² + fy²) / (2 w²)); shape (size_px, size_px).
+    """Returns white Gaussian noise of unit variance, filtered by exp(-(fx² + fy²) / (2 w²)).
 
-    The distribution is that of the paper's two full FFTs, but only the modes that the envelope passes are drawn.
+    w is `filter_width` in cycles per image, and the result has the shape (size_px, size_px). Hamilton et al. (2024,
+    appendix A.1) use two full FFTs. This gives the same distribution faster, by drawing only the Fourier coefficients
+    that the filter passes.
     """
     return field_of(*passed_modes(filter_width, size_px, rng), size_px)

@@ -1,4 +1,4 @@
-"""A face as a pattern of light and dark that can be added to noise."""
+"""Makes a face into a pattern of light and dark that can be added to noise."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,7 @@ SCHEMATIC = "schematic"
 OVAL_RADII = (0.42, 0.5)
 # The share of the oval's radius over which it fades out, since a sharp edge would give it away.
 FADE = 0.25
-# Eyes, nose and mouth: centre x and y, half width and height, and darkness.
+# The eyes, nose and mouth of the schematic face. Each has a centre x and y, a half width and height, and a darkness.
 FEATURES = (
     (-0.16, -0.12, 0.085, 0.05, 1.0),
     (0.16, -0.12, 0.085, 0.05, 1.0),
@@ -47,17 +47,25 @@ def face_files(face: str, folder: Path) -> list[Path]:
 
 @lru_cache(maxsize=16)
 def _pattern(path: Path | None, modified_ns: int, side_px: int, to_srgb: bool) -> Luminance:
-    x, y = np.meshgrid(*[(np.arange(side_px) + 0.5) / side_px - 0.5] * 2)
+    """Returns the pattern of the picture at `path`, or of the schematic face if that is None.
+
+    `modified_ns` is only part of the cache's key, so that a file is read again after it has changed.
+    """
+    pixel_centres = (np.arange(side_px) + 0.5) / side_px - 0.5
+    x, y = np.meshgrid(pixel_centres, pixel_centres)
     radius = np.hypot(x / OVAL_RADII[0], y / OVAL_RADII[1])
     window = np.sin(np.pi / 2 * np.clip((1 - radius) / FADE, 0, 1)) ** 2
     if path is None:
-        spots = [dark * np.exp(-(((x - u) / wide) ** 2) - ((y - v) / high) ** 2) for u, v, wide, high, dark in FEATURES]
+        spots = [
+            darkness * np.exp(-(((x - centre_x) / half_width) ** 2) - ((y - centre_y) / half_height) ** 2)
+            for centre_x, centre_y, half_width, half_height, darkness in FEATURES
+        ]
         light = -np.sum(spots, axis=0)
     else:
         grey = Image.fromarray(read_image(path) if to_srgb else read_unconverted(path)).convert("L")
         light = np.asarray(ImageOps.fit(grey, (side_px, side_px), Image.Resampling.LANCZOS), dtype=float)
     pattern = window * (light - np.average(light, weights=window))
-    spread = np.sqrt(np.mean(pattern[radius < 1] ** 2))
-    if spread < 1e-9:
+    rms = np.sqrt(np.mean(pattern[radius < 1] ** 2))
+    if rms < 1e-9:
         raise UserError(f"{path} is blank, so it cannot be hidden as a face.")
-    return np.asarray(pattern / spread)
+    return np.asarray(pattern / rms)

@@ -1,4 +1,4 @@
-"""A lab's own images, which are imported and not drawn."""
+"""The stimulus family for a lab's images, which are imported from files and not drawn."""
 
 from collections.abc import Collection
 from typing import Annotated
@@ -12,10 +12,11 @@ from pareidolab.settings.trial import TRIAL_FACTORS
 
 
 class ImportedImages(Family):
-    """`size_px` is the most that an image's longer side keeps. Everyone sees all of the images.
+    """The [stimuli] settings of a study with imported images. Every participant sees all of the images.
 
-    `per_image` names the factors that are settings of [trial] and that conditions.csv gives for each image. Every
-    image is shown at every level of the other such factors.
+    An image is reduced if its longer side is above `size_px`. `per_image` names the factors that are settings of
+    [trial] and that conditions.csv gives for each image. Any other factor that is a setting of [trial] is crossed with
+    the images, so that every image is shown at every level.
     """
 
     is_imported = True
@@ -34,7 +35,8 @@ class ImportedImages(Family):
     @field_validator("per_image")
     @classmethod
     def _settings_of_a_trial(cls, names: list[str]) -> list[str]:
-        if unknown := [name for name in names if name not in TRIAL_FACTORS]:
+        unknown = [name for name in names if name not in TRIAL_FACTORS]
+        if unknown:
             raise ValueError(f"{unknown[0]} cannot be set for each image. Choose from {', '.join(TRIAL_FACTORS)}")
         return names
 

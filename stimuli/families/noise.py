@@ -1,4 +1,4 @@
-"""What all kinds of noise share: contrast, symmetry, two tones, and a hidden face."""
+"""The settings and steps that all kinds of noise share: contrast, symmetry, two tones and a hidden face."""
 
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
@@ -18,6 +18,8 @@ MID_GREY = 127.5
 
 
 class NoiseFamily(Family):
+    """The base class of the noise families. A subclass provides `field` and `spectrum`."""
+
     scaling: Literal["minmax", "rms"] = "rms"
     mean: float = Field(default=128.0, gt=0, lt=255)
     rms_contrast: Annotated[float, Varies("linear", "", "SD / mean of the noise's pixels.", "c")] = Field(
@@ -37,49 +39,59 @@ class NoiseFamily(Family):
     @model_validator(mode="before")
     @classmethod
     def _a_contrast_asks_for_rms(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {"scaling": "rms"} | values if values.keys() & CONTRAST_SETTINGS else values
+        """Makes "rms" the default scaling if a mean or a contrast is given."""
+        if values.keys() & CONTRAST_SETTINGS:
+            return {"scaling": "rms"} | values
+        return values
 
     def field(self, rng: np.random.Generator) -> Luminance:
-        """Of shape (size_px, size_px), in any unit."""
+        """Returns the unscaled noise, with the shape (size_px, size_px). Its mean and SD do not matter."""
         raise NotImplementedError
 
     def spectrum(self, varied: Collection[str]) -> str:
-        """What follows "white Gaussian noise of N × N pixels" in the Method."""
+        """Returns the words that follow "white Gaussian noise of N × N pixels" in the Method."""
         raise NotImplementedError
 
     def idle_settings(self) -> dict[str, str]:
-        idle = dict.fromkeys(CONTRAST_SETTINGS, 'under scaling = "minmax"') if self.scaling == "minmax" else {}
-        return idle | ({} if self.face_contrast else dict.fromkeys(FACE_SETTINGS, "while face_contrast is 0"))
+        idle: dict[str, str] = {}
+        if self.scaling == "minmax":
+            idle |= dict.fromkeys(CONTRAST_SETTINGS, 'under scaling = "minmax"')
+        if not self.face_contrast:
+            idle |= dict.fromkeys(FACE_SETTINGS, "while face_contrast is 0")
+        return idle
 
     def draw(self, rng: np.random.Generator) -> Picture:
         field = self.field(rng)
         if self.symmetric:
             field = field + field[:, ::-1]
         if self.scaling == "minmax":
-            levels = field - field.min()
-            levels *= 255 / levels.max()
+            luminance = field - field.min()
+            luminance *= 255 / luminance.max()
         else:
-            levels = self.mean + (field - field.mean()) * (self.mean * self.rms_contrast / field.std())
-        notes = self._hide_face(levels, rng) if self.face_contrast else {}
+            luminance = self.mean + (field - field.mean()) * (self.mean * self.rms_contrast / field.std())
+        notes = self._hide_face(luminance, rng) if self.face_contrast else {}
         if self.two_tone:
-            mean, swing = (MID_GREY, 1.0) if self.scaling == "minmax" else (self.mean, self.rms_contrast)
-            levels = mean * np.where(levels > np.median(levels), 1 + swing, 1 - swing)
-        np.rint(levels, out=levels)
+            mean, contrast = (MID_GREY, 1.0) if self.scaling == "minmax" else (self.mean, self.rms_contrast)
+            luminance = mean * np.where(luminance > np.median(luminance), 1 + contrast, 1 - contrast)
+        np.rint(luminance, out=luminance)
         if self.scaling == "minmax" and not self.face_contrast:
-            return Picture(levels.astype(np.uint8), {"clipped_share": 0.0})
-        notes["clipped_share"] = float(np.mean((levels < 0) | (levels > 255)))
-        return Picture(np.clip(levels, 0, 255).astype(np.uint8), notes)
+            return Picture(luminance.astype(np.uint8), {"clipped_share": 0.0})
+        notes["clipped_share"] = float(np.mean((luminance < 0) | (luminance > 255)))
+        return Picture(np.clip(luminance, 0, 255).astype(np.uint8), notes)
 
-    def _hide_face(self, levels: Luminance, rng: np.random.Generator) -> dict[str, str | float]:
-        """Adds it to `levels`, and returns its box."""
+    def _hide_face(self, luminance: Luminance, rng: np.random.Generator) -> dict[str, str | float]:
+        """Adds the face to `luminance` in place, and returns the edges of its box for the manifest."""
         side = max(4, round(self.face_size * self.size_px))
         room = self.size_px - side
-        # Raw bits, as for the noise.
+        # These are three uniform numbers. They come from raw bits, which NumPy keeps the same in every version.
         which, *shares = (rng.bit_generator.random_raw(3) >> np.uint64(11)) / 2**53
-        left, top = (int(share * (room + 1)) if self.face_place == "random" else room // 2 for share in shares)
+        if self.face_place == "random":
+            left, top = (int(share * (room + 1)) for share in shares)
+        else:
+            left = top = room // 2
         mean = MID_GREY if self.scaling == "minmax" else self.mean
         pattern = face_pattern(self.face, self.folder, side, which, self.face_profile == "convert")
-        levels[top : top + side, left : left + side] += mean * self.face_contrast * pattern
+        luminance[top : top + side, left : left + side] += mean * self.face_contrast * pattern
         return {f"face_{edge}": value for edge, value in zip(EDGES, (left, top, left + side, top + side), strict=True)}
 
     def describe(self, varied: Collection[str] = ()) -> str:
@@ -87,10 +99,12 @@ class NoiseFamily(Family):
             return f"the {words} of its condition" if name in varied else f"{words} {getattr(self, name):g}"
 
         size = "" if "size_px" in varied else f" of {self.size_px} × {self.size_px} pixels"
-        scaling = "from its minimum to its maximum"
-        if self.scaling == "rms":
+        if "scaling" in varied:
+            scaling = "as its condition required"
+        elif self.scaling == "rms":
             scaling = f"to {stated('mean', 'mean')} and {stated('rms_contrast', 'RMS contrast')}"
-        scaling = "as its condition required" if "scaling" in varied else scaling
+        else:
+            scaling = "from its minimum to its maximum"
         sentences = [f"Each image was white Gaussian noise{size} {self.spectrum(varied)}, scaled to 8 bits {scaling}."]
         if self.face_contrast or "face_contrast" in varied:
             sentences.append(self._describe_face(varied))

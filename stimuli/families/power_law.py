@@ -24,6 +24,5 @@ class PowerLawNoise(NoiseFamily):
         return isotropic_field(lambda f: f**-self.exponent, self.size_px, rng)
 
     def spectrum(self, varied: Collection[str]) -> str:
-        return (
-            f"filtered to an amplitude spectrum of 1/f^{'exponent' if 'exponent' in varied else f'{self.exponent:g}'}"
-        )
+        exponent = "exponent" if "exponent" in varied else f"{self.exponent:g}"
+        return f"filtered to an amplitude spectrum of 1/f^{exponent}"

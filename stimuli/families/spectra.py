@@ -1,7 +1,9 @@
-"""White Gaussian noise under an envelope in frequency. Frequencies are in cycles per image.
+"""Filters white Gaussian noise in the Fourier domain.
 
-A seed's pixels are a promise. Any change to the values that this module gives needs a new generator name in each
-family that uses it, and the old generator must stay available to the studies that were made with it.
+Frequencies are in cycles per image, and a "mode" is the Fourier coefficient at one frequency.
+
+A seed must give the same pixels in every release. Any change to the values that this module returns needs a new
+generator name in each family that uses it, and the old generator must stay available to the studies made with it.
 """
 
 import math
@@ -19,15 +21,19 @@ PHASES = np.exp(2j * np.pi * (np.arange(2**PHASE_BITS) + 0.5) / 2**PHASE_BITS)
 
 
 def frequencies(highest: int, size_px: int) -> tuple[Frequencies, Frequencies]:
-    """fy and fx, as far as `highest` or the image allows. A real image needs no negative fx."""
+    """Returns the vertical and horizontal frequencies (fy, fx) up to `highest` or the Nyquist frequency.
+
+    Negative fx are left out, because the spectrum of a real image is symmetric.
+    """
     fy = np.arange(-min(highest, size_px // 2), min(highest, (size_px - 1) // 2) + 1)
     return fy, np.arange(min(highest, size_px // 2) + 1)
 
 
 def white_modes(rows: int, columns: int, rng: np.random.Generator) -> tuple[Luminance, Modes]:
-    """The amplitudes and phases of complex Gaussians of unit power.
+    """Returns the amplitudes and phases of complex Gaussian numbers of unit power.
 
-    They come from the generator's raw bits: NumPy may change its Gaussian sampler, but promises to keep those.
+    This is the Box-Muller method: the amplitude is √(−ln u) for a uniform u, and the phase is uniform. Both come from
+    the generator's raw bits, because NumPy keeps those the same in every version but may change its Gaussian sampler.
     """
     bits = rng.bit_generator.random_raw((rows, columns))
     uniform = ((bits >> np.uint64(PHASE_BITS)).view(np.int64) + 0.5) * 2.0 ** (PHASE_BITS - 64)
@@ -35,12 +41,16 @@ def white_modes(rows: int, columns: int, rng: np.random.Generator) -> tuple[Lumi
 
 
 def mirror_gain(fx: Frequencies, size_px: int) -> Luminance:
-    """A real image keeps only the Hermitian half of two columns, and so half of their power."""
+    """Returns the gain for each column of the spectrum: √2 at fx = 0 and at the Nyquist frequency, and 1 elsewhere.
+
+    A real image keeps only the Hermitian part of those two columns. That halves their power, which the gain restores.
+    """
     return np.where((fx == 0) | (2 * fx == size_px), math.sqrt(2), 1)
 
 
 def field_of(fy: Frequencies, modes: Modes, size_px: int) -> Luminance:
-    # Every command opens the study, and few of them draw.
+    """Returns the real image that has the Fourier coefficients `modes` at the vertical frequencies `fy`."""
+    # SciPy is slow to import. Every command imports this module, but few of them draw images.
     import scipy.fft
 
     spectrum = np.zeros((size_px, modes.shape[1]), dtype=np.complex128)
@@ -51,7 +61,7 @@ def field_of(fy: Frequencies, modes: Modes, size_px: int) -> Luminance:
 
 
 def isotropic_field(envelope: Callable[[Luminance], Luminance], size_px: int, rng: np.random.Generator) -> Luminance:
-    """With this amplitude at each frequency above zero, in every direction."""
+    """Returns noise whose amplitude at the frequency f is envelope(f) in every direction, and 0 at f = 0."""
     fy, fx = frequencies(size_px, size_px)
     amplitude, phases = white_modes(len(fy), len(fx), rng)
     radius = np.hypot(fy[:, None], fx)
