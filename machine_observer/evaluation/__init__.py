@@ -1,1 +1,1 @@
-"""How well a detector finds labelled faces."""
+"""Measures how well a detector finds labelled faces."""

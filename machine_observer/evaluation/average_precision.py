@@ -1,4 +1,8 @@
-"""Average precision as in Pascal VOC from 2010 on: IoU 0.5, duplicates false, the precision envelope."""
+"""Computes average precision (AP) as in the Pascal VOC challenge from 2010 on (Everingham et al., 2015).
+
+A detection is correct if its intersection over union (IoU) with a labelled face is at least 0.5. A second detection of
+the same face is a false alarm.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +12,7 @@ from numpy.typing import NDArray
 
 from pareidolab.formats.boxes import Detections, Floats
 from pareidolab.machine_observer.boxes import iou
+from pareidolab.machine_observer.evaluation.bootstrap import percentile_interval
 
 Counts = NDArray[np.intp]
 Shares = NDArray[np.float64]
@@ -17,7 +22,11 @@ MIN_OVERLAP = 0.5
 
 @dataclass(frozen=True)
 class Ranking:
-    """Every detection of a data set, best first, and the number of labelled faces in each image."""
+    """Every detection in a data set, from the highest score to the lowest.
+
+    `image`, `score` and `correct` have one entry for each detection. `faces` has the number of labelled faces in each
+    image.
+    """
 
     image: NDArray[np.intp]
     score: Floats
@@ -26,7 +35,7 @@ class Ranking:
 
 
 def match(found: Detections, truth: Floats) -> NDArray[np.bool_]:
-    """Which detections are the best-scoring hit on a labelled face."""
+    """Returns whether each detection is the highest-scoring hit on a labelled face. `found` must be sorted by score."""
     correct = np.zeros(len(found), dtype=bool)
     if len(found) and len(truth):
         overlap = iou(found.boxes, truth, inclusive=True)
@@ -37,6 +46,7 @@ def match(found: Detections, truth: Floats) -> NDArray[np.bool_]:
 
 
 def rank_detections(found: Sequence[Detections], truths: Sequence[Floats]) -> Ranking:
+    """Matches each image's detections to its labelled faces, and sorts all of the detections by score."""
     image = np.repeat(np.arange(len(found)), [len(detections) for detections in found])
     score = np.concatenate([detections.scores for detections in found])
     correct = np.concatenate([match(*pair) for pair in zip(found, truths, strict=True)])
@@ -45,9 +55,10 @@ def rank_detections(found: Sequence[Detections], truths: Sequence[Floats]) -> Ra
 
 
 def precision_recall(ranking: Ranking, copies: Counts | None = None) -> tuple[Shares, Shares]:
-    """At each distinct score, from the highest down: the recall, and the best precision at that recall or beyond.
+    """Returns the recall and the interpolated precision at each distinct score, from the highest score down.
 
-    `copies` says how often each image counts. Equal scores form one step, so their order is of no effect.
+    Interpolated precision is the highest precision at this recall or at any higher recall. Equal scores form one step,
+    so their order does not matter. `copies` says how many times each image counts, for the bootstrap.
     """
     copies = np.ones_like(ranking.faces) if copies is None else copies
     weight = copies[ranking.image]
@@ -58,14 +69,19 @@ def precision_recall(ranking: Ranking, copies: Counts | None = None) -> tuple[Sh
 
 
 def average_precision(ranking: Ranking, copies: Counts | None = None) -> float:
-    """The area under `precision_recall`, in percent."""
+    """Returns the area under the precision-recall curve in percent: AP = 100 Σ (rₖ − rₖ₋₁) pₖ.
+
+    rₖ and pₖ are the recall and the interpolated precision from `precision_recall`.
+    """
     recall, precision = precision_recall(ranking, copies)
     return float(100 * np.diff(recall, prepend=0) @ precision)
 
 
-def bootstrap_interval(ranking: Ranking, rng: np.random.Generator, draws: int = 1000) -> tuple[float, float]:
-    """The 95% percentile interval of AP when images are resampled."""
-    images = len(ranking.faces)
-    resamples = (np.bincount(rng.integers(images, size=images), minlength=images) for _ in range(draws))
-    low, high = np.percentile([average_precision(ranking, copies) for copies in resamples], [2.5, 97.5])
-    return float(low), float(high)
+def bootstrap_interval(ranking: Ranking, rng: np.random.Generator) -> tuple[float, float]:
+    """Returns the 95% percentile bootstrap interval of AP. It resamples images, not single detections."""
+    image_count = len(ranking.faces)
+
+    def ap_of(images: NDArray[np.intp]) -> float:
+        return average_precision(ranking, np.bincount(images, minlength=image_count))
+
+    return percentile_interval(ap_of, [np.arange(image_count)], rng)

@@ -40,6 +40,8 @@ RECALL_STEPS = np.linspace(0, 1, 501)
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's detections in one split of a labelled data set, and the scores that follow from them."""
+
     model: str
     dataset: str
     split: str
@@ -55,7 +57,7 @@ class Evaluation:
 
     @cached_property
     def summary(self) -> Row:
-        """AP and its 95% interval, in percent."""
+        """One row with AP and its 95% interval in percent, the numbers of images and faces, and any false alarms."""
         scores: Row = dict.fromkeys(("ap", "ci_low", "ci_high"))
         if self.found:
             low, high = bootstrap_interval(self.ranking, np.random.default_rng(0))
@@ -64,18 +66,22 @@ class Evaluation:
         return {"model": self.model, "dataset": self.dataset, "split": self.split} | scores | sizes | self.false_alarms
 
     def by_attribute(self) -> list[Row]:
-        """The summary for the photographs with each value of each attribute, where the labels have them."""
+        """Returns a summary for each value of each attribute that the labels have, such as difficulty = Hard."""
+        if not self.found:
+            return []
         rows = []
-        for attribute in REPORTED_ATTRIBUTES if self.found else ():
+        for attribute in REPORTED_ATTRIBUTES:
             values = [photo.attributes.get(attribute, "") for photo in self.photos]
             for value in sorted(set(values) - {""}):
                 chosen = [index for index, answer in enumerate(values) if answer == value]
-                part = [self.photos[index] for index in chosen], [self.found[index] for index in chosen]
-                summary = Evaluation(self.model, self.dataset, self.split, *part).summary
+                photos = [self.photos[index] for index in chosen]
+                found = [self.found[index] for index in chosen]
+                summary = Evaluation(self.model, self.dataset, self.split, photos, found).summary
                 rows.append({"model": self.model, "attribute": attribute, "value": value} | summary)
         return rows
 
     def curve(self) -> list[Row]:
+        """Returns the precision at each of RECALL_STEPS. It is 0 at a recall that the model never reaches."""
         if not self.found:
             return []
         recall, precision = precision_recall(self.ranking)
@@ -92,25 +98,33 @@ def evaluate(
     with_regions: bool = False,
     face_free: Path | None = None,
 ) -> Evaluation:
-    """`settings` are the model's own. Its threshold decides only the shares of hits and false alarms."""
-    photos, others = read_dataset(dataset, split), find_images(face_free) if face_free else []
+    """Shows one split of a labelled data set to a model, and returns its detections and scores.
+
+    `settings` are the model's settings. The threshold affects only the rates of hits and false alarms, since AP uses
+    every box that scores above LOWEST_SCORE. `with_regions` also compares regions with and without a face. `face_free`
+    is a folder of photographs without faces to compare with.
+    """
+    photos = read_dataset(dataset, split)
+    face_free_paths = find_images(face_free) if face_free else []
     given = {name: value for name, value in (settings or {}).items() if value is not None}
     require_settings_apply([model_name], {key: value for key, value in given.items() if key != "name"}, device)
-    counting = with_options(DetectorSettings(), threshold=given.get("threshold")).threshold
+    counting_threshold = with_options(DetectorSettings(), threshold=given.get("threshold")).threshold
     model = load_model(model_name, given | {"threshold": LOWEST_SCORE}, device)
     require_answers(model)
-    model = replace(model, name=checked_id(str(given["name"]))) if "name" in given else model
+    if "name" in given:
+        model = replace(model, name=checked_id(str(given["name"])))
     if "threshold" in given:
         require_threshold_applies([model], partial(read_image, photos[0].path))
     outside_before = boxes_left_out(model)
     seen = view(model, (partial(read_image, photo.path) for photo in photos))
     outputs = [output for _, output in progress(seen, model.name, len(photos))]
     found = [model.counted(output) for output in outputs if isinstance(output, Detections)]
-    model = replace(model, threshold=model.threshold and counting)
+    if model.threshold:
+        model = replace(model, threshold=counting_threshold)
     false_alarms = on_regions(model, photos) if with_regions else {}
-    if others:
+    if face_free_paths:
         with_faces = [output for output, photo in zip(outputs, photos, strict=True) if len(photo.boxes)]
-        false_alarms |= on_face_free(model, with_faces, others)
+        false_alarms |= on_face_free(model, with_faces, face_free_paths)
     outside = boxes_left_out(model) - outside_before
     if not found and not false_alarms:
         raise UserError(f"{model.name} gives no boxes, and so no AP. `evaluate --face-free DIR` can score it.")
@@ -118,6 +132,7 @@ def evaluate(
 
 
 def check_outputs(out: Path) -> None:
+    """Refuses `out` if it, or a file that `write_details` puts beside it, would overwrite a file of the user's."""
     check_replaceable(out, "model,dataset,")
     check_replaceable(out.with_name(f"{out.stem}_by_attribute.csv"), "model,attribute,")
     curves = f"{out.stem}_precision_recall"
@@ -125,7 +140,7 @@ def check_outputs(out: Path) -> None:
 
 
 def write_details(evaluations: Sequence[Evaluation], out: Path) -> None:
-    """Beside `out`: AP by attribute, and the precision-recall curves as a table and a figure."""
+    """Writes AP by attribute, and the precision-recall curves as a table and a figure, beside the table `out`."""
     tables = {
         "by_attribute": [row for evaluation in evaluations for row in evaluation.by_attribute()],
         "precision_recall": [row for evaluation in evaluations for row in evaluation.curve()],

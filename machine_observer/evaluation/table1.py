@@ -1,4 +1,4 @@
-"""Table 1 of Hamilton et al. (2024): AP on Faces in Things after each kind of fine-tuning."""
+"""Reproduces Table 1 of Hamilton et al. (2024), which gives AP on Faces in Things after each kind of fine-tuning."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evalu
 from pareidolab.machine_observer.observers.outside_boxes import outside_box_remarks
 from pareidolab.machine_observer.registry import kind_of, require_settings_apply
 
-# MobileNet and ResNet-50, in percent.
+# The paper's AP in percent, for MobileNet and for ResNet-50.
 PAPER_AP = {
     "pretrained": (7.9, 2.8),
     "control": (9.8, 3.6),
@@ -22,7 +22,10 @@ PAPER_AP = {
 def build_table1(
     dataset: Path, out: Path, models: Sequence[str] = (), split: str = "test", device: str = "auto"
 ) -> list[Row]:
-    """A checkpoint that is named like one of the paper's rows is set beside that row."""
+    """Evaluates the models, writes the table to `out` and returns its rows.
+
+    A model that has the name of one of the paper's rows gets the paper's values beside it.
+    """
     check_outputs(out)
     models = list(models or PAPER_AP)
     require_settings_apply(models, {}, device)
@@ -33,12 +36,10 @@ def build_table1(
     for evaluation in evaluations:
         for remark in outside_box_remarks(evaluation.model, evaluation.boxes_outside):
             print(remark)
-    columns = ("paper_mobilenet_ap", "paper_resnet50_ap")
-    rows = [
-        evaluation.summary
-        | dict(zip(columns, PAPER_AP.get(evaluation.model.removesuffix("-resnet50"), (None, None)), strict=True))
-        for evaluation in evaluations
-    ]
+    rows = []
+    for evaluation in evaluations:
+        mobilenet_ap, resnet50_ap = PAPER_AP.get(evaluation.model.removesuffix("-resnet50"), (None, None))
+        rows.append(evaluation.summary | {"paper_mobilenet_ap": mobilenet_ap, "paper_resnet50_ap": resnet50_ap})
     write_table(out, list(rows[0]), rows)
     write_details(evaluations, out)
     return rows

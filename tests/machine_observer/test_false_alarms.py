@@ -7,6 +7,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from pareidolab.machine_observer.boxes import iou
+from pareidolab.machine_observer.evaluation.bootstrap import percentile_interval
 from pareidolab.machine_observer.evaluation.false_alarms import matched_regions, roc_area
 
 from support.in_process import succeeds
@@ -68,3 +69,18 @@ def test_false_alarms_show_what_ap_hides(tmp_path, model, ap, auc, false_alarms)
     row = pd.read_csv(tmp_path / "out/ap.csv").iloc[0]
     found = row[["ap", "region_auc", "face_free_auc", "region_false_alarms", "face_free_false_alarms", "region_hits"]]
     assert found.tolist() == pytest.approx([ap, auc, auc, false_alarms, false_alarms, 100], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("faces", "others", "paired"), [(1, 1, False), (1, 7, False), (7, 1, False), (9, 9, True), (33, 8, False)]
+)
+def test_the_bootstrap_makes_the_draws_behind_the_published_intervals(faces, others, paired):
+    first, second = np.split(np.random.default_rng(1).random(faces + others), [faces])
+    rng = np.random.default_rng(0)
+    differences = []
+    for _ in range(1000):
+        chosen = rng.integers(faces, size=faces)
+        chosen_others = chosen if paired else rng.integers(others, size=others)
+        differences.append(first[chosen].mean() - second[chosen_others].mean())
+    interval = percentile_interval(lambda a, b: a.mean() - b.mean(), [first, second], np.random.default_rng(0), paired)
+    assert interval == pytest.approx(np.percentile(differences, [2.5, 97.5]), abs=1e-12)
