@@ -1,1 +1,1 @@
-"""Face detectors as observers, with their training and evaluation."""
+"""Runs face detectors and other models as observers, and trains and evaluates them."""

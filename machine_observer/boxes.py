@@ -1,4 +1,4 @@
-"""How boxes overlap."""
+"""Measures the overlap of boxes, and removes duplicate detections. A box is x1, y1, x2, y2 in pixels."""
 
 import numpy as np
 
@@ -9,9 +9,10 @@ SUPPRESSION_BLOCK = 64
 
 
 def iou(first: Floats, second: Floats, inclusive: bool = False) -> Floats:
-    """Intersection over union, shape (len(first), len(second)).
+    """Returns the intersection over union (IoU) of every pair of boxes: their shared area over their total area.
 
-    `inclusive` counts both edge pixels, as the published suppression and evaluation do.
+    The result has the shape (len(first), len(second)). With `inclusive`, a box's width is x2 − x1 + 1, as in the
+    published code for RetinaFace's suppression and evaluation.
     """
     edge = np.float32(inclusive)
     width = np.minimum.outer(first[:, 2], second[:, 2]) - np.maximum.outer(first[:, 0], second[:, 0])
@@ -23,11 +24,15 @@ def iou(first: Floats, second: Floats, inclusive: bool = False) -> Floats:
 
 
 def suppress_overlaps(boxes: Floats, scores: Floats) -> Detections:
-    """Greedy non-maximum suppression."""
+    """Returns the boxes that greedy non-maximum suppression keeps, from the highest score down.
+
+    A box is removed if its IoU with a kept box of a higher score is above MAX_OVERLAP.
+    """
     waiting = np.argsort(-scores, kind="stable")
     kept: list[int] = []
     while len(waiting):
-        # The best few are settled among themselves and then thin out the rest, which spares most NumPy calls.
+        # The best boxes are first compared with each other, and then with all of the rest at once.
+        # This gives the same result as taking one box at a time, with far fewer NumPy calls.
         best, waiting = waiting[:SUPPRESSION_BLOCK], waiting[SUPPRESSION_BLOCK:]
         apart = iou(boxes[best], boxes[best], inclusive=True) <= MAX_OVERLAP
         stays = np.ones(len(best), dtype=bool)
@@ -35,5 +40,6 @@ def suppress_overlaps(boxes: Floats, scores: Floats) -> Detections:
             if stays[index]:
                 stays[index + 1 :] &= apart[index, index + 1 :]
         kept += best[stays].tolist()
-        waiting = waiting[(iou(boxes[best[stays]], boxes[waiting], inclusive=True) <= MAX_OVERLAP).all(axis=0)]
+        overlaps = iou(boxes[best[stays]], boxes[waiting], inclusive=True)
+        waiting = waiting[(overlaps <= MAX_OVERLAP).all(axis=0)]
     return Detections(boxes[kept], scores[kept])

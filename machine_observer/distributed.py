@@ -1,4 +1,4 @@
-"""This process's place among those that `torchrun` started. Alone, it is rank 0 of 1."""
+"""Coordinates the processes that `torchrun` starts. Without torchrun there is one process, whose rank is 0."""
 
 import os
 from collections.abc import Iterator
@@ -6,25 +6,29 @@ from contextlib import contextmanager
 
 
 def rank() -> int:
+    """Returns this process's number among all processes, counted from 0."""
     return int(os.environ.get("RANK", 0))
 
 
 def local_rank() -> int:
+    """Returns this process's number among the processes on this computer."""
     return int(os.environ.get("LOCAL_RANK", 0))
 
 
 def world_size() -> int:
+    """Returns the number of processes."""
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def cores() -> int:
-    """This process's share of the cores that it may use."""
+    """Returns the number of CPU cores for this process, after dividing them among this computer's processes."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, allowed // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
 
 @contextmanager
 def process_group(backend: str = "gloo") -> Iterator[None]:
+    """Connects the processes for the duration of the `with` block, unless they are connected already."""
     if world_size() == 1:
         yield
         return
@@ -41,6 +45,7 @@ def process_group(backend: str = "gloo") -> Iterator[None]:
 
 
 def wait_for_all() -> None:
+    """Waits until every process has reached this call."""
     if world_size() > 1:
         from torch import distributed
 

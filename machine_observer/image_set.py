@@ -1,4 +1,4 @@
-"""The images that a model is to view."""
+"""Collects the images that a model is to view, from a study or from any folder."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,11 @@ from pareidolab.study import StudyFolder
 
 @dataclass(frozen=True)
 class ImageSet:
-    """A stimulus with an empty hash is taken as it is found. `skipped` names files that are no images."""
+    """Stimuli, with a function that reads the pixels of each.
+
+    A stimulus with an empty checksum is read without checking its pixels. `skipped` names the files that are not
+    images. `are_generated` is true for drawn images such as noise, and false for photographs.
+    """
 
     stimuli: Sequence[Stimulus]
     read: Callable[[Stimulus], Pixels]
@@ -23,33 +27,40 @@ class ImageSet:
 
     @classmethod
     def of_study(cls, study: StudyFolder) -> "ImageSet":
-        stimuli = [own for own in study.current_stimuli() if own.conditions.get("seed_group") != PRACTICE_GROUP]
-        return cls(
-            stimuli, lambda stimulus: stimulus.read(study.stimuli), are_generated=_holds_generated(study.stimuli)
-        )
+        """Returns the study's stimuli, without those for practice."""
+        stimuli = [
+            stimulus for stimulus in study.current_stimuli() if stimulus.conditions.get("seed_group") != PRACTICE_GROUP
+        ]
+        are_generated = _holds_generated(study.stimuli)
+        return cls(stimuli, lambda stimulus: stimulus.read(study.stimuli), are_generated=are_generated)
 
     @classmethod
     def of_folder(cls, folder: Path) -> "ImageSet":
-        """Any images, under their file names. A study's own images keep their conditions."""
-        names = [p.relative_to(folder).as_posix() for p in find_images(folder) if p.name != CONTACT_SHEET_NAME]
+        """Returns the images in any folder, named by their paths in it.
+
+        An image that is listed in a manifest, in this folder or its parent, keeps its conditions and checksum.
+        """
+        names = [path.relative_to(folder).as_posix() for path in find_images(folder) if path.name != CONTACT_SHEET_NAME]
         if not names:
             raise UserError(f"{folder} holds no images but a contact sheet.")
-        homes = [home for home in (folder, folder.resolve().parent) if (home / "manifest.json").is_file()]
-        known = {
-            (home / stimulus.file).resolve(): stimulus
-            for home in homes
-            for stimulus in read_manifest(home / "manifest.csv")
-        }
-        unknown = Stimulus("", "", "", {})
-        found = [known.get((folder / name).resolve(), unknown) for name in names]
-        stimuli = [Stimulus(n, n, s.sha256, s.conditions) for n, s in zip(names, found, strict=True)]
-        others = [path for path in files_in(folder) if path.suffix.lower() not in IMAGE_SUFFIXES]
+        manifest_folders = [path for path in (folder, folder.resolve().parent) if (path / "manifest.json").is_file()]
+        listed = {}
+        for manifest_folder in manifest_folders:
+            for stimulus in read_manifest(manifest_folder / "manifest.csv"):
+                listed[(manifest_folder / stimulus.file).resolve()] = stimulus
+        unlisted = Stimulus("", "", "", {})
+        entries = [listed.get((folder / name).resolve(), unlisted) for name in names]
+        stimuli = [
+            Stimulus(name, name, entry.sha256, entry.conditions) for name, entry in zip(names, entries, strict=True)
+        ]
 
         def read(stimulus: Stimulus) -> Pixels:
             return stimulus.read(folder) if stimulus.sha256 else read_image(folder / stimulus.file)
 
-        skipped = [path.name for path in others if path.stem != "manifest" and path.name not in LITTER]
-        return cls(stimuli, read, skipped, unknown not in found and _holds_generated(homes[0]))
+        other_files = [path for path in files_in(folder) if path.suffix.lower() not in IMAGE_SUFFIXES]
+        skipped = [path.name for path in other_files if path.stem != "manifest" and path.name not in LITTER]
+        are_generated = unlisted not in entries and _holds_generated(manifest_folders[0])
+        return cls(stimuli, read, skipped, are_generated)
 
 
 def _holds_generated(folder: Path) -> bool:

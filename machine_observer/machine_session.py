@@ -1,4 +1,4 @@
-"""A model's answers in the session format."""
+"""Puts a model's answers into the same session format as a participant's answers."""
 
 import warnings
 from collections.abc import Iterable
@@ -36,16 +36,20 @@ def session_row(model: Model, design: Design, trial: int, shown: Row, output: Ou
 
 
 def blank_counts(model: Model, design: Design, shape: tuple[int, ...]) -> dict[str, Answer]:
-    """What the model answers where there is nothing: the floor of its curve."""
-    seen = view(model, (np.full(shape, level, np.uint8).copy for level in BLANK_GREY_VALUES.values()))
+    """Returns the model's answers to a black, a grey and a white image, as a baseline for its other answers."""
+    seen = view(model, (np.full(shape, value, np.uint8).copy for value in BLANK_GREY_VALUES.values()))
     return {name: answer_of(model, design, output) for name, (_, output) in zip(BLANK_GREY_VALUES, seen, strict=True)}
 
 
 def machine_sidecar(
     model: Model, design: Design, details: dict[str, object], gives_boxes: bool = True, boxes_outside: int = 0
 ) -> Sidecar:
-    """`boxes_outside` is the number of boxes that were left out because they lay outside their image."""
-    idle = () if gives_boxes else SCORE_SETTINGS
+    """Returns the sidecar of a model's session, which records all that decided its answers.
+
+    `details` are added to the model's description. `boxes_outside` is the number of boxes that were left out because
+    they lay outside their image.
+    """
+    unused_settings = () if gives_boxes else SCORE_SETTINGS
     completed: dict[str, Any] = {"event": "completed", "time": now()}
     if boxes_outside:
         completed["boxes_outside_image"] = boxes_outside
@@ -55,19 +59,22 @@ def machine_sidecar(
         observer_kind="machine",
         status="complete",
         design=design,
-        model={key: value for key, value in (model.description | details).items() if key not in idle},
+        model={key: value for key, value in (model.description | details).items() if key not in unused_settings},
         versions=versions("torch", "onnxruntime", "opencv-python", "numpy", "pillow"),
         events=[completed],
     )
 
 
 def viewing_details(model: Model, design: Design, shapes: Iterable[tuple[int, ...]]) -> dict[str, object]:
-    """`shapes` has the commonest first."""
+    """Returns the sizes of the images, the size at which the model viewed them, and its answers to blank images.
+
+    `shapes` are the images' shapes, with the most common first. The blank images have that first shape.
+    """
     shapes = list(shapes)
     sides = sorted({model.side_viewed(max(shape[:2])) for shape in shapes})
     details: dict[str, object] = {"input_sizes_px": sorted({shape[:2] for shape in shapes})}
     details["view_px"] = sides[0] if len(sides) == 1 else f"{sides[0]} to {sides[-1]}"
-    # A lab's function may well divide by an image's contrast, which a blank lacks.
+    # A user's function may fail on a blank image, for example if it divides by the contrast. That is not an error.
     with suppress(UserError), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         details["blank_counts"] = blank_counts(model, design, shapes[0])

@@ -1,4 +1,4 @@
-"""What an observer is: pixels in, and boxes with scores or one number out."""
+"""Defines an observer, which takes an image's pixels and returns either boxes with scores or one number."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,32 +7,40 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
 
-# The size at which Hamilton et al. (2024) showed their noise. A detector's peak moves an octave as that halves.
+# Hamilton et al. (2024) showed their noise at this size. Halving it moves a detector's peak by an octave.
 USUAL_VIEW_PX = 1024
 
 Output = Detections | float
-# The recognition model alone gives something else: a vector, which its own task compares across views.
+# Only the recognition model returns something else. It returns a vector, which `recognise` compares across views.
 Observer = Callable[[Pixels], Any]
 
 
 @runtime_checkable
 class BatchObserver(Protocol):
-    """An observer that gains from seeing several images of one shape at once."""
+    """An observer that is faster when it gets several images of the same shape at once."""
 
     def room_for(self, pixels: Pixels) -> int:
-        """How many images of this size fit in a batch."""
+        """Returns how many images of this size fit in a batch."""
 
     def start(self, batch: Sequence[Pixels]) -> Callable[[], list[Detections]]:
-        """Begins the work, and returns what finishes it."""
+        """Starts work on the batch, and returns a function that finishes it and returns the detections."""
 
 
 @dataclass(frozen=True)
 class Model:
-    """`observer` may also give boxes below `threshold`, so that other thresholds can be studied later.
+    """An observer with its name and settings.
 
-    `description` is all that decides its answers, for the sidecar. `view_px` is the longer side at which it is given
-    each image. With None, only those over the usual size are reduced. `partial_code_sha256s` are checksums of a
-    part of a user's code, under which a stored sweep may know this model.
+    Attributes:
+        name: The name under which its answers are stored.
+        observer: The function that views an image. It may also return boxes below `threshold`, so that other
+            thresholds can be studied later.
+        description: Everything that decides its answers. It is stored in the sidecar.
+        threshold: A box counts as a face if its score is above this.
+        is_thread_safe: Whether several threads may call the observer at once.
+        gives_vectors: Whether it is the recognition model, which returns a vector for each image.
+        view_px: Each image is resized so that its longer side has this length. "native" resizes nothing, and None
+            reduces only the images that are larger than USUAL_VIEW_PX.
+        partial_code_sha256s: Checksums of the main file of a user's model. See `sweep_migration`.
     """
 
     name: str
@@ -49,14 +57,19 @@ class Model:
         return "code_sha256" in self.description
 
     def for_generated_images(self) -> "Model":
-        """Their number of pixels is arbitrary, so they are also enlarged to the usual size."""
+        """Returns a model that also enlarges small images to the usual size, unless it has a `view_px`.
+
+        The size in pixels of a generated image is arbitrary, and should not affect the answers.
+        """
         return replace(self, view_px=self.view_px or USUAL_VIEW_PX)
 
     def side_viewed(self, side_px: int) -> int:
+        """Returns the length to which an image's longer side of `side_px` is resized for this model."""
         if self.view_px == "native" or self.gives_vectors:
             return side_px
         return self.view_px or min(side_px, USUAL_VIEW_PX)
 
     def counted(self, found: Detections) -> Detections:
+        """Returns the detections whose scores are above the threshold."""
         above = found.scores > (self.threshold or 0)
         return Detections(found.boxes[above], found.scores[above])

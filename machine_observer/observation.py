@@ -1,4 +1,4 @@
-"""What a model saw, in memory until it is saved."""
+"""Holds a model's answers in memory, and saves them as a session."""
 
 import html
 from dataclasses import dataclass, field
@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False)
 class Observation:
-    """`trials`, `boxes` and `roc` are data frames. `summary` says in a few lines what was seen."""
+    """A model's answers to a set of images.
+
+    `trials`, `boxes` and `roc` are data frames. `summary` is a few lines of text about the answers. `files` has the
+    paths that `save` wrote.
+    """
 
     sidecar: Sidecar
     columns: list[str]
@@ -32,24 +36,31 @@ class Observation:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All that decided the model's answers."""
+        """Everything that decided the model's answers, such as its weights' checksum and its threshold."""
         return self.sidecar.model
 
     @property
     def trials(self) -> "pd.DataFrame":
+        """One row for each image, with the model's answer in the column `response`."""
         return _frame(self.rows, self.columns)
 
     @property
     def boxes(self) -> "pd.DataFrame":
+        """One row for each box that scored above the threshold, in the pixels of the original image."""
         return _frame(self.box_rows or [], list(BOX_COLUMNS))
 
     @property
     def roc(self) -> "pd.DataFrame":
-        """The recognition model's ROC areas."""
+        """The recognition model's area under the ROC curve for each pair of views. It is empty for other models."""
         return _frame(self.settings.get("roc", []), None)
 
     def save(self, path: str | Path, replace: bool = False) -> None:
-        """As a session, with the boxes and a contact sheet in boxes/ beside it."""
+        """Writes the answers as a session, with any boxes and their contact sheet in the folder boxes/ beside it.
+
+        Args:
+            path: The CSV file to write.
+            replace: Whether an earlier session of a model at this path may be overwritten.
+        """
         out = Path(path)
         check_destination(out, replace)
         self.files = {"Answers": out}
@@ -58,7 +69,7 @@ class Observation:
             write_table(self.files["Boxes"], BOX_COLUMNS, self.box_rows)
             write_contact_sheet(self.files["Contact sheet"], self.tiles, self.sheet_columns)
         elif boxes_path(out).exists():
-            # They belong to the session that this one replaces.
+            # These boxes belong to the session that is being replaced.
             boxes_path(out).unlink()
             boxes_path(out).with_suffix(".png").unlink(missing_ok=True)
         if roc := self.settings.get("roc"):

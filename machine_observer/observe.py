@@ -1,7 +1,7 @@
-"""A model views a set of images, and answers each as the design asks."""
+"""Shows a set of images to a model, and turns its output for each into the kind of answer that the design asks for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 
@@ -26,11 +26,13 @@ SHEET_COLUMNS = 9
 
 
 def observe_study(model: Model, study: StudyFolder) -> Observation:
+    """Returns the model's answers to the study's stimuli."""
     require_answers(model)
     return observe(model, ImageSet.of_study(study), study.design)
 
 
 def require_answers(model: Model) -> None:
+    """Refuses the recognition model, which returns vectors and cannot answer a question about one image."""
     if model.gives_vectors:
         raise UserError(
             f"{model.name} views the faces of a recognition study. "
@@ -39,6 +41,7 @@ def require_answers(model: Model) -> None:
 
 
 def observe(model: Model, images: ImageSet, design: Design) -> Observation:
+    """Returns the model's answer to each image, with its boxes and the thumbnails for a contact sheet."""
     require_answers(model)
     model = model.for_generated_images() if images.are_generated else model
     on_sheet, sheet_columns = _choose_for_sheet(images.stimuli, design)
@@ -63,30 +66,41 @@ def observe(model: Model, images: ImageSet, design: Design) -> Observation:
     details = viewing_details(model, design, dict(shapes.most_common()))
     sidecar = machine_sidecar(model, design, details, gives_boxes=bool(tiles), boxes_outside=outside)
     columns = [column.name for column in design.machine_columns]
-    if tiles:
-        seen_there = f"saw {plural(len(boxes), 'face')} in"
-    else:
-        seen_there = f"gave a mean of {sum(row['response'] for row in rows) / len(rows):.3g} for"
-    blank = ", ".join(f"{answer:.3g} on {name}" for name, answer in sidecar.model.get("blank_counts", {}).items())
-    summary = [f"{model.name} {seen_there} {plural(len(rows), 'image')}" + (f" ({blank})." if blank else ".")]
+    summary = [_summary(model.name, rows, len(boxes) if tiles else None, sidecar.model.get("blank_counts", {}))]
     summary += outside_box_remarks(model.name, outside)
     if images.skipped:
         summary.append(
             f"Skipped {plural(len(images.skipped), 'file')} that cannot be viewed: {listing(images.skipped)}."
         )
-    sheet = [tiles[index] for index in on_sheet if index in tiles]
-    return Observation(sidecar, columns, rows, summary, boxes if tiles else None, sheet, sheet_columns)
+    thumbnails = [tiles[index] for index in on_sheet if index in tiles]
+    return Observation(sidecar, columns, rows, summary, boxes if tiles else None, thumbnails, sheet_columns)
+
+
+def _summary(name: str, rows: Sequence[Row], face_count: int | None, blank_answers: Mapping[str, float]) -> str:
+    """Returns one sentence about the model's answers. `face_count` is None for a model that gives no boxes."""
+    images = plural(len(rows), "image")
+    if face_count is None:
+        mean = sum(row["response"] for row in rows) / len(rows)
+        sentence = f"{name} gave a mean of {mean:.3g} for {images}"
+    else:
+        sentence = f"{name} saw {plural(face_count, 'face')} in {images}"
+    blanks = ", ".join(f"{answer:.3g} on {colour}" for colour, answer in blank_answers.items())
+    return f"{sentence} ({blanks})." if blanks else f"{sentence}."
 
 
 def _box_rows(found: Detections) -> list[Row]:
-    return [
-        {name: round(edge, 2) for name, edge in zip(EDGES, box, strict=True)} | {"score": round(score, 5)}
-        for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
-    ]
+    rows = []
+    for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True):
+        edges = {name: round(edge, 2) for name, edge in zip(EDGES, box, strict=True)}
+        rows.append(edges | {"score": round(score, 5)})
+    return rows
 
 
 def _choose_for_sheet(stimuli: Sequence[Stimulus], design: Design) -> tuple[list[int], int]:
-    """The first images of each cell, a cell to a column, so that the sheet is no selection of hits."""
+    """Returns the indices of the images for the contact sheet, and its number of columns.
+
+    Each column has the first images of one cell. They are not chosen by the model's answers, so they are a fair sample.
+    """
     by_cell: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for index, stimulus in enumerate(stimuli):
         by_cell[tuple(stimulus.conditions.get(factor.name) for factor in design.stimulus_factors)].append(index)

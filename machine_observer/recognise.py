@@ -1,4 +1,4 @@
-"""The view-RBF model as an observer of a recognition study's faces."""
+"""Runs the view-RBF model on the faces of a recognition study."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -21,29 +21,32 @@ Transfers = Mapping[tuple[str, str], InnerProducts]
 
 
 def transfers_of(vectors: Mapping[str, Values]) -> Transfers:
-    """From each view's (faces, pixels)."""
+    """Returns the inner products for each pair of a learned and a tested view.
+
+    `vectors` has an array (faces, pixels) for each view.
+    """
     return {(learn, test): InnerProducts.of(vectors[learn], vectors[test]) for learn, test in product(VIEWS, VIEWS)}
 
 
 def roc_table(
     transfers: Transfers, faces_per_draw: int, settings: ViewRbfSettings, rng: np.random.Generator
 ) -> list[Row]:
-    """ROC areas over random draws of the faces: of the model, without its mapper, and with identities shuffled."""
+    """Returns the mean area under the ROC curve for each pair of views, over random draws of the faces.
+
+    Each row also has two controls: the model without its view-mapper, and the model with the identities shuffled.
+    """
     widths = settings.face_space_width, settings.identity_width
     total = len(next(iter(transfers.values())).learned)
     draws = [(rng.permutation(total)[:faces_per_draw], rng.permutation(total)) for _ in range(settings.draws)]
     rows = []
     for (learn, test), products in transfers.items():
-        areas = np.array(
-            [
-                [
-                    run_roles(products, faces, widths, mapped=learn != test).roc_area,
-                    run_roles(products, faces, widths, mapped=False).roc_area,
-                    run_roles(products.shuffled(order), faces, widths, mapped=learn != test).roc_area,
-                ]
-                for faces, order in draws
-            ]
-        )
+        areas_by_draw = []
+        for faces, order in draws:
+            full = run_roles(products, faces, widths, mapped=learn != test)
+            without_mapper = run_roles(products, faces, widths, mapped=False)
+            shuffled = run_roles(products.shuffled(order), faces, widths, mapped=learn != test)
+            areas_by_draw.append([full.roc_area, without_mapper.roc_area, shuffled.roc_area])
+        areas = np.array(areas_by_draw)
         cell = {"learn_view": learn, "test_view": test, "turn_deg": 45 * abs(VIEWS.index(learn) - VIEWS.index(test))}
         means = dict(zip(("roc_area", "without_mapper", "shuffled"), areas.mean(axis=0).tolist(), strict=True))
         rows.append(cell | means | {"roc_area_sd": float(areas[:, 0].std()), "draws": settings.draws})
@@ -53,7 +56,11 @@ def roc_table(
 def face_measures(
     products: InnerProducts, faces: Indices, settings: ViewRbfSettings, rng: np.random.Generator
 ) -> Values:
-    """(faces, 2): the cosine between the mapped and the true view, and familiarity as old less that as new."""
+    """Returns the map quality and the recognizability of each face, as an array (faces, 2).
+
+    Map quality is the cosine between the face's mapped view and its true view. Recognizability is its familiarity when
+    it is old minus its familiarity when it is new (O'Toole, Edelman and Bülthoff, 1998).
+    """
     quality, recognizability = np.zeros((2, len(products.learned)))
     sign = np.repeat([1, -1], len(faces) // 4)
     for _ in range(settings.draws):
@@ -67,15 +74,17 @@ def face_measures(
 
 
 def require_vectors(model: Model) -> None:
+    """Refuses any model other than the recognition model."""
     if not model.gives_vectors:
         raise UserError(f"{model.name} cannot view a recognition study. Its model is view-rbf.")
 
 
 def recognise(model: Model, study: StudyFolder) -> Observation:
-    """Each face's two measures, and the ROC area of each change of view."""
+    """Returns each face's map quality and recognizability, and the ROC area for each change of view."""
     require_vectors(model)
-    faces, settings = study.recognition.stimuli, ViewRbfSettings.model_validate(model.description)
-    images = {(str(s.conditions["identity"]), s.conditions["view"]): s for s in study.current_stimuli()}
+    faces = study.recognition.stimuli
+    settings = ViewRbfSettings.model_validate(model.description)
+    images = {(str(image.conditions["identity"]), image.conditions["view"]): image for image in study.current_stimuli()}
     identities = sorted({identity for identity, _ in images})
     vectors = {}
     for name in VIEWS:
@@ -89,10 +98,9 @@ def recognise(model: Model, study: StudyFolder) -> Observation:
     for learn, test in permutations(VIEWS, 2):
         measures = face_measures(transfers[learn, test], in_study, settings, np.random.default_rng(faces.seed))
         cell = {"participant": model.name, "observer_kind": "machine", "learn_view": learn, "test_view": test}
-        rows += [
-            cell | images[identities[face], learn].trial_columns() | dict(zip(MODEL_MEASURES, values, strict=True))
-            for face, values in zip(in_study.tolist(), measures.tolist(), strict=True)
-        ]
+        for face, values in zip(in_study.tolist(), measures.tolist(), strict=True):
+            image = images[identities[face], learn]
+            rows.append(cell | image.trial_columns() | dict(zip(MODEL_MEASURES, values, strict=True)))
     sidecar = machine_sidecar(model, FACE_MEASURES, {"faces_drawn_from": len(identities), "roc": roc})
     return Observation(sidecar, [column.name for column in FACE_MEASURES.columns], rows, _summary(roc))
 

@@ -1,4 +1,4 @@
-"""Turns a model's name, a checkpoint's path or a lab's function into a model."""
+"""Loads a model from its name, a checkpoint's path or a user's function."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,11 @@ OBSERVERS = "pareidolab.machine_observer.observers"
 
 @dataclass(frozen=True)
 class ModelKind:
-    """`load` takes what the user named, the model's own settings and a device."""
+    """How one kind of model is loaded.
+
+    `load` names a function that takes the model as the user gave it, its settings and a device. `settings` is the class
+    of those settings. `extra` is the optional part of pareidolab that must be installed.
+    """
 
     load: str
     settings: type[Section]
@@ -44,6 +48,7 @@ KINDS = {
 
 
 def kind_of(model: ModelLike) -> ModelKind:
+    """Returns the kind of a model without loading it."""
     if str(model) in KINDS:
         return KINDS[str(model)]
     if str(model).startswith(HUB_PREFIX):
@@ -60,7 +65,7 @@ def kind_of(model: ModelLike) -> ModelKind:
 
 
 def load_model(model: ModelLike, settings: Mapping[str, object] | None = None, device: str = "auto") -> Model:
-    """It takes those of the `settings` that are its own."""
+    """Loads a model with those of the `settings` that apply to its kind, and ignores the other settings."""
     kind = kind_of(model)
     if kind.extra:
         require_extra(kind.extra)
@@ -101,9 +106,13 @@ def require_threshold_applies(models: Sequence[Model], image: Loader) -> None:
 
 
 def require_distinct_names(models: Sequence[Model]) -> None:
-    """Names become file names, whose letter case Windows and macOS ignore."""
+    """Refuses models whose names differ at most in letter case.
+
+    The names become file names, and Windows and macOS ignore their case.
+    """
     names = [model.name.casefold() for model in models]
-    if shared := [model.name for model in models if names.count(model.name.casefold()) > 1]:
+    shared = [model.name for model in models if names.count(model.name.casefold()) > 1]
+    if shared:
         raise UserError(
             f"Two of these models would have one name, {shared[0]}. Rename one of them, or run each model alone."
         )

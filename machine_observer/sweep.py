@@ -1,4 +1,7 @@
-"""The paper's machine experiment: thousands of noise images, made as they are needed and never stored."""
+"""Runs a sweep, in which a model views thousands of noise images, as in Hamilton et al. (2024).
+
+The images are made as they are needed, and are never stored.
+"""
 
 import csv
 import json
@@ -26,6 +29,7 @@ from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
+from pareidolab.machine_observer.sweep_migration import has_partial_checksum, lacks_viewing_size, record_full_checksum
 from pareidolab.machine_observer.unfinished_sweep import UnfinishedSweep
 from pareidolab.machine_observer.viewing import gives_boxes, view
 from pareidolab.provenance import file_sha256
@@ -36,47 +40,59 @@ from pareidolab.settings.migration import upgraded_record
 SEED_GROUP = "sweep"
 # A user's model views this many saved images again, which reveals changes that its checksum does not cover.
 IMAGES_RECHECKED = 12
-# Two graphics cards round differently.
+# Answers agree if their relative difference is below this, because two GPUs can round differently.
 ANSWER_TOLERANCE = 1e-3
 # The answer and the boxes' scores, as a row of the table has them.
 SavedAnswer = tuple[str, str]
 
 
 def sweep(model: Model, settings: CrossedSettings, images: int, folder: Path) -> Path:
+    """Shows this number of `images` to the model, and returns the path of the table of its answers."""
     return Sweep(model, settings, images, folder).run()
 
 
 class Sweep:
-    """One model's sweep into folder/MODEL.csv. Making it checks all that is stored there, and writes nothing."""
+    """One model's sweep, whose answers go into folder/MODEL.csv.
+
+    Creating a Sweep checks that anything stored there belongs to the same sweep. Nothing is written until `run`. The
+    `plan` is the record of all settings that decide the answers.
+    """
 
     def __init__(self, model: Model, settings: CrossedSettings, images: int, folder: Path) -> None:
         require_answers(model)
-        self.settings, self.images, self.design = settings, images, settings.design
+        self.settings = settings
+        self.images = images
+        self.design = settings.design
         self.cells = self.design.stimulus_cells()
         self.columns = [column.name for column in self.design.machine_columns]
-        self.out, self.parts = folder / f"{model.name}.csv", UnfinishedSweep(folder / f".{model.name}.parts")
+        self.out = folder / f"{model.name}.csv"
+        self.parts = UnfinishedSweep(folder / f".{model.name}.parts")
         self.is_finished = self.out.exists()
         earlier = self._earlier_plan()
-        # Release 0.1.0 viewed noise at its own size, and a sweep must end as it began.
-        is_old = earlier is not None and "view_px" not in earlier.get("model", {})
-        self.model = replace(model, view_px="native") if is_old else model.for_generated_images()
         self.plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
         del self.plan["stimuli"]["seed_groups"], self.plan["stimuli"]["images_per_cell"]
         self.plan["stimuli"] = _without_local_folders(self.plan["stimuli"])
-        recorded = {key: value for key, value in model.description.items() if key not in ("device", "precision")}
-        self.plan["model"] = recorded if is_old else recorded | {"view_px": self.model.view_px}
+        self.plan["model"] = {
+            key: value for key, value in model.description.items() if key not in ("device", "precision")
+        }
+        if earlier is not None and lacks_viewing_size(earlier):
+            self.model = replace(model, view_px="native")
+        else:
+            self.model = model.for_generated_images()
+            self.plan["model"]["view_px"] = self.model.view_px
         if earlier is not None:
             self._require_same_sweep(earlier)
 
     def run(self) -> Path:
-        """Returns the table's path. Rows are saved as they come, so a stopped sweep goes on where it was.
+        """Shows the model the images that it has not yet answered, and returns the path of the finished table.
 
-        Under torchrun each rank takes every n-th image, and rank 0 joins the parts.
+        Each row is saved at once, so a sweep that was stopped continues where it was. Under torchrun, each of the n
+        processes takes every n-th image, and the process with rank 0 joins their rows.
         """
         wait_for_all()
         if self.is_finished:
             if rank() == 0:
-                self._record_whole_checksum()
+                record_full_checksum(self.out, self.model)
             return self.out
         self.parts.folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -95,11 +111,13 @@ class Sweep:
         return self.out
 
     def pixels_of(self, trial: int) -> Pixels:
+        """Returns the image of this trial, counted from 1. It is drawn on the model's GPU if the model uses one."""
         device = str(self.model.description.get("device"))
-        return self.settings.stimuli.picture(*self._image_of(trial), device if device.startswith("cuda") else "").pixels
+        gpu = device if device.startswith("cuda") else ""
+        return self.settings.stimuli.picture(*self._image_of(trial), gpu).pixels
 
     def _image_of(self, trial: int) -> tuple[Cell, str, int]:
-        """Cells take turns, so that any stretch of trials is balanced."""
+        """Returns the trial's cell, seed group and image number. Cells take turns, so a partial sweep is balanced."""
         index, turn = divmod(trial - 1, len(self.cells))
         return self.cells[turn], SEED_GROUP, index + 1
 
@@ -112,6 +130,7 @@ class Sweep:
             yield session_row(self.model, self.design, trial, shown | as_conditions(cell), output, pixels.shape)
 
     def _view_share(self) -> None:
+        """Shows the model this process's share of the remaining trials, and saves each row."""
         done = self.parts.trials()
         todo = [trial for trial in range(1 + rank(), self.images + 1, world_size()) if trial not in done]
         outside_so_far = boxes_left_out(self.model)
@@ -122,7 +141,9 @@ class Sweep:
                 save(row["trial"], format_rows([[row.get(name) for name in self.columns]]), outside)
 
     def _finish(self) -> None:
-        first, outside = self.pixels_of(1), self.parts.boxes_outside()
+        """Writes the sidecar and the finished table, and removes the folder of unfinished rows."""
+        first = self.pixels_of(1)
+        outside = self.parts.boxes_outside()
         has_boxes = gives_boxes(self.model, first.copy)
         details = viewing_details(self.model, self.design, [first.shape])
         sidecar = machine_sidecar(self.model, self.design, details, has_boxes, outside)
@@ -133,6 +154,7 @@ class Sweep:
             print(remark)
 
     def _earlier_plan(self) -> dict[str, Any] | None:
+        """Returns the plan of a finished or unfinished sweep that is stored here, or None if there is none."""
         if self.out.exists():
             sidecar = read_sidecar(self.out)
             if not sidecar or "images" not in sidecar.settings:
@@ -142,12 +164,9 @@ class Sweep:
             check_destination(self.out, replace=False)
         return upgraded_record(json.loads(read_text(self.parts.plan))) if self.parts.plan.exists() else None
 
-    def _has_partial_checksum(self, earlier: Mapping[str, Any]) -> bool:
-        checksum = earlier.get("model", {}).get("code_sha256")
-        return checksum in self.model.partial_code_sha256s and checksum != self.plan["model"]["code_sha256"]
-
     def _require_same_plan(self, earlier: Mapping[str, Any]) -> None:
-        ignored = ["code_sha256"] if self._has_partial_checksum(earlier) else []
+        """Refuses to go on if the `earlier` plan differs in a setting that affects the answers."""
+        ignored = ["code_sha256"] if has_partial_checksum(earlier, self.model) else []
         recorded = earlier.get("model", {})
         has_other_threshold = recorded.get("threshold") != self.plan["model"].get("threshold")
         if has_other_threshold and not gives_boxes(self.model, partial(self.pixels_of, 1)):
@@ -164,29 +183,37 @@ class Sweep:
         require_unchanged(earlier, self.plan, problem, remedy)
 
     def _require_same_sweep(self, earlier: Mapping[str, Any]) -> None:
+        """Refuses to go on if the plan differs, or if a user's model no longer gives the saved answers.
+
+        A checksum covers only code, so it does not reveal new weights or data. If the checksum is partial, every saved
+        answer is checked, and otherwise only a few.
+        """
         self._require_same_plan(earlier)
         if not self.model.is_users_code:
             return
         saved = self._saved_answers()
         trials = sorted(saved)
-        is_proven = not self._has_partial_checksum(earlier)
-        if is_proven:
+        is_same_code = not has_partial_checksum(earlier, self.model)
+        if is_same_code:
             # The first trials cover the cells in turn, and the last ones are the most recent.
             trials = sorted({*trials[: IMAGES_RECHECKED // 2], *trials[-IMAGES_RECHECKED // 2 :]})
         else:
             trials = trials[rank() :: world_size()]
-        now = self._answers(trials, shown=not is_proven and rank() == 0)
-        changed = [trial for trial in trials if not _agree(saved[trial], now[trial])]
-        if changed and not (is_proven and self._answers_at_random(now)):
-            place = self.out if self.is_finished else self.parts.folder
+        current = self._answers(trials, shown=not is_same_code and rank() == 0)
+        changed = [trial for trial in trials if not _agree(saved[trial], current[trial])]
+        if changed and not (is_same_code and self._answers_at_random(current)):
+            stored_in = self.out if self.is_finished else self.parts.folder
             raise UserError(
-                f"{self.model.name} now answers trial {changed[0]} differently from the sweep in {place}, so its "
+                f"{self.model.name} now answers trial {changed[0]} differently from the sweep in {stored_in}, so its "
                 "weights, its data or a module that it uses has changed. The saved answers have been kept. "
                 "Undo the change, or choose another --out."
             )
 
     def _answers_at_random(self, first: Mapping[int, SavedAnswer]) -> bool:
-        """Whether the model disagrees with itself, in which case a changed answer shows nothing."""
+        """Returns whether the model answers the same trials differently a second time.
+
+        If it does, a changed answer is no evidence that the model has changed.
+        """
         second = self._answers(list(first), shown=False)
         return not all(_agree(first[trial], second[trial]) for trial in first)
 
@@ -195,6 +222,7 @@ class Sweep:
         return {row["trial"]: (format_cell(row["response"]), row["scores"]) for row in rows}
 
     def _saved_answers(self) -> dict[int, SavedAnswer]:
+        """Returns the stored answer to each trial that is done, by the trial's number."""
         if self.is_finished:
             table = read_table(self.out, self.columns)
             table.require("trial", "response")
@@ -203,17 +231,12 @@ class Sweep:
         rows = csv.DictReader(self.parts.lines(), self.columns)
         return {int(row["trial"]): (row["response"], row["scores"]) for row in rows}
 
-    def _record_whole_checksum(self) -> None:
-        """All of the stored answers have proved to be this model's, so they need not be checked again."""
-        sidecar = read_sidecar(self.out)
-        if sidecar and self._has_partial_checksum(sidecar.settings):
-            checksum = {"code_sha256": self.plan["model"]["code_sha256"]}
-            settings = sidecar.settings | {"model": sidecar.settings["model"] | checksum}
-            sidecar.model_copy(update={"model": sidecar.model | checksum, "settings": settings}).write(self.out)
-
 
 def _without_local_folders(settings: Mapping[str, object]) -> dict[str, object]:
-    """A setting that is an absolute path becomes the file's name and checksum, since reports quote these settings."""
+    """Returns the settings with each absolute path replaced by the file's name and checksum.
+
+    Reports quote these settings, and must not reveal the user's folders.
+    """
     shareable = dict(settings)
     for name, value in settings.items():
         if isinstance(value, str) and PureWindowsPath(value).root:
@@ -224,6 +247,7 @@ def _without_local_folders(settings: Mapping[str, object]) -> dict[str, object]:
 
 
 def _agree(first: SavedAnswer, second: SavedAnswer) -> bool:
+    """Returns whether two answers and their scores are equal within ANSWER_TOLERANCE."""
     before, after = (_numbers(answer) for answer in (first, second))
     return len(before) == len(after) and all(map(partial(math.isclose, rel_tol=ANSWER_TOLERANCE), before, after))
 

@@ -1,4 +1,4 @@
-"""The hidden folder in which an unfinished sweep keeps its rows."""
+"""Reads and writes the hidden folder in which an unfinished sweep keeps its rows."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +11,7 @@ from pareidolab.files import patiently
 
 
 class _RowLocation(NamedTuple):
-    """Where a trial's row lies. Its line is the trial's number, a space and the row."""
+    """The file and the range of bytes that hold a trial's row. Its line has the trial's number, a space and the row."""
 
     trial: int
     path: Path
@@ -21,7 +21,10 @@ class _RowLocation(NamedTuple):
 
 @dataclass(frozen=True)
 class UnfinishedSweep:
-    """Each rank appends to a file of its own. A line that a crash cut short is ignored."""
+    """The rows that a sweep has saved so far.
+
+    Each process appends to a separate file, which is named by its rank. A line that a crash cut short is ignored.
+    """
 
     folder: Path
 
@@ -30,29 +33,35 @@ class UnfinishedSweep:
         return self.folder / "plan.json"
 
     def trials(self) -> set[int]:
-        return {place.trial for place in self._places()}
+        """Returns the numbers of the trials that are saved."""
+        return {location.trial for location in self._locations()}
 
     def lines(self) -> Iterator[str]:
-        """The saved rows, in the order of their trials."""
-        places = {place.trial: place for place in self._places()}
+        """Yields the saved rows, in the order of their trials."""
+        locations = {location.trial: location for location in self._locations()}
         with ExitStack() as stack:
             files = {path: stack.enter_context(path.open("rb")) for path in self.folder.glob("*.rows")}
-            for _, place in sorted(places.items()):
-                files[place.path].seek(place.start)
-                yield files[place.path].read(place.end - place.start).decode()
+            for _, location in sorted(locations.items()):
+                files[location.path].seek(location.start)
+                yield files[location.path].read(location.end - location.start).decode()
 
     def boxes_outside(self) -> int:
-        """How many boxes were left out because they lay outside their image."""
-        lines = (line.split() for path in self.folder.glob("*.outside") for line in path.read_bytes().splitlines())
-        # A trial that was viewed again after a crash has two lines.
-        return sum({words[0]: int(words[1]) for words in lines if len(words) == 2 and words[1].isdigit()}.values())
+        """Returns how many boxes were left out because they lay outside their image."""
+        # A trial that was viewed again after a crash has two lines, and must count only once.
+        count_by_trial = {}
+        for path in self.folder.glob("*.outside"):
+            for line in path.read_bytes().splitlines():
+                words = line.split()
+                if len(words) == 2 and words[1].isdigit():
+                    count_by_trial[words[0]] = int(words[1])
+        return sum(count_by_trial.values())
 
     @contextmanager
     def appending(self, rank: int) -> Iterator[Callable[[int, str, int], None]]:
         """Gives a function that saves a trial's number, its row, and how many of its boxes lay outside the image."""
         path = self.folder / f"{rank}.rows"
         with path.open("ab") as file:
-            file.truncate(max((place.end for place in self._places() if place.path == path), default=0))
+            file.truncate(max((location.end for location in self._locations() if location.path == path), default=0))
 
             def save(trial: int, row: str, boxes_outside: int) -> None:
                 if boxes_outside:
@@ -71,7 +80,7 @@ class UnfinishedSweep:
             joined.writelines(self.lines())
         patiently(lambda: (self.folder / "joined").replace(out))
 
-    def _places(self) -> Iterator[_RowLocation]:
+    def _locations(self) -> Iterator[_RowLocation]:
         for path in self.folder.glob("*.rows"):
             with path.open("rb") as file:
                 start = 0

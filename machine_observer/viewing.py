@@ -1,4 +1,4 @@
-"""Shows images to a model on all cores, or in batches, so that no observer has to."""
+"""Shows images to a model at its viewing size, on all cores or in batches, so that each observer can stay simple."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,17 +20,19 @@ U = TypeVar("U")
 # Called on a worker thread, so that decoding a file or making noise overlaps with detection.
 Loader = Callable[[], Pixels]
 Seen = tuple[Pixels, Any]
-# Each image in flight needs working memory, and past this many memory bandwidth is the limit.
+# Each thread needs memory for its image, and more threads than this are limited by memory bandwidth.
 MOST_THREADS = 32
 MOST_IN_BATCH = 64
 
 
 class ResizedImage(NamedTuple):
+    """An image at its original size, and at the size at which a model views it."""
+
     original: Pixels
     viewed: Pixels
 
     @classmethod
-    def to(cls, model: Model, load: Loader) -> "ResizedImage":
+    def for_model(cls, model: Model, load: Loader) -> "ResizedImage":
         pixels = load()
         scale = model.side_viewed(max(pixels.shape[:2])) / max(pixels.shape[:2])
         if scale == 1:
@@ -39,6 +41,7 @@ class ResizedImage(NamedTuple):
         return cls(pixels, np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.LANCZOS)))
 
     def seen(self, output: Any) -> Seen:
+        """Returns the original image with the model's output, whose boxes are scaled back to the original size."""
         if isinstance(output, Detections) and self.viewed is not self.original:
             height, width = np.divide(self.original.shape[:2], self.viewed.shape[:2], dtype=np.float32)
             output = Detections(output.boxes * np.array([width, height] * 2), output.scores)
@@ -46,21 +49,26 @@ class ResizedImage(NamedTuple):
 
 
 def view(model: Model, images: Iterable[Loader]) -> Iterator[Seen]:
-    """Each image with the observer's output, in order, holding only a few in memory. Boxes are in its own pixels."""
-    observer, show = model.observer, partial(ResizedImage.to, model)
+    """Yields each image with the model's output for it, in order. Only a few images are in memory at a time.
 
-    def look(shown: ResizedImage) -> Seen:
-        return shown.seen(observer(shown.viewed))
+    Boxes are in the pixels of the original image.
+    """
+    observer = model.observer
+    load_resized = partial(ResizedImage.for_model, model)
+
+    def look(image: ResizedImage) -> Seen:
+        return image.seen(observer(image.viewed))
 
     if isinstance(observer, BatchObserver):
-        return _in_batches(observer, in_parallel(show, images, ahead=MOST_IN_BATCH))
+        return _in_batches(observer, in_parallel(load_resized, images, ahead=MOST_IN_BATCH))
     if model.is_thread_safe:
-        # Whole images side by side beat one image split over the cores, and hide the loading too.
-        return in_parallel(lambda load: look(show(load)), images)
-    return map(look, in_parallel(show, images))
+        # One image on each core is faster than one image split over the cores. Loading then runs in parallel too.
+        return in_parallel(lambda load: look(load_resized(load)), images)
+    return map(look, in_parallel(load_resized, images))
 
 
 def view_for_boxes(model: Model, images: Iterable[Loader]) -> Iterator[Detections]:
+    """Yields the detections in each image, and refuses a model that gives no boxes."""
     for _, output in view(model, images):
         if not isinstance(output, Detections):
             raise UserError(f"This needs a model that gives boxes, which {model.name} does not.")
@@ -74,10 +82,10 @@ def gives_boxes(model: Model, image: Loader) -> bool:
 
 
 def _in_batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iterator[Seen]:
-    """While one batch is computed, the next is on its way to the card."""
+    """Yields each image with its detections. While one batch is computed, the next is copied to the GPU."""
     waiting: deque[tuple[list[ResizedImage], Callable[[], list[Detections]]]] = deque()
     for batch in _batches(observer, images):
-        waiting.append((batch, observer.start([shown.viewed for shown in batch])))
+        waiting.append((batch, observer.start([image.viewed for image in batch])))
         if len(waiting) > 1:
             earlier, finish = waiting.popleft()
             yield from map(ResizedImage.seen, earlier, finish())
@@ -86,13 +94,14 @@ def _in_batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iter
 
 
 def _batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iterator[list[ResizedImage]]:
+    """Groups consecutive images of the same shape into batches that the observer has room for."""
     batch: list[ResizedImage] = []
-    for shown in images:
-        is_full = len(batch) >= min(MOST_IN_BATCH, observer.room_for(shown.viewed))
-        if batch and (is_full or shown.viewed.shape != batch[0].viewed.shape):
+    for image in images:
+        is_full = len(batch) >= min(MOST_IN_BATCH, observer.room_for(image.viewed))
+        if batch and (is_full or image.viewed.shape != batch[0].viewed.shape):
             yield batch
             batch = []
-        batch.append(shown)
+        batch.append(image)
     if batch:
         yield batch
 
