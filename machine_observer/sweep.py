@@ -33,7 +33,7 @@ from pareidolab.machine_observer.sweep_migration import has_partial_checksum, la
 from pareidolab.machine_observer.unfinished_sweep import UnfinishedSweep
 from pareidolab.machine_observer.viewing import gives_boxes, view
 from pareidolab.provenance import file_sha256
-from pareidolab.settings.changes import differences, require_unchanged
+from pareidolab.settings.changes import require_unchanged, setting_differences
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.migration import upgraded_record
 
@@ -178,7 +178,7 @@ class Sweep:
         else:
             problem = "An unfinished sweep had other settings"
             remedy = f"Use those, choose another --out, or delete {self.parts.folder}."
-        if any(change.startswith("model.code_sha256") for change in differences(earlier, self.plan)):
+        if any(change.startswith("model.code_sha256") for change in setting_differences(earlier, self.plan)):
             remedy = f"The model's file, or a file that it imports, has changed. {remedy}"
         require_unchanged(earlier, self.plan, problem, remedy)
 

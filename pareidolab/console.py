@@ -9,6 +9,7 @@ LONGEST_QUOTE = 40
 
 
 def progress(items: Iterable[T], description: str, total: int, shown: bool = True) -> Iterable[T]:
+    """Yields the items, and shows a progress bar on the standard error stream meanwhile."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import track
@@ -21,25 +22,32 @@ def plural(count: int, singular: str) -> str:
 
 
 def listing(names: Iterable[object], limit: int = 6) -> str:
-    """Names for a message, cut short when there are many."""
+    """Joins names with commas for a message. After `limit` names, it says how many more there are."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - limit} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
 
 
 def quoted(values: Sequence[Any]) -> list[str]:
-    """Each value in a few characters. Long texts are quoted from where they part."""
+    """Returns a short quotation of each value. Long texts are quoted from the point where they begin to differ."""
     if not all(isinstance(value, str) for value in values):
         return [_plain(value) for value in values]
     if max(map(len, values)) <= LONGEST_QUOTE:
         return [repr(value) for value in values]
-    alike = list(takewhile(lambda letters: len(set(letters)) == 1, zip(*values, strict=False)))
-    start = max(0, len(alike) - LONGEST_QUOTE // 4)
-    quotes = [
-        repr("…" * bool(start) + v[start : start + LONGEST_QUOTE] + "…" * (len(v) > start + LONGEST_QUOTE))
-        for v in values
+    shared_start = list(takewhile(lambda letters: len(set(letters)) == 1, zip(*values, strict=False)))
+    start = max(0, len(shared_start) - LONGEST_QUOTE // 4)
+    quotes = [repr(_excerpt(value, start)) for value in values]
+    return [
+        quote if quotes.count(quote) == 1 else f"{quote} (version {number})"
+        for number, quote in enumerate(quotes, start=1)
     ]
-    return [quote if quotes.count(quote) == 1 else f"{quote} (version {n})" for n, quote in enumerate(quotes, start=1)]
+
+
+def _excerpt(text: str, start: int) -> str:
+    end = start + LONGEST_QUOTE
+    before = "…" if start > 0 else ""
+    after = "…" if len(text) > end else ""
+    return before + text[start:end] + after
 
 
 def _plain(value: object) -> str:

@@ -31,20 +31,23 @@ Scale = Literal["log", "linear", "category"]
 
 
 def as_conditions(cell: Cell) -> dict[str, str | float]:
-    """Levels as a table holds them."""
+    """Returns the levels of a cell as a table holds them, with true and false as text."""
     return {name: str(level).lower() if isinstance(level, bool) else level for name, level in cell.items()}
 
 
 def level_name(level: object) -> str:
-    """As a cell of a table reads."""
-    return (
-        f"{level:.10g}" if isinstance(level, float) else str(level).lower() if isinstance(level, bool) else str(level)
-    )
+    """Returns a level as it is written in a table."""
+    if isinstance(level, float):
+        return f"{level:.10g}"
+    return str(level).lower() if isinstance(level, bool) else str(level)
 
 
 @dataclass(frozen=True)
 class Varies:
-    """Annotates a setting with what it is as a factor. `tag` stands for it in the names of images."""
+    """Marks a setting that can be a factor, and gives that factor's scale, unit and description.
+
+    `tag` is a short form of the setting's name, which is used in the names of images.
+    """
 
     scale: Scale
     unit: str = ""
@@ -52,12 +55,16 @@ class Varies:
     tag: str = ""
 
 
-class Record(BaseModel):
+class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Factor(Record):
-    """`of` says whether its levels are different images, or different ways to show the same ones."""
+class Factor(Frozen):
+    """An independent variable with its levels.
+
+    `of` is "stimulus" if each level has images of its own, and "trial" if the levels are different ways to show the
+    same images.
+    """
 
     name: str
     levels: tuple[Level, ...] = ()
@@ -70,18 +77,19 @@ class Factor(Record):
 
     @property
     def label(self) -> str:
-        """Its name in a sentence."""
+        """The factor's name as it is written in a sentence."""
         return LABELS.get(self.name) or re.sub(r"_(s|px|deg)$", "", self.name).replace("_", " ")
 
     @property
     def title(self) -> str:
-        """Its name on an axis."""
+        """The factor's name on the axis of a figure, with its unit."""
         return self.label[0].upper() + self.label[1:] + (f" ({self.unit})" if self.unit else "")
 
     def with_levels(self, levels: Sequence[Level]) -> "Factor":
         return self.model_copy(update={"levels": tuple(levels)})
 
     def amount(self, level: float) -> str:
+        """Returns a numeric level with its unit, as in "0.25 s"."""
         return f"{level:.3g} {self.unit}".rstrip()
 
     @property
@@ -99,15 +107,16 @@ class Factor(Record):
 
     @property
     def distance_unit(self) -> str:
-        """Of a difference between two positions."""
+        """The unit of the difference between two values of `position`."""
         return "octaves" if self.scale == "log" else self.unit or "units"
 
     def position(self, levels: ArrayLike) -> NDArray[np.float64]:
-        """Where levels lie on the axis along which a curve is smooth."""
+        """Returns the levels on the scale on which curves are fitted. For a log factor, that is log2 of each level."""
         values = np.asarray(levels, dtype=float)
         return np.log2(values) if self.scale == "log" else values
 
     def level_at(self, positions: ArrayLike) -> NDArray[np.float64]:
+        """Converts positions back to levels. It is the inverse of `position`."""
         values = np.asarray(positions, dtype=float)
         return 2**values if self.scale == "log" else values
 
@@ -115,28 +124,34 @@ class Factor(Record):
         description = self.description or f"The level of {self.label}."
         if self.role == "between":
             return Column(self.name, description, per_person=True, unit=self.unit)
-        holds: Literal["number", "word", "text"] = (
-            "number" if self.is_numeric else "word" if self.name == "fov" else "text"
+        is_required = self.name != "session"
+        if self.is_numeric:
+            return Column(self.name, description, "number", required=is_required, unit=self.unit)
+        return Column(
+            self.name, description, "word" if self.name == "fov" else "text", required=is_required, unit=self.unit
         )
-        return Column(self.name, description, holds, required=self.name != "session", unit=self.unit)
 
 
 SESSION = Factor(name="session", of="trial", description="Which of the person's sessions, from 1.")
 
 
 def axis_among(factors: Sequence[Factor]) -> Factor | None:
-    """The factor along which curves run: the numeric one with most levels, and of those the first."""
+    """Returns the factor along which curves are drawn. It is the first of the numeric factors with most levels."""
     candidates = [factor for factor in factors if factor.is_numeric and not factor.is_signal]
     return max(candidates, key=lambda factor: len(factor.levels), default=None)
 
 
 def cells_of(factors: Sequence[Factor]) -> list[Cell]:
+    """Returns every combination of the factors' levels."""
     names = [factor.name for factor in factors]
     return [dict(zip(names, levels, strict=True)) for levels in product(*(factor.ordered_levels for factor in factors))]
 
 
-class Timing(Record):
-    """In seconds, where 0 means none. The image shows for `exposure_s`, and the trial waits until `deadline_s`."""
+class Timing(Frozen):
+    """The durations in a trial, in seconds, where 0 means that there is none.
+
+    The image is shown for `exposure_s`, and an answer is accepted until `deadline_s`.
+    """
 
     fixation_s: float = 0.0
     exposure_s: float = 0.0
@@ -145,7 +160,9 @@ class Timing(Record):
     blank_s: float = 0.0
 
 
-class Design(Record):
+class Design(Frozen):
+    """What a study varies, what it asks and how long it shows each image."""
+
     paradigm: str
     factors: tuple[Factor, ...]
     response: SerializeAsAny[Response]
@@ -162,31 +179,34 @@ class Design(Record):
 
     @property
     def columns(self) -> list[Column]:
-        """Those of a person's session, in order."""
-        between, within = ([f.column() for f in self.factors if f.role == role] for role in ("between", "within"))
-        blocks = bool(self.blocked_factors)
-        return [
-            *(columns.PARTICIPANT, columns.OBSERVER_KIND, columns.SEED_GROUP, columns.GENDER),
-            *[columns.FOV] * (not self.varies("fov")),
-            *between,
-            *[columns.BLOCK_ORDER] * blocks,
-            *(field.column() for field in self.asked),
-            *(columns.TRIAL, *[columns.BLOCK] * blocks, columns.REPETITION, columns.STIMULUS, columns.STIMULUS_SHA256),
-            *within,
-            *self.response.columns(),
-            columns.RT,
-            *(TIMING_COLUMNS if self.records_timing else ()),
-            columns.INTERRUPTIONS,
-        ]
+        """The columns of a participant's session file, in order."""
+        found = [columns.PARTICIPANT, columns.OBSERVER_KIND, columns.SEED_GROUP, columns.GENDER]
+        if not self.varies("fov"):
+            found.append(columns.FOV)
+        found += [factor.column() for factor in self.factors if factor.role == "between"]
+        if self.blocked_factors:
+            found.append(columns.BLOCK_ORDER)
+        found += [field.column() for field in self.asked]
+
+        found.append(columns.TRIAL)
+        if self.blocked_factors:
+            found.append(columns.BLOCK)
+        found += [columns.REPETITION, columns.STIMULUS, columns.STIMULUS_SHA256]
+        found += [factor.column() for factor in self.factors if factor.role == "within"]
+        found += [*self.response.columns(), columns.RT]
+        if self.records_timing:
+            found += TIMING_COLUMNS
+        return [*found, columns.INTERRUPTIONS]
 
     @property
     def machine_columns(self) -> list[Column]:
+        """The columns of a model's session file, in order."""
         of_people = (*TIMING_COLUMNS, columns.INTERRUPTIONS)
         return [*(column for column in self.columns if column not in of_people), columns.SCORES]
 
     @property
     def records_timing(self) -> bool:
-        """Untimed counting keeps the columns that it had in format 1."""
+        """Whether sessions have the columns of measured timing. The untimed counting task has never had them."""
         is_timed = any(self.is_timed(name) for name in Timing.model_fields if name != "blank_s")
         return is_timed or self.has_trigger or self.response.kind != "count"
 
@@ -201,7 +221,7 @@ class Design(Record):
 
     @property
     def has_one_fov(self) -> bool:
-        """Whether the experimenter chooses each person's field of view, as in the paper."""
+        """Whether the experimenter chooses one field of view for each participant, as in the paper."""
         return not (self.size_deg or self.varies("size_deg") or self.varies("fov"))
 
     @property
@@ -221,10 +241,10 @@ class Design(Record):
         return [factor for factor in self.factors if factor.of == "stimulus"]
 
     def stimulus_cells(self) -> list[Cell]:
-        """Every combination of the levels that need images of their own."""
+        """Returns every combination of the levels that need images of their own."""
         return cells_of(self.stimulus_factors)
 
     def is_like(self, other: "Design") -> bool:
-        """Whether the sessions of both can go into one table."""
+        """Says whether the sessions of both designs can go into one table."""
         same_factors = {factor.name for factor in self.factors} == {factor.name for factor in other.factors}
         return type(self) is type(other) and same_factors and self.response.kind == other.response.kind

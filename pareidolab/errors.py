@@ -1,4 +1,4 @@
-"""Errors that a user can cause and mend."""
+"""Errors that a user can cause and correct."""
 
 import platform
 import sys
@@ -15,7 +15,7 @@ EXTRAS = {
 
 
 class UserError(Exception):
-    """Its message names the file, row or setting and the mend, and is shown without a traceback."""
+    """An error that is shown without a traceback. Its message names the file, row or setting, and the fix."""
 
 
 class NewerFormat(UserError):
@@ -23,7 +23,7 @@ class NewerFormat(UserError):
 
 
 def require_extra(extra: str) -> None:
-    """Stop with the install command if an optional part is not installed."""
+    """Raises an error with the install command if an optional part of pareidolab is not installed."""
     missing = [module for module in EXTRAS[extra] if find_spec(module) is None]
     if "psychopy" in missing and sys.platform == "win32" and sys.version_info >= (3, 12):
         raise UserError("On Windows, PsychoPy installs only in Python 3.10 or 3.11. Use one of those, or its Runner.")
@@ -39,7 +39,7 @@ def require_extra(extra: str) -> None:
 
 
 def pip_command(action: str) -> str:
-    """For this very Python. One that uv made has no pip."""
+    """Returns the pip command for the Python that is running. An environment that uv made has no pip."""
     if find_spec("pip"):
         return f'"{sys.executable}" -m pip {action}'
     return f'uv pip {action} --python "{sys.executable}"'

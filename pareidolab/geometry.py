@@ -11,7 +11,7 @@ SHARE_ABOVE_A_LEGEND = 0.78
 
 
 def shown_px(screen_height_px: int, fov: Fov) -> int:
-    """Side of the square image on the screen."""
+    """Returns the side of the square image on the screen, in pixels."""
     return round(screen_height_px * SCREEN_SHARE[fov])
 
 
@@ -24,7 +24,7 @@ class Viewing:
     screen_height_px: int = 1664
 
     def image_deg(self, fov: Fov) -> float:
-        """Angle of a centred image: 2 atan(height / (2 distance))."""
+        """Returns the visual angle of a centred image, which is 2 atan(height / (2 × distance))."""
         height_cm = self.screen_height_cm * SCREEN_SHARE[fov]
         return math.degrees(2 * math.atan(height_cm / (2 * self.distance_cm)))
 
@@ -32,11 +32,11 @@ class Viewing:
         return cycles_per_image / self.image_deg(fov)
 
     def nyquist_cpd(self, image_px: int, fov: Fov) -> float:
-        """The finest grating that both the image and the screen can carry."""
+        """Returns the highest spatial frequency, in cycles per degree, that both the image and the screen can show."""
         return self.cycles_per_degree(min(image_px, shown_px(self.screen_height_px, fov)) / 2, fov)
 
     def px_of(self, degrees: float) -> int:
-        """The side of a centred image of this angle."""
+        """Returns the side, in pixels, of a centred image with this visual angle."""
         height_cm = 2 * self.distance_cm * math.tan(math.radians(degrees) / 2)
         return round(self.screen_height_px * height_cm / self.screen_height_cm)
 
@@ -53,12 +53,12 @@ class Placement:
 
     @classmethod
     def centred(cls, image_shape: tuple[int, ...], side_px: int, window_px: tuple[int, int]) -> "Placement":
-        """Its longer side is `side_px`, and its edges lie on whole pixels."""
+        """Centres an image in a window, with `side_px` as its longer side and with its edges on whole pixels."""
         height, width = (max(1, round(side_px * side / max(image_shape[:2]))) for side in image_shape[:2])
         return cls((window_px[0] - width) // 2, (window_px[1] - height) // 2, width, height, image_shape)
 
     def in_image(self, place: tuple[float, float]) -> tuple[float, float] | None:
-        """None beside the image."""
+        """Converts a point in the window to the image's own pixels. Returns None for a point outside the image."""
         across, down = (place[0] - self.left) / self.width, (place[1] - self.top) / self.height
         is_inside = 0 <= across < 1 and 0 <= down < 1
         return (across * self.image_shape[1], down * self.image_shape[0]) if is_inside else None

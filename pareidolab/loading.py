@@ -12,19 +12,19 @@ from pareidolab.provenance import file_sha256
 
 
 def is_reference(name: str) -> bool:
-    """Unlike the path C:\\model.pth."""
+    """Says whether the name has the form SOURCE:NAME. A Windows path also has a colon, but is no reference."""
     source, _, attribute = name.rpartition(":")
     return bool(source) and attribute.isidentifier()
 
 
 def load_ours(reference: str) -> Any:
-    """Registries name their entries, so that none is imported before it is needed."""
+    """Imports an entry of one of our registries. They hold names, so that nothing is imported before it is needed."""
     module, _, name = reference.partition(":")
     return getattr(importlib.import_module(module), name)
 
 
 def load_theirs(reference: str, folder: Path = Path()) -> Any:
-    """A file is looked for in `folder`."""
+    """Imports a user's function or class. A relative path or a module is looked for in `folder`."""
     source, _, name = reference.rpartition(":")
     path = folder / Path(source).expanduser()
     if source.endswith(".py") and not path.is_file():
@@ -42,7 +42,10 @@ def load_theirs(reference: str, folder: Path = Path()) -> Any:
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Once for each content. Its folder goes on the path, as when it is run as a script."""
+    """Runs a file as a module, once for each version of its content.
+
+    The file's folder is added to Python's path, as it is when the file is run as a script.
+    """
     name = f"{path.stem}_{file_sha256(path)[:12]}"
     if name not in sys.modules:
         if str(path.resolve().parent) not in sys.path:

@@ -1,4 +1,4 @@
-"""The one place that knows the paradigms. Each part is named, and is imported by the stage that needs it."""
+"""The list of paradigms, each with the code that every stage uses for it."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,11 @@ from pareidolab.errors import UserError
 
 @dataclass(frozen=True)
 class Paradigm:
-    """`response` is the preset's. `needs_photographs`: its stimuli come from a folder, named with --from."""
+    """Names a paradigm's code as MODULE:NAME, so that each stage imports only what it needs.
+
+    `response` is the kind of response in the paradigm's preset. `needs_photographs` says that its stimuli come from a
+    folder, which the user names with --from.
+    """
 
     settings: str = "pareidolab.settings.crossed:CrossedSettings"
     stimuli: str = "pareidolab.stimuli.build:build_stimuli"

@@ -1,4 +1,4 @@
-"""One look for every figure, and files that are the same byte for byte on every run."""
+"""The style of every figure. The files that it saves are the same, byte for byte, on every run."""
 
 import io
 import math
@@ -52,6 +52,7 @@ def house_style() -> Iterator[None]:
 
 
 def drawn(draw: Callable[[], Figure], simulated: bool = False) -> Figure:
+    """Returns the figure in our style, with a label on it if its participants are simulated."""
     with house_style():
         figure = draw()
         if simulated:
@@ -60,7 +61,7 @@ def drawn(draw: Callable[[], Figure], simulated: bool = False) -> Figure:
 
 
 def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
-    """The figure as PNG and PDF."""
+    """Returns the content of the PNG file and the PDF file of a figure, by suffix."""
     with house_style():
         figure = drawn(draw, simulated)
         png, pdf = io.BytesIO(), io.BytesIO()
@@ -82,6 +83,7 @@ def save_figure(folder: Path, name: str, draw: Callable[[], Figure]) -> Path:
 
 
 def panels(count: int, height_in: float = 2.8) -> tuple[Figure, list[Axes]]:
+    """Returns a figure with this many panels, in one row for up to three panels and otherwise in two columns."""
     columns = count if count <= 3 else 2
     rows = math.ceil(count / columns)
     figure = Figure((COLUMN_IN if count == 1 else PAGE_IN, rows * height_in), layout="constrained")
@@ -89,19 +91,21 @@ def panels(count: int, height_in: float = 2.8) -> tuple[Figure, list[Axes]]:
 
 
 def letter(axes: Sequence[Axes]) -> None:
+    """Puts a letter before the title of each panel, if there are several."""
     if len(axes) > 1:
         for index, panel in enumerate(axes):
             panel.set_title(f"{chr(ord('a') + index)}   {panel.get_title('left')}")
 
 
 def places_on(factor: Factor, all_levels: ArrayLike, levels: ArrayLike) -> NDArray[np.float64]:
-    """Where levels are drawn. Categories stand at 0, 1, 2 and so on."""
+    """Returns the x position of each of `levels`. A categorical factor's levels stand at 0, 1, 2 and so on."""
     if factor.is_numeric:
         return np.asarray(levels, dtype=float)
     return np.searchsorted(np.unique(all_levels), np.asarray(levels)).astype(float)
 
 
 def factor_axis(axes: Axes, factor: Factor, levels: ArrayLike) -> None:
+    """Gives the x axis the factor's scale, ticks and title."""
     ticks = np.unique(levels)
     if factor.is_numeric:
         ticks = ticks[:: math.ceil(len(ticks) / MOST_TICKS)]

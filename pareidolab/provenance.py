@@ -14,7 +14,7 @@ def file_sha256(path: Path) -> str:
 
 
 def versions(*distributions: str) -> dict[str, str]:
-    """Our version, Python's, the system's, and those of the named packages that are installed."""
+    """Returns the versions of pareidolab, Python, the system, and those of the named packages that are installed."""
     found = {"pareidolab": __version__, "python": platform.python_version(), "system": platform.platform()}
     for name in distributions:
         for distribution in metadata.distributions(name=name):

@@ -10,9 +10,10 @@ def seed_of(name: str) -> int:
 
 
 def seeded_by(*identity: object) -> np.random.Generator:
+    """Returns a random generator that gives the same numbers whenever it is given the same values."""
     return np.random.default_rng(seed_of(repr(identity)))
 
 
 def lot(name: str) -> float:
-    """A draw from 0 to 1, so that a thing keeps its lot when others are added."""
+    """Returns a number from 0 to 1 that depends only on the name, so it stays the same when other names are added."""
     return (seed_of(name) >> 224) / 2**32

@@ -43,15 +43,15 @@ class StudyFolder:
 
     @classmethod
     def find(cls, folder: Path) -> "StudyFolder | None":
-        """For commands that also work without a study."""
+        """Opens the study in this folder, or returns None if there is none."""
         return cls.open(folder) if (folder / SETTINGS_FILE).is_file() else None
 
     @classmethod
     def holding(cls, sessions: Sequence[Path]) -> "StudyFolder | None":
-        """The study whose sessions/ these files are in, if they are all in the same one."""
-        homes = {next((f.parent for f in path.resolve().parents if f.name == "sessions"), None) for path in sessions}
-        home = homes.pop()
-        return cls.find(home) if home and not homes else None
+        """Returns the study whose sessions/ folder holds these files, if they are all in the same study."""
+        folders = {_folder_above_sessions(path) for path in sessions}
+        folder = folders.pop()
+        return cls.find(folder) if folder and not folders else None
 
     @classmethod
     def create(cls, folder: Path, paradigm: str = DEFAULT_PARADIGM, sections: Sections | None = None) -> "StudyFolder":
@@ -109,7 +109,7 @@ class StudyFolder:
         return self.folder / "results"
 
     def current_stimuli(self) -> list[Stimulus]:
-        """The manifest's stimuli, provided that they are the ones that study.toml describes."""
+        """Returns the stimuli in the manifest. Raises an error if study.toml now describes other stimuli."""
         stimuli, record = read_manifest(self.manifest), read_manifest_record(self.manifest)
         is_imported = record["settings"]["stimuli"].get("kind") == "images"
         if is_imported and isinstance(self.settings, CrossedSettings) and self.settings.stimuli.is_imported:
@@ -122,12 +122,15 @@ class StudyFolder:
             f"Undo that, or run `{command}` again.",
         )
         if is_imported:
-            shown = [each.conditions for each in stimuli if each.conditions["seed_group"] != PRACTICE_GROUP]
+            shown = [image.conditions for image in stimuli if image.conditions["seed_group"] != PRACTICE_GROUP]
             self.crossed.require_possible_trials(shown)
         return stimuli
 
     def _require_factors_of_the_images(self, imported: Mapping[str, list[Level]], columns: Collection[str]) -> None:
-        """`imported` has the factors that the lab's images were imported with, and `columns` their conditions."""
+        """Checks that [factors] in study.toml agrees with the conditions of the lab's own images.
+
+        `imported` holds the factors that the images were imported with, and `columns` names their conditions.
+        """
         where, again = f"{self.folder / SETTINGS_FILE}, [factors]", "run `pareidolab stimuli --from DIR` again"
         per_image = self.crossed.stimuli.settings_per_image()
         # Release 0.2.0 showed every image at every such value. A study that began like that must end like that.
@@ -156,8 +159,16 @@ class StudyFolder:
         return self.open(self.folder)
 
 
+def _folder_above_sessions(path: Path) -> Path | None:
+    return next((folder.parent for folder in path.resolve().parents if folder.name == "sessions"), None)
+
+
 def settings_near(folder: Path) -> CrossedSettings:
-    """For commands that need no study: that of a folder that was named, or of this one, or else the defaults."""
-    study = StudyFolder.find(folder) if folder == Path() else StudyFolder.open(folder)
-    named = study and (folder != Path() or isinstance(study.settings, CrossedSettings))
-    return study.crossed if study and named else default_settings()
+    """Returns the settings for a command that also works without a study.
+
+    A folder that the user has named must hold a study. The current folder need not, and then the defaults apply.
+    """
+    if folder != Path():
+        return StudyFolder.open(folder).crossed
+    study = StudyFolder.find(folder)
+    return study.settings if study and isinstance(study.settings, CrossedSettings) else default_settings()

@@ -1,6 +1,8 @@
 """Which part of the package may import which."""
 
 import ast
+import doctest
+import importlib
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -76,3 +78,10 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda module: module == "pip" or None)
     with pytest.raises(errors.UserError, match=r'pip install ".\[machine\]"'):
         errors.require_extra("machine")
+
+
+@pytest.mark.parametrize("path", [path for path in source_files() if ">>> " in path.read_text("utf-8")], ids=module_of)
+def test_the_examples_in_docstrings_run(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcome = doctest.testmod(importlib.import_module(module_of(path)))
+    assert outcome.attempted > outcome.failed == 0

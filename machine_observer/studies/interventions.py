@@ -22,7 +22,7 @@ from pareidolab.machine_observer.training.corruptions import CORRUPTIONS
 from pareidolab.machine_observer.training.finetune import DatasetMix, finetune
 from pareidolab.machine_observer.training.recipes import Recipe
 from pareidolab.plotting import BLUE, GREY, PAGE_IN, VERMILION, figure_files, letter, save_figure
-from pareidolab.settings.changes import hold_to
+from pareidolab.settings.changes import require_same_settings
 from pareidolab.settings.reading import with_options
 
 INTERVENTIONS = ("animal", "pareidolia", *CORRUPTIONS)
@@ -43,7 +43,9 @@ def run_grid(
         recipe = with_options(recipe, steps=recipe.steps or STEPS)
     sizes = {kind: len(read_dataset(path, "all")) for kind, path in sets.by_kind().items()}
     plan = {"recipe": recipe.model_dump(), "images": sizes}
-    hold_to(folder / "cells/plan.json", plan, f"The grid in {folder} was begun with other settings", "Change --out.")
+    require_same_settings(
+        folder / "cells/plan.json", plan, f"The grid in {folder} was begun with other settings", "Change --out."
+    )
 
     cells = [("control", seed) for seed in range(control_seeds)]
     for name, seed in cells + [(name, 0) for name in only or INTERVENTIONS]:

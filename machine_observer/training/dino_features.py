@@ -18,7 +18,7 @@ from pareidolab.machine_observer.datasets.label_formats import Photo
 from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, stretch_to_input
 from pareidolab.machine_observer.training.augment import background_view, training_view
 from pareidolab.machine_observer.viewing import in_parallel
-from pareidolab.settings.changes import hold_to
+from pareidolab.settings.changes import require_same_settings
 
 WHOLE, CROPPED, FACE_FREE = "whole", "cropped", "face-free"
 # Of a photograph's shorter side. Smaller patches would be told from faces by their blur.
@@ -54,7 +54,9 @@ def cached_features(
     shape, tokens_file, boxes_file = (len(views), GRID, GRID, CHANNELS), folder / "tokens.npy", folder / "boxes.json"
     if not tokens_file.exists():
         require_room(folder, 2 * float(np.prod(shape)), "The encoder's features", "Choose an --out on another drive.")
-    hold_to(folder / "plan.json", identity, f"{folder} is from a run with other data", "Delete it, or change --out.")
+    require_same_settings(
+        folder / "plan.json", identity, f"{folder} is from a run with other data", "Delete it, or change --out."
+    )
     boxes = json.loads(read_text(boxes_file)) if boxes_file.exists() and tokens_file.exists() else []
     tokens = np.lib.format.open_memmap(tokens_file, "r+" if boxes else "w+", np.float16, shape)  # type: ignore[no-untyped-call]
     encoder, todo = Encoder(device), range(len(boxes), len(views))

@@ -1,4 +1,4 @@
-"""A whole study, with simulated people and real models."""
+"""Runs a whole study, with simulated participants and real models."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +13,10 @@ from pareidolab.paradigms import DEFAULT_PARADIGM, paradigm_named
 def run_demo(
     folder: Path, paradigm: str = DEFAULT_PARADIGM, source: Path | None = None, say: Callable[[str], None] = print
 ) -> Path:
-    """Returns the report's path. `say` is told each step, with the command that does the same."""
+    """Runs every step of a study in a new folder, and returns the report's path.
+
+    `say` is called with a description of each step, which includes the command that does the same.
+    """
     chosen = paradigm_named(paradigm)
     if chosen.needs_photographs and source is None:
         raise UserError(f"The {paradigm} demo needs a face set, named with --from.")

@@ -1,4 +1,4 @@
-"""A study as Python users hold it. Each method imports its stage when it runs."""
+"""The Python interface to a study. Each method imports the code that it needs when it is called."""
 
 import html
 from collections.abc import Callable, Mapping
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Status:
-    """`problems` must be fixed before the sessions can be analysed."""
+class StudyStatus:
+    """What `pareidolab status` prints. The `problems` must be fixed before the sessions can be analysed."""
 
     text: str
     problems: list[str]
@@ -42,7 +42,14 @@ class Status:
 
 
 class Study:
-    """A study's folder. Every call reads study.toml anew, so the file may be edited meanwhile."""
+    """A study's folder. Every call reads study.toml again, so you may edit that file between calls.
+
+    >>> study = Study.create("faces", stimuli={"size_px": 64, "images_per_cell": 2}, factors={"filter_width": [2, 8]})
+    >>> len(study.make_stimuli().stimuli) == len(study.manifest)
+    True
+    >>> len(study.simulate(participants=3))
+    3
+    """
 
     def __init__(self, folder: PathLike = ".") -> None:
         self.folder = StudyFolder.open(Path(folder)).folder
@@ -53,7 +60,7 @@ class Study:
 
     @classmethod
     def create(cls, folder: PathLike, paradigm: str = DEFAULT_PARADIGM, **sections: Mapping[str, object]) -> "Study":
-        """A new folder from the paradigm's preset, with `sections` as in `change`."""
+        """Makes a new study folder from a paradigm's preset. `sections` changes its settings, as in `change`."""
         return cls(StudyFolder.create(Path(folder), paradigm, sections).folder)
 
     @property
@@ -70,11 +77,12 @@ class Study:
 
     @property
     def manifest(self) -> "pd.DataFrame":
-        """One row for each image, with its conditions and its file's path."""
+        """A table with one row for each image, with its conditions and the path of its file."""
         import pandas as pd
 
         study = self._opened
-        return pd.DataFrame(s.trial_columns() | {"file": study.stimuli / s.file} for s in study.current_stimuli())
+        images = study.current_stimuli()
+        return pd.DataFrame(image.trial_columns() | {"file": study.stimuli / image.file} for image in images)
 
     def change(self, **sections: Mapping[str, object]) -> "Study":
         """Sets values in study.toml, as in change(stimuli={"size_px": 512}). `factors` replaces all the factors."""
@@ -82,6 +90,10 @@ class Study:
         return self
 
     def make_stimuli(self, source: PathLike | None = None, seed: int | None = None) -> "BuiltStimuli":
+        """Generates the study's images or, with `source`, imports the photographs in that folder.
+
+        `seed` replaces the seed in study.toml, and is saved there.
+        """
         study = self._opened
         built: BuiltStimuli = load_ours(study.paradigm.stimuli)(study, Path(source) if source else None, seed)
         return built
@@ -98,7 +110,19 @@ class Study:
         accept_changes: bool = False,
         fields: Mapping[str, object] | None = None,
     ) -> "Recorder | None":
-        """Runs a person in PsychoPy. Without an ID a dialog asks, and None means that it was cancelled."""
+        """Runs a participant in PsychoPy, or continues their unfinished session.
+
+        participant: The participant's ID. Without one, a dialog asks for it.
+        gender: The participant's gender, if the study records it.
+        fov: "full" or "half", for the share of the screen's height that the image fills.
+        seed_group: The set of images to show. By default, the sets are given out in balance.
+        pilot: Saves the session in sessions/pilot/, where it is left out of the analysis.
+        windowed: Uses a window and not the full screen, for trying the study out.
+        accept_changes: Runs even though the settings have changed since earlier participants took part.
+        fields: The answers to the study's own questions about the participant, by name.
+
+        Returns the record of the session, or None if the dialog was cancelled.
+        """
         require_extra("experiment")
         from pareidolab.experiment.psychopy.dialog import ask_participant
         from pareidolab.experiment.psychopy.session import run_session
@@ -110,27 +134,27 @@ class Study:
         return run_session(study, request, windowed) if request else None
 
     def check(self, windowed: bool = False) -> tuple[list["Verdict"], dict[str, object]]:
-        """Each test of the apparatus, and what a session would record of it."""
+        """Tests the apparatus. Returns the verdict of each test, and what a session would record about the apparatus."""
         require_extra("experiment")
         from pareidolab.experiment.psychopy.checks import check_apparatus
 
         return check_apparatus(self._opened, windowed)
 
     def serve(self, host: str = "127.0.0.1", port: int = 8000, accept_changes: bool = False) -> None:
-        """Prints the study's link, and serves it until Ctrl+C. Port 0 is any free one."""
+        """Prints the study's link, and serves the study until you press Ctrl+C. Port 0 means any free port."""
         require_extra("online")
         from pareidolab.experiment.browser.serving import serve
 
         serve(self._opened, host, port, accept_changes, partial(print, flush=True))
 
     def export_jatos(self, out: PathLike | None = None) -> list[str]:
-        """Packs the study for JATOS, and returns what should be known about it."""
+        """Packs the study into a file for JATOS, and returns lines of advice about it."""
         from pareidolab.experiment.browser.jatos.export import export_jatos
 
         return export_jatos(self._opened, Path(out or self.folder / f"{self.folder.resolve().name}.jzip"))
 
     def import_results(self, file: PathLike) -> list[str]:
-        """Adds the sessions in what JATOS has exported, and returns what was done."""
+        """Adds the sessions in a results file from JATOS, and returns lines that say what was added."""
         from pareidolab.experiment.browser.jatos.importing import import_results
 
         return import_results(self._opened, Path(file))
@@ -148,7 +172,11 @@ class Study:
     def simulate(
         self, participants: int | None = None, half_field: int | None = None, seed: int = 0, **parameters: object
     ) -> list[Path]:
-        """Adds simulated people's sessions. `parameters` are those of their model, such as `effects`."""
+        """Adds the sessions of simulated participants, and returns the paths of their files.
+
+        `half_field` is how many of them see the image at half size. `parameters` are those of the simulation, such as
+        `effects`.
+        """
         from pareidolab.experiment.simulated.player import people_of, simulate
 
         study = self._opened
@@ -161,30 +189,33 @@ class Study:
         return observe(model, self, out=options.pop("out", True), **options)
 
     def sweep(self, model: "ModelLike", count: int = 5000, **options: Any) -> Path:
-        """Writes a model's answers to `count` fresh images to sweep/."""
+        """Shows `count` new images to a model, writes its answers to sweep/, and returns that table's path."""
         from pareidolab.api.observing import sweep
 
         return sweep([model], count, self.folder, **options)[0]
 
     def analyze(self, **options: Any) -> "Report":
+        """Analyses the study's sessions. The options are those of `pareidolab.analyze`."""
         from pareidolab.api.analysing import analyze
 
         return analyze(study=self.folder, **options)
 
     def power(self, **options: Any) -> "Power":
+        """Estimates the power of the study by simulation. The options are those of `pareidolab.power`."""
         from pareidolab.api.power import power
 
         return power(self.folder.resolve(), **options)
 
-    def status(self, session: str | None = None) -> Status:
+    def status(self, session: str | None = None) -> StudyStatus:
+        """Says who has taken part, and what must be fixed. `session` chooses among repeated sessions, as in `analyze`."""
         from pareidolab.experiment.record.status import describe_study
 
         study = self._opened
         roster = _roster(study, [study.sessions, study.pilots], session)
-        return Status(describe_study(study, roster), roster.objections())
+        return StudyStatus(describe_study(study, roster), roster.objections())
 
     def export(self, out: PathLike | None = None, session: str | None = None) -> list[str]:
-        """Writes a BIDS data set, and returns what should be known about it."""
+        """Writes a BIDS data set to `out`, which is bids/ by default, and returns lines of advice about it."""
         from pareidolab.experiment.export.bids import export_bids
 
         study, folder = self._opened, Path(out or self.folder / "bids")

@@ -13,7 +13,10 @@ BOX_COLUMNS = ("stimulus", "stimulus_sha256", *EDGES, "score")
 
 @dataclass(frozen=True)
 class Detections:
-    """What a detector saw in one image, best first: boxes (n, 4) and scores (n,)."""
+    """The faces that a detector found in one image, with the best first.
+
+    `boxes` has the shape (n, 4), and `scores` has the shape (n,).
+    """
 
     boxes: Floats
     scores: Floats

@@ -35,7 +35,7 @@ class RecognitionDesign(Design):
 
 
 class FaceMeasures(RecognitionDesign):
-    """The model answers no trials. Its table has two measures of each face."""
+    """The table of the recognition model, which answers no trials but gives two measures of each face."""
 
     @property
     def columns(self) -> list[Column]:

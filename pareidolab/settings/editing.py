@@ -17,7 +17,11 @@ Sections = Mapping[str, Mapping[str, object]]
 
 
 def with_changes(text: str, sections: Sections, folder: Path) -> str:
-    """None removes a setting. `factors` replaces all the factors, and a new `kind` drops the old kind's settings."""
+    """Returns the text of a study.toml with these values changed. Settings that would not open raise an error.
+
+    The value None removes a setting. `factors` replaces all the factors, and a new `kind` of stimulus removes the
+    settings of the old kind.
+    """
     document: Any = tomlkit.parse(text)
     for name, values in sections.items():
         if not isinstance(values, Mapping):
@@ -27,17 +31,7 @@ def with_changes(text: str, sections: Sections, folder: Path) -> str:
     # A new seed alone leaves an old file in its format, for stations that have not upgraded.
     if any(name != "stimuli" or set(values) != {"seed"} for name, values in sections.items()):
         upgrade_in_place(document)
-    stimuli = document.get("stimuli", {})
-    kind = stimuli.get("kind", DEFAULT_FAMILY)
-    if sections.get("stimuli", {}).get("kind", kind) != kind:
-        _remove(stimuli, [name for name in stimuli if name not in Family.model_fields])
-        document.pop("factors", None)
-    if "factors" in sections:
-        old = document.setdefault("factors", {})
-        _remove(old, [name for name in old if name not in sections["factors"]])
-        # A column of the lab's conditions may share its name with a setting that cannot vary, such as scale.
-        _remove(stimuli, [name for name in sections["factors"] if name not in OF_THE_SET])
-        _remove(document.get("trial", {}), [name for name in sections["factors"] if name in TRIAL_FACTORS])
+    _remove_what_is_replaced(document, sections)
     for name, values in sections.items():
         section = document.setdefault(name, {})
         for key, value in values.items():
@@ -49,13 +43,28 @@ def with_changes(text: str, sections: Sections, folder: Path) -> str:
     return tomlkit.dumps(document)
 
 
+def _remove_what_is_replaced(document: Any, sections: Sections) -> None:
+    """Removes the settings that would contradict a new kind of stimulus, or new factors."""
+    stimuli = document.get("stimuli", {})
+    kind = stimuli.get("kind", DEFAULT_FAMILY)
+    if sections.get("stimuli", {}).get("kind", kind) != kind:
+        _remove(stimuli, [name for name in stimuli if name not in Family.model_fields])
+        document.pop("factors", None)
+    if "factors" in sections:
+        old = document.setdefault("factors", {})
+        _remove(old, [name for name in old if name not in sections["factors"]])
+        # A column of the lab's conditions may share its name with a setting that cannot vary, such as scale.
+        _remove(stimuli, [name for name in sections["factors"] if name not in OF_THE_SET])
+        _remove(document.get("trial", {}), [name for name in sections["factors"] if name in TRIAL_FACTORS])
+
+
 def _remove(section: Any, names: list[str]) -> None:
     for name in names:
         section.pop(name, None)
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's arrays and numbers, ranges and paths, as TOML has them."""
+    """Converts NumPy values, ranges and paths to the types that TOML has."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]

@@ -21,6 +21,7 @@ NAME = re.compile(r"[^\W\d_]\w{0,39}")
 
 
 def checked_levels(family: Family, trial: TrialSettings, name: str, levels: object) -> list[Level]:
+    """Returns a factor's levels as its setting reads them. Raises ValueError if it cannot be a factor like this."""
     section: Family | TrialSettings = trial if name in TRIAL_FACTORS else family
     settings = [*(setting for setting in type(family).model_fields if setting not in OF_THE_SET), *TRIAL_FACTORS]
     is_column = family.is_imported and section is family
@@ -69,7 +70,7 @@ def check_name(name: str) -> None:
 def check_together(
     family: Family, trial: TrialSettings, factors: Mapping[str, list[Level]], design: DesignSettings
 ) -> None:
-    """Every cell must be possible, and every setting must matter in some cell."""
+    """Checks that every cell of the factors is possible, and that every setting has an effect in some cell."""
     if (cells := math.prod(map(len, factors.values()))) > MOST_CELLS:
         raise ValueError(f"the factors cross into {cells:,} cells, and the limit is {MOST_CELLS:,}")
     for key, names in (("blocked", design.blocked), ("between", design.between)):
@@ -79,10 +80,11 @@ def check_together(
             raise ValueError(f"design.{key} names {unknown[0]}, which is not under [factors]. Add it there")
     if both := set(design.blocked) & set(design.between):
         raise ValueError(f"{min(both)} cannot be both blocked and between people")
-    if math.prod(len(factors[name]) for name in design.blocked) > MOST_BLOCKS:
+    blocks = math.prod(len(factors[name]) for name in design.blocked)
+    if blocks > MOST_BLOCKS:
         raise ValueError(f"design.blocked makes more than the limit of {MOST_BLOCKS} blocks")
-    orders = math.prod(len(factors[name]) for name in design.blocked)
-    if (groups := orders * len(family.seed_groups) * math.prod(len(factors[n]) for n in design.between)) > MOST_CELLS:
+    between_cells = math.prod(len(factors[name]) for name in design.between)
+    if (groups := blocks * len(family.seed_groups) * between_cells) > MOST_CELLS:
         raise ValueError(f"people would be divided among {groups:,} groups, and the limit is {MOST_CELLS:,}")
     per_image = family.settings_per_image()
     if unlisted := [name for name in per_image if name not in factors]:
@@ -115,19 +117,22 @@ def _check_cells(section: Family | TrialSettings, title: str, cells: Sequence[Ce
             levels = " and ".join(f"{name} = {as_written(level)}" for name, level in cell.items())
             raise ValueError(f"in one cell of the factors, {reason_for(error.errors())}. It has {levels}") from None
     for name in sorted({*section.model_fields_set, *cells[0]}):
-        reasons = [each.idle_settings().get(name) for each in sections if name != "mask_s" or getattr(each, name)]
+        # A level of 0 asks for no mask, so it does not show whether the mask has an effect.
+        using_it = [in_cell for in_cell in sections if name != "mask_s" or getattr(in_cell, name)]
+        reasons = [in_cell.idle_settings().get(name) for in_cell in using_it]
         if reasons and all(reasons):
             raise ValueError(f"{title}.{name} would have no effect {reasons[0]}. Remove it, or change that")
 
 
 def factor_of(family: Family, name: str, levels: Sequence[Level], design: DesignSettings) -> Factor:
+    """Returns the design's factor for one entry under [factors]."""
     role: Any = "between" if name in design.between else "within"
     if family.is_imported and name not in TRIAL_FACTORS:
         factor = guessed_factor(name, levels)
     else:
         stated = varies(TrialSettings if name in TRIAL_FACTORS else type(family), name)
         factor = Factor(name=name, scale=stated.scale, unit=stated.unit, description=stated.description)
-    # "Until the answer" is longer than any time, and not shorter.
+    # The level 0 means "no limit", so it has no place on a numeric scale.
     scale = "category" if name in ("exposure_s", "deadline_s", "size_deg") and 0 in levels else factor.scale
     is_crossed_with_images = name in TRIAL_FACTORS and name not in family.settings_per_image()
     changes = {"role": role, "blocked": name in design.blocked, "of": "trial" if is_crossed_with_images else "stimulus"}
@@ -135,7 +140,7 @@ def factor_of(family: Family, name: str, levels: Sequence[Level], design: Design
 
 
 def guessed_factor(name: str, levels: Sequence[Level]) -> Factor:
-    """For a lab's own column. Its name may be one of our settings, whose unit and scale are known."""
+    """Returns a factor for a lab's own column. A column named like one of our settings gets its unit and scale."""
     if not all(isinstance(level, int | float) and not isinstance(level, bool) for level in levels):
         return Factor(name=name, of="trial")
     sections: list[type[Section]] = [TrialSettings, *map(family_named, FAMILIES)]
@@ -147,7 +152,7 @@ def guessed_factor(name: str, levels: Sequence[Level]) -> Factor:
 
 
 def field_of(name: str, asked: str | list[str]) -> Factor:
-    """What is asked of each participant: a number, any text, or one of a list."""
+    """Returns a question under [participants] as a factor. Its answer is a number, any text, or one of a list."""
     check_name(name)
     if asked not in ("number", "text") and (not isinstance(asked, list) or len(asked) < 2 or not all(asked)):
         raise ValueError(f'{name} must be "number", "text" or a list of two or more choices')

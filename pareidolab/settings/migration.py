@@ -32,7 +32,10 @@ def upgraded_settings(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_in_place(upgraded: MutableMapping[str, Any]) -> None:
-    """For a study.toml. The old names also work in format 2, since labs' scripts write them into a new study."""
+    """Upgrades the content of a study.toml.
+
+    Release 0.2.0 also accepted the names of format 1 in a file of format 2, so such files have been stored too.
+    """
     if upgraded.get("format_version", 1) == 1:
         upgraded["format_version"] = FORMAT_VERSION
         _drop_idle_contrast(upgraded)

@@ -1,4 +1,4 @@
-"""Each shipped model's own settings. Under [machine] they stand side by side."""
+"""The settings of each shipped model. In study.toml they are all under [machine]."""
 
 from typing import Annotated, Literal
 
@@ -10,13 +10,13 @@ LOWEST_KEPT_SCORE = 0.05
 
 
 class ViewSettings(Section):
-    """`view_px` is the longer side at which every image is viewed. None leaves that to the kind of image."""
+    """`view_px` is the longer side at which a model views every image. With None, it depends on the kind of image."""
 
     view_px: Annotated[int, Field(ge=32, le=8192)] | Literal["native"] | None = None
 
 
 class DetectorSettings(ViewSettings):
-    """For any model that scores its boxes from 0 to 1."""
+    """The settings of any model that scores its boxes from 0 to 1."""
 
     threshold: float = Field(default=0.1, ge=0.01, lt=1)
 

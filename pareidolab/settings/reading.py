@@ -22,7 +22,7 @@ S = TypeVar("S", bound=Section)
 
 
 def default_settings() -> CrossedSettings:
-    """The paper's study."""
+    """Returns the settings of the study in Hamilton et al. (2024)."""
     return CrossedSettings.model_validate({})
 
 
@@ -31,6 +31,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def settings_in(text: str, path: Path) -> Settings:
+    """Reads the text of a study.toml. `path` is named in errors, and other files are looked for beside it."""
     try:
         values = tomlkit.parse(text).unwrap()
     except TOMLKitError as error:
@@ -49,7 +50,7 @@ def settings_in(text: str, path: Path) -> Settings:
 
 
 def settings_of(values: Mapping[str, Any], folder: Path = Path()) -> Settings:
-    """From the tables of a study.toml. Files that they name are looked for in `folder`."""
+    """Checks the tables of a study.toml, and returns its settings. Files that they name are looked for in `folder`."""
     paradigm = str(values.get("paradigm", DEFAULT_PARADIGM))
     kind: type[Settings] = load_ours(paradigm_named(paradigm).settings)
     upgraded = upgraded_settings(values)
@@ -61,7 +62,8 @@ def settings_of(values: Mapping[str, Any], folder: Path = Path()) -> Settings:
 
 def with_options(section: S, **options: object) -> S:
     """Returns the section with the values that were given on the command line (not None) in place of its own."""
-    values = section.model_dump(exclude_unset=True) | {k: v for k, v in options.items() if v is not None}
+    given = {name: value for name, value in options.items() if value is not None}
+    values = section.model_dump(exclude_unset=True) | given
     try:
         return section.model_validate(values)
     except ValidationError as error:
