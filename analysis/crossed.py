@@ -13,7 +13,10 @@ from pareidolab.analysis.sections.classification import add_classification_image
 from pareidolab.analysis.sections.clicks import add_clicks
 from pareidolab.analysis.sections.curves import add_curves, say_means
 from pareidolab.analysis.sections.detection import add_detection
-from pareidolab.analysis.sections.effects import add_effects
+from pareidolab.analysis.sections.effects.findings import Finding
+from pareidolab.analysis.sections.effects.outcomes import Outcomes
+from pareidolab.analysis.sections.effects.section import add_effects
+from pareidolab.analysis.sections.effects.sentences import say_times_and_losses
 from pareidolab.analysis.sections.images import add_examples, add_images, add_retest
 from pareidolab.analysis.sections.machines import add_comparisons, add_thresholds
 from pareidolab.analysis.sections.method import add_method
@@ -28,22 +31,31 @@ from pareidolab.settings.reading import default_settings
 def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
     """The answer opens with whichever section speaks first: groups, then the task's own measures, then models."""
     settings = study if isinstance(study, CrossedSettings) else default_settings()
-    data = read_answers(roster, study.analysis)
+    files = StimulusFiles(roster)
+    data = read_answers(roster, study.analysis, files.pictures())
     circumstances = read_circumstances(data, roster, settings)
     results = Results(data.design.response.words.title, simulated=data.main_group.startswith("simulated"))
-    files, is_the_papers = StimulusFiles(roster), hamilton.applies_to(data.design)
+    is_the_papers = hamilton.applies_to(data.design)
     add_quality(results, data, circumstances, roster, study.analysis)
-    add_detection(results, data, circumstances)
+    if circumstances.stimuli and circumstances.stimuli.is_imported and not files.has_manifest and not data.has_versions:
+        results.note(
+            "The study's stimuli/manifest.csv is not beside its sessions, so every image was treated as a separate "
+            "picture. If some images are versions of one picture, analyse the sessions in the study's folder."
+        )
+    outcomes = Outcomes(data, data.tested)
+    add_detection(results, outcomes, circumstances)
     add_clicks(results, data, circumstances, files)
     add_curves(results, data, circumstances)
     add_retest(results, data)
+    family: list[Finding] = []
     if len(data.people):
         with results.attempt("Tests of people"):
             if data.complete.empty:
                 raise Unsupported(f"nobody has trials at every {' and '.join(f.label for f in data.within)}.")
-            add_effects(results, data)
+            family = add_effects(results, outcomes, study.analysis.planned)
     say_means(results, data)
-    add_peaks(results, data, circumstances)
+    add_peaks(results, data, circumstances, family)
+    say_times_and_losses(results, family, data)
     add_images(
         results,
         data,
@@ -57,7 +69,7 @@ def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> 
     if len(data.complete):
         add_design_anovas(results, data, is_the_papers)
     results.show(TableView("reliability", "Reliability. For alpha, people are the items."))
-    add_method(results, data, circumstances, study.analysis)
+    add_method(results, data, circumstances, study.analysis, family)
     if is_the_papers:
         hamilton.add_to(results, data, circumstances, settings)
     else:

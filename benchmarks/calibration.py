@@ -1,8 +1,8 @@
 """How often the intervals, tests and flags are right, over simulated studies with known truths.
 
-python benchmarks/calibration.py [--studies 1000] [--seed 3] [--only WORDS] [--out FILE.csv]
+python benchmarks/calibration.py [--studies 1000] [--seed 3] [--only WORDS] [--jobs N] [--out FILE.csv]
 
-The rules were chosen with seeds 1 and 2, so report on another.
+The rules were chosen with seeds 1 and 2, so report on another. With --only, the other rows of the file stay.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from calibration_of_designs import cases as cases_of_designs
+from calibration_of_lab_designs import cases as cases_of_lab_designs
 from threadpoolctl import threadpool_limits
 
 from pareidolab.analysis.papers.otoole.factors import factor_analysis
@@ -158,13 +159,14 @@ def cases():
     for correlation in (0, 0.3):
         yield f"four measures of 72 faces that correlate at {correlation}", partial(loadings, correlation)
     yield from cases_of_designs()
+    yield from cases_of_lab_designs()
 
 
 def run(case, studies, seed):
     with threadpool_limits(1):
         results = dict(cases())[case](studies, seeded_by(seed, case))
     return [
-        {"simulated_case": case, "measure": name, "studies": studies, "value": round(value, 2)}
+        {"simulated_case": case, "measure": name, "studies": studies, "value": round(value, 2 if value > 1 else 3)}
         for name, value in results.items()
     ]
 
@@ -174,10 +176,11 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--only", default="")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     names, rows = [name for name, _ in cases() if options.only in name], []
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
+    with ProcessPoolExecutor(options.jobs) as pool:
         for own in pool.map(partial(run, studies=options.studies, seed=options.seed), names):
             print(
                 f"{own[0]['simulated_case']}:",
@@ -186,4 +189,8 @@ if __name__ == "__main__":
             )
             rows += own
     if options.out:
+        if options.only and options.out.exists():
+            rows += [row for row in pd.read_csv(options.out).to_dict("records") if row["simulated_case"] not in names]
+            order = [name for name, _ in cases()]
+            rows.sort(key=lambda row: order.index(row["simulated_case"]))
         write_table(options.out, list(rows[0]), rows)

@@ -11,7 +11,8 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.agreement import retest
 from pareidolab.analysis.stats.click_agreement import Clicked, among_people, with_boxes
-from pareidolab.analysis.stats.detection import d_prime_at, detection_scores, threshold
+from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
+from pareidolab.analysis.stats.detection.groups import detection_of
 from pareidolab.analysis.stats.effects import Term, level_scores
 from pareidolab.analysis.stats.panel import Panel
 
@@ -82,25 +83,23 @@ def detection(people, images, studies, rng):
     """d' is 10 × contrast on average, in two conditions that differ in nothing. Evidence has a variance of 1."""
     cells = pd.DataFrame(list(product(CONTRASTS, "xy")), columns=["face", "way"])
     rows, about = [], pd.DataFrame({"group": np.resize(list("pc"), people)})
+    groups, everyone = np.arange(people) % 2, np.ones(people, bool)
     for _ in range(studies):
         d_prime = 10 * CONTRASTS[:, None, None] * rng.normal(1, 0.2, (people, 1, 1, 1))
         evidence = rng.normal(0, 0.5, (4, 1, images)) + rng.normal(0, 0.75**0.5, (people, 4, 2, images))
         yes = d_prime + evidence > rng.normal(0.7, 0.3, (people, 1, 2, 1))
         panel = panel_of(yes.reshape(people, 8, images), cells, np.repeat(range(4), 2))
-        points = [Term().test(d_prime_at(panel, "face", level, {}), about)[0] for level in CONTRASTS[1:]]
-        low, high = (
-            threshold(CONTRASTS[1:], np.array([getattr(p, end) for p in points])) for end in ("ci_high", "ci_low")
-        )
-        row = {
-            "d' covers": np.mean([covers(test, 10 * level) for test, level in zip(points, CONTRASTS[1:], strict=True)])
-        }
-        row["threshold covers"] = low <= 0.1 <= np.nan_to_num(high, nan=np.inf)
-        for measure, (name, term, names) in product(
-            ("d_prime", "criterion"), (("condition", Term(), ["way"]), ("group", Term(("group",)), []))
+        overall, by_way = (detection_of(panel, "face", names, groups) for names in ([], ["way"]))
+        curve = sensitivity_of_participants(overall, everyone)
+        threshold = curve.threshold()
+        row = {"d' covers": np.mean(np.abs(curve.means - 10 * CONTRASTS[1:]) <= curve.margins)}
+        row["threshold covers"] = threshold.ci_low <= 0.1 <= np.nan_to_num(threshold.ci_high, nan=np.inf)
+        for measure, (name, term, fit) in product(
+            ("d_prime", "criterion"),
+            (("condition", Term(beside_groups=("group",)), by_way), ("group", Term(("group",)), overall)),
         ):
-            row[f"{measure} by {name} test rejects"] = (
-                term.test(detection_scores(panel, "face", names, measure), about)[0].p < ALPHA
-            )
+            scores = fit.averaged(measure, fit.is_measurable(everyone)).contrast()
+            row[f"{measure} by {name} test rejects"] = term.test(scores, about)[0].p < ALPHA
         rows.append(row)
     return shares(rows)
 

@@ -20,7 +20,7 @@ LABELS = {"fov": "field of view", "rms_contrast": "RMS contrast"}
 TIMING_COLUMNS = (columns.ONSET, columns.MEASURED_EXPOSURE, columns.MISSED_FRAMES)
 SIGNAL_NAMES = ("face_contrast", "face_present", "signal", "target")
 RESERVED_NAMES = {
-    *(column.name for column in vars(columns).values() if isinstance(column, Column)),
+    *(column.name for column in vars(columns).values() if isinstance(column, Column) and column is not columns.PICTURE),
     *("response", "confidence", "clicks", "image_width", "image_height", "session", "pilot", "practice", "status"),
     columns.ONLINE,
     *("file", "line", "keys", "typed", "own", "other", "loop", "started", "day", "excluded", "observer", "image"),

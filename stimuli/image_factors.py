@@ -7,6 +7,7 @@ from contextlib import suppress
 from pareidolab.console import listing, plural
 from pareidolab.design import SIGNAL_NAMES, Level, level_name
 from pareidolab.errors import UserError
+from pareidolab.formats.columns import PICTURE
 from pareidolab.formats.manifest import read_manifest_record
 from pareidolab.formats.recorded import has_participants
 from pareidolab.formats.tables.cells import PRESENCE, text_key
@@ -34,6 +35,13 @@ def factors_of(images: Sequence[SourceImage], declared: Factors) -> tuple[dict[s
         lacking = [image.path.name for image in images if image.conditions[name] == ""]
         levels: list[Level] = list(dict.fromkeys(image.conditions[name] for image in images))
         levels = [level for level in levels if level != ""]
+        # A study that has made it a factor keeps it as one, so that its sessions stay comparable.
+        if name == PICTURE.name and name not in declared:
+            remarks.append(
+                f"The {len(images)} images show {plural(len(levels) + len(lacking), 'picture')}. Tests will treat the "
+                "versions of a picture as one sampled item."
+            )
+            continue
         if name in PRESENTATION and len(levels) > MOST_LEVELS:
             raise UserError(
                 f"{CONDITIONS} has {len(levels)} different values of {name}, and a factor can have {MOST_LEVELS}. "

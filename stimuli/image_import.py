@@ -14,7 +14,7 @@ from pareidolab.design import as_conditions
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import PICTURE, Row
 from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.settings.editing import Sections, with_changes
@@ -86,7 +86,11 @@ def _write(
         conditions: Row = {"seed_group": PRACTICE_GROUP if image.is_practice else family.seed_groups[0]}
         conditions |= as_conditions({key: image.conditions.get(key, levels[0]) for key, levels in factors.items()})
         notes: Row = {"original": composed(image.path.name), "width_px": pixels.shape[1], "height_px": pixels.shape[0]}
-        notes |= {f"about_{key}": value for key, value in image.conditions.items() if key not in factors}
+        notes |= {
+            key if key == PICTURE.name else f"about_{key}": value
+            for key, value in image.conditions.items()
+            if key not in factors
+        }
         stimuli.append(Stimulus(name, f"images/{name}.png", pixel_sha256(pixels), conditions, notes))
         if len(tiles) < MOST_ON_SHEET:
             tiles.append(tile(pixels, name))

@@ -3,9 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pareidolab.analysis.reading.about_people import groupings_and_covariates
 from pareidolab.analysis.reading.exclusion import (
@@ -13,13 +16,17 @@ from pareidolab.analysis.reading.exclusion import (
     exclude_unusable_answers,
     require_trials,
 )
+from pareidolab.analysis.reading.pictures import picture_of_trials
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
 from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.peaks.bumps import find_bumps
+from pareidolab.analysis.stats.peaks.resampled import resample_all
 from pareidolab.design import SESSION, Design, Factor, axis_among
 from pareidolab.errors import UserError
+from pareidolab.formats.columns import PICTURE
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.responses.count import HIGHEST_KEY
+from pareidolab.responses.count import HIGHEST_KEY, Count
 from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.runs import models_of_runs
 from pareidolab.settings.common import AnalysisSettings
@@ -27,6 +34,7 @@ from pareidolab.settings.common import AnalysisSettings
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
 # The paper compares these. They are checked in every study, but nobody asked about them.
 CHECKED_GROUPINGS = ("seed_group", "gender")
+DRAWS_TO_FIND_A_PEAK = 50
 
 
 @dataclass(frozen=True)
@@ -129,21 +137,31 @@ class Answers:
         """The design's cells: those that at least half of the people have."""
         if not self.cell_columns:
             return pd.DataFrame(index=[0])
-        having = self.means.groupby(self.cell_columns).size()
-        return having[2 * having >= self.means["participant"].nunique()].index.to_frame(index=False)
+        return _common_cells(self.means, self.cell_columns)
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """For each factor whose levels only rename those of an earlier factor, the name of that earlier factor."""
+        varied = [name for name in self.cell_columns if self.cells[name].nunique() > 1]
+        return {
+            later: earlier
+            for earlier, later in reversed(list(combinations(varied, 2)))
+            if self.cells[earlier].nunique()
+            == self.cells[later].nunique()
+            == self.cells.groupby([earlier, later]).ngroups
+        }
+
+    def is_in_cells(self, trials: pd.DataFrame) -> NDArray[np.bool_]:
+        return _is_among(trials, self.cells)
 
     @cached_property
     def in_cells(self) -> pd.DataFrame:
-        if not self.cell_columns:
-            return self.people
-        cell_of_trial = pd.MultiIndex.from_frame(self.people[self.cell_columns])
-        return rows_where(self.people, cell_of_trial.isin(pd.MultiIndex.from_frame(self.cells)))
+        return rows_where(self.people, self.is_in_cells(self.people))
 
     @cached_property
     def complete(self) -> pd.DataFrame:
         """The trials, in the design's cells, of the people who have all of them."""
-        having = self.in_cells[["participant", *self.cell_columns]].drop_duplicates()["participant"].value_counts()
-        return rows_where(self.in_cells, self.in_cells["participant"].isin(having.index[having == len(self.cells)]))
+        return rows_where(self.in_cells, self.in_cells["participant"].isin(_having_all(self.means, self.cells)))
 
     @cached_property
     def main_group(self) -> str:
@@ -170,9 +188,40 @@ class Answers:
         people, knows_images = self.people["participant"].nunique(), not (self.people["image"] == "").any()
         if people < 2:
             return "images" if knows_images else "trials"
-        return "participants and images" if knows_images else "participants"
+        if not knows_images:
+            return "participants"
+        return "participants and pictures" if self.has_versions else "participants and images"
+
+    @cached_property
+    def has_versions(self) -> bool:
+        """Whether some of the participants' images are versions of one picture."""
+        if PICTURE.name not in self.trials or PICTURE.name in (*self.cell_columns, *self.per_person):
+            return False
+        return bool(self.people[PICTURE.name].nunique() < self.people["image"].nunique())
+
+    @cached_property
+    def has_peak(self) -> bool:
+        """Whether the answers are counts whose curve has a peak, overall or in a group. Its position is then tested."""
+        axis, trials = self.axis, self.tested
+        if axis is None or len(axis.levels) < 3 or not isinstance(self.design.response, Count) or trials.empty:
+            return False
+        panel = self.panel_of(trials)
+        people = self.about(panel.names)
+        groups = [rows for name in self.compared for rows in people.groupby(name).indices.values()]
+        panels = chain([panel], map(panel.subset, groups))
+        return any(find_bumps(resample_all(each, axis, self.seed, DRAWS_TO_FIND_A_PEAK)) for each in panels)
+
+    @property
+    def panel_columns(self) -> list[str]:
+        """The columns that `panel_of` needs, apart from the response."""
+        assigned = [factor.name for factor in self.design.stimulus_factors if factor.role == "between"]
+        pictures = [PICTURE.name] if self.has_versions else []
+        return list(dict.fromkeys(["participant", "image", "seed_group", *pictures, *self.cell_columns, *assigned]))
 
     def panel_of(self, trials: pd.DataFrame, factors: Sequence[Factor] | None = None) -> Panel:
+        """Returns the trials as a panel, whose images are the pictures that were sampled."""
+        if self.has_versions:
+            trials = trials.assign(image=trials[PICTURE.name])
         return Panel.of(self.by_image_set(trials), self.within if factors is None else factors)
 
     def by_image_set(self, trials: pd.DataFrame) -> pd.DataFrame:
@@ -197,7 +246,38 @@ def rows_where(trials: pd.DataFrame, condition: Any) -> pd.DataFrame:
     return trials if condition.all() else trials[condition]
 
 
-def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
+def _common_cells(having: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Returns the cells that at least half of the participants have, from a row for each participant and cell."""
+    counts = having.groupby(names).size()
+    return counts[2 * counts >= having["participant"].nunique()].index.to_frame(index=False)
+
+
+def _is_among(rows: pd.DataFrame, cells: pd.DataFrame) -> NDArray[np.bool_]:
+    if cells.columns.empty:
+        return np.ones(len(rows), bool)
+    if len(cells.columns) == 1:
+        return np.asarray(rows[cells.columns[0]].isin(cells.iloc[:, 0]))
+    return np.asarray(pd.MultiIndex.from_frame(rows[cells.columns]).isin(pd.MultiIndex.from_frame(cells)))
+
+
+def _having_all(having: pd.DataFrame, cells: pd.DataFrame) -> "pd.Index[str]":
+    """Returns the participants who have every one of the cells."""
+    in_cells = having.loc[_is_among(having, cells), ["participant", *cells.columns]].drop_duplicates()
+    counts = in_cells["participant"].value_counts()
+    return counts.index[counts == len(cells)]
+
+
+def complete_cases(trials: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Returns the trials in the cells that at least half of the participants have, of those who have all of them."""
+    if not names or trials.empty:
+        return trials
+    having = trials[["participant", *names]].drop_duplicates()
+    cells = _common_cells(having, names)
+    return rows_where(trials, _is_among(trials, cells) & trials["participant"].isin(_having_all(having, cells)))
+
+
+def read_answers(roster: Roster, settings: AnalysisSettings, pictures: Mapping[str, str] | None = None) -> Answers:
+    """`pictures` has the picture of each image that the study's manifest lists as a version, by its checksum."""
     people_are_real = any(session.kind == "human" for session in roster.people)
     schema = roster.schema
     groupings, covariates = groupings_and_covariates(roster)
@@ -208,7 +288,9 @@ def read_answers(roster: Roster, settings: AnalysisSettings) -> Answers:
     if roster.people and all(session.chosen_label for session in roster.people):
         # With one session of each participant, the session is no longer a factor.
         design = design.model_copy(update={"factors": tuple(f for f in design.factors if f.name != SESSION.name)})
-    return prepare(trials, design, settings, per_person, groupings, covariates, people_are_real, runs, imported)
+    return prepare(
+        trials, design, settings, per_person, groupings, covariates, people_are_real, runs, imported, pictures
+    )
 
 
 def prepare(
@@ -221,6 +303,7 @@ def prepare(
     people_are_real: bool = False,
     runs: Mapping[str, str] | None = None,
     imported_files: Collection[str] = (),
+    pictures: Mapping[str, str] | None = None,
 ) -> Answers:
     exclude_unusable_answers(trials, design, settings, imported_files)
     exclude_simulated_beside_people(trials, people_are_real)
@@ -241,6 +324,12 @@ def prepare(
     trials["image"] = trials["stimulus_sha256"]
     if (has_only_a_name := (trials["stimulus_sha256"] == "") & (trials["stimulus"] != "")).any():
         trials["image"] = trials["image"].mask(has_only_a_name, trials["seed_group"] + "/" + trials["stimulus"])
+    # A study that was begun with release 0.2.0 may have a factor of this name.
+    if not design.varies(PICTURE.name) and PICTURE.name not in per_person:
+        if PICTURE.name in trials:
+            trials["image"] = trials["image"].mask(trials["image"] == "", trials[PICTURE.name])
+        if (trials["image"] != "").any():
+            trials[PICTURE.name] = picture_of_trials(trials, pictures or {})
     ran_our_task = (~is_machine & (trials["excluded"] == "") & ~trials["file"].isin(imported_files)).any()
     cap = max(settings.max_response, HIGHEST_KEY) if ran_our_task else settings.max_response
     return Answers(design, trials, per_person, cap, settings.seed, groupings, covariates)

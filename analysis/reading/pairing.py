@@ -13,8 +13,10 @@ from pareidolab.design import Factor
 MACHINE = "\1"
 
 
-def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[Factor]) -> tuple[pd.DataFrame, str]:
-    """Both parties' trials, with one identity for each image, and what that identity rests on."""
+def pair_trials(
+    people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[Factor], has_versions: bool
+) -> tuple[pd.DataFrame, str]:
+    """Both parties' trials, with one identity for each image and its picture, and what that identity rests on."""
     if (people["image"] == "").any() or (machine["image"] == "").any():
         raise Unsupported("the files do not say which image each trial showed.")
     people, machine = (part.assign(stem=_stems(part["stimulus"])) for part in (people, machine))
@@ -45,7 +47,10 @@ def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[F
         [people[machine.columns].assign(**conditions.loc[people[key]].set_axis(people.index)), machine],
         ignore_index=True,
     )
-    return paired.assign(image=paired[key]), "pixel hash" if hashed else "file name only"
+    pictures = people.drop_duplicates(key).set_index(key)["picture" if has_versions else "image"]
+    return paired.assign(
+        image=paired[key], picture=paired[key].map(pictures)
+    ), "pixel hash" if hashed else "file name only"
 
 
 def _stems(stimuli: "pd.Series[str]") -> "pd.Series[str]":

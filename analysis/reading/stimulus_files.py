@@ -35,6 +35,18 @@ class StimulusFiles:
         with self._reading():
             return {own.sha256: (own, folder) for folder in folders for own in read_manifest(folder / "manifest.csv")}
 
+    def pictures(self) -> dict[str, str]:
+        """Returns the picture of each image that the manifest lists as a version of one, by its checksum."""
+        listed = self._listed if self.has_manifest else {}
+        return {sha256: stimulus.picture for sha256, (stimulus, _) in listed.items() if stimulus.picture}
+
+    @property
+    def has_manifest(self) -> bool:
+        try:
+            return bool(self._listed)
+        except Unsupported:
+            return False
+
     def pixels(self, sha256: str) -> Pixels:
         if sha256 not in self._listed:
             raise Unsupported("some of the images that were shown are not in the study's stimuli/.")

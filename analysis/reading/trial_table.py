@@ -9,7 +9,7 @@ from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.privacy import is_absolute_path
 from pareidolab.formats.tables.cells import NO_ANSWER
 from pareidolab.formats.tables.table import NUMBER, column_key
-from pareidolab.sessions.reading.schema import DIVISIONS
+from pareidolab.sessions.reading.schema import OPTIONAL
 from pareidolab.sessions.reading.table import Cells, TrialTable
 from pareidolab.sessions.roster import Roster
 
@@ -18,7 +18,7 @@ def trial_table(roster: Roster) -> pd.DataFrame:
     """Returns every row that was read. `excluded` is empty, or says why the row is left out."""
     schema, files = roster.schema, roster.files_of_trials
     unused = [
-        name for name in DIVISIONS if name not in {*schema.per_person, *schema.columns} and not roster.has_values(name)
+        name for name in OPTIONAL if name not in {*schema.per_person, *schema.columns} and not roster.has_values(name)
     ]
     names = [name for name in schema.names if name not in {*unused, *private_fields(roster)}]
     file_names = np.repeat(np.array([file.source.name for file in files], object), [len(file.trials) for file in files])

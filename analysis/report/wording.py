@@ -45,15 +45,30 @@ def p_value(p: float) -> str:
     return "p < .001" if p < 0.001 else "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
 
 
-def estimate(row: Any, unit: str = "") -> str:
-    """With its interval and p, in as many decimals as the interval needs."""
-    digits = max(2, 1 - math.floor(math.log10(max(row.ci_high - row.ci_low, 1e-9))))
-    value, low, high = (fixed(number, digits) for number in (row.estimate, row.ci_low, row.ci_high))
-    return f"{value}{unit}, 95% CI [{low}, {high}], {p_value(row.p)}"
+def p_values(p: float, corrected: float) -> str:
+    """Returns p, and also its corrected value if p alone would look significant and the two read differently."""
+    if p < 0.05 and not math.isnan(corrected) and p_value(corrected) != p_value(p):
+        return f"{p_value(p)} (corrected {p_value(corrected)})"
+    return p_value(p)
 
 
-def f_test(row: Any) -> str:
-    return f"F({row.df1:.3g}, {min(row.df2, 999):.3g}) = {fixed(row.F)}, {p_value(row.p)}"
+def decimals_for(spread: float) -> int:
+    """Returns how many decimals a number needs if its interval or its SD is this wide."""
+    return max(2, 1 - math.floor(math.log10(spread))) if spread > 1e-9 else 2
+
+
+def degrees(df: float) -> str:
+    """Returns degrees of freedom, which need not be whole."""
+    return f"{df:.0f}" if df >= 100 else f"{df:.3g}"
+
+
+def f_statistic(test: Any) -> str:
+    return f"F({degrees(test.df1)}, {degrees(test.df2)}) = {fixed(test.F)}"
+
+
+def capitalised(text: str) -> str:
+    """Returns the text with a capital first letter. The other letters stay as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def anova_test(row: Any) -> str:

@@ -14,7 +14,7 @@ from pareidolab.analysis.results import Plot, Results, TableView
 from pareidolab.analysis.sections.sample import Sample
 from pareidolab.analysis.stats.agreement import centre_within, reliability, retest
 from pareidolab.analysis.stats.curves import mean_curve
-from pareidolab.analysis.stats.panel import ratio
+from pareidolab.analysis.stats.panel import Panel, ratio
 from pareidolab.design import level_name
 
 MOST_EXAMPLES = 18
@@ -72,7 +72,7 @@ def add_images(results: Results, data: Answers, files: StimulusFiles, is_the_poi
 
 
 def _add_alphas(results: Results, data: Answers, trials: pd.DataFrame, says_so: bool) -> None:
-    panel = data.panel_of(trials, data.image_factors)
+    panel = Panel.of(data.by_image_set(trials), data.image_factors)
     scores, strata = ratio(panel.totals, panel.showings), panel.stratum_of_image[panel.image_of_item]
     sets = data.by_image_set(trials).groupby("image")["seed_group"].max()
     image_sets = pd.factorize(sets[np.array(panel.images)[panel.image_of_item]])[0]
@@ -95,15 +95,16 @@ def add_retest(results: Results, data: Answers) -> None:
         return
     samples = {session: Sample.of(data, data.tested[data.tested["session"] == session]) for session in sessions}
     measures = {"level": f"mean {data.design.response.words.noun}"}
-    measures |= {"centroid": "centroid"} if data.axis and len(data.axis.levels) > 2 else {}
+    measures |= {"centroid": "centroid"} if data.has_peak else {}
     measures |= {"d_prime": "d′", "criterion": "criterion"} if data.signal else {}
     sentences, tables = [], {}
     for measure, words in measures.items():
         with results.attempt(f"Test-retest reliability of the {words}"):
             scores = {
-                name: pd.Series(own.scores((), measure).values[:, 0], own.panel.names) for name, own in samples.items()
+                name: pd.Series(sample.individual_scores(measure), sample.panel.names)
+                for name, sample in samples.items()
             }
-            table = pd.DataFrame(scores).sort_values(sessions) + data.lowest * (measure == "level")
+            table = pd.DataFrame(scores).sort_values(sessions)
             icc = retest(table)
             tables[words] = table
             results.append(

@@ -14,15 +14,17 @@ from pareidolab.analysis.figures import machines as figures
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.pairing import MACHINE, pair_trials
-from pareidolab.analysis.report.wording import bounded, fixed, group_label, p_value, series
+from pareidolab.analysis.report.wording import bounded, fixed, group_label, p_values, series
 from pareidolab.analysis.results import Plot, Results, TableView
 from pareidolab.analysis.stats.agreement import centre_within, correlation, rank_correlation_within, reliability
 from pareidolab.analysis.stats.contrasts import Test, test_of
+from pareidolab.analysis.stats.crossing import Mask
 from pareidolab.analysis.stats.effects import centroid_scores
 from pareidolab.analysis.stats.panel import Panel, interval, ratio
 from pareidolab.analysis.stats.peaks.difference import PeakDifference, peak_difference
 from pareidolab.analysis.stats.peaks.resampled import resample_groups
 from pareidolab.analysis.stats.peaks.thresholds import threshold_tables
+from pareidolab.analysis.stats.posthoc import holm
 from pareidolab.analysis.stats.variance import Predictors
 from pareidolab.design import Factor
 
@@ -75,20 +77,21 @@ def _say_if_it_moves(results: Results, name: str, peaks: pd.DataFrame, axis: Fac
 def add_comparisons(results: Results, data: Answers, circumstances: Circumstances) -> None:
     if data.tested.empty:
         return
-    sentences = []
     for name, trials in data.machines.groupby("observer"):
         with results.attempt(f"People against {name}"):
             factors = data.image_factors
-            paired, matched_by = pair_trials(data.by_image_set(data.tested), trials, factors)
+            paired, matched_by = pair_trials(data.by_image_set(data.tested), trials, factors, data.has_versions)
             summary, images = _compare(paired, factors, data)
             results.append(
                 "people_vs_machines", pd.DataFrame([{"machine": name} | summary | {"matched_by": matched_by}])
             )
             results.append("image_agreement", images.assign(machine=name)[["machine", *images.columns]])
-            sentences += _say(results, data, circumstances.quoted(name), results.rows("people_vs_machines")[-1])
-    results.find(*sentences)
     if "people_vs_machines" in results.tables:
         table = results.tables["people_vs_machines"]
+        corrected = holm(table[["shift_p", "image_p"]].to_numpy(dtype=float).ravel())
+        table[["shift_p_holm", "image_p_holm"]] = corrected.reshape(-1, 2)
+        rows = results.rows("people_vs_machines")
+        results.find(*(text for row in rows for text in _say(results, data, circumstances.quoted(row.machine), row)))
         caption = "Models against people. people alpha is the reliability of people's own image means."
         if table["centroid_shift"].notna().any():
             caption += " A positive shift means that the model's curve lies higher up the axis."
@@ -105,16 +108,19 @@ def add_comparisons(results: Results, data: Answers, circumstances: Circumstance
 def _compare(paired: pd.DataFrame, factors: Sequence[Factor], data: Answers) -> tuple[dict[str, object], pd.DataFrame]:
     """A row of measures, and each image's departure from its cell's mean for both parties."""
     panel = Panel.of(paired, factors)
-    is_model = np.array([name.startswith(MACHINE) for name in panel.names])
+    is_model = _is_model(panel)
     strata = panel.stratum_of_image[panel.image_of_item]
     centred = centre_within(ratio(panel.totals, panel.showings), strata)
     consensus, by_model = np.nanmean(centred[~is_model], axis=0), np.nanmean(centred[is_model], axis=0)
     images = np.array(panel.images)[panel.image_of_item]
     image_sets = pd.factorize(paired.groupby("image")["seed_group"].max()[images])[0]
     alpha = reliability(centred[~is_model], image_sets)
+    pictures = pd.factorize(paired.groupby("image")["picture"].first()[images])[0]
+    agreement = rank_correlation_within(consensus, by_model, strata, pictures)
+    by_picture = Panel.of(paired.assign(image=paired["picture"]), factors) if data.has_versions else panel
     row: dict[str, object] = {
-        **_along_the_axis(panel, is_model, data),
-        **{f"image_{name}": value for name, value in rank_correlation_within(consensus, by_model, strata).items()},
+        **_along_the_axis(by_picture, data),
+        **{f"image_{name}": value for name, value in agreement.items()},
         "people_alpha": alpha,
         "noise_ceiling": math.sqrt(np.maximum(alpha, 0)),
         "people": int(np.sum(~is_model)),
@@ -126,7 +132,12 @@ def _compare(paired: pd.DataFrame, factors: Sequence[Factor], data: Answers) -> 
     return row, pd.concat([pd.DataFrame({"image": images}), cells, pd.DataFrame(departures)], axis=1)
 
 
-def _along_the_axis(panel: Panel, is_model: Any, data: Answers) -> dict[str, object]:
+def _is_model(panel: Panel) -> Mask:
+    return np.array([name.startswith(MACHINE) for name in panel.names])
+
+
+def _along_the_axis(panel: Panel, data: Answers) -> dict[str, object]:
+    is_model = _is_model(panel)
     peaks, shift, curve_r, curve_interval = PeakDifference(math.nan, math.nan), Test(), math.nan, (math.nan, math.nan)
     axis = data.axis
     if axis and axis.name in panel.cells and panel.cells[axis.name].nunique() > 2:
@@ -136,7 +147,7 @@ def _along_the_axis(panel: Panel, is_model: Any, data: Answers) -> dict[str, obj
         curve_interval = curve_interval if math.isnan(curve_r) else interval(draws[~np.isnan(draws)])
         scores = centroid_scores(replace(panel, totals=panel.totals - data.lowest * panel.showings), axis, [])
         known = np.isfinite(scores.values[:, 0])
-        if panel.means.min() >= data.lowest and known[is_model].any() and known.sum() > 2:
+        if data.has_peak and panel.means.min() >= data.lowest and known[is_model].any() and known.sum() > 2:
             groups = Predictors.of_groups(is_model[known].astype(int))
             shift = test_of(scores.of(known), groups, np.array([[-1.0, 1.0]]))
     named = {"first_peak": "people_peak", "second_peak": "machine_peak", "octaves": "peak_difference_octaves"}
@@ -157,11 +168,11 @@ def _say(results: Results, data: Answers, model: str, row: Any) -> list[str]:
     people, sentences = group_label(data.main_group), []
     if data.axis and not math.isnan(row.shift_p):
         side = "higher up" if row.centroid_shift > 0 else "lower down"
-        verdict = f"lay {side} the axis than" if row.shift_p < ALPHA else "was not reliably shifted from"
+        verdict = f"lay {side} the axis than" if row.shift_p_holm < ALPHA else "was not significantly shifted from"
         sentences.append(
             f"The curve of {row.machine} {verdict} that of {people}: {fixed(row.centroid_shift)} "
             f"{data.axis.distance_unit}, 95% CI [{fixed(row.shift_ci_low)}, {fixed(row.shift_ci_high)}], "
-            f"{p_value(row.shift_p)}."
+            f"{p_values(row.shift_p, row.shift_p_holm)}."
         )
     if math.isnan(row.image_r):
         sentences.append(
@@ -169,19 +180,20 @@ def _say(results: Results, data: Answers, model: str, row: Any) -> list[str]:
         )
     else:
         verdict = (
-            "showed no reliable agreement" if row.image_p >= ALPHA else "agreed" if row.image_r > 0 else "disagreed"
+            "showed no significant agreement"
+            if row.image_p_holm >= ALPHA
+            else "agreed"
+            if row.image_r > 0
+            else "disagreed"
         )
         sentences.append(
             f"On single images, {row.machine} and {people} {verdict}: rank correlation {bounded(row.image_r)}, "
-            f"95% CI [{bounded(row.image_ci_low)}, {bounded(row.image_ci_high)}], {p_value(row.image_p)}."
+            f"95% CI [{bounded(row.image_ci_low)}, {bounded(row.image_ci_high)}], "
+            f"{p_values(row.image_p, row.image_p_holm)}."
         )
     results.answer.append(sentences[0])
     compared = f"{model} was compared with {people} on {row.images:,} images, matched by {row.matched_by}."
-    is_new = row.people_alpha > 0 and all(
-        own.people_alpha != row.people_alpha for own in results.rows("people_vs_machines")[:-1]
-    )
-    return [
-        compared,
-        *sentences,
-        f"The reliability of people's image means was α = {bounded(row.people_alpha)}." * is_new,
-    ]
+    alike = results.where("people_vs_machines", "people_alpha", row.people_alpha)
+    if row.people_alpha > 0 and alike["machine"].iloc[0] == row.machine:
+        sentences.append(f"The reliability of people's image means was α = {bounded(row.people_alpha)}.")
+    return [compared, *sentences]

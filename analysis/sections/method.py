@@ -10,22 +10,28 @@ from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, exclusion_sentence, series
 from pareidolab.analysis.results import Results
+from pareidolab.analysis.sections.detection import method_of_detection
+from pareidolab.analysis.sections.effects.findings import Finding
+from pareidolab.analysis.sections.effects.section import method_of_tests
 from pareidolab.analysis.stats.classification import SHUFFLES
 from pareidolab.analysis.stats.panel import DRAWS
 from pareidolab.console import plural
 from pareidolab.design import Design, Factor, level_name
+from pareidolab.formats.columns import PICTURE
 from pareidolab.formats.privacy import without_folders
 from pareidolab.settings.common import AnalysisSettings
 
 MOST_LEVELS_LISTED = 6
 
 
-def add_method(results: Results, data: Answers, circumstances: Circumstances, settings: AnalysisSettings) -> None:
+def add_method(
+    results: Results, data: Answers, circumstances: Circumstances, settings: AnalysisSettings, family: Sequence[Finding]
+) -> None:
     paragraphs = [
         _participants(data),
         _procedure(data, circumstances),
         _machines(data, circumstances),
-        _analysis(results, data, settings),
+        _analysis(results, data, settings, family),
     ]
     results.method = [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
 
@@ -166,24 +172,30 @@ def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
     return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}.", rule, pooled]
 
 
-def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> list[str]:
+def _analysis(results: Results, data: Answers, settings: AnalysisSettings, family: Sequence[Finding]) -> list[str]:
     sentences = [exclusion_sentence(results)]
     if data.people["rt"].notna().any():
         sentences.append(f"Response times from {settings.min_rt_s:g} to {settings.max_rt_s:g} s were accepted.")
     units = data.sampled
+    if data.has_versions:
+        images, pictures = data.people["image"].nunique(), data.people[PICTURE.name].nunique()
+        sentences.append(f"The {images:,} images were versions of {plural(pictures, 'picture')}.")
     if any(row.p >= 0 for row in results.rows("effects")):
         how = (
-            "by adding the variance over each and removing their overlap (Clark, 1973)" if "images" in units else "only"
+            "by adding the variance over each and removing their overlap (Clark, 1973)"
+            if units != "participants"
+            else "only"
         )
         sentences.append(
             f"Tests treated {units} as random samples {how}, with Satterthwaite's degrees of freedom. They were "
-            "two-sided at α = .05, and uncorrected unless that is stated."
+            "two-sided at α = .05."
         )
+        sentences += method_of_tests(family, data)
         if data.complete["observer"].nunique() > 1:
             but = ", except to compare the two fields" * ("fov" in data.groupings)
             sentences.append(f"They used the participants at full field of view{but}.")
     has_centroids = "centroid" in {row.measure for row in results.rows("effects")}
-    if data.axis and len(data.axis.levels) > 2 and "peak" in results.tables:
+    if data.axis and len(data.axis.levels) > 2 and (data.has_peak or len(results.tables.get("maxima", ()))):
         scale = f"{'log ' * (data.axis.scale == 'log')}{data.axis.label}"
         if has_centroids or any(row.shift_p >= 0 for row in results.rows("people_vs_machines")):
             sentences.append(f"A curve's position was its centroid: the mean {scale}, weighted by the scores.")
@@ -197,11 +209,7 @@ def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> li
                 f"bootstrap samples of {units}, and allowed for the spacing of the levels and for a lopsided curve."
             )
     if "signal_detection" in results.tables:
-        sentences.append(
-            "For d′ and the criterion, half a trial was added to each count of yes and of no (Hautus, 1995)."
-        )
-    if "contrast_thresholds" in results.tables:
-        sentences.append("A threshold was the contrast at which d′ reached 1, by linear interpolation.")
+        sentences += method_of_detection(results, data)
     if "click_agreement" in results.tables:
         sentences.append("Chance for clicks was the same person's clicks on the other images of that cell.")
     if "classification_tests" in results.tables:
@@ -210,4 +218,6 @@ def _analysis(results: Results, data: Answers, settings: AnalysisSettings) -> li
         )
     if "people_vs_machines" in results.tables:
         sentences.append("Models and participants were compared on single images by ranks within each cell.")
+    if sum((row.shift_p >= 0) + (row.image_p >= 0) for row in results.rows("people_vs_machines")) > 1:
+        sentences.append("The comparisons with models were corrected together by Holm's method.")
     return [*sentences, f"The analysis used pareidolab {__version__}."]

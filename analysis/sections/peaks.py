@@ -1,6 +1,7 @@
 """Where each observer's curve peaks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -13,12 +14,14 @@ from pareidolab.analysis.reading.answers import Answers, rows_where
 from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import cell_name, group_label, series
 from pareidolab.analysis.results import Part, Plot, Results, TableView
+from pareidolab.analysis.sections.effects.findings import Finding
 from pareidolab.analysis.stats.panel import Panel
 from pareidolab.analysis.stats.peaks.locating import NO_PEAK, TOO_LITTLE, Peak, find_maxima, highest_of
 from pareidolab.analysis.stats.peaks.recurring import recurring_maxima
 from pareidolab.analysis.stats.peaks.resampled import resample_all
 from pareidolab.design import Factor
 from pareidolab.formats.columns import Row
+from pareidolab.responses.count import Count
 
 PEAK_COLUMNS = ["observer", "peak_width", "ci_low", "ci_high", "level", "n", "note", "threshold", "view_px"]
 MAXIMA_COLUMNS = ["observer", "peak_width", "height", "ci_low", "ci_high", "level"]
@@ -26,7 +29,8 @@ MAXIMA_COLUMNS = ["observer", "peak_width", "height", "ci_low", "ci_high", "leve
 DRAWS_FOR_ONE_PERSON = 500
 
 
-def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def add_peaks(results: Results, data: Answers, circumstances: Circumstances, family: Sequence[Finding]) -> None:
+    """`family` has the tests of the participants' answers, without which their peak is no finding."""
     axis = data.axis
     if axis is None:
         return
@@ -60,7 +64,7 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances) -> 
     results.tables["maxima"] = pd.DataFrame(maxima, columns=MAXIMA_COLUMNS)
     if len(axis.levels) > 2:
         _add_condition_peaks(results, data, axis)
-        _say(results, data, circumstances, axis)
+        _say(results, data, circumstances, axis, family)
         _add_recurring_maxima(results, circumstances, axis)
         _show(results, data, circumstances, axis)
 
@@ -82,7 +86,21 @@ def _add_condition_peaks(results: Results, data: Answers, axis: Factor) -> None:
             results.append("condition_peaks", pd.DataFrame([about | peak]).astype({"level": object}))
 
 
-def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Factor) -> None:
+def _is_in_summary(row: Any, data: Answers, axis: Factor, family: Sequence[Finding]) -> bool:
+    """The lack of a peak is news only where one is expected: in counts over a spatial frequency.
+
+    The participants' peak is a finding only if the axis has an effect after the correction for multiple tests.
+    """
+    if math.isnan(row.peak_width):
+        return isinstance(data.design.response, Count) and (axis.unit == "cycles per image" or not family)
+    tests = [finding for finding in family if finding.question.names == [axis.name] and not finding.untested]
+    tests = [finding for finding in tests if finding.question.measure == "level"]
+    return row.level == "machine" or not tests or tests[0].is_significant
+
+
+def _say(
+    results: Results, data: Answers, circumstances: Circumstances, axis: Factor, family: Sequence[Finding]
+) -> None:
     sentences = []
     for row in results.rows("peak"):
         if row.level in ("group", "machine"):
@@ -93,8 +111,13 @@ def _say(results: Results, data: Answers, circumstances: Circumstances, axis: Fa
                 else circumstances.quoted(row.observer)
             )
             maxima = results.where("maxima", "observer", row.observer).query("level == @row.level")
-            sentences.append(_sentence(who, row, maxima, axis, data.design.response.words.highest))
-    results.answer += sentences
+            is_in_summary = _is_in_summary(row, data, axis, family)
+            if is_in_summary or len(maxima):
+                sentences.append(_sentence(who, row, maxima, axis, data.design.response.words.highest))
+            if is_in_summary:
+                results.answer.append(sentences[-1])
+    if not sentences:
+        return
     people = results.where("peak", "level", "person")
     if len(people) > 1:
         sentences.append(f"Alone, {people['peak_width'].notna().sum()} of {len(people)} people had a reliable peak.")
@@ -131,7 +154,7 @@ def _where(row: Any, axis: Factor) -> str:
 
 def _sentence(who: str, row: Any, maxima: pd.DataFrame, axis: Factor, highest: str) -> str:
     if row.note == NO_PEAK:
-        return f"{who} showed {NO_PEAK}: no {axis.label} can lie much above both ends of the range."
+        return f"{who} showed {NO_PEAK}: the curve was nowhere much higher than at both ends of the range."
     if row.note == TOO_LITTLE:
         return f"{who}: there is too little data to tell whether the curve has a peak."
     if maxima.empty:
@@ -164,7 +187,7 @@ def _show(results: Results, data: Answers, circumstances: Circumstances, axis: F
     if len(maxima):
         caption = f"Where each curve peaks, with a 95% interval over {data.sampled}."
         if "participants" in data.sampled:
-            caption += f" For one observer it is over {'images' if 'images' in data.sampled else 'trials'}."
+            caption += f" For one observer it is over {'trials' if data.sampled == 'participants' else 'images'}."
         if circumstances.runs:
             caption += " For a model's runs together, it is over runs and images."
         if maxima.duplicated(["observer", "level"]).any():

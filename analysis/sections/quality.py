@@ -86,8 +86,8 @@ def _note_gaps(results: Results, data: Answers) -> None:
             "only "
             "and may be too narrow. Name the image's column with --column stimulus=NAME."
         )
-    elif data.people.groupby(["participant", *data.cell_columns])["image"].nunique().max() == 1:
-        results.note("Each person saw one image in each cell, so the results may not hold for other images.")
+    elif data.people["picture" if data.has_versions else "image"].nunique() == 1:
+        results.note("All trials showed the same picture, so the results may not hold for other pictures.")
 
 
 def _note_timing(results: Results, data: Answers) -> None:

@@ -1,90 +1,116 @@
-"""Some people's trials, with the questions that can be put to them."""
+"""One outcome of some participants' trials, ready to be tested."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.stats import detection, effects
-from pareidolab.analysis.stats.contrasts import Test
-from pareidolab.analysis.stats.effects import Term, subsets
-from pareidolab.analysis.stats.panel import Panel
-from pareidolab.analysis.stats.variance import Scores
-from pareidolab.design import level_name
+from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats import effects
+from pareidolab.analysis.stats.crossing import Mask, Selection, conditions_of, selected
+from pareidolab.analysis.stats.detection.groups import Detection, detection_of
+from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
+from pareidolab.analysis.stats.effects import ConditionScores, large_groups
+from pareidolab.analysis.stats.panel import Indices, Panel, Values
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Some people's trials, ready to be tested."""
+    """`panel` holds the outcome minus `lowest`, and `people` has a row for each of its participants."""
 
     data: Answers
     panel: Panel
     people: pd.DataFrame
+    lowest: float
+    _detections: dict[str, Detection] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Answers, trials: pd.DataFrame) -> "Sample":
-        # Scores from the bottom of their scale, so that a centroid has no negative weights.
-        panel = data.panel_of(trials.assign(response=trials["response"] - data.lowest))
-        return cls(data, panel, data.about(panel.names))
+    def of(cls, data: Answers, trials: pd.DataFrame, outcome: "pd.Series[float] | None" = None) -> "Sample":
+        """The `outcome` has a value for each trial. By default it is the answer."""
+        # Answers are counted from the bottom of their scale, so that a centroid has no negative weights.
+        lowest = data.lowest if outcome is None else 0.0
+        scores = trials["response"] - lowest if outcome is None else outcome
+        trials = trials[data.panel_columns].assign(response=scores)
+        panel = data.panel_of(trials)
+        if panel.has_one_image_each.all():
+            # A seed group with one picture in a cell has no variance of its own, so the groups form one sample.
+            panel = data.panel_of(trials.assign(seed_group=""))
+        people = data.about(panel.names)
+        return cls(data, replace(panel, groups=large_groups(people, data.groupings)), people, lowest)
 
-    @property
+    @cached_property
     def varied(self) -> list[str]:
         return [name for name in self.panel.cells if self.panel.cells[name].nunique() > 1]
 
-    def questions(self, term: Term) -> Iterator[tuple[tuple[str, ...], str]]:
-        """Each set of within factors that goes with the term, with the measure to test."""
-        axis = self.data.axis
-        along = axis.name if axis and self.panel.cells[axis.name].nunique() > 2 else None
-        for names in subsets(self.varied, smallest=0 if term.names else 1, largest=3 - len(term.names)):
-            if along not in names:
-                yield names, "level"
-                if along:
-                    yield names, "centroid"
-            elif term.names:
-                yield names, "shape"
-            else:
-                yield names, "level"
-                if names == (along,):
-                    yield names, "slope"
-        if signal := self.data.signal:
-            with_a_face = self.panel.cells[self.panel.cells[signal.name] > 0]
-            others = [name for name in self.varied if name != signal.name and with_a_face[name].nunique() > 1]
-            for names in subsets(others, largest=2 - len(term.groups[1:])):
-                yield from ((names, measure) for measure in detection.MEASURES)
+    @cached_property
+    def balanced(self) -> Panel:
+        """The panel for means and slopes. Rates and centroids need the answers as they were given."""
+        return self.panel.balanced()
 
-    def scores(self, names: Sequence[str], measure: str) -> Scores:
-        if measure in detection.MEASURES and self.data.signal:
-            return detection.detection_scores(self.panel, self.data.signal.name, names, measure)
-        if measure in ("level", "shape"):
-            return (effects.level_scores if measure == "level" else effects.shape_scores)(self.panel, names)
-        assert self.data.axis is not None
+    @property
+    def groups(self) -> Indices:
+        assert self.panel.groups is not None
+        return self.panel.groups
+
+    def detection(self, names: Sequence[str] = (), only: Selection | None = None) -> Detection:
+        assert self.data.signal is not None
+        of_cells = {name: levels for name, levels in (only or {}).items() if name in self.panel.cells}
+        key = repr((tuple(names), of_cells))
+        if key not in self._detections:
+            self._detections[key] = detection_of(self.panel, self.data.signal.name, names, self.groups, of_cells)
+        return self._detections[key]
+
+    def scores(self, names: Sequence[str], measure: str, only: Selection | None = None) -> ConditionScores:
+        """Returns the measure in each condition of the named factors. Any other measure than these is a mean."""
+        cells, axis, only = self.panel.cells, self.data.axis, only or {}
+        if measure in DETECTION_MEASURES:
+            detection = self.detection(names, only)
+            return detection.averaged(measure, detection.is_measurable(selected(self.people, only)))
         if measure == "slope":
-            return effects.slope_scores(self.panel, self.data.axis)
-        return effects.centroid_scores(self.panel, self.data.axis, names)
+            assert axis is not None
+            along = conditions_of(cells, [*names, axis.name], selected(cells, only))
+            return effects.condition_slopes(self.balanced, along, axis)
+        conditions = conditions_of(cells, names, selected(cells, only))
+        if measure == "centroid":
+            assert axis is not None
+            return effects.condition_centroids(self.panel, conditions, axis)
+        if measure == "shape":
+            return effects.condition_shapes(self.panel, conditions)
+        return effects.condition_means(self.balanced, conditions)
 
-    def row(self, term: Term, names: Sequence[str], measure: str, scores: Scores) -> dict[str, object]:
-        test, people = term.test(scores, self.people)
-        cells, signal = self.panel.cells, self.data.signal
-        cells = cells[cells[signal.name] > 0] if signal and measure in detection.MEASURES else cells
-        pairs = [_levels(self.people[name]) for name in term.groups] + [_levels(cells[n]) for n in names]
-        is_difference = test.df1 == 1 and measure != "slope" and not math.isnan(test.estimate)
-        contrast = [f"{second} − {first}" for first, second in pairs] if is_difference else []
-        effect = ":".join([*term.names, *names]) or (self.data.signal.name if self.data.signal else "")
-        held = f" | {' '.join(term.beside_covariates)}" * bool(term.groups and term.beside_covariates)
-        about = {"effect": effect + held, "measure": measure}
-        return about | asdict(test) | {"n": people, "contrast": "; ".join(contrast), "bf01": self._bf01(term, test)}
+    def individual_scores(self, measure: str) -> Values:
+        """Returns one score for each participant. A d′ or criterion rests on their own answers alone."""
+        if measure not in DETECTION_MEASURES:
+            return self.scores((), measure).values[:, 0] + (self.lowest if measure == "level" else 0)
+        assert self.data.signal is not None
+        detection = detection_of(self.panel, self.data.signal.name, (), None)
+        return detection.averaged(measure, np.ones(len(detection.strengths), bool)).values[:, 0]
 
-    def _bf01(self, term: Term, test: Test) -> float:
-        """The evidence for no difference between two groups, under the default Cauchy prior (Rouder et al. 2009)."""
-        if len(term.groups) != 1 or term.beside_covariates or math.isnan(test.estimate) or math.isnan(test.F):
-            return math.nan
-        from pingouin import bayesfactor_ttest
+    def require_several_pictures(self, members: Mask, cells: Mask) -> None:
+        """Refuses to compare conditions that show different pictures, if one of them has only one.
 
-        first, second = sorted(self.people[term.groups[0]].replace("", None).value_counts())
-        return 1 / float(bayesfactor_ttest(math.sqrt(test.F), int(first), int(second)))
+        `members` (groups, participants) and `cells` (conditions, cells) say what is compared.
+        """
+        panel = self.panel
+        if "" in panel.images:
+            return
+        pictures = {
+            frozenset(panel.image_of_item[is_seen & in_condition[panel.cell_of_item]].tolist())
+            for is_seen in (panel.showings[rows].any(axis=0) for rows in members)
+            for in_condition in cells
+        }
+        if len(pictures) > 1 and min(map(len, pictures)) == 1:
+            raise Unsupported(
+                "a condition has only one picture, so its effect cannot be separated from that of the picture."
+            )
 
-
-def _levels(values: "pd.Series[object]") -> list[str]:
-    return [level_name(level) for level in sorted(set(values) - {""})]
+    def require_picture_variance(self, cells: Mask) -> None:
+        """Refuses a test over these cells if the pictures differ, but no cell has two by which to measure that."""
+        panel = self.panel
+        is_used = cells[panel.cell_of_item]
+        is_single = np.bincount(panel.cell_of_item[is_used]).max() == 1
+        if is_single and "" not in panel.images and len(set(panel.image_of_item[is_used])) > 1:
+            raise Unsupported("each cell has only one picture, so the variation between pictures cannot be estimated.")

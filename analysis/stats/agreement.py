@@ -34,32 +34,44 @@ def with_interval(r: float, df: float) -> dict[str, float]:
     return {"r": r, "ci_low": low, "ci_high": high, "p": p}
 
 
-def rank_correlation_within(first: Values, second: Values, strata: Indices) -> dict[str, float]:
-    """Spearman's r of ranks within strata.
+def rank_correlation_within(
+    first: Values, second: Values, strata: Indices, pictures: Indices | None = None
+) -> dict[str, float]:
+    """Returns Spearman's r of the images' ranks within strata, with its interval and p.
 
     Ties make the ranks vary far less in some strata than in others. So the degrees of freedom are those that give r
-    its exact variance under permutation within strata: sum(SSa SSb / (n − 1)) / (sum SSa × sum SSb).
+    its exact variance under permutation within strata. The versions of one of the `pictures` are permuted together.
     """
     ranks = pd.DataFrame({"a": first, "b": second}).round(9).groupby(strata).rank(pct=True).to_numpy().T
     a, b = centre_within(ranks, strata)
-    squares_a, squares_b, sizes = np.bincount(strata, a**2), np.bincount(strata, b**2), np.bincount(strata)
-    variance = np.nansum(squares_a * squares_b / np.maximum(sizes - 1, 1))
+    pictures = np.arange(len(a)) if pictures is None else pictures
+    # Each picture is a row. Its versions are in different strata, or else they get further columns.
+    repeat = pd.Series(strata).groupby([pictures, strata]).cumcount().to_numpy()
+    column = np.unique(repeat * (strata.max() + 1) + strata, return_inverse=True)[1]
+    tables = np.zeros((3, pictures.max() + 1, column.max() + 1))
+    tables[:, pictures, column] = a, b, np.ones(len(a))
+    products_a, products_b, sizes = tables.swapaxes(1, 2) @ tables
+    variance = np.sum(products_a * products_b / np.maximum(sizes - 1, 1))
     if variance < 1e-18:
         return with_interval(math.nan, 0)
-    return with_interval(float(correlation(a, b)), squares_a.sum() * squares_b.sum() / variance - 1)
+    return with_interval(float(correlation(a, b)), np.sum(a**2) * np.sum(b**2) / variance - 1)
 
 
 def reliability(centred: Values, image_sets: Indices) -> float:
-    """Cronbach's alpha of the image means, with people as items, averaged over the sets of images."""
-    from pingouin import cronbach_alpha
+    """Returns the share of the variance of the image means that is not noise, averaged over the sets of images.
 
+    Each image counts with the number of participants who saw it. If all saw all images, it is Cronbach's alpha.
+    """
     alphas, sizes = [], []
     for image_set in np.unique(image_sets):
-        scores = pd.DataFrame(centred[:, image_sets == image_set].T).dropna(axis=1, how="all")
-        scores = scores.loc[:, scores.count() >= len(scores) / 2]
-        if min(scores.shape) > 1 and scores.cov().to_numpy().sum() > 1e-12:
-            alphas.append(cronbach_alpha(scores)[0])
-            sizes.append(len(scores))
+        scores = centred[:, image_sets == image_set]
+        scores = scores[:, np.isfinite(scores).sum(axis=0) > 1]
+        if scores.shape[1] < 2:
+            continue
+        means, raters = np.nanmean(scores, axis=0), np.isfinite(scores).sum(axis=0)
+        if (squares := np.sum((means - means.mean()) ** 2)) > 1e-12:
+            alphas.append(1 - np.sum(np.nanvar(scores, axis=0, ddof=1) / raters) / squares)
+            sizes.append(len(means))
     return float(np.average(alphas, weights=sizes)) if alphas else math.nan
 
 

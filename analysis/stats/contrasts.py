@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pareidolab.analysis.stats.panel import Panel, Values, ratio
+from pareidolab.analysis.stats.panel import Values
 from pareidolab.analysis.stats.variance import TINY, Predictors, Scores, Spread
 
 
@@ -23,6 +23,14 @@ class Test:
     F: float = math.nan
     df1: float = math.nan
     df2: float = math.nan
+
+    @property
+    def t(self) -> float:
+        return math.nan if math.isnan(self.estimate) else math.copysign(math.sqrt(self.F), self.estimate)
+
+    @property
+    def standard_error(self) -> float:
+        return (self.ci_high - self.estimate) / float(special.stdtrit(self.df2, 0.975))
 
 
 def test_of(scores: Scores, predictors: Predictors, contrasts: Values) -> Test:
@@ -50,21 +58,3 @@ def _dimensions(covariance: Values, noise: float) -> float:
     """How many independent measures of equal variance these are worth."""
     squares = max(float(np.sum(covariance**2)) - noise, TINY)
     return float(np.clip(np.trace(covariance) ** 2 / squares, 1, len(covariance)))
-
-
-def shapes(panel: Panel, contrasts: Values) -> Scores:
-    """`contrasts` (measures, cells) of each person's curve over its own mean. Someone who scored nothing has NaN."""
-    level = panel.means.mean(axis=1, keepdims=True)
-    values = ratio(panel.means @ contrasts.T, level)
-    return Scores.near(panel, values, ratio(contrasts - values[..., None] / len(panel.cells), level[..., None]))
-
-
-def centroids(panel: Panel, positions: Values, averaging: Values, mixing: Values) -> Scores:
-    """Each person's score-weighted mean position, in each condition by `mixing` (measures, conditions).
-
-    `averaging` (conditions, cells) marks each condition's cells. Someone who scored nothing has NaN.
-    """
-    mass = panel.means @ averaging.T
-    centres = ratio((panel.means * positions) @ averaging.T, mass)
-    slopes = ratio(averaging * (positions - centres[..., None]), mass[..., None])
-    return Scores.near(panel, centres @ mixing.T, np.einsum("mk,pkc->pmc", mixing, slopes))

@@ -1,77 +1,108 @@
-"""The effects of a design's factors and of people's groups, each tested over both people and images."""
+"""The effects of a design's factors and of the participants' groups, tested over participants and pictures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import helmert
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.contrasts import Test, centroids, shapes, test_of
-from pareidolab.analysis.stats.panel import Panel, Values
+from pareidolab.analysis.stats.contrasts import Test, test_of
+from pareidolab.analysis.stats.crossing import Conditions, Mask, conditions_of
+from pareidolab.analysis.stats.panel import Indices, Panel, Values, ratio
 from pareidolab.analysis.stats.variance import Predictors, Scores
 from pareidolab.design import Factor
 
 FEWEST_PEOPLE = 3
 
 
-def differences_among(levels: int) -> Values:
-    """Contrasts (levels − 1, levels). Of two levels it is the second less the first."""
-    return np.array([[-1.0, 1.0]]) if levels == 2 else np.asarray(helmert(levels), dtype=float)
+@dataclass(frozen=True)
+class ConditionScores:
+    """Each participant's score in each condition, as `values` (participants, conditions).
+
+    `slopes` (participants or 1, conditions, cells) says how a score changes with each of the participant's cell means.
+    """
+
+    panel: Panel
+    conditions: Conditions
+    values: Values
+    slopes: Values
+
+    def contrast(self, weights: Values | None = None) -> Scores:
+        """Returns the sums with these (rows, conditions) weights. The default is the interaction of the factors."""
+        weights = self.conditions.contrasts if weights is None else weights
+        return Scores.near(self.panel, self.values @ weights.T, weights @ self.slopes)
 
 
-def _product(blocks: Sequence[Values], columns: int) -> Values:
-    """Every product of one row from each block."""
-    return reduce(lambda a, b: (a[:, None] * b[None]).reshape(-1, columns), blocks, np.ones((1, columns)))
+def condition_means(panel: Panel, conditions: Conditions) -> ConditionScores:
+    return ConditionScores(panel, conditions, panel.means @ conditions.averaging.T, conditions.averaging[None])
 
 
-def cell_contrasts(cells: pd.DataFrame, names: Sequence[str]) -> Values:
-    """(measures, cells): the interaction of these factors, averaged over the rest. With none, the overall mean."""
-    codes = [pd.factorize(cells[name], sort=True)[0] for name in names]
-    sizes = [code.max() + 1 for code in codes]
-    if 1 in sizes:
-        raise Unsupported(f"only one {names[sizes.index(1)]} can be compared.")
-    combination = np.ravel_multi_index(codes, sizes) if names else np.zeros(len(cells), dtype=int)
-    if len(set(combination)) < np.prod(sizes):
-        raise Unsupported(f"some combinations of {' and '.join(names)} have no trials.")
-    blocks = [differences_among(size)[:, code] for size, code in zip(sizes, codes, strict=True)]
-    weights: Values = _product(blocks, len(cells)) / np.bincount(combination)[combination]
-    return weights
+def condition_shapes(panel: Panel, conditions: Conditions) -> ConditionScores:
+    """Returns each participant's means divided by their overall mean. Someone who scored nothing has NaN."""
+    level = panel.means.mean(axis=1, keepdims=True)
+    values = ratio(panel.means @ conditions.averaging.T, level)
+    slopes = ratio(conditions.averaging - values[..., None] / len(panel.cells), level[..., None])
+    return ConditionScores(panel, conditions, values, slopes)
+
+
+def condition_centroids(panel: Panel, conditions: Conditions, axis: Factor) -> ConditionScores:
+    """Returns each participant's score-weighted mean position along the axis. Someone who scored nothing has NaN."""
+    positions, averaging = axis.position(panel.cells[axis.name]), conditions.averaging
+    mass = panel.means @ averaging.T
+    centres = ratio((panel.means * positions) @ averaging.T, mass)
+    slopes = ratio(averaging * (positions - centres[..., None]), mass[..., None])
+    return ConditionScores(panel, conditions, centres, slopes)
+
+
+def condition_slopes(panel: Panel, conditions: Conditions, axis: Factor) -> ConditionScores:
+    """Returns each participant's least-squares slope along the axis, which is the last factor of the `conditions`."""
+    positions = axis.position(conditions.levels[axis.name])
+    centred = positions - positions.mean()
+    weights = centred / np.sum(centred**2) @ conditions.averaging.reshape(-1, len(positions), len(panel.cells))
+    levels = {name: levels for name, levels in conditions.levels.items() if name != axis.name}
+    return condition_means(panel, Conditions(levels, weights, conditions.is_restricted, conditions.restricted_to))
 
 
 def level_scores(panel: Panel, names: Sequence[str]) -> Scores:
-    return Scores.linear(panel, cell_contrasts(panel.cells, names))
-
-
-def shape_scores(panel: Panel, names: Sequence[str]) -> Scores:
-    return shapes(panel, cell_contrasts(panel.cells, names))
+    """Returns the interaction of the named factors in each participant's means. With none, it is their mean."""
+    return condition_means(panel, conditions_of(panel.cells, names)).contrast()
 
 
 def slope_scores(panel: Panel, axis: Factor) -> Scores:
-    """Each person's least-squares slope along the axis."""
-    levels, averaging = panel.averaging(axis)
-    centred = axis.position(levels) - axis.position(levels).mean()
-    return Scores.linear(panel, (centred / np.sum(centred**2) @ averaging)[None])
+    return condition_slopes(panel, conditions_of(panel.cells, [axis.name]), axis).contrast()
 
 
-def centroid_scores(panel: Panel, axis: Factor, names: Sequence[str], mixing: Values | None = None) -> Scores:
-    """Each person's centroid along the axis, in each combination of the named factors, and then their contrasts."""
-    conditions = panel.cells[list(names)]
-    condition = conditions.groupby(list(names)).ngroup().to_numpy() if names else np.zeros(len(conditions), dtype=int)
-    firsts = conditions.iloc[np.unique(condition, return_index=True)[1]]
-    member = np.equal.outer(np.arange(len(firsts)), condition).astype(float)
-    mixing = cell_contrasts(firsts, names) if mixing is None else mixing
-    return centroids(panel, axis.position(panel.cells[axis.name]), member, mixing)
+def centroid_scores(panel: Panel, axis: Factor, names: Sequence[str]) -> Scores:
+    return condition_centroids(panel, conditions_of(panel.cells, names), axis).contrast()
+
+
+@dataclass(frozen=True)
+class Model:
+    """A regression over the participants that are `used`, and the `contrasts` of its coefficients to test.
+
+    `groups` are the groups that are compared. `group_means` (groups, terms) gives their means from the coefficients,
+    and `members` (groups, used participants) says who is in each.
+    """
+
+    used: Mask
+    predictors: Predictors
+    contrasts: Values
+    groups: Conditions
+    group_means: Values
+    members: Mask
+
+    def test(self, scores: Scores) -> Test:
+        return test_of(scores.of(self.used), self.predictors, self.contrasts)
 
 
 @dataclass(frozen=True)
 class Term:
-    """Something about people: the interaction of `groups`, or the `slope` of a covariate, or with neither their mean.
+    """Something about participants: the interaction of `groups`, the `slope` of a covariate, or else their mean.
 
-    It is tested with the groups and covariates in `beside` held constant.
+    It is tested with the `beside_groups` and `beside_covariates` held constant. Every group has the same weight,
+    whatever its size, as in a Type III ANOVA.
     """
 
     groups: tuple[str, ...] = ()
@@ -84,39 +115,91 @@ class Term:
         return [*self.groups, *filter(None, [self.slope])]
 
     def test(self, scores: Scores, people: pd.DataFrame) -> tuple[Test, int]:
-        """`people` has a row for each row of `scores`, with '' or NaN where a value is not known."""
-        covariates = list(dict.fromkeys([*filter(None, [self.slope]), *self.beside_covariates]))
-        known = np.isfinite(scores.values).all(axis=1) & people[covariates].notna().all(axis=1).to_numpy()
-        known &= (people[[*self.groups, *self.beside_groups]] != "").all(axis=1).to_numpy()
-        people = people[known]
-        tested, indicators = self._cells(people)
-        numbers = people[covariates].to_numpy(dtype=float)
-        others = [pd.get_dummies(people[name], dtype=float).to_numpy()[:, 1:] for name in self.beside_groups]
-        extra = np.hstack([numbers, *others])
-        if len(people) < (fewest := indicators.shape[1] + extra.shape[1] + FEWEST_PEOPLE - 1):
-            raise Unsupported(f"it needs {fewest} or more people.")
-        matrix = np.hstack([indicators, extra - extra.mean(axis=0)])
-        if np.linalg.matrix_rank(matrix) < matrix.shape[1]:
-            raise Unsupported(f"{' or '.join([*covariates, *self.beside_groups])} does not vary apart from the rest.")
-        contrasts = np.hstack([tested, np.zeros((len(tested), extra.shape[1]))])
-        if self.slope:
-            contrasts = np.eye(matrix.shape[1])[[indicators.shape[1]]]
-        return test_of(scores.of(known), Predictors(matrix), contrasts), len(people)
+        """Returns the test and its number of participants. `people` has a row for each row of `scores`."""
+        model = self.model(people, np.isfinite(scores.values.sum(axis=1)))
+        return model.test(scores), int(model.members.any(axis=0).sum())
 
-    def _cells(self, people: pd.DataFrame) -> tuple[Values, Values]:
-        """The contrasts (rows, groups) among the groups, and who is in which (people, groups)."""
-        if not self.groups:
-            return np.ones((1, 1)), np.ones((len(people), 1))
-        grouped = people.groupby(list(self.groups))
-        sizes = grouped.size()
-        if any(people[name].nunique() < 2 for name in self.groups):
-            raise Unsupported("there is only one group.")
-        if sizes.min() < FEWEST_PEOPLE:
-            smallest = people.loc[grouped.ngroup() == sizes.argmin(), list(self.groups)].iloc[0]
+    def model(self, people: pd.DataFrame, among: Mask) -> Model:
+        """Returns the regression for some of these participants. A value that is not known is '' or NaN."""
+        covariates = list(dict.fromkeys([*filter(None, [self.slope]), *self.beside_covariates]))
+        used = among.copy()
+        for name in covariates:
+            used &= people[name].notna().to_numpy()
+        for name in self.groups:
+            used &= people[name].to_numpy() != ""
+        used, held = _with_groups_to_hold(people, used, [n for n in self.beside_groups if n not in self.groups])
+        if not used.any():
+            raise Unsupported(f"it needs {FEWEST_PEOPLE} or more participants.")
+        cells, cell = _cells_of(people[used], [*self.groups, *held])
+        # Where crossing the groupings leaves too few in a cell, the other groupings are only added to the model.
+        added = held if np.bincount(cell).min() < FEWEST_PEOPLE else []
+        dummies = _centred_dummies(cells, added)[cell]
+        if added:
+            cells, cell = _cells_of(people[used], self.groups)
+        self._require_large_groups(cells, np.bincount(cell))
+        groups = conditions_of(cells, self.groups, must_separate=True)
+        numbers = people[covariates].to_numpy(dtype=float)[used]
+        matrix = np.hstack([np.eye(len(cells))[cell], numbers - numbers.mean(axis=0), dummies])
+        if len(matrix) < (fewest := matrix.shape[1] + FEWEST_PEOPLE - 1):
+            raise Unsupported(f"it needs {fewest} or more participants.")
+        group_means = np.pad(groups.averaging, [(0, 0), (0, matrix.shape[1] - len(cells))])
+        contrasts = np.eye(matrix.shape[1])[[len(cells)]] if self.slope else groups.contrasts @ group_means
+        predictors = Predictors(matrix)
+        if not np.allclose(contrasts @ predictors.solver @ matrix, contrasts, atol=1e-6):
+            others = [Factor(name=name).label for name in (*covariates, *held) if name != self.slope]
             raise Unsupported(
-                f"it needs {FEWEST_PEOPLE} or more people in each group, and {', '.join(smallest)} has {sizes.min()}."
+                f"its effect cannot be separated from that of {' and '.join(others)}."
+                if others
+                else "all participants have the same value."
             )
-        return cell_contrasts(sizes.index.to_frame(), self.groups), np.eye(len(sizes))[grouped.ngroup()]
+        return Model(used, predictors, contrasts, groups, group_means, groups.averaging[:, cell] > 0)
+
+    def _require_large_groups(self, cells: pd.DataFrame, sizes: Indices) -> None:
+        if self.groups and len(cells) == 1:
+            raise Unsupported("there is only one group.")
+        if self.groups and sizes.min() < FEWEST_PEOPLE:
+            smallest = ", ".join(cells.iloc[int(sizes.argmin())])
+            raise Unsupported(
+                f"it needs {FEWEST_PEOPLE} or more participants in each group, and {smallest} has {sizes.min()}."
+            )
+
+
+def _with_groups_to_hold(people: pd.DataFrame, among: Mask, names: Sequence[str]) -> tuple[Mask, list[str]]:
+    """Returns the participants to use, and those of the groupings that have two or more groups of a usable size.
+
+    A smaller group has no variance that could be estimated, so its participants are left out.
+    """
+    held = []
+    for name in names:
+        values = people[name].to_numpy()
+        levels, sizes = np.unique(values[among & (values != "")], return_counts=True)
+        if np.sum(sizes >= FEWEST_PEOPLE) > 1:
+            among = among & np.isin(values, levels[sizes >= FEWEST_PEOPLE])
+            held.append(name)
+    return among, held
+
+
+def _cells_of(people: pd.DataFrame, names: Sequence[str]) -> tuple[pd.DataFrame, Indices]:
+    """Returns the combinations of these groupings that occur, and the combination of each participant."""
+    if not names:
+        return pd.DataFrame(index=[0]), np.zeros(len(people), np.intp)
+    levels, cell = np.unique(people[list(names)].to_numpy(dtype=str), axis=0, return_inverse=True)
+    return pd.DataFrame(levels.astype(object), columns=list(names)), cell.ravel()
+
+
+def _centred_dummies(cells: pd.DataFrame, names: Sequence[str]) -> Values:
+    columns = [cells[name].to_numpy() == level for name in names for level in sorted(set(cells[name]))[1:]]
+    dummies = np.array(columns, dtype=float).reshape(-1, len(cells)).T
+    return np.asarray(dummies - dummies.mean(axis=0))
+
+
+def large_groups(people: pd.DataFrame, names: Sequence[str]) -> Indices:
+    """Returns each participant's cell in the crossing of the groupings. Cells that are too small are joined."""
+    cell = _cells_of(people, names)[1]
+    sizes = np.bincount(cell)
+    is_small = sizes[cell] < FEWEST_PEOPLE
+    cell[is_small] = len(sizes) if is_small.sum() >= FEWEST_PEOPLE else sizes.argmax()
+    return np.asarray(np.unique(cell, return_inverse=True)[1])
 
 
 def subsets(names: Sequence[str], smallest: int = 0, largest: int = 3) -> Iterator[tuple[str, ...]]:

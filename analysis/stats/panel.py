@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pareidolab.analysis.stats.subsets import departures_from_group, picture_effects, subset_scale
 from pareidolab.design import Factor
 
 Values = NDArray[np.float64]
@@ -21,7 +23,9 @@ class Panel:
     """`totals` and `showings` are (observers, items), where an item is one image in one of the `cells`.
 
     Observers are ordered by their data, so that neither their names nor the order of files can move a number.
-    A stratum is the images that were drawn as one sample: those of one cell and seed group.
+    A stratum is the images that were drawn as one sample: those of one cell and seed group. `groups` numbers the
+    observers' groups. With them, images can be told apart even if each observer saw only one in a cell.
+    `removed_departures` (observers, items) are those of the images' effects that `balanced` took out of the totals.
     """
 
     names: list[str]
@@ -32,6 +36,8 @@ class Panel:
     stratum_of_image: Indices
     totals: Values
     showings: Values
+    groups: Indices | None = None
+    removed_departures: Values | None = None
 
     @classmethod
     def of(cls, trials: pd.DataFrame, factors: Sequence[Factor], measure: str = "response") -> "Panel":
@@ -87,6 +93,8 @@ class Panel:
             stratum_of_image=np.unique(self.stratum_of_image[images], return_inverse=True)[1],
             totals=self.totals[rows][:, seen],
             showings=self.showings[rows][:, seen],
+            groups=None if self.groups is None else self.groups[rows],
+            removed_departures=None if self.removed_departures is None else self.removed_departures[rows][:, seen],
         )
 
     def by_cell(self, values: Values) -> Values:
@@ -104,12 +112,63 @@ class Panel:
         return self.by_cell((self.showings > 0).astype(float))
 
     @cached_property
+    def has_one_image_each(self) -> NDArray[np.bool_]:
+        """Says for each cell whether most observers saw only one image in it."""
+        return np.asarray(np.median(self.images_seen, axis=0) == 1)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the images' effects are known only from observers who each saw a few of them."""
+        return self.removed_departures is not None or (self.groups is not None and bool(self.has_one_image_each.any()))
+
+    @cached_property
     def departures(self) -> Values:
         """(observers, items): what each item adds to its observer's cell mean. Their squares sum to its variance."""
         at = self.cell_of_item
         excess = self.totals - self.showings * self.means[:, at]
         unbiased = np.sqrt(ratio(self.images_seen, self.images_seen - 1))
-        return np.nan_to_num(excess * ratio(unbiased, self.by_cell(self.showings))[:, at])
+        departures = np.nan_to_num(excess * ratio(unbiased, self.by_cell(self.showings))[:, at])
+        if len(self.names) == 1:
+            return departures
+        for items in self._samples:
+            departures[:, items] *= subset_scale(self.showings[:, items] > 0)
+        if self.groups is not None:
+            for cell in np.flatnonzero(self.has_one_image_each):
+                single, items = self.images_seen[:, cell] == 1, np.flatnonzero(at == cell)
+                from_group = departures_from_group(self.totals[:, items], self.showings[:, items], self.groups)
+                departures[np.ix_(single, items)] = from_group[single]
+        return departures if self.removed_departures is None else departures + self.removed_departures
+
+    @cached_property
+    def _samples(self) -> list[Indices]:
+        """The items of each cell and stratum."""
+        sample = self.cell_of_item * len(self.images) + self.stratum_of_image[self.image_of_item]
+        return [np.flatnonzero(sample == each) for each in np.unique(sample)]
+
+    def balanced(self) -> "Panel":
+        """Returns the panel as if each observer's subset of the images had been a typical one.
+
+        Otherwise an image would count more in a mean because it happened to be shown more often.
+        """
+        assert self.groups is not None
+        fitted = [
+            (items, effects)
+            for items in self._samples
+            if (effects := picture_effects(self.totals[:, items], self.showings[:, items], self.groups)) is not None
+        ]
+        if not fitted:
+            return self
+        totals, removed = self.totals.copy(), np.zeros_like(self.totals)
+        in_cell = self.by_cell(self.showings)
+        for (items, effects), group in product(fitted, np.unique(self.groups)):
+            rows = np.flatnonzero(self.groups == group)
+            is_seen = self.showings[np.ix_(rows, items)].any(axis=0)
+            if (count := int(is_seen.sum())) > 1:
+                place, centred = np.ix_(rows, items[is_seen]), effects[is_seen] - effects[is_seen].mean()
+                totals[place] -= self.showings[place] * centred
+                share = np.mean(ratio(self.showings[place].sum(axis=1), in_cell[rows, self.cell_of_item[items[0]]]))
+                removed[place] = np.nan_to_num(share) * centred / np.sqrt(count * (count - 1))
+        return replace(self, totals=totals, removed_departures=removed)
 
     def averaging(self, factor: Factor) -> tuple[NDArray[np.generic], Values]:
         """The factor's levels, and the (levels, cells) weights that average over the other factors."""

@@ -1,6 +1,5 @@
 """Pairwise t tests that follow an ANOVA, Holm-corrected within each family."""
 
-import gc
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from pareidolab.analysis.stats.panel import Values, ratio
 
@@ -21,11 +19,8 @@ NO_SPREAD = 1e-12
 def holm(p: Values) -> Values:
     """Tests that could not be run (NaN) do not count."""
     adjusted, ran = np.full(len(p), np.nan), ~np.isnan(p)
-    if ran.any():
-        # It collects garbage on every call, which takes 0.1 s unless what exists already is set aside.
-        gc.freeze()
-        adjusted[ran] = multipletests(p[ran], method="holm")[1]
-        gc.unfreeze()
+    order = np.flatnonzero(ran)[np.argsort(p[ran])]
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
 
 

@@ -19,30 +19,35 @@ MOST_DF = 1e6
 
 @dataclass(frozen=True)
 class Scores:
-    """`values` is (people, measures), and `by_image` (people, images, measures) is what each image adds to it."""
+    """`values` is (people, measures), and `by_image` (people, images, measures) is what each image adds to it.
+
+    `is_sparse` says that each person saw only a few of the images.
+    """
 
     values: Values
     by_image: Values
     stratum_of_image: Indices
+    is_sparse: bool = False
 
     @classmethod
     def linear(cls, panel: Panel, weights: Values) -> "Scores":
         """Sums of each person's cell means, with `weights` (measures, cells)."""
-        each = np.broadcast_to(weights, (len(panel.names), *weights.shape))
-        return cls.near(panel, panel.means @ weights.T, each)
+        return cls.near(panel, panel.means @ weights.T, weights[None])
 
     @classmethod
     def near(cls, panel: Panel, values: Values, slopes: Values) -> "Scores":
-        """Any smooth function of the cell means, given its `slopes` (people, measures, cells)."""
+        """Any smooth function of the cell means, given its `slopes` (people or 1, measures, cells)."""
         order = np.argsort(panel.image_of_item, kind="stable")
         by_item = panel.departures[:, order, None] * slopes.swapaxes(1, 2)[:, panel.cell_of_item[order]]
         if len(order) > len(panel.images):
             starts = np.searchsorted(panel.image_of_item[order], np.arange(len(panel.images)))
             by_item = np.add.reduceat(by_item, starts, axis=1)
-        return cls(values, by_item, panel.stratum_of_image)
+        return cls(values, by_item, panel.stratum_of_image, panel.is_sparse)
 
     def of(self, people: Indices | NDArray[np.bool_]) -> "Scores":
-        return Scores(self.values[people], self.by_image[people], self.stratum_of_image)
+        if people.dtype == bool and people.all():
+            return self
+        return Scores(self.values[people], self.by_image[people], self.stratum_of_image, self.is_sparse)
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,13 @@ class Predictors:
 
     def df_of(self, weights: Values) -> float:
         """Of the variance of these weighted sums (rows, people), after Bell and McCaffrey (2002)."""
-        root = np.sqrt(np.nan_to_num(ratio(np.sum(weights**2, axis=0), self.freedom)))
-        form = (np.eye(len(root)) - self.matrix @ self.solver) * np.outer(root, root)
-        return float(np.trace(form) ** 2 / np.sum(form**2)) if np.any(form) else np.inf
+        squares = np.nan_to_num(ratio(np.sum(weights**2, axis=0), self.freedom))
+        if not squares.any():
+            return np.inf
+        # These are the trace and the squared norm of the residual-making matrix, without building that matrix.
+        projected = (self.solver * squares) @ self.matrix
+        norm = np.sum(squares**2 * (2 * self.freedom - 1)) + np.sum(projected * projected.T)
+        return float((squares @ self.freedom) ** 2 / norm)
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,7 @@ class Spread:
     # What chance adds to the sum of each covariance's squared entries.
     people_noise: float
     image_noise: float
+    is_sparse: bool
 
     @classmethod
     def of(cls, scores: Scores, predictors: Predictors, weights: Values) -> "Spread":
@@ -106,7 +116,9 @@ class Spread:
         fourth_powers, all_squares = np.sum(np.sum(residuals**2, axis=1) ** 2), np.sum(_products(residuals) ** 2)
         people_noise = (len(root) * fourth_powers - all_squares) / (len(root) - 2) if len(root) > 2 else 0.0
         parts = _products(residuals), _products(shared), _products(own)
-        return cls(*parts, people_df, float(image_df), float(people_noise), float(np.sum(sums**2 - squared)))
+        return cls(
+            *parts, people_df, float(image_df), float(people_noise), float(np.sum(sums**2 - squared)), scores.is_sparse
+        )
 
     def of_sum(self, part: Callable[[Values], Values], people_df: float, image_df: float) -> tuple[Values, Values]:
         """The variances that `part` takes from each covariance, put together, and their degrees of freedom."""
@@ -114,6 +126,9 @@ class Spread:
         # The difference can come out far too low by chance, and the variance over images alone is a lower bound.
         variance = np.maximum(people + images - overlap, images / 2)
         scatter = people**2 / people_df + (images - overlap) ** 2 / image_df
+        if self.is_sparse:
+            # With few images for each person, the overlap errs together with the people's part, and not the images'.
+            scatter = np.maximum(scatter, (people - overlap) ** 2 / people_df + images**2 / image_df)
         return variance, np.clip(np.nan_to_num(ratio(variance**2, scatter), nan=MOST_DF), 1, MOST_DF)
 
 

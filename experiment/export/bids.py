@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ from pareidolab.experiment.export.participants import ExportedColumn, not_export
 from pareidolab.files import read_text
 from pareidolab.folders import require_empty, require_room, staged_folder
 from pareidolab.formats.bids import DESIGN, as_cell, exported_name
-from pareidolab.formats.columns import ONLINE
+from pareidolab.formats.columns import ONLINE, PICTURE
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.privacy import public_settings, without_folders
 from pareidolab.formats.tables.writing import format_column
@@ -138,17 +139,26 @@ def _write_trials(
 ) -> dict[str, dict[str, object]]:
     """Writes each participant's table, and returns the descriptions of its columns. Empty columns are left out."""
     parts = [part for session in people for part in session.parts]
+    # The manifest says these of each image. The other columns are in the sessions.
+    of_images = {IMAGE_FILE.name: {name: image.file for name, image in shown.items()}} if shown else {}
+    if any(image.picture for image in shown.values()):
+        of_images[PICTURE.name] = {name: image.picture or name for name, image in shown.items()}
     columns = {
         column.name if column is IMAGE_FILE else exported_name(column.name): column
         for column in trial_columns(design)
-        if (shown if column is IMAGE_FILE else any(is_filled(part[column.name]).any() for part in parts))
+        if column.name in of_images or any(is_filled(part[column.name]).any() for part in parts)
     }
     # Participants share most of their values, such as the names of images.
     cached_cell = cache(as_cell)
     for session, stem in zip(people, stems, strict=True):
         trials = session.trials()
-        files = text_column(trials["stimulus"].tolist(), lambda name: shown[name].file if name in shown else "")
-        values = {name: files if column is IMAGE_FILE else trials[column.name] for name, column in columns.items()}
+        shown_names = trials["stimulus"].tolist()
+        values = {
+            name: text_column(shown_names, defaultdict(str, of_images[column.name]).__getitem__)
+            if column is IMAGE_FILE or (column is PICTURE and PICTURE.name in of_images)
+            else trials[column.name]
+            for name, column in columns.items()
+        }
         _write_tsv(
             stem.with_suffix(".tsv"), {name: format_column(cells, cached_cell) for name, cells in values.items()}
         )

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 
 from pareidolab.design import Design
 from pareidolab.formats.bids import STIM_FILE
-from pareidolab.formats.columns import Column
+from pareidolab.formats.columns import PICTURE, Column
 
 IMAGE_FILE = Column(STIM_FILE, "The image's file, within stimuli/.")
 
 
 def trial_columns(design: Design) -> list[Column]:
-    """Returns the columns of a participant's table. The image's file follows its name."""
+    """Returns the columns of a participant's table. The image's file and picture follow its name."""
     columns = [column for column in design.columns if not column.per_person]
     after_stimulus = [column.name for column in columns].index("stimulus") + 1
-    return [*columns[:after_stimulus], IMAGE_FILE, *columns[after_stimulus:]]
+    of_image = [IMAGE_FILE] if PICTURE.name in [column.name for column in design.columns] else [IMAGE_FILE, PICTURE]
+    return [*columns[:after_stimulus], *of_image, *columns[after_stimulus:]]
 
 
 def described(columns: Iterable[tuple[str, Column]]) -> dict[str, dict[str, object]]:

@@ -76,7 +76,11 @@ def positions(factor: Factor, levels: NDArray[np.generic]) -> Values:
 
 @dataclass(frozen=True)
 class SimulatedPeople:
-    """`effects` has a ratio for any factor or field, or for a:b. With face_contrast:b it is a ratio of d'."""
+    """`effects` has a ratio for any factor or field, or for a:b. With face_contrast:b it is a ratio of d'.
+
+    The log of each ratio varies between participants and between pictures. `participant_variation` and
+    `picture_variation` are its SDs, as multiples of its mean.
+    """
 
     peak_width: float = USUAL_PEAK
     peak_sd_octaves: float = 0.4
@@ -96,6 +100,8 @@ class SimulatedPeople:
     rating_sd: float = 0.5
     guess_share: float = 0.25
     effects: Mapping[str, float] = field(default_factory=dict)
+    participant_variation: float = 0.0
+    picture_variation: float = 0.0
 
     def __post_init__(self) -> None:
         ratios = {}
@@ -122,7 +128,11 @@ class SimulatedPeople:
         levels = {own.name: np.array([row[own.name] for row in planned]) for own in (*design.factors, *design.asked)}
         images = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
         matches = looks.matches(planned, design) if isinstance(design.response, YesNo) else None
-        scores, rts = self.answers(design, levels, np.array(images), rng, matches)
+        strengths = [
+            self.picture_strengths(1, seeded_by("strength", row["stimulus_sha256"], seed))[0]
+            for row in (planned if self.picture_variation else ())
+        ]
+        scores, rts = self.answers(design, levels, np.array(images), rng, matches, np.array(strengths or 0.0))
         rows: list[Row] = []
         for trial, score, rt in zip(trials, scores, rts, strict=True):
             in_time = not 0 < trial.timing.deadline_s < rt
@@ -140,13 +150,23 @@ class SimulatedPeople:
         """How much more face-like than its cell's average each image is, for everybody."""
         return rng.lognormal(-(self.image_log_sd**2) / 2, self.image_log_sd, images)
 
+    def picture_strengths(self, pictures: int, rng: np.random.Generator) -> Values:
+        """Returns how much stronger than average the planted effects are for each picture, as a share of them."""
+        return rng.normal(0, self.picture_variation, pictures) if self.picture_variation else np.zeros(pictures)
+
     def shape(self, octaves_from_peak: Values) -> Values:
         spread = np.where(octaves_from_peak < 0, self.spread_below_octaves, self.spread_above_octaves)
         bump: Values = np.exp(-0.5 * (octaves_from_peak / spread) ** 2)
         return self.floor + (1 - self.floor) * bump
 
     def answers(
-        self, design: Design, levels: Levels, images: Values, rng: np.random.Generator, matches: Values | None = None
+        self,
+        design: Design,
+        levels: Levels,
+        images: Values,
+        rng: np.random.Generator,
+        matches: Values | None = None,
+        picture_strengths: Values | float = 0.0,
     ) -> tuple[Values, Values]:
         """One new person's scores and RTs (s) for trials in the order shown; all shapes (trials,)."""
         trials, response = len(images), design.response
@@ -156,8 +176,11 @@ class SimulatedPeople:
         strength = 0.5 if isinstance(response, YesNo) else 1
         gain = self.median_gain * rng.lognormal(0, self.gain_log_sd * strength)
         readiness = gain * images * (1 + self.drift * np.linspace(-0.5, 0.5, trials)) * self.shape(octaves) ** strength
-        readiness = readiness * self._planted(design, levels, of_d_prime=False)
-        d_prime = self._d_prime(design, levels, rng)
+        # Nothing is drawn without variation, so that a seed gives the same answers as in earlier releases.
+        of_participant = rng.normal(0, self.participant_variation) if self.participant_variation else 0.0
+        exponent = 1 + of_participant + picture_strengths
+        readiness = readiness * self._planted(design, levels, of_d_prime=False) ** exponent
+        d_prime = self._d_prime(design, levels, rng) * self._planted(design, levels, of_d_prime=True) ** exponent
         if isinstance(response, YesNo):
             own_sd = math.sqrt(max(1 - self.image_log_sd**2 - self.template_weight**2, 0))
             seen = self.template_weight * (rng.normal(size=trials) if matches is None else matches)
@@ -190,7 +213,7 @@ class SimulatedPeople:
         contrast = levels[design.signal.name].astype(float)
         # A column that only says whether there is a face counts as twice the threshold.
         strength = contrast / self.threshold if design.signal.name == "face_contrast" else 2.0 * (contrast > 0)
-        return strength * rng.lognormal(0, self.threshold_log_sd) * self._planted(design, levels, of_d_prime=True)
+        return strength * rng.lognormal(0, self.threshold_log_sd)
 
     def _planted(self, design: Design, levels: Levels, of_d_prime: bool) -> Values | float:
         known = {own.name: own for own in (*design.factors, *design.asked) if own.levels or own.is_numeric}

@@ -13,16 +13,17 @@ from scipy.stats import binomtest
 
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.sections.effects.findings import Question
+from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.stats.contrasts import Test
-from pareidolab.analysis.stats.effects import Term, centroid_scores
+from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.peaks.bumps import ALPHA
 from pareidolab.api.simulated_study import COHORT, simulate_study
 from pareidolab.console import listing, progress
 from pareidolab.design import Design, cells_of, level_name
 from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople, axis_with_a_peak
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import PICTURE, Row
 from pareidolab.formats.manifest import PRACTICE_GROUP
 from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.settings.common import Section
@@ -32,6 +33,7 @@ from pareidolab.study import PathLike, StudyFolder, settings_near
 
 DEFAULT_SIZES = [4, 7, 10, 14, 20]
 USUAL_RATIO = 1.3
+USUAL_VARIATION = 0.5
 
 
 class PowerSettings(Section):
@@ -41,6 +43,8 @@ class PowerSettings(Section):
     effect: dict[str, Any] = Field(default={})
     people: list[Annotated[int, Field(ge=3, le=500)]] = Field(default=DEFAULT_SIZES, min_length=1)
     peak_width: float = Field(default=USUAL_PEAK, ge=0.01, le=1e4)
+    participant_variation: float = Field(default=USUAL_VARIATION, ge=0, le=5)
+    picture_variation: float = Field(default=USUAL_VARIATION, ge=0, le=5)
     own_images: bool = False
     simulations: int = Field(default=200, ge=10, le=100_000)
     seed: int = Field(default=0, ge=0)
@@ -65,6 +69,12 @@ class Power:
         for row in self.table.itertuples():
             interval = f"95% interval {row.ci_low:.0%} to {row.ci_high:.0%}"
             lines.append(f"{row.people_per_group:4} {who}: {row.power:4.0%}  ({interval})")
+        if self.settings["effect"]:
+            lines.append(
+                f"The effect's SD was {self.settings['participant_variation']:g} times its mean between participants, "
+                f"and {self.settings['picture_variation']:g} times its mean between pictures."
+            )
+        lines.append("This is the power of an uncorrected test, so name the effect under planned in study.toml.")
         return "\n".join(lines)
 
 
@@ -75,6 +85,8 @@ def power(
     effect: Mapping[str, object] | None = None,
     people: int | Iterable[int] | None = None,
     peak_width: float | None = None,
+    participant_variation: float | None = None,
+    picture_variation: float | None = None,
     own_images: bool = False,
     simulations: int | None = None,
     seed: int = 0,
@@ -82,7 +94,8 @@ def power(
 ) -> Power:
     """The chance of finding that two groups' curves are `shift` octaves apart, for each number of `people` in a group.
 
-    With `effect`, as in {"fov": 1.3}, it is the chance of finding that.
+    With `effect`, as in {"fov": 1.3}, it is the chance of finding that effect. It is not equally strong for everyone
+    or for every picture: `participant_variation` and `picture_variation` are its SDs, as multiples of its mean (0.5).
     It uses the study's design, or else the paper's.
     """
     settings = settings_near(Path(study))
@@ -90,17 +103,23 @@ def power(
         raise UserError("Give a shift or an effect, and not both.")
     if effect and len(effect) > 1:
         raise UserError(f"Power is found for one effect at a time, but you named {listing(effect)}. Choose one.")
+    variation = {"participant_variation": participant_variation, "picture_variation": picture_variation}
+    if not effect and any(value is not None for value in variation.values()):
+        raise UserError("The variation between participants or pictures is that of an effect. Name one with --effect.")
     sizes = None if people is None else [int(n) for n in (people if isinstance(people, Iterable) else [people])]
     given = {"shift": shift, "people": sizes, "peak_width": peak_width, "simulations": simulations, "seed": seed}
-    asked = with_options(PowerSettings(own_images=own_images), effect=effect, **given)
+    asked = with_options(PowerSettings(own_images=own_images), effect=effect, **given, **variation)
     if not effect:
         _require_a_curve(settings.design)
     if out:
         check_replaceable(Path(out), "people_per_group,")
     listed = []
     if settings.stimuli.is_imported:
-        conditions = [stimulus.conditions for stimulus in StudyFolder.open(Path(study)).current_stimuli()]
-        listed = [own for own in conditions if own["seed_group"] != PRACTICE_GROUP]
+        listed = [
+            {PICTURE.name: stimulus.picture, **stimulus.conditions}
+            for stimulus in StudyFolder.open(Path(study)).current_stimuli()
+            if stimulus.conditions["seed_group"] != PRACTICE_GROUP
+        ]
     settings.require_bearable(len(listed) or None)
     rows = [_power_with(size, settings, asked, listed) for size in sorted(set(asked.people))]
     if out:
@@ -124,7 +143,13 @@ def _cohorts(design: Design, asked: PowerSettings) -> list[tuple[Row, SimulatedP
     if not asked.effect:
         peaks = {name: asked.peak_width * 2 ** (side * asked.shift) for name, side in (("a", -0.5), ("b", 0.5))}
         return [({COHORT: name}, SimulatedPeople(peak)) for name, peak in peaks.items()]
-    model, names = SimulatedPeople(asked.peak_width, effects=asked.effect), next(iter(asked.effect)).split(":")
+    model = SimulatedPeople(
+        asked.peak_width,
+        effects=asked.effect,
+        participant_variation=asked.participant_variation,
+        picture_variation=asked.picture_variation,
+    )
+    names = next(iter(asked.effect)).split(":")
     between = [own for own in (*design.factors, *design.asked) if own.name in names and own.role == "between"]
     cells = cells_of([own for own in between if own.levels])
     return [({name: level_name(level) for name, level in cell.items()}, model) for cell in cells]
@@ -155,18 +180,17 @@ def _is_of_d_prime(design: Design, effect: str) -> bool:
 
 
 def _test(data: Answers, effect: str) -> Test:
+    """Returns the test that `analyze` would make of this effect, or else of a shift between the cohorts."""
     if data.complete.empty:
         raise Unsupported("nobody has every cell.")
-    sample, names = Sample.of(data, data.complete), effect.split(":")
+    outcomes, names = Outcomes(data, data.complete), effect.split(":")
     if not effect:
-        assert data.axis is not None
-        return Term((COHORT,)).test(centroid_scores(sample.panel, data.axis, []), sample.people)[0]
-    term = Term(tuple(data.groupings), next((name for name in names if name in data.covariates), ""))
-    within = [name for name in names if name in data.cell_columns]
+        return outcomes.find(Question("centroid", term=Term((COHORT,)))).test
+    groups = tuple(name for name in data.groupings if name in names)
+    term = Term(groups, next((name for name in names if name in data.covariates), ""), tuple(data.groupings))
+    within = [factor for factor in data.within if factor.name in names]
     if _is_of_d_prime(data.design, effect):
-        scores = sample.scores(
-            [factor.name for factor in data.within if factor.name in within and not factor.is_signal], "d_prime"
-        )
-    else:
-        scores = sample.scores(within, "level")
-    return term.test(scores, sample.people)[0]
+        return outcomes.find(
+            Question("d_prime", tuple(factor.name for factor in within if not factor.is_signal), term)
+        ).test
+    return outcomes.find(Question("level", tuple(factor.name for factor in within), term)).test

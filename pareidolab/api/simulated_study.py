@@ -10,7 +10,7 @@ from pareidolab.design import as_conditions, cells_of, level_name
 from pareidolab.experiment.planners.counterbalance import evenly_crossed
 from pareidolab.experiment.simulated.crossed import SimulatedPeople
 from pareidolab.experiment.simulated.player import answers_to_fields
-from pareidolab.formats.columns import Row
+from pareidolab.formats.columns import PICTURE, Row
 from pareidolab.settings.crossed import CrossedSettings
 
 # The groups of a planned comparison, which no factor can be called.
@@ -28,7 +28,7 @@ def simulate_study(
     """New images and new people. A cohort is what its people share, with their model.
 
     Each is spread over the study's other groups or, with `own_images`, has one image set to itself.
-    `listed` has the conditions of each image, if they are the lab's own.
+    `listed` has the conditions of each image, if they are the lab's own, and its picture if it is a version.
     """
     design = settings.design
     images = list(listed) or [
@@ -41,7 +41,11 @@ def simulate_study(
     showings = showings.loc[showings.index.repeat(settings.session.repetitions)]
     columns = {name: showings[name].to_numpy() for name in showings}
     image_sets = [str(index) for index in range(len(cohorts))] if own_images else settings.stimuli.seed_groups
-    image_factors = {name: cohorts[0][1].image_factors(len(images), rng) for name in image_sets}
+    # The versions of a picture share its effects.
+    labels = [str(image.get(PICTURE.name) or f"#{index}") for index, image in enumerate(images)]
+    picture, pictures = pd.factorize(np.array(labels, object))
+    image_factors = {name: cohorts[0][1].image_factors(len(pictures), rng)[picture] for name in image_sets}
+    strengths = {name: cohorts[0][1].picture_strengths(len(pictures), rng)[picture] for name in image_sets}
     matches = {name: rng.normal(size=len(images)) for name in image_sets} if design.response.kind == "yes-no" else {}
     grouping = [own for own in (*design.factors, *design.asked) if own.role == "between" and own.levels]
     assigned = {
@@ -70,11 +74,14 @@ def simulate_study(
             levels |= {name: np.full(len(order), value) for name, value in person.items()}
             image, image_set = levels["stimulus"].astype(int), person["seed_group"]
             match = matches[image_set][image] if matches else None
-            scores, rts = model.answers(design, levels, image_factors[image_set][image], rng, match)
+            scores, rts = model.answers(
+                design, levels, image_factors[image_set][image], rng, match, strengths[image_set][image]
+            )
             sessions.append(levels | {"response": scores, "rt": rts})
     trials = pd.DataFrame({name: np.concatenate([own[name] for own in sessions]) for name in sessions[0]})
     trials = trials.assign(observer_kind="simulated", stimulus_sha256="", excluded="", file="", line=0)
     trials = trials.assign(interruptions=0, **({} if design.varies("fov") else {"fov": "full"}))
     about_people = list(dict.fromkeys([*cohorts[0][0], *(own.name for own in (*grouping, *design.asked))]))
     numbers = [own.name for own in design.asked if own.is_numeric]
-    return prepare(trials, design, settings.analysis, about_people, list(cohorts[0][0]), numbers)
+    groupings = list(dict.fromkeys([*cohorts[0][0], *(factor.name for factor in grouping)]))
+    return prepare(trials, design, settings.analysis, about_people, groupings, numbers)

@@ -208,6 +208,12 @@ def power(
     effect: Annotated[str | None, Option(metavar="NAME=RATIO", help=f"Instead of a shift. {EFFECT}")] = None,
     people: Annotated[list[int] | None, Option(min=3, max=500, help="People per group. Repeatable.")] = None,
     peak_width: Annotated[float, Option(min=0.01, max=1e4, help="Midway between the two peaks.")] = 16,
+    participant_variation: Annotated[
+        float | None, Option(min=0, max=5, help="The effect's SD between participants, in multiples of its mean (0.5).")
+    ] = None,
+    picture_variation: Annotated[
+        float | None, Option(min=0, max=5, help="The effect's SD between pictures, in multiples of its mean (0.5).")
+    ] = None,
     own_images: Annotated[bool, Option("--own-images", help="The groups see different images.")] = False,
     simulations: Annotated[int, Option(min=10, max=100_000, help="Studies for each size.")] = 200,
     seed: Annotated[int, Option(min=0)] = 0,
@@ -221,6 +227,8 @@ def power(
             effect=_pairs("--effect", [effect]) if effect else None,
             people=people or None,
             peak_width=peak_width,
+            participant_variation=participant_variation,
+            picture_variation=picture_variation,
             own_images=own_images,
             simulations=simulations,
             seed=seed,

@@ -45,6 +45,7 @@ BLOCK_ORDER = Column("block_order", "Which of the counterbalanced orders of bloc
 REPETITION = Column("repetition", "1 the first time that this person saw the image, 2 the second, and so on.", "number")
 STIMULUS = Column("stimulus", "Name of the image.")
 STIMULUS_SHA256 = Column("stimulus_sha256", "SHA-256 of the image's 8-bit pixels, row by row.")
+PICTURE = Column("picture", "The picture of which the image is a version. Tests treat pictures as the sampled units.")
 RT = Column("rt", "From the image's onset to the answer.", "number", unit="s")
 MEASURED_EXPOSURE = Column("measured_exposure_s", "Time on screen, over all showings of the trial.", "number", unit="s")
 ONSET = Column("onset_s", "The flip that last showed the image, from the start of that sitting.", "number", unit="s")

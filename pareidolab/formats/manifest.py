@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,9 +12,11 @@ from typing import Any
 from pareidolab.design import level_name
 from pareidolab.errors import UserError
 from pareidolab.files import read_json, write_atomically
+from pareidolab.formats.columns import PICTURE
 from pareidolab.formats.images import Pixels, pixel_sha256, read_unconverted
 from pareidolab.formats.recorded import PARADIGM_DEFAULTS, began_with_counting_defaults
 from pareidolab.formats.tables.reading import read_table
+from pareidolab.formats.tables.table import Table
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.provenance import versions
 from pareidolab.settings.migration import manifest_conditions_then, upgraded_record
@@ -35,6 +37,11 @@ class Stimulus:
     sha256: str
     conditions: Mapping[str, str | float]
     notes: Mapping[str, str | float] = field(default_factory=dict)
+
+    @property
+    def picture(self) -> str:
+        """The picture of which this image is a version, or '' if it is a picture of its own."""
+        return level_name(self.notes.get(PICTURE.name, ""))
 
     def trial_columns(self) -> dict[str, str | float]:
         return {**self.conditions, "stimulus": self.name, "stimulus_sha256": self.sha256}
@@ -88,6 +95,15 @@ def read_manifest_record(path: Path) -> dict[str, Any]:
     return {"settings": upgraded_record(settings), "conditions": manifest_conditions_then(settings)}
 
 
+def _notes_on_pictures(table: Table, conditions: Collection[str]) -> list[dict[str, str]]:
+    """Release 0.2.0 kept the column `picture` of conditions.csv as about_picture."""
+    names = [
+        name for name in (PICTURE.name, f"about_{PICTURE.name}") if name in table.header and name not in conditions
+    ]
+    labels = table.text(names[0]) if names else [""] * table.length
+    return [{PICTURE.name: label} if label else {} for label in labels]
+
+
 def read_manifest(path: Path) -> list[Stimulus]:
     if not path.is_file():
         raise UserError(f"There is no {path}. Run `pareidolab stimuli` first.")
@@ -99,8 +115,15 @@ def read_manifest(path: Path) -> list[Stimulus]:
     conditions: dict[str, Sequence[str | float]] = {
         name: table.text(name) if kind == "text" else table.required_numbers(name) for name, kind in holds.items()
     }
+    notes = _notes_on_pictures(table, holds)
     stimuli = [
-        Stimulus(name, file.replace("\\", "/"), sha256.lower(), {k: cells[row] for k, cells in conditions.items()})
+        Stimulus(
+            name,
+            file.replace("\\", "/"),
+            sha256.lower(),
+            {k: cells[row] for k, cells in conditions.items()},
+            notes[row],
+        )
         for row, (name, file, sha256) in enumerate(zip(*map(table.text, required), strict=True))
     ]
     mend = "Run `pareidolab stimuli` to write it again."

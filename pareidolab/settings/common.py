@@ -41,7 +41,10 @@ class DisplaySettings(Section):
 
 
 class AnalysisSettings(Section):
-    """`groups` and `covariates` name the columns about participants whose effects are tested."""
+    """`groups` and `covariates` name the columns about participants whose effects are tested.
+
+    `planned` names the effects that are tested without a correction, such as "cue", "group:cue" or "rt:cue".
+    """
 
     min_rt_s: float = Field(default=0.1, ge=0)
     max_rt_s: float = Field(default=120.0, gt=0)
@@ -49,6 +52,7 @@ class AnalysisSettings(Section):
     seed: int = Field(default=0, ge=0)
     groups: list[str] = Field(default=[])
     covariates: list[str] = Field(default=[])
+    planned: list[str] = Field(default=[])
 
     @model_validator(mode="after")
     def _ordered(self) -> "AnalysisSettings":

@@ -140,7 +140,8 @@ def test_a_rising_curve_has_no_peak(people, tmp_path):
     rising = people.assign(response=np.log2(people["filter_width"]) + 1 + people["trial"] % 2)
     results = analysed(saved(rising, tmp_path / "data.csv"))
     assert results.tables["peak"][["peak_width", "ci_low", "ci_high"]].isna().all(axis=None)
-    assert "no interior peak" in results.answer[0]
+    assert results.answer[0].startswith("The mean count rose with filter width")
+    assert "no interior peak" in results.answer[1]
 
 
 def test_simulated_people_are_never_pooled_with_real_ones(simulated_study, people, tmp_path):

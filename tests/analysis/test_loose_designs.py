@@ -163,4 +163,5 @@ def test_kinds_of_face_share_the_false_alarms_of_the_images_without_one():
     first = tables["signal_detection"].query("participant == '0'").set_index("category")["d_prime"]
     assert dict(first) == pytest.approx({"real": z[0, 0] - z[0, 2], "illusory": z[0, 1] - z[0, 2]})
     row = tables["effects"].query("effect == 'category' and measure == 'd_prime'").iloc[0]
-    assert (row["contrast"], row["estimate"]) == ("real − illusory", pytest.approx(np.mean(z[:, 0] - z[:, 1])))
+    real, illusory = stats.norm.ppf([18.5 / 20, 12.5 / 20])
+    assert (row["contrast"], row["estimate"]) == ("real − illusory", pytest.approx(real - illusory, abs=0.02))

@@ -28,7 +28,7 @@ def test_it_opens_with_the_comparison_that_was_asked_for(people):
     trials.loc[is_patient, "filter_width"] *= 2
     trials.loc[is_patient, "stimulus_sha256"] = trials["stimulus_sha256"].str[::-1]
     report = pareidolab.analyze(trials.drop(columns="stimulus").query("1 <= filter_width <= 128"), between="group")
-    assert "With group patient, the curve along filter width was higher up than with control" in report.answer[0]
+    assert report.answer[0].startswith("The centroid of the curve over filter width was higher in the patient group")
     (row,) = report.tables["effects"].query("effect == 'group' and measure == 'centroid'").itertuples()
     assert 0 < row.ci_low < row.estimate < row.ci_high < 1.6
 

@@ -1,4 +1,4 @@
-"""Classification images, agreement among clicks, and thresholds."""
+"""Classification images and agreement among clicks."""
 
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import pareidolab
 from pareidolab.analysis.stats.classification import AROUND_A_CLICK, SIDE_PX
 from pareidolab.analysis.stats.click_agreement import GRID, NEAR, Clicked, among_people, with_boxes
-from pareidolab.analysis.stats.detection import threshold
 from pareidolab.experiment.simulated.looking import CENTRAL_FACE, FACE_ANYWHERE
 from pareidolab.stimuli.families.hidden_face import SCHEMATIC, face_pattern
 
@@ -82,11 +81,3 @@ def test_agreement_equals_a_plain_count_over_all_pairs(seed, size):
     found = with_boxes(images, 3, {image.name: box[None] * np.tile(size, 2) for image in images})
     inside = expected(lambda click, *_: ((box[:2] < click) & (click < box[2:])).all(), [(p, 0) for p in range(3)])
     assert (found.observed, found.chance) == inside
-
-
-@pytest.mark.parametrize(
-    ("d_primes", "expected"),
-    [([0.5, 1.5, 3], 0.15), ([2, 3, 4], 0.05), ([1.2, 0.8, 1.2], 0.3), ([0, 0.5, 0.9], np.nan)],
-)
-def test_a_threshold_is_interpolated_and_never_extrapolated(d_primes, expected):
-    assert threshold(np.array([0.1, 0.2, 0.4]), np.array(d_primes)) == pytest.approx(expected, nan_ok=True)

@@ -189,7 +189,7 @@ def test_patients_and_controls_with_a_score(lab, tmp_path):
     report = planted(study, 60, effects={"group": 1.8, "score": 1.4})
     assert effect(report, "group")["ci_low"] > 0
     assert (effect(report, "score")["ci_low"] > 0, effect(report, "score")["df1"]) == (True, 1)
-    assert report.answer[0].count("group") == 1
+    assert "higher in the patient group" in " ".join(report.answer[:2])
     assert "patient\t12.5" in (study.folder / "bids/participants.tsv").read_text()
 
 

@@ -33,6 +33,13 @@ GENERATED = [name for name in PEOPLE if name not in ("photographs", "recognition
 PRIVATE_SINCE = ["remark"]
 SCALES = {"detection": (0, 1), "rating": (0, 10), "photographs": (0, 10)}
 MEANS = ("curve", "group_curves", "images")
+# d′ and thresholds now come from a fitted model, and a centroid is tested only where the curve has a peak.
+REFITTED = {
+    "d_prime_curve": ["mean", "ci_low", "ci_high"],
+    "contrast_thresholds": ["threshold", "ci_low"],
+    "person_thresholds": ["threshold"],
+}
+NO_LONGER_TESTED = {"detection": ["d_prime", "criterion"], "retest": ["centroid"]}
 RESULTS = sorted(path.relative_to(STORED).as_posix() for path in STORED.glob("*/results*"))
 
 
@@ -58,6 +65,12 @@ def test_the_analysis_gives_the_stored_tables(stored, results):
         table = stored_table.drop(columns=PRIVATE_SINCE, errors="ignore")
         if name == "photographs" and "handedness" in table:
             table["handedness"] = table["handedness"].astype(str).str.removeprefix("'").astype(float)
+        table = table.drop(columns=REFITTED.get(table_name, []))
+        if table_name in ("effects", "effect_pairs"):
+            # These tables have gained rows, such as the tests of response times.
+            table = table[~table["measure"].isin(NO_LONGER_TESTED.get(name, []))].reset_index(drop=True)
+            tests = table[["effect", "measure"]].drop_duplicates()
+            after[table_name] = tests.merge(after[table_name], how="left")
         if name in SCALES and table_name in MEANS:
             table[["ci_low", "ci_high"]] = table[["ci_low", "ci_high"]].clip(*SCALES[name])
         pd.testing.assert_frame_equal(

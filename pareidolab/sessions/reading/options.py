@@ -8,7 +8,7 @@ from pathlib import Path
 from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
 from pareidolab.formats.tables.table import column_key
-from pareidolab.sessions.reading.schema import DIVISIONS, Schema, papers_designs
+from pareidolab.sessions.reading.schema import DIVISIONS, OPTIONAL, Schema, papers_designs
 from pareidolab.settings.common import AnalysisSettings
 
 MARK_NAMES = ["pilot", "practice"]
@@ -95,7 +95,7 @@ def _names(typed: Sequence[str], schema: Schema) -> list[str]:
 
 
 def _of_people(option: str, typed: Sequence[str], schemas: Sequence[Schema]) -> list[str]:
-    of_people = {*DIVISIONS, *(name for schema in schemas for name in schema.per_person)}
+    of_people = {*OPTIONAL, *(name for schema in schemas for name in schema.per_person)}
     taken = {*(name for schema in schemas for name in schema.names), *MARK_NAMES, *INTERNAL_NAMES, *RESULT_NAMES, ""}
     for name in _names(typed, schemas[0]):
         if name in taken - of_people:

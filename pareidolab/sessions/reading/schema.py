@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from pareidolab.design import Design, level_name
-from pareidolab.formats.columns import Column
+from pareidolab.formats.columns import PICTURE, Column
 from pareidolab.formats.recognition import RECOGNITION
 from pareidolab.settings.reading import default_settings
 
@@ -14,6 +14,7 @@ SHOWN = ("trial", "stimulus", "stimulus_sha256")
 ANSWERED = ("response", "rt")
 # A lab's own files may have these, in any design.
 DIVISIONS = ("session", "block")
+OPTIONAL = (*DIVISIONS, PICTURE.name)
 MOST_SCHEMAS_KEPT = 100
 
 
@@ -83,7 +84,7 @@ class Schema:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*WHO, *self.per_person, *SHOWN, *self.text, *self.numbers, *ANSWERED, *DIVISIONS]))
+        return list(dict.fromkeys([*WHO, *self.per_person, *SHOWN, *self.text, *self.numbers, *ANSWERED, *OPTIONAL]))
 
     @property
     def _particular(self) -> list[Column]:

@@ -1,0 +1,136 @@
+"""A question about the design, and its answer as a typed result."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.stats.contrasts import Test
+from pareidolab.analysis.stats.crossing import Selection, selected
+from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
+from pareidolab.analysis.stats.effects import ConditionScores, Model, Term
+from pareidolab.design import Factor, cells_of
+
+ALPHA = 0.05
+Measure = Literal["level", "centroid", "slope", "shape", "d_prime", "criterion", "log_rt", "timed_out", "excluded"]
+EffectSizeKind = Literal["", "d", "beta", "partial_eta_sq"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Does the `measure` depend on the `within` factors and on the `term` about participants, all together?
+
+    `only` limits some factors to some of their levels. For the measure `slope`, the axis is not among `within`.
+    """
+
+    measure: Measure
+    within: tuple[str, ...] = ()
+    term: Term = field(default_factory=Term)
+    only: Selection = field(default_factory=dict)
+
+    @property
+    def factors(self) -> list[str]:
+        """The groupings and within factors whose levels are compared."""
+        return [*self.term.groups, *self.within]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.term.names, *self.within]
+
+
+@dataclass(frozen=True)
+class ConditionMean:
+    """The mean and the SD over participants, at these `levels` of the factors that are compared."""
+
+    levels: Mapping[str, Any]
+    mean: float
+    sd: float
+    n: int
+
+
+@dataclass
+class Finding:
+    """`untested` says why there is no p value, if there is none. `p_holm` is NaN if the test is in no family.
+
+    `restricted_to` has the levels that empty cells left to use, and is None if every cell was used. `at_ceiling` has
+    the levels of the signal that were left out because d′ is not finite there.
+    """
+
+    question: Question
+    test: Test = field(default_factory=Test)
+    n: int = 0
+    means: list[ConditionMean] = field(default_factory=list)
+    effect_size: float = math.nan
+    effect_size_kind: EffectSizeKind = ""
+    restricted_to: Mapping[str, list[Any]] | None = None
+    at_ceiling: list[float] = field(default_factory=list)
+    untested: str = ""
+    is_planned: bool = False
+    p_holm: float = math.nan
+    simple_effects: dict[str, list["Finding"]] = field(default_factory=dict)
+    pairs: list["Finding"] = field(default_factory=list)
+
+    @property
+    def is_significant(self) -> bool:
+        """After the correction for multiple tests, unless the effect was planned."""
+        return (self.test.p if self.is_planned else self.p_holm) < ALPHA
+
+    @property
+    def is_difference(self) -> bool:
+        """Whether it compares two means."""
+        return len(self.means) == 2 and not self.question.term.slope
+
+
+def answer(question: Question, sample: Sample) -> Finding:
+    """Tests the question on the sample. It raises `Unsupported` if no sound test exists."""
+    scores = sample.scores(question.within, question.measure, question.only)
+    among = np.isfinite(scores.values).all(axis=1) & selected(sample.people, question.only)
+    model = question.term.model(sample.people, among)
+    members = np.zeros((len(model.members), len(among)), bool)
+    members[:, model.used] = model.members
+    cells = scores.conditions.averaging != 0
+    sample.require_several_pictures(members, cells)
+    if question.measure == "slope" or question.within:
+        sample.require_picture_variance(cells.any(axis=0))
+    contrast = scores.contrast()
+    finding = Finding(question, model.test(contrast), int(members.any(axis=0).sum()))
+    finding.means = _means(scores, model, sample.lowest if question.measure == "level" else 0)
+    if math.isnan(finding.test.p):
+        finding.untested = "the values do not vary between participants."
+    elif math.isnan(finding.test.estimate):
+        explained = finding.test.F * finding.test.df1
+        finding.effect_size, finding.effect_size_kind = explained / (explained + finding.test.df2), "partial_eta_sq"
+    elif question.term.slope:
+        covariate = sample.people[question.term.slope].to_numpy(dtype=float)[model.used]
+        size = _standardised(finding.test.estimate * covariate.std(), float(contrast.values[model.used].std()))
+        finding.effect_size, finding.effect_size_kind = size, "beta"
+    else:
+        typical_sd = math.sqrt(np.mean([condition.sd**2 for condition in finding.means]))
+        finding.effect_size, finding.effect_size_kind = _standardised(finding.test.estimate, typical_sd), "d"
+    if scores.conditions.is_restricted or model.groups.is_restricted:
+        finding.restricted_to = model.groups.restricted_to | scores.conditions.restricted_to
+    if question.measure in DETECTION_MEASURES:
+        detection = sample.detection(question.within, question.only)
+        is_measurable = detection.is_measurable(selected(sample.people, question.only))
+        finding.at_ceiling = np.array(detection.strengths)[~is_measurable].tolist()
+    return finding
+
+
+def _standardised(estimate: float, sd: float) -> float:
+    return estimate / sd if sd > 1e-12 else math.nan
+
+
+def _means(scores: ConditionScores, model: Model, lowest: float) -> list[ConditionMean]:
+    values = scores.values[model.used]
+    means = model.group_means @ model.predictors.solver @ values + lowest
+    sds = np.array([values[rows].std(axis=0, ddof=1) for rows in model.members])
+    sizes = np.repeat(model.members.sum(axis=1), values.shape[1])
+    compared = model.groups.levels | scores.conditions.levels
+    cells = cells_of([Factor(name=name, levels=tuple(levels)) for name, levels in compared.items()])
+    return [
+        ConditionMean(levels, float(mean), float(sd), int(size))
+        for levels, mean, sd, size in zip(cells, means.ravel(), sds.ravel(), sizes, strict=True)
+    ]

@@ -1,0 +1,174 @@
+"""Which questions a design raises, and which of them form the family that is corrected together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, product
+
+from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
+from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question
+from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
+from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.stats.effects import Term, subsets
+from pareidolab.console import listing
+from pareidolab.errors import UserError
+
+DETECTION: tuple[Measure, ...] = ("d_prime", "criterion")
+# In the setting `planned`, this stands before an effect on response times.
+OF_TIMES = "rt"
+MOST_LEVELS_IN_PAIRS = 6
+MOST_SIMPLE_EFFECTS = 24
+# The measures of a planned effect, and its factors.
+Planned = tuple[bool, frozenset[str]]
+
+
+def terms_of(data: Answers) -> list[Term]:
+    """Returns the terms about participants. Each is tested with the other groupings held constant."""
+    covariates = tuple(data.covariates)
+    compared = tuple(name for name in data.compared if _has_groups(data, name))
+    checked = [name for name in CHECKED_GROUPINGS if name not in data.groupings and _has_groups(data, name)]
+    terms = [
+        *(Term(groups) for groups in subsets(data.groupings, smallest=1, largest=2)),
+        *(Term(slope=name) for name in covariates),
+        *(Term((name,), beside_covariates=covariates) for name in compared if covariates),
+        Term(),
+        *(Term((name,)) for name in checked),
+    ]
+    return [replace(term, beside_groups=compared) for term in terms]
+
+
+def _has_groups(data: Answers, name: str) -> bool:
+    return len(set(data.tested[name].unique()) - {""}) > 1
+
+
+def is_check(question: Question, data: Answers) -> bool:
+    """Says whether the question is about a grouping that is checked in every study, although nobody asked for it."""
+    return any(name not in data.groupings for name in question.term.groups)
+
+
+def questions_of(term: Term, outcomes: Outcomes) -> Iterator[Question]:
+    """Yields the term with each set of within factors and each measure that go with it."""
+    data, sample = outcomes.data, outcomes.answers
+    for names in _sets_of_factors(term, sample):
+        for measure, within in _measures_of_answers(term, names, sample):
+            yield Question(measure, within, term)
+    if data.signal:
+        with_a_face = sample.panel.cells[sample.panel.cells[data.signal.name] > 0]
+        others = [name for name in sample.varied if name != data.signal.name and with_a_face[name].nunique() > 1]
+        for names in subsets(others, largest=0 if term.beside_covariates else min(3, 3 - len(term.names))):
+            yield from (Question(measure, names, term) for measure in DETECTION)
+    if not is_check(Question("level", term=term), data):
+        for measure in ("log_rt", *LOSSES):
+            if other := outcomes.sample_for(measure):
+                yield from (Question(measure, names, term) for names in _sets_of_factors(term, other))
+
+
+def _sets_of_factors(term: Term, sample: Sample) -> Iterator[tuple[str, ...]]:
+    largest = 0 if term.beside_covariates else 3 - len(term.names)
+    return subsets(sample.varied, smallest=0 if term.names else 1, largest=largest)
+
+
+def _measures_of_answers(term: Term, names: tuple[str, ...], sample: Sample) -> list[tuple[Measure, tuple[str, ...]]]:
+    """A centroid and a shape divide by the participant's level, so they are used only for a curve with a peak."""
+    axis, has_peak = sample.data.axis, sample.data.has_peak
+    if axis is None or sample.panel.cells[axis.name].nunique() < 3:
+        return [("level", names)]
+    others = tuple(name for name in names if name != axis.name)
+    if others == names:
+        return [("level", names), ("centroid", names)] if has_peak else [("level", names)]
+    if has_peak and term.names:
+        return [("shape", names)]
+    return [("level", names)] if has_peak and others else [("level", names), ("slope", others)]
+
+
+def names_of(question: Question, data: Answers) -> list[str]:
+    """Returns everything that the effect is about, including the axis of a trend and the signal of a mean d′."""
+    within = list(question.within)
+    if question.measure == "slope":
+        within = [name for name in data.cell_columns if name in within or (data.axis and name == data.axis.name)]
+    return [*question.term.names, *within] or ([data.signal.name] if data.signal else [])
+
+
+def is_in_family(finding: Finding, data: Answers, has_detection: bool) -> bool:
+    """Says whether the test can be a finding of the study. The others repeat a question, or describe the data.
+
+    `has_detection` says whether d′ and the criterion could be estimated. They then replace the share of yes answers.
+    """
+    question = finding.question
+    if is_check(question, data) or question.term.beside_covariates or question.measure == "shape":
+        return False
+    if data.aliases.keys() & set(names_of(question, data)):
+        return False
+    if question.measure in DETECTION:
+        return bool(question.names)
+    if question.measure == "slope" and data.has_peak:
+        return False
+    return not (has_detection and question.measure in ("level", "slope"))
+
+
+def read_planned(effects: Sequence[str], data: Answers) -> set[Planned]:
+    """Returns the effects that study.toml names as planned."""
+    known = [*data.cell_columns, *data.groupings, *data.covariates]
+    planned = set()
+    for effect in effects:
+        names = frozenset(name.strip().casefold() for name in effect.split(":"))
+        is_simulated = data.main_group.startswith("simulated")
+        # Simulated participants lack the groups and scores of participants.csv.
+        if (unknown := sorted(names - {OF_TIMES, *known})) and not is_simulated:
+            raise UserError(
+                f"study.toml, [analysis]: planned names '{effect}', but {unknown[0]} is not a factor, group or "
+                f"covariate of this analysis. Choose from: {listing(known, 20)}."
+            )
+        planned.add((OF_TIMES in names, names - {OF_TIMES}))
+    return planned
+
+
+def is_planned(question: Question, planned: set[Planned], data: Answers) -> bool:
+    key = (question.measure == "log_rt", frozenset(names_of(question, data)))
+    return question.measure not in LOSSES and key in planned
+
+
+def simple_questions(finding: Finding) -> dict[str, list[Question]]:
+    """Returns, for each factor or covariate of an interaction, its effect at each combination of the others' levels.
+
+    For an interaction with a trend, the key is empty, and the effect is the trend.
+    """
+    question, levels = finding.question, _levels(finding)
+    if question.measure == "slope" and not question.term.slope:
+        focuses = [""] if question.factors else []
+    elif len(question.names) > 1 and question.measure != "shape":
+        focuses = [question.term.slope] if question.term.slope else question.factors
+    else:
+        focuses = []
+    found = {}
+    for focus in focuses:
+        fixed = [name for name in question.factors if name != focus]
+        term = replace(question.term, groups=tuple(name for name in question.term.groups if name == focus))
+        within = tuple(name for name in question.within if name == focus)
+        found[focus] = [
+            Question(question.measure, within, term, {name: [level] for name, level in zip(fixed, at, strict=True)})
+            for at in product(*(levels[name] for name in fixed))
+        ]
+    return {focus: questions for focus, questions in found.items() if len(questions) <= MOST_SIMPLE_EFFECTS}
+
+
+def pair_questions(finding: Finding, data: Answers) -> list[Question]:
+    """Returns the comparison of each two levels, for the main effect of a factor that has more than two."""
+    question = finding.question
+    if len(question.names) != 1 or len(question.factors) != 1 or question.term.beside_covariates:
+        return []
+    (name,) = question.factors
+    levels = sorted(set(data.tested[name].unique().tolist()) - {""})
+    most = 3 if data.axis and name == data.axis.name else MOST_LEVELS_IN_PAIRS
+    if not 2 < len(levels) <= most or (data.signal and name == data.signal.name):
+        return []
+    # The pairs rest on the same cells as the main effect, unless that had to leave out some of its own levels.
+    restricted = finding.restricted_to or {}
+    only = {} if name in restricted else restricted
+    return [replace(question, only={**only, name: pair}) for pair in combinations(levels, 2)]
+
+
+def _levels(finding: Finding) -> dict[str, list[object]]:
+    return {
+        name: list(dict.fromkeys(condition.levels[name] for condition in finding.means))
+        for name in finding.question.factors
+    }

@@ -1,0 +1,137 @@
+"""The tests that lead the report: what each factor, group and covariate does."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pareidolab.analysis.figures.comparison import over_covariate
+from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.report.wording import as_words, series
+from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.sections.curves import Captioned, add_panels
+from pareidolab.analysis.sections.effects.findings import Finding, Question
+from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
+from pareidolab.analysis.sections.effects.phrases import Phrases
+from pareidolab.analysis.sections.effects.questions import MOST_LEVELS_IN_PAIRS, is_check, names_of, terms_of
+from pareidolab.analysis.sections.effects.sentences import say_effects
+from pareidolab.analysis.sections.effects.tables import add_tables
+from pareidolab.analysis.sections.effects.testing import family_of, find_effects
+from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.stats.effects import Term
+from pareidolab.analysis.stats.peaks.difference import peak_difference
+from pareidolab.analysis.stats.peaks.resampled import resample_groups
+
+MOST_COVARIATES_SHOWN = 6
+
+
+def add_effects(results: Results, outcomes: Outcomes, planned: Sequence[str]) -> list[Finding]:
+    """Adds the tests with their tables and sentences, and returns those that can be findings of the study."""
+    data = outcomes.data
+    if data.tested.empty:
+        raise Unsupported("nobody at full field has trials in every cell.")
+    findings = find_effects(outcomes, planned)
+    add_tables(results, findings, data)
+    if has_tests := any(finding.means for finding in findings):
+        say_effects(results, findings, data)
+    _note_untested(results, findings, outcomes)
+    if data.has_peak:
+        for name in dict.fromkeys(term.groups[0] for term in terms_of(data) if len(term.groups) == 1):
+            _add_peak_differences(results, outcomes, name)
+    _add_covariate_figure(results, findings, outcomes.answers)
+    return family_of(findings, data) if has_tests else []
+
+
+def _note_untested(results: Results, findings: Sequence[Finding], outcomes: Outcomes) -> None:
+    """Lists what has no test and no sentence that says so."""
+    data = outcomes.data
+    has_sentences = any(finding.means for finding in findings)
+    for finding in findings:
+        question = finding.question
+        is_unsaid = is_check(question, data) or question.term.beside_covariates or not has_sentences
+        if finding.untested and is_unsaid and not (question.within and question.term.names):
+            name = f"Tests of {' by '.join(map(as_words, question.term.names)) or 'the factors'}"
+            if question.term.beside_covariates:
+                name += ", with the covariates held constant"
+            if name not in dict(results.left_out):
+                results.left_out.append((name, finding.untested))
+        elif finding.untested and question.measure == "d_prime" and not question.names:
+            results.left_out.append(("Tests of d′", finding.untested))
+    if has_sentences and outcomes.times is None and data.tested["rt"].nunique() > 1:
+        results.left_out.append(("Tests of response times", "too few participants have a usable time in every cell."))
+
+
+def method_of_tests(family: Sequence[Finding], data: Answers) -> list[str]:
+    """Returns the Method's sentences about these tests."""
+    tested = [finding for finding in family if not finding.untested]
+    measures, words = {finding.question.measure for finding in tested}, Phrases(data)
+    sentences = []
+    if any(finding.question.term.beside_groups for finding in tested):
+        sentences.append("Each effect was tested with the participants' groups held constant and weighted equally.")
+    if "log_rt" in measures:
+        trials = "the correct trials" if data.signal else "all analysed trials"
+        sentences.append(f"Response times were analysed on a logarithmic scale, in {trials}.")
+    if measures & set(LOSSES):
+        sentences.append("The shares of lost trials were compared between the conditions in the same way.")
+    planned = dict.fromkeys(
+        " × ".join(words.labels([name]) for name in names_of(finding.question, data))
+        + (" on response times" if finding.question.measure == "log_rt" else "")
+        for finding in tested
+        if finding.is_planned
+    )
+    if planned:
+        sentences.append(f"The planned effects of {series(list(planned))} were tested without correction.")
+    if (corrected := sum(not finding.is_planned for finding in tested)) > 1:
+        sentences.append(
+            f"The {corrected} {'other ' if planned else ''}tests of main effects and interactions were corrected "
+            "together by Holm's method, and an effect was called significant only if its corrected p value was below "
+            ".05."
+        )
+    if any(finding.is_significant and (finding.pairs or finding.simple_effects) for finding in tested):
+        sentences.append("The simple effects or pairs of levels that followed an effect were corrected within it.")
+    if "d" in {finding.effect_size_kind for finding in tested}:
+        sentences.append(
+            "Cohen's d was the estimate divided by the SD between participants in the compared conditions."
+        )
+    return sentences
+
+
+def _add_covariate_figure(results: Results, findings: Sequence[Finding], sample: Sample) -> None:
+    data, panels = sample.data, list[Captioned]()
+    measure, label = ("d_prime", "d′") if data.signal else ("level", data.design.response.words.axis)
+    slopes = [
+        finding
+        for finding in findings
+        if finding.question.term.slope and finding.question.measure == measure
+        if finding.means and not finding.question.within
+    ]
+    for finding in slopes[:MOST_COVARIATES_SHOWN]:
+        name, groups = finding.question.term.slope, sample.people[data.compared]
+        group = groups.agg(", ".join, axis=1) if data.compared else ""
+        people = pd.DataFrame({"x": sample.people[name], "y": sample.individual_scores(measure), "group": group})
+        people = people[(groups != "").all(axis=1)].dropna()
+        labels = as_words(name).capitalize(), label
+        draw = partial(over_covariate, people=people, slope=finding.test.estimate, labels=labels)
+        panels.append((draw, f"Over {as_words(name)}."))
+    add_panels(results, "covariates", "Each participant, with the fitted slope.", panels)
+
+
+def _add_peak_differences(results: Results, outcomes: Outcomes, name: str) -> None:
+    """Compares the peaks of each two groups."""
+    data = outcomes.data
+    outcomes = Outcomes(data, data.complete) if name == "fov" else outcomes
+    groups = outcomes.answers.people[name].to_numpy()
+    levels = sorted(set(groups) - {""})
+    assert data.axis is not None
+    for first, second in combinations(levels if len(levels) <= MOST_LEVELS_IN_PAIRS else [], 2):
+        shape = outcomes.find(Question("shape", (data.axis.name,), Term((name,)), {name: [first, second]}))
+        if not shape.means:
+            continue
+        panel = outcomes.answers.panel.subset(np.flatnonzero(np.isin(groups, [first, second])))
+        rows = [panel.rows(outcomes.answers.people.index[groups == level]) for level in (first, second)]
+        peaks = peak_difference(*resample_groups(panel, data.axis, rows[0], rows[1], data.seed))
+        pair = {"between": name, "first": first, "second": second, "n_first": len(rows[0]), "n_second": len(rows[1])}
+        results.append("group_tests", pd.DataFrame([pair | asdict(peaks) | {"p_curve": shape.test.p}]))

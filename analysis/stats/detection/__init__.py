@@ -1,0 +1,1 @@
+"""Signal detection: d′, the criterion and contrast thresholds."""
