@@ -7,7 +7,7 @@ ifneq ($(wildcard ../shared/models),)
 export PAREIDOLAB_MODELS ?= $(abspath ../shared/models)
 endif
 
-.PHONY: setup python debian-packages chromium demo test test-browsers test-windows test-lowest resolve lint bench figures
+.PHONY: setup python debian-packages chromium demo test test-browsers test-windows test-lowest resolve lint bench bench-lmertest figures
 
 setup: python debian-packages .venv/.installed
 
@@ -35,6 +35,10 @@ resolve: setup
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py
+
+bench-lmertest: setup
+	@tools/debian-packages.sh r-cran-lmertest r-cran-afex
+	$(BIN)/python benchmarks/lmertest.py
 
 figures: setup
 	$(BIN)/python docs/make_figures.py
