@@ -183,7 +183,7 @@ def shared_noise(rng):
     )
     false_alarms = outcomes.answers.detection(["face"]).false_alarms
     return {
-        "false alarms are shared": len(set(false_alarms)) == 1,
+        "false alarms are shared": np.array_equal(*false_alarms),
         "d_prime test rejects": rejects(outcomes, ["face"], measure="d_prime"),
     }
 
@@ -202,6 +202,15 @@ def few_faces(d_prime_change, rng):
         "d_prime test rejects": rejects(outcomes, groups=["group"], measure="d_prime"),
         "criterion covers": covers(criterion, -0.8),
     }
+
+
+def criterion_moved_by_a_cue(rng):
+    """The cue moves one group's criterion by 1.2, and the other's not at all. Everyone's d' is 2."""
+    trials = layout(40, 20, {"face_present": [0.0, 1.0]}, CUE, {"group": ["a", "b"] * 20})
+    criterion = 1 + 1.2 * sign(trials, "cue") * (trials["group"] == "b")
+    trials = detected(trials, 2 * trials["face_present"], criterion, ["cue"], rng)
+    outcomes = outcomes_of(trials, ["face_present", "cue"], "yes-no", ["group"])
+    return {"d_prime by group test rejects": rejects(outcomes, groups=["group"], measure="d_prime")}
 
 
 def thresholds(contrasts, exponent, rng):
@@ -291,6 +300,7 @@ def cases():
     studies["noise trials with the label of a face"] = shared_noise
     studies["8 face trials in 40, only the criterion differs"] = partial(few_faces, 0)
     studies["8 face trials in 40, d' differs by 0.6"] = partial(few_faces, -0.6)
+    studies["a cue moves the criterion of one group"] = criterion_moved_by_a_cue
     studies["a threshold of 0.1, fourfold steps, exponent 2"] = partial(thresholds, [0.0125, 0.05, 0.2], 2)
     studies["a threshold of 0.1, twofold steps, exponent 1"] = partial(thresholds, [0.05, 0.1, 0.2], 1)
     studies["time-outs that depend on the condition"] = time_outs

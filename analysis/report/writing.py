@@ -20,7 +20,7 @@ from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
 from pareidolab.sessions.roster import Roster
 
-STATISTIC = re.compile(r"\b(?:F(?=\()|[pnrR](?=²? [=<]| &[lg]t;))")
+STATISTIC = re.compile(r"\b(?:[Ft](?=\()|(?:[pnrRdM]|SD)(?=²? [=<]| &[lg]t;))")
 MOST_ROWS_SHOWN = 300
 ROWS_AT_ONCE = 50_000
 

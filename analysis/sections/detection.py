@@ -84,7 +84,8 @@ def method_of_detection(results: Results, data: Answers) -> list[str]:
     if data.tested["participant"].nunique() >= FEWEST_PEOPLE:
         sentences.append(
             "Mean d′ and the criterion came from a probit model of the hits and false alarms, in which each "
-            "participant had their own rates. Trials were pooled over the factors that were not being tested."
+            "participant had their own rates. Trials were pooled over the factors that were not being tested, "
+            "unless the false alarms clearly depended on them."
         )
     sentences.append(
         "For one observer's d′ and criterion, half a trial was added to each count of yes and of no (Hautus, 1995)."

@@ -11,7 +11,7 @@ from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats import effects
 from pareidolab.analysis.stats.crossing import Mask, Selection, conditions_of, selected
-from pareidolab.analysis.stats.detection.groups import Detection, detection_of
+from pareidolab.analysis.stats.detection.groups import Detection, detection_of, factors_that_move_the_criterion
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, large_groups
 from pareidolab.analysis.stats.panel import Indices, Panel, Values
@@ -55,12 +55,19 @@ class Sample:
         assert self.panel.groups is not None
         return self.panel.groups
 
+    @cached_property
+    def criterion_factors(self) -> list[str]:
+        assert self.data.signal is not None
+        return factors_that_move_the_criterion(self.panel, self.data.signal.name, self.groups)
+
     def detection(self, names: Sequence[str] = (), only: Selection | None = None) -> Detection:
         assert self.data.signal is not None
         of_cells = {name: levels for name, levels in (only or {}).items() if name in self.panel.cells}
         key = repr((tuple(names), of_cells))
         if key not in self._detections:
-            self._detections[key] = detection_of(self.panel, self.data.signal.name, names, self.groups, of_cells)
+            unpooled = [name for name in self.criterion_factors if name not in (*names, *of_cells)]
+            signal = self.data.signal.name
+            self._detections[key] = detection_of(self.panel, signal, names, self.groups, of_cells, unpooled)
         return self._detections[key]
 
     def scores(self, names: Sequence[str], measure: str, only: Selection | None = None) -> ConditionScores:

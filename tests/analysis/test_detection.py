@@ -52,6 +52,15 @@ def answers(yes_of_20):
     return pd.DataFrame(rows, columns=["participant", "face", "face_contrast", "response"])
 
 
+def test_a_factor_that_moves_the_criterion_is_not_pooled():
+    person, is_strict, has_face, _ = np.indices((12, 2, 2, 100)).reshape(4, -1)
+    evidence = 1.5 * has_face + np.random.default_rng(0).normal(size=len(person))
+    trials = {"participant": person, "cue": is_strict, "face_present": has_face, "response": evidence > 1.5 * is_strict}
+    effects = effects_of(pd.DataFrame(trials).astype(int), within="cue,face_present")[1]
+    # Pooling the two cues would give 1.17.
+    assert effects.loc[("face_present", "d_prime"), "estimate"] == pytest.approx(1.5, abs=0.1)
+
+
 def test_noise_trials_are_shared_by_the_kinds_of_face():
     trials = answers({("upright", 0): 2, ("inverted", 0): 8, ("upright", 0.1): 14, ("inverted", 0.1): 14})
     report, effects = effects_of(trials, within="face,face_contrast")

@@ -69,7 +69,7 @@ def test_an_empty_cell_limits_the_test_to_the_crossed_levels_and_the_report_says
 
 def test_an_interaction_leads_the_summary_with_its_simple_effects(reports):
     report = reports["groups_ignored"]
-    (summary,) = report.answer
+    summary = " ".join(report.answer)
     assert summary.startswith("The effect of cue on the mean rating depended on group")
     assert "In the control group, the mean rating was lower" in summary
     assert "In the patient group, the mean rating was higher" in summary
@@ -151,7 +151,7 @@ def test_unequal_time_outs_are_a_finding_and_cannot_pose_as_a_criterion_effect(d
     assert effect(report, "cue", "timed_out")["estimate"] == pytest.approx(2 * is_late.mean())
     assert np.isnan(effect(report, "cue", "criterion")["p"])
     summary = " ".join(report.answer)
-    assert "criterion was not tested, because the conditions differ in how many trials were lost" in summary
+    assert "criterion was not tested, because the conditions lost unequal numbers of trials" in summary
     assert "trials without an answer was higher when cue was b" in summary
 
 

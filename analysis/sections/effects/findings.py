@@ -24,12 +24,14 @@ class Question:
     """Does the `measure` depend on the `within` factors and on the `term` about participants, all together?
 
     `only` limits some factors to some of their levels. For the measure `slope`, the axis is not among `within`.
+    `at` names the condition of a simple effect, which `only` then also selects.
     """
 
     measure: Measure
     within: tuple[str, ...] = ()
     term: Term = field(default_factory=Term)
     only: Selection = field(default_factory=dict)
+    at: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def factors(self) -> list[str]:

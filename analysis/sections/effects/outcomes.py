@@ -18,8 +18,10 @@ from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
 LOSSES: tuple[Measure, ...] = ("timed_out", "excluded")
 # With fewer lost trials in the whole study, there is nothing to compare.
 FEWEST_LOST_TRIALS = 10
+# Losses are clearly unequal if the uncorrected p of their difference is below this.
+CLEARLY_UNEQUAL = 0.01
 DEPENDS_ON_LOST_TRIALS = (
-    "the conditions differ in how many trials were lost, and the result depends on what those answers would have been."
+    "the conditions lost unequal numbers of trials, and the result depends on what those answers would have been."
 )
 
 
@@ -104,22 +106,22 @@ class Outcomes:
     def _depends_on_lost_trials(self, finding: Finding) -> bool:
         """Says whether unequal losses could have made or hidden the effect.
 
-        That is so if they differ significantly between the conditions, and the conclusion changes when the lost
+        That is so if they differ clearly between the conditions, and the conclusion changes when the lost
         trials are all given the lowest answer, or all the highest.
         """
         question, axis = finding.question, self.data.axis
         along = (axis.name,) if axis and question.measure in ("slope", "centroid") else ()
         of_losses = replace(question, measure="excluded", within=(*question.within, *along))
-        if not of_losses.names or not any(_conclusion(of_losses, sample) for sample in self.losses.values()):
+        if not of_losses.names or not any(_test(of_losses, each).p < CLEARLY_UNEQUAL for each in self.losses.values()):
             return False
-        return any(_conclusion(question, sample) != _verdict(finding.test) for sample in self._extremes)
+        return any(_verdict(_test(question, sample)) != _verdict(finding.test) for sample in self._extremes)
 
 
-def _conclusion(question: Question, sample: Sample) -> float:
+def _test(question: Question, sample: Sample) -> Test:
     try:
-        return _verdict(answer(question, sample).test)
+        return answer(question, sample).test
     except Unsupported:
-        return 0
+        return Test()
 
 
 def _verdict(test: Test) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
+from typing import Any
 
 from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
 from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question
@@ -127,7 +128,7 @@ def is_planned(question: Question, planned: set[Planned], data: Answers) -> bool
     return question.measure not in LOSSES and key in planned
 
 
-def simple_questions(finding: Finding) -> dict[str, list[Question]]:
+def simple_questions(finding: Finding, data: Answers) -> dict[str, list[Question]]:
     """Returns, for each factor or covariate of an interaction, its effect at each combination of the others' levels.
 
     For an interaction with a trend, the key is empty, and the effect is the trend.
@@ -139,14 +140,15 @@ def simple_questions(finding: Finding) -> dict[str, list[Question]]:
         focuses = [question.term.slope] if question.term.slope else question.factors
     else:
         focuses = []
-    found = {}
+    found, basis = {}, _basis_of(finding, data)
     for focus in focuses:
         fixed = [name for name in question.factors if name != focus]
         term = replace(question.term, groups=tuple(name for name in question.term.groups if name == focus))
         within = tuple(name for name in question.within if name == focus)
+        places = [dict(zip(fixed, at, strict=True)) for at in product(*(levels[name] for name in fixed))]
         found[focus] = [
-            Question(question.measure, within, term, {name: [level] for name, level in zip(fixed, at, strict=True)})
-            for at in product(*(levels[name] for name in fixed))
+            Question(question.measure, within, term, basis | {name: [level] for name, level in at.items()}, at)
+            for at in places
         ]
     return {focus: questions for focus, questions in found.items() if len(questions) <= MOST_SIMPLE_EFFECTS}
 
@@ -162,9 +164,17 @@ def pair_questions(finding: Finding, data: Answers) -> list[Question]:
     if not 2 < len(levels) <= most or (data.signal and name == data.signal.name):
         return []
     # The pairs rest on the same cells as the main effect, unless that had to leave out some of its own levels.
-    restricted = finding.restricted_to or {}
-    only = {} if name in restricted else restricted
+    basis = _basis_of(finding, data)
+    only = {} if name in basis else basis
     return [replace(question, only={**only, name: pair}) for pair in combinations(levels, 2)]
+
+
+def _basis_of(finding: Finding, data: Answers) -> dict[str, Sequence[Any]]:
+    """Returns the levels that the test was limited to, so that the tests which follow it rest on the same trials."""
+    basis: dict[str, Sequence[Any]] = dict(finding.restricted_to or {})
+    if finding.at_ceiling and data.signal:
+        basis[data.signal.name] = [level for level in data.signal.levels if level not in finding.at_ceiling]
+    return basis
 
 
 def _levels(finding: Finding) -> dict[str, list[object]]:

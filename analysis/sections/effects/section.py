@@ -83,7 +83,9 @@ def method_of_tests(family: Sequence[Finding], data: Answers) -> list[str]:
         if finding.is_planned
     )
     if planned:
-        sentences.append(f"The planned effects of {series(list(planned))} were tested without correction.")
+        sentences.append(
+            f"The following effects were planned, and were tested without correction: {series(list(planned))}."
+        )
     if (corrected := sum(not finding.is_planned for finding in tested)) > 1:
         sentences.append(
             f"The {corrected} {'other ' if planned else ''}tests of main effects and interactions were corrected "

@@ -8,7 +8,7 @@ from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.report.wording import capitalised, p_value, series
 from pareidolab.analysis.results import Results
 from pareidolab.analysis.sections.effects.findings import ALPHA, Finding, Measure
-from pareidolab.analysis.sections.effects.outcomes import LOSSES
+from pareidolab.analysis.sections.effects.outcomes import DEPENDS_ON_LOST_TRIALS, LOSSES
 from pareidolab.analysis.sections.effects.phrases import Phrases
 from pareidolab.analysis.sections.effects.questions import is_check, names_of
 from pareidolab.analysis.sections.effects.tables import bayes_factor
@@ -29,8 +29,9 @@ def say_effects(results: Results, findings: Sequence[Finding], data: Answers) ->
     writer, main_effects, interactions = _sorted_out(family, data)
     opening: list[str] = []
     for finding in _without_repeats([each for each in interactions if each.is_significant or each.is_planned], data):
-        opening.append(writer.interaction(finding))
-        results.find(opening[-1])
+        sentences = writer.interaction(finding)
+        opening += sentences
+        results.find(*sentences)
     of_answers = [finding for finding in main_effects if finding.question.measure not in SECONDARY]
     for name in dict.fromkeys(names_of(finding.question, data)[0] for finding in of_answers):
         about = [finding for finding in of_answers if names_of(finding.question, data) == [name]]
@@ -144,12 +145,13 @@ class Writer:
             return self._untested(finding, where)
         subject, statistics = words.subject(question.measure), words.statistics(finding)
         # An effect that fails only the correction must not read as if its uncorrected test had failed.
-        after = " after correction" if finding.test.p < ALPHA else ""
+        if finding.test.p < ALPHA and not finding.is_significant:
+            where = f"after correction and {where}" if where else "after correction"
         if not question.factors:
             subject = subject if question.term.slope else words.subject("level")
             along = words.labels(names_of(question, words.data)[:1])
             change = "rose" if finding.test.estimate > 0 else "fell"
-            verb = f"{change} with" if finding.is_significant else f"had no significant linear trend{after} over"
+            verb = f"{change} with" if finding.is_significant else "had no significant linear trend over"
             sentence = f"{subject} {verb} {along}, {statistics}."
         elif finding.is_difference:
             first, second = (f"{words.place(mean.levels)} ({words.mean(mean, finding)})" for mean in finding.means)
@@ -158,9 +160,9 @@ class Writer:
                 side = higher if finding.test.estimate > 0 else lower
                 sentence = f"{subject} was {side} {second} than {first}, {statistics}."
             else:
-                sentence = f"{subject} {second} did not differ significantly{after} from that {first}, {statistics}."
+                sentence = f"{subject} {second} did not differ significantly from that {first}, {statistics}."
         else:
-            verb = "depended on" if finding.is_significant else f"did not depend significantly{after} on"
+            verb = "depended on" if finding.is_significant else "did not depend significantly on"
             sentence = f"{subject} {verb} {words.labels(question.factors)}, {statistics}.{self._means(finding)}"
         return _opened_by(where, sentence)
 
@@ -192,22 +194,20 @@ class Writer:
             )
         return " ".join(sentences)
 
-    def interaction(self, finding: Finding) -> str:
-        """Returns the interaction with the simple effects of the factor that has the fewest levels."""
+    def interaction(self, finding: Finding) -> list[str]:
+        """Returns the interaction, followed by the simple effects of the factor that has the fewest levels."""
         if finding.untested:
-            return self._untested(finding)
+            return [self._untested(finding)]
         focus = self._focus(finding)
-        sentences = [self._averaged(finding, self._dependence), self._basis(finding)]
+        sentences = [self._averaged(finding, self._dependence)]
         simple = finding.simple_effects.get(focus, [])
         if len(simple) > MOST_SIMPLE_EFFECTS_SAID:
             tested = [each for each in simple if not each.untested]
             tested.sort(key=lambda each: each.test.F if math.isnan(each.test.t) else each.test.estimate)
             sentences.append(f"Of its {len(simple)} simple effects, these two were the furthest apart.")
             simple = tested[:1] + tested[1:][-1:]
-        for each in simple:
-            place = self.words.place({name: levels[0] for name, levels in each.question.only.items()})
-            sentences.append(self._effect(each, place))
-        return " ".join(filter(None, sentences))
+        sentences += [self._effect(each, self.words.place(each.question.at)) for each in simple]
+        return [sentence for sentence in (*sentences, self._basis(finding)) if sentence]
 
     def _focus(self, finding: Finding) -> str:
         """Returns the factor whose simple effects are easiest to read: two levels, and within participants."""
@@ -261,6 +261,8 @@ class Writer:
         return " ".join(sentences)
 
     def even_losses(self, family: Sequence[Finding]) -> str:
+        if any(finding.untested == DEPENDS_ON_LOST_TRIALS for finding in family):
+            return ""
         sentences = []
         for measure in LOSSES:
             tested = [finding for finding in family if finding.question.measure == measure and not finding.untested]

@@ -38,8 +38,9 @@ def add_tables(results: Results, findings: Sequence[Finding], data: Answers) -> 
                 for mean in finding.means
             ]
         for each in [each for group in finding.simple_effects.values() for each in group if each.means]:
-            at = _named({name: levels[0] for name, levels in each.question.only.items()})
-            simple.append({"effect": "", "at": at} | _row(each, data) | {"interaction": row["effect"]})
+            simple.append(
+                {"effect": "", "at": _named(each.question.at)} | _row(each, data) | {"interaction": row["effect"]}
+            )
     pairs = [_row(pair, data) for finding in findings for pair in finding.pairs if pair.means]
     tables = {"effects": effects, "effect_pairs": pairs, "simple_effects": simple, "condition_means": means}
     for name, rows in tables.items():

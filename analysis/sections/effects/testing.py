@@ -49,5 +49,5 @@ def _follow_up(finding: Finding, outcomes: Outcomes, is_wanted: bool) -> None:
     if may_matter or question.measure not in LOSSES:
         finding.pairs = correct([outcomes.find(pair) for pair in questions.pair_questions(finding, outcomes.data)])
     if may_matter and not finding.untested and not questions.is_check(question, outcomes.data):
-        for focus, simple in questions.simple_questions(finding).items():
+        for focus, simple in questions.simple_questions(finding, outcomes.data).items():
             finding.simple_effects[focus] = correct([outcomes.find(each) for each in simple])

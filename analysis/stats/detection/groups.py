@@ -1,36 +1,41 @@
 """The d′ and criterion of groups of participants, in a form that can be tested over participants and pictures."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.contrasts import test_of
 from pareidolab.analysis.stats.crossing import Conditions, Mask, Selection, conditions_of, selected
 from pareidolab.analysis.stats.detection.observers import MEASURES, factors_of_noise, z_of
 from pareidolab.analysis.stats.detection.probit import fit_probit
-from pareidolab.analysis.stats.effects import FEWEST_PEOPLE, ConditionScores
+from pareidolab.analysis.stats.effects import FEWEST_PEOPLE, ConditionScores, condition_means
 from pareidolab.analysis.stats.panel import Indices, Panel, Values
+from pareidolab.analysis.stats.variance import Predictors
 
 # With fewer of the rarer answer in a whole group, a rate cannot be told from 0 or 1, whose z is infinite.
 FEWEST_RARE_ANSWERS = 3
+# A difference in false alarms is clear if its p is below this.
+CLEAR = 0.01
 
 
 @dataclass(frozen=True)
 class Detection:
-    """The z of the rates of yes answers, pooled over every factor that is not being tested.
+    """The z of the rates of yes answers, pooled over the factors that are not being tested.
 
     `conditions` cross the tested factors with the levels of the signal, which come last. `hits` and `false_alarms`
-    (conditions,) are the columns that each condition has in `z` (participants, rates), and so in `slopes`
-    (participants, rates, cells), `variances` (groups, rates) and `is_extreme` (groups, rates).
+    (conditions, rates) are each condition's weights for the columns of `z` (participants, rates), and so for those of
+    `slopes` (participants, rates, cells), `variances` (groups, rates) and `is_extreme` (groups, rates).
     """
 
     panel: Panel
     signal: str
     conditions: Conditions
-    hits: Indices
-    false_alarms: Indices
+    hits: Values
+    false_alarms: Values
     z: Values
     slopes: Values
     variances: Values
@@ -45,13 +50,12 @@ class Detection:
     def weights(self, measure: str) -> Values:
         """Returns the (conditions, rates) weights that give d′ or the criterion."""
         of_hits, of_false_alarms = MEASURES[measure]
-        columns = np.eye(self.z.shape[1])
-        return np.asarray(of_hits * columns[self.hits] + of_false_alarms * columns[self.false_alarms])
+        return of_hits * self.hits + of_false_alarms * self.false_alarms
 
     def is_measurable(self, among: Mask) -> Mask:
         """Says for each level of the signal whether these participants made enough errors for a finite d′."""
         is_extreme = np.asarray(self.is_extreme[np.unique(self.groups[among])].any(axis=0))
-        by_condition = is_extreme[self.hits] | is_extreme[self.false_alarms]
+        by_condition = (self.hits + self.false_alarms) @ is_extreme > 0
         return np.asarray(~by_condition.reshape(-1, len(self.strengths)).any(axis=0))
 
     def at_each_strength(self, measure: str) -> ConditionScores:
@@ -76,19 +80,33 @@ class Detection:
 
 
 def detection_of(
-    panel: Panel, signal: str, names: Sequence[str], groups: Indices | None, only: Selection | None = None
+    panel: Panel,
+    signal: str,
+    names: Sequence[str],
+    groups: Indices | None,
+    only: Selection | None = None,
+    unpooled: Sequence[str] = (),
 ) -> Detection:
     """Fits the rates in each condition of the named factors, separately for each of the participants' `groups`.
 
     Without groups, or with too few participants for a model, each participant's rates are corrected on their own.
+    The levels of the `unpooled` factors are fitted apart, and their z is averaged.
     """
     conditions, noise = _conditions(panel.cells, signal, names, only or {})
+    fitted, averaging = conditions, np.eye(len(conditions.averaging))
+    with suppress(Unsupported):
+        finer, finer_noise = _conditions(panel.cells, signal, [*names, *unpooled], only or {})
+        # With empty cells the finer conditions may rest on other trials, and the factors then stay pooled.
+        if unpooled and np.array_equal(finer.averaging.any(axis=0), conditions.averaging.any(axis=0)):
+            fitted, noise = finer, finer_noise
+            averaging = (conditions.averaging > 0) @ finer.averaging.T
+            averaging /= averaging.sum(axis=1, keepdims=True)
     noise, false_alarms = np.unique(noise, axis=0, return_inverse=True)
-    pooling = np.vstack([conditions.averaging, noise])
+    pooling = np.vstack([fitted.averaging, noise])
     # Cells have equal weights, so unequal shares of faces in conditions with unequal criteria cannot bias d′.
     rates = np.clip(panel.means @ pooling.T, 0, 1)
     trials = 1 / ((1 / panel.by_cell(panel.showings)) @ pooling.T**2)
-    hits, strengths = np.arange(len(conditions.averaging)), len(conditions.levels[signal])
+    hits, strengths = np.arange(len(fitted.averaging)), len(conditions.levels[signal])
     sd_of_rate = np.r_[hits % strengths, np.full(len(noise), strengths)]
 
     z = z_of(rates * trials, trials)
@@ -102,8 +120,25 @@ def detection_of(
         if groups is not None and rows.sum() >= FEWEST_PEOPLE:
             fit = fit_probit(rates[rows], trials[rows], sd_of_rate)
             z[rows], slopes[rows], variances[group] = fit.values, fit.slopes, fit.variances
-    of_noise, by_cell = len(hits) + false_alarms.ravel(), slopes[..., None] * pooling
-    return Detection(panel, signal, conditions, hits, of_noise, z, by_cell, variances, is_extreme > 0, members)
+    columns, by_cell = np.eye(len(pooling)), slopes[..., None] * pooling
+    of_faces, of_noise = averaging @ columns[hits], averaging @ columns[len(hits) + false_alarms.ravel()]
+    return Detection(panel, signal, conditions, of_faces, of_noise, z, by_cell, variances, is_extreme > 0, members)
+
+
+def factors_that_move_the_criterion(panel: Panel, signal: str, groups: Indices) -> list[str]:
+    """Returns the factors on which the false alarms clearly depend, in any group.
+
+    Pooling trials that were answered with different criteria would lower d′, and by more in one group than in another.
+    """
+    if np.bincount(groups).min() < FEWEST_PEOPLE:
+        return []
+    moving, predictors = [], Predictors.of_groups(groups)
+    for name in factors_of_noise(signal, panel.cells, list(panel.cells)):
+        with suppress(Unsupported):
+            conditions = conditions_of(panel.cells, [name], panel.cells[signal].to_numpy() == 0)
+            if test_of(condition_means(panel, conditions).contrast(), predictors, np.eye(groups.max() + 1)).p < CLEAR:
+                moving.append(name)
+    return moving
 
 
 def _conditions(cells: pd.DataFrame, signal: str, names: Sequence[str], only: Selection) -> tuple[Conditions, Values]:
