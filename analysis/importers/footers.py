@@ -18,7 +18,7 @@ def without_footer(table: Table) -> Table:
 
     If the first column holds the participant, such rows are recognised later, because they belong to nobody.
     """
-    if not table.header or table.header[0] in ("participant", *USUAL_NAMES["participant"]) or table.ends_short:
+    if not table.columns or table.header[0] in ("participant", *USUAL_NAMES["participant"]) or table.ends_short:
         return table
     length = table.length
     while length > 1 and _is_footer(table, length - 1):
