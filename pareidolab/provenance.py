@@ -13,6 +13,11 @@ def file_sha256(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+def digest(*values: object) -> str:
+    """Returns a short checksum of the values, which can name a file without showing them."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:24]
+
+
 def versions(*distributions: str) -> dict[str, str]:
     """Returns the versions of pareidolab, Python, the system, and those of the named packages that are installed."""
     found = {"pareidolab": __version__, "python": platform.python_version(), "system": platform.platform()}

@@ -130,20 +130,39 @@ def _require_different(source: Path, listed: Sequence[SourceImage], stimuli: Seq
 
 
 def _names(listed: Sequence[SourceImage], shown: Collection[str]) -> list[str]:
-    """Returns a name for each image. Names that have been shown stay, even if they lost an accent at the time."""
+    """Returns a name for each image. Names that participants have been shown stay as release 0.2.0 gave them."""
     paths = [image.path for image in listed]
-    as_stored = _distinct_names(paths, str)
-    return as_stored if shown and set(shown) <= set(as_stored) else _distinct_names(paths, composed)
+    numbered = [f"{number}-{_safe(path.stem)}" for number, path in enumerate(paths, start=1)]
+    as_stored = _distinct_names(paths, str) or numbered
+    if shown and set(shown) <= set(as_stored):
+        return as_stored
+    return _distinct_names(paths, composed) or _with_numbers_where_alike(paths)
 
 
-def _distinct_names(paths: Sequence[Path], spell: Callable[[str], str]) -> list[str]:
-    """Returns each file's name, with its folder's name or a number in front if two would be alike."""
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w-]", "-", name)[:80].strip("-") or "image"
 
-    def safe(names: Iterable[str]) -> list[str]:
-        return [re.sub(r"[^\w-]", "-", spell(name))[:80].strip("-") or "image" for name in names]
 
-    stems = safe(path.stem for path in paths)
-    for names in (stems, safe(f"{path.parent.name}_{path.stem}" for path in paths)):
-        if len({name.casefold() for name in names}) == len(names):
-            return names
-    return [f"{number}-{stem}" for number, stem in enumerate(stems, start=1)]
+def _distinct_names(paths: Sequence[Path], spell: Callable[[str], str]) -> list[str] | None:
+    """Returns each file's name or, if two are alike, each with its folder's name. If those are too, returns None."""
+    for names in ([path.stem for path in paths], [f"{path.parent.name}_{path.stem}" for path in paths]):
+        safe_names = [_safe(spell(name)) for name in names]
+        if len({name.casefold() for name in safe_names}) == len(safe_names):
+            return safe_names
+    return None
+
+
+def _with_numbers_where_alike(paths: Sequence[Path]) -> list[str]:
+    """Numbers the later files with the same name. The order of the rows in conditions.csv makes no difference."""
+    stems = {path: _safe(composed(path.stem)) for path in paths}
+    names: dict[Path, str] = {}
+    taken: set[str] = set()
+    unnumbered = {stem.casefold() for stem in stems.values()}
+    for path in sorted(paths, key=lambda path: composed(path.as_posix())):
+        name, number = stems[path], 1
+        while name.casefold() in taken or (number > 1 and name.casefold() in unnumbered):
+            number += 1
+            name = f"{stems[path]}-{number}"
+        names[path] = name
+        taken.add(name.casefold())
+    return [names[path] for path in paths]

@@ -6,8 +6,12 @@ import numpy as np
 
 from pareidolab.analysis.importers.trials import ImportedFile
 from pareidolab.analysis.reading.slips import refuse_systematic_slips
+from pareidolab.errors import UserError
+from pareidolab.formats.tables.table import NUMBER
 from pareidolab.sessions.reading.reasons import IMPOSSIBLE_RESPONSE, SEVERAL_KEYS
 from pareidolab.sessions.reading.table import TrialTable, constant_column, is_filled, where
+
+CODES_FOR_MISSING = {-9999.0, -999.0, -99.0, -77.0, -9.0, 99.0, 999.0, 9999.0}
 
 
 def mark_unclear_answers(files: Sequence[ImportedFile]) -> None:
@@ -25,3 +29,24 @@ def mark_unclear_answers(files: Sequence[ImportedFile]) -> None:
         answers, response = TrialTable.concatenated(live, live[0].columns), files[0].schema.design.response
         example = "1" if response.meanings else "3"
         refuse_systematic_slips(answers, "response", response.possible, example)
+        if not response.has_known_values:
+            _refuse_codes_for_missing(files)
+
+
+def _refuse_codes_for_missing(files: Sequence[ImportedFile]) -> None:
+    """SPSS users write a number such as 999 for a missing answer. It lies far outside the range of the others."""
+    given = {key for file in files for key in file.evidence["keys"][file.trials["excluded"] == ""]}
+    numbers = {float(key.replace(",", ".")) for key in given if NUMBER.fullmatch(key)}
+    codes, answers = numbers & CODES_FOR_MISSING, numbers - CODES_FOR_MISSING
+    if len(answers) < 2:
+        return
+    lowest, highest = min(answers), max(answers)
+    confirmed = {option for file in files for option in file.used_options}
+    for code in sorted(codes):
+        is_far_outside = not lowest - (highest - lowest) <= code <= highest + (highest - lowest)
+        if is_far_outside and f"--value response:{code:g}={code:g}" not in confirmed:
+            raise UserError(
+                f"Some responses are {code:g}, and all the others lie between {lowest:g} and {highest:g}. If it marks "
+                f"a missing answer, add --value response:={code:g}. If it is a real answer, add --value "
+                f"response:{code:g}={code:g}."
+            )

@@ -69,10 +69,10 @@ def _fill_from_setting(roster: Roster, factor: str, differences: Sequence[Differ
 
 
 def _separates(roster: Roster, factor: str, difference: Difference) -> bool:
-    """Whether each of the factor's groups had only one value of the setting."""
+    """Says whether every participant is in one of the factor's groups, and each group had one value of the setting."""
     groups = {session.participant: session.observer.get(factor, "") for session in roster.people}
     values = defaultdict(set)
     for value, holders in difference.holders.items():
         for participant in holders:
             values[groups[participant]].add(value)
-    return all(len(held) == 1 for held in values.values())
+    return "" not in values and all(len(held) == 1 for held in values.values())

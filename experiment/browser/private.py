@@ -1,6 +1,5 @@
 """online/ in a study's folder: what must reach neither participants nor an export."""
 
-import hashlib
 import secrets
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,16 +9,13 @@ from pathlib import Path
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
 from pareidolab.locks import locked
+from pareidolab.provenance import digest as digest
 from pareidolab.settings.base import Settings
 from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE
 
 FOR_THE_OWNER = 0o700
 OUR_NAMES = {"settings", "secret.txt", "recruitment.csv", "recruits", "withdrawn"}
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class StudyStatus:
 class Study:
     """A study's folder. Every call reads study.toml again, so you may edit that file between calls.
 
-    >>> study = Study.create("faces", stimuli={"size_px": 64, "images_per_cell": 2}, factors={"filter_width": [2, 8]})
+    >>> study = Study.create("faces", stimuli={"size_px": 256, "images_per_cell": 1})
     >>> len(study.make_stimuli().stimuli) == len(study.manifest)
     True
     >>> len(study.simulate(participants=3))
@@ -134,7 +134,7 @@ class Study:
         return run_session(study, request, windowed) if request else None
 
     def check(self, windowed: bool = False) -> tuple[list["Verdict"], dict[str, object]]:
-        """Tests the apparatus. Returns the verdict of each test, and what a session would record about the apparatus."""
+        """Tests the apparatus. Returns the verdict of each test, and what a session would record about it."""
         require_extra("experiment")
         from pareidolab.experiment.psychopy.checks import check_apparatus
 
@@ -207,7 +207,7 @@ class Study:
         return power(self.folder.resolve(), **options)
 
     def status(self, session: str | None = None) -> StudyStatus:
-        """Says who has taken part, and what must be fixed. `session` chooses among repeated sessions, as in `analyze`."""
+        """Says who has taken part, and what must be fixed. `session` has the same meaning as in `analyze`."""
         from pareidolab.experiment.record.status import describe_study
 
         study = self._opened

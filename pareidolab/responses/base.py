@@ -46,6 +46,11 @@ class Response(Section):
         return 0
 
     @property
+    def has_known_values(self) -> bool:
+        """Whether an impossible value can be told from a possible one."""
+        return True
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range that an interval of its mean stays within."""
         return -math.inf, math.inf

@@ -42,6 +42,10 @@ class Rating(Response):
         return self.scale[0] if self.scale else 0
 
     @property
+    def has_known_values(self) -> bool:
+        return bool(self.scale)
+
+    @property
     def bounds(self) -> tuple[float, float]:
         return (self.scale[0], self.scale[1]) if self.scale else super().bounds
 

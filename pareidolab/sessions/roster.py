@@ -24,6 +24,7 @@ from pareidolab.sessions.reading.schema import Schema, papers_designs
 from pareidolab.sessions.reading.sources import Inputs, inputs_in
 from pareidolab.sessions.session import Session
 from pareidolab.sessions.sidecars import attach_sidecars, sessions_without_trials
+from pareidolab.sessions.withdrawn import problems_of_withdrawn
 
 MOST_PROBLEMS_SHOWN = 5
 NO_OPTIONS = ReadingOptions()
@@ -109,6 +110,7 @@ def read_roster(
     restore_ids(parts)
     _add_sessions(roster, _without_excluded(roster, parts), options.session)
     roster.sessions += sessions_without_trials(unclaimed, parts)
+    roster.problems += problems_of_withdrawn([session for session in roster.sessions if session.kind == "human"])
     if options.participants and roster.people:
         _add_list(roster, options.participants)
     _unify_spellings(roster)

@@ -319,3 +319,49 @@ def test_a_builder_file_gives_the_same_trials_after_a_tidy_up(tmp_path, change):
     )
     assert len(before) == 12
     pd.testing.assert_frame_equal(before, after)
+
+
+def image_and_question_screens(folder, image_is_answered, question):
+    """Writes jsPsych files in which only the image's row has the condition. Faces are rated 6, and objects 2."""
+    for participant in ("s1", "s2", "s3"):
+        rows = []
+        for number, category in enumerate(["face", "object"] * 4):
+            image = {"trial_type": "image-button-response", "stimulus": f"img/{number}.jpg", "category": category}
+            answer = {"response": number // 2 % 2, "rt": 600 + number} if image_is_answered else {}
+            rating = 6 if category == "face" else 2
+            is_form = "survey" in question["trial_type"]
+            asked = {"response": json.dumps({"Q0": rating}) if is_form else rating, "rt": 900 + number}
+            rows += [{"trial_type": "html-keyboard-response", "stimulus": "+"}, image | answer, question | asked]
+        rows.append({"trial_type": "survey-text", "response": '{"age": "23"}', "rt": 5000})
+        table = pd.DataFrame(rows).assign(subject=participant, trial_index=range(len(rows)), time_elapsed=0)
+        table["rt"] += int(participant[1])
+        table.to_csv(folder / f"{participant}.csv", index=False)
+
+
+SLIDER = {"trial_type": "html-slider-response", "stimulus": "<p>How sure?</p>"}
+
+
+@pytest.mark.parametrize("question", [SLIDER, {"trial_type": "survey-likert"}])
+def test_a_question_on_its_own_screen_has_the_conditions_of_its_image(tmp_path, question):
+    image_and_question_screens(tmp_path, False, question)
+    report = pareidolab.analyze(tmp_path, response="rating", within="category")
+    assert means_of(report.tables) == [6, 2]
+    assert report.tables["trials"]["stimulus"].nunique() == 8
+
+
+def test_a_second_question_without_conditions_is_not_dropped_in_silence(tmp_path):
+    image_and_question_screens(tmp_path, True, SLIDER)
+    options = {"response": "rating", "within": "category"}
+    with pytest.raises(pareidolab.UserError, match="several questions"):
+        pareidolab.analyze(tmp_path, **options)
+    assert means_of(pareidolab.analyze(tmp_path, only={"question": "How sure?"}, **options).tables) == [6, 2]
+
+
+@pytest.mark.parametrize("code", [999, -99])
+def test_a_code_for_a_missing_rating_is_not_averaged(code):
+    ratings = pd.DataFrame({"participant": np.repeat([1, 2], 4), "response": [1, 7, 4, code, 3, 5, 2, 6]})
+    with pytest.raises(pareidolab.UserError, match=f"--value response:={code}"):
+        pareidolab.analyze(ratings, response="rating")
+    assert means_of(pareidolab.analyze(ratings, response="rating", value=f"response:={code}").tables) == [4]
+    kept = pareidolab.analyze(ratings, response="rating", value=f"response:{code}={code}")
+    assert means_of(kept.tables) == [(28 + code) / 8]

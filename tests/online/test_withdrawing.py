@@ -239,3 +239,36 @@ def test_a_later_import_does_not_bring_them_back(tmp_path, online_folder):
     )
     assert [path.stem for path in study.sessions.glob("*.csv")] == ["web0002"]
     assert recruitment_list(study)[["participant", "recruited_id"]].to_numpy().tolist() == [["web0002", "second"]]
+
+
+@pytest.mark.parametrize("typed", ["web0001", "P01", "recruited"])
+def test_a_corrected_id_is_still_the_same_participant(tmp_path, typed):
+    study = stored("online", tmp_path)
+    recruited = recruitment_list(study)["recruited_id"][0]
+    table = study.sessions / "web0001.csv"
+    table.write_text(table.read_text().replace("web0001", "P01"))
+    withdraw(study, recruited if typed == "recruited" else typed)
+    assert not list(study.sessions.glob("web0001*"))
+    assert not files_holding(study.folder, recruited)
+    assert (study.sessions / "web0002.csv").exists()
+
+
+def test_copies_in_the_studys_other_folders_are_named(tmp_path):
+    study = stored("online", tmp_path)
+    shutil.copytree(study.sessions, study.folder / "sessions_backup")
+    shutil.make_archive(study.folder / "backup", "zip", study.sessions)
+    left = withdraw(study, "web0001").partition("left for you")[2]
+    assert "sessions_backup/web0001.csv" in left
+    assert "backup.zip" in left
+    assert "web0002" not in left
+
+
+@pytest.mark.parametrize("command", ["analyze", "export"])
+def test_trials_that_outlive_a_withdrawal_are_not_published(tmp_path, command):
+    study = stored("online", tmp_path)
+    pd.read_csv(study.sessions / "web0001.csv").to_excel(tmp_path / "all data.xlsx", index=False)
+    withdraw(study, "web0001")
+    shutil.copy(tmp_path / "all data.xlsx", study.sessions)
+    assert "web0001 has withdrawn, but their trials are still in all data.xlsx" in refusal(
+        command, "--study", study.folder
+    )

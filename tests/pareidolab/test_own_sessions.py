@@ -221,3 +221,21 @@ def test_a_refusal_names_the_damaged_sidecar_that_caused_it(tmp_path, monkeypatc
     (tmp_path / "P01.json").write_text('{"format_version": 2,}')
     with pytest.raises(pareidolab.UserError, match=r"^P01\.json is damaged"):
         pareidolab.analyze("P01.csv")
+
+
+def test_a_session_saved_by_excel_on_a_mac_keeps_its_accented_levels(tmp_path):
+    study = photographs_study(tmp_path, "category", ["objets ménagers", "visages"], list("abcdef"))
+    sit(study, "A01")
+    path = sit(study, "A02", first_rt=1.3).path
+    path.write_bytes(path.read_text("utf-8-sig").encode("mac_roman"))
+    assert set(pareidolab.analyze(tmp_path).tables["trials"]["category"]) == {"objets ménagers", "visages"}
+
+
+def test_participants_without_a_group_do_not_explain_a_change_of_settings(tmp_path):
+    study = photographs_study(tmp_path, "category", ["x", "y"], list("abcdef"), analysis={"groups": ["diagnosis"]})
+    (tmp_path / "participants.csv").write_text("participant,diagnosis\nA01,patient\nA02,control\n")
+    sit(study, "A01")
+    sit(study, "A02", first_rt=1.3)
+    sit(study.change({"trial": {"scale": [1, 7]}}), "A03", first_rt=1.6, accept_changes=True)
+    with pytest.raises(pareidolab.UserError, match="were not run alike"):
+        pareidolab.analyze(tmp_path)

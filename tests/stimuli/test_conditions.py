@@ -223,3 +223,13 @@ def test_any_names_and_levels_arrive_intact_in_either_unicode_form(study, tmp_pa
 def test_all_duplicates_are_named_at_once(study):
     message = refusal("stimuli", "--from", ROOT / "tests/cases/two_formats", "--study", study.folder)
     assert message.splitlines()[1:] == [f"object/object{n}.bmp and object/object{n}.png" for n in range(3)]
+
+
+def test_files_with_the_same_name_keep_their_names_when_the_rows_are_sorted(study, tmp_path):
+    files = ["cat.png", "Cat.jpg", "cat-2.png", "dog.png"]
+    source, names = write_pictures(tmp_path / "photographs", files), []
+    for rows in (files, files[::-1]):
+        pd.DataFrame({"file": rows}).to_csv(source / "conditions.csv", index=False)
+        study.make_stimuli(source)
+        names.append(dict(zip(rows, study.manifest["stimulus"], strict=True)))
+    assert names[0] == names[1] == {"Cat.jpg": "Cat", "cat-2.png": "cat-2", "cat.png": "cat-3", "dog.png": "dog"}

@@ -73,9 +73,10 @@ def _answering_components(columns: ImportedColumns, is_trial: Mask) -> list[str]
     answering = [name for name in components if keys[name] - go_on_keys]
     answering = answering or [name for name in components if pressed[name]] or components[:1]
     if max(Counter(row for name in answering for row in pressed[name]).values(), default=0) > 1:
+        most_used = max(answering, key=lambda name: len(pressed[name]))
         raise UserError(
             f"{table.path} has several keyboard components in its trials: {listing(answering)}. "
-            f"Name the one with the answer, as in --column response={answering[0]}"
+            f"Name the one with the answer, as in --column response={most_used}"
         )
     return answering
 

@@ -29,6 +29,8 @@ KEY_NAMES = {13: "enter", 27: "escape", 32: "space", 37: "left", 38: "up", 39: "
 MOST_QUESTIONS = 6
 LONGEST_LABEL = 60
 FEWEST_REPEATS = 3
+# A screen that follows fewer of the images than this is not a question about them.
+LEAST_SHARE_OF_IMAGES = 0.25
 
 
 def wrote(table: Table) -> bool:
@@ -74,6 +76,7 @@ def interpret(columns: ImportedColumns, condition: str) -> None:
         seen[place] += 1
         columns.derived["started"].append(f"start {seen[place]}")
 
+    _hand_conditions_to_questions(columns, condition)
     has_condition = columns.filled(condition)
     is_answered = has_condition & columns.filled("response")
     questions = _questions(columns, is_answered)
@@ -85,6 +88,30 @@ def interpret(columns: ImportedColumns, condition: str) -> None:
         columns.notes.append(
             "jsPsych records a button's position, from 0, and not its label. If they differ, map them with --value."
         )
+
+
+def _hand_conditions_to_questions(columns: ImportedColumns, condition: str) -> None:
+    """A script often saves the conditions only with the image, and asks about that image on a later screen.
+
+    Such a screen gets the image's conditions, unless it comes as rarely as a break or a final questionnaire does.
+    """
+    screens, kinds = columns.table.text("stimulus"), columns.table.text("trial_type")
+    has_condition, is_answered = columns.filled(condition), columns.filled("response")
+    latest_image: dict[str, int] = {}
+    asked_after: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+    for row, participant in enumerate(columns["participant"]):
+        if _is_an_image(screens[row]):
+            latest_image[participant] = row
+        elif is_answered[row] and not has_condition[row] and participant in latest_image:
+            asked_after[kinds[row], _visible_text(screens[row])][row] = latest_image[participant]
+    images = sum(_is_an_image(screens[row]) for row in np.flatnonzero(has_condition))
+    fewest_rows = max(FEWEST_REPEATS, LEAST_SHARE_OF_IMAGES * images)
+    image_rows = {
+        row: image for rows in asked_after.values() if len(rows) >= fewest_rows for row, image in rows.items()
+    }
+    for name in {condition, *columns.options.within} if image_rows else ():
+        cells = columns[name]
+        columns.derived[name] = [cell or cells[image_rows.get(row, row)] for row, cell in enumerate(cells)]
 
 
 def _identify(columns: ImportedColumns) -> None:
@@ -143,7 +170,8 @@ def _questions(columns: ImportedColumns, is_answered: Mask) -> list[str]:
         labels.append(text if is_a_question else kind)
     if columns.their_name("stimulus") == "stimulus":
         is_only_text = [
-            label != kind and "<img" not in screen for label, kind, screen in zip(labels, kinds, screens, strict=True)
+            (label != kind or not screen) and "<img" not in screen
+            for label, kind, screen in zip(labels, kinds, screens, strict=True)
         ]
         columns.derived["stimulus"] = _images_asked_about(columns, is_only_text)
     labels = ["/".join(filter(None, parts)) for parts in zip(table.text("task"), labels, strict=True)]

@@ -12,7 +12,10 @@ RESHAPE = (
 
 
 def wrote(table: Table) -> bool:
-    return set(KNOWN_COLUMNS).issubset(table.header) and table.text("startdate")[:1] == ["Start Date"]
+    # Under its header, Qualtrics writes a row with the wording of each question, and then one with each one's ID.
+    first_rows = table.text("startdate")[:2]
+    has_wording = first_rows[:1] == ["Start Date"] or any("ImportId" in cell for cell in first_rows)
+    return "responseid" in table.header and has_wording
 
 
 def interpret(columns: ImportedColumns, condition: str) -> None:

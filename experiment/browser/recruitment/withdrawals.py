@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pareidolab.experiment.browser.private import PrivateFolder, digest
 from pareidolab.experiment.browser.recruitment.record import key_digest
 from pareidolab.files import write_atomically
+from pareidolab.sessions.withdrawn import MARKS_FOLDER
+from pareidolab.sessions.withdrawn import name_mark as name_mark
 from pareidolab.study import StudyFolder
 
 EXPLANATION = "A participant has withdrawn. Keep this file, so that the server and an import do not bring them back.\n"
@@ -13,10 +15,6 @@ EXPLANATION = "A participant has withdrawn. Keep this file, so that the server a
 
 class Withdrawn(Exception):
     """The participant has withdrawn, so nothing of theirs may be written."""
-
-
-def name_mark(participant: str) -> str:
-    return digest("participant", participant)
 
 
 def event_mark(event_id: str) -> str:
@@ -30,7 +28,7 @@ class Withdrawals:
     def __init__(self, study: StudyFolder) -> None:
         self._private = PrivateFolder(study.folder)
         # There are two copies, so that restoring either folder from an older backup undoes no withdrawal.
-        self._folders = [self._private.location / "withdrawn", study.sessions / ".withdrawn"]
+        self._folders = [self._private.location / "withdrawn", study.sessions / MARKS_FOLDER]
         self.marks: set[str] = set()
         self.refresh()
 

@@ -1,4 +1,4 @@
-"""A participant in the results and BIDS exports of a study. Only files that pareidolab wrote are changed."""
+"""A participant in the results, exports and other folders of a study. Only files that we wrote are changed."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from pareidolab.api.withdrawal.person import Person
 from pareidolab.api.withdrawal.plan import Plan, Step, delete_file, files_in, remove_empty_folders
 from pareidolab.api.withdrawal.rows import Rows, exact_lines, mentions
 from pareidolab.console import plural
+from pareidolab.experiment.browser.private import PrivateFolder
 from pareidolab.files import write_atomically
 from pareidolab.folders import LITTER
 from pareidolab.study import StudyFolder
@@ -25,10 +26,16 @@ def plan_derived_folders(plan: Plan, study: StudyFolder, person: Person) -> None
             _plan_results(plan, folder, person)
         elif _is_our_export(folder):
             _plan_export(plan, folder, person)
-        elif folder.name.lower().startswith(("results", "bids")):
-            for path in files_in(folder):
-                if mentions(path, person):
-                    plan.leave(path, NOT_OURS)
+        elif folder not in (study.sessions, study.stimuli, PrivateFolder(study.folder).location):
+            _plan_other_folder(plan, folder, person)
+
+
+def _plan_other_folder(plan: Plan, folder: Path, person: Person) -> None:
+    """Names the files that hold the participant in a folder of the lab's own, such as a backup."""
+    is_software = folder.name.startswith(".") or (folder / "pyvenv.cfg").exists()
+    for path in [] if is_software else files_in(folder):
+        if mentions(path, person):
+            plan.leave(path, NOT_OURS)
 
 
 def _plan_results(plan: Plan, folder: Path, person: Person) -> None:

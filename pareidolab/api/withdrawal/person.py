@@ -1,8 +1,8 @@
 """Works out whom a typed ID means, and which cells and files are theirs."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -40,7 +40,13 @@ class Person:
     def names(self) -> list[str]:
         """The IDs that stand for this person and for nobody else."""
         is_unique = self.recruited_id and id_key(self.recruited_id) not in self._other_ids
-        return [self.participant, self.recruited_id] if is_unique else [self.participant]
+        return [*self.session_ids, self.recruited_id] if is_unique else self.session_ids
+
+    @cached_property
+    def session_ids(self) -> list[str]:
+        """Their ID, followed by any that they had before it was corrected in their table."""
+        former = {name for session in self.sessions for name in _former_ids(session, self._other_ids)}
+        return [self.participant, *sorted(former)]
 
     @property
     def has_distinctive_names(self) -> bool:
@@ -98,11 +104,16 @@ def identify(study: StudyFolder, typed: str) -> Person:
         raise UserError("Name the participant to withdraw, as in `pareidolab withdraw P07`.")
     sessions = roster_of([study.sessions, study.pilots], study.design).sessions
     recruits = _recruits(study)
-    meant = {id_key(session.participant): session for session in sessions if session.kind != "machine"}
-    candidates = {id_key(name): meant[id_key(name)].participant} if id_key(name) in meant else {}
-    for recruit in () if is_in_the_lab else recruits:
-        if id_key(name) in (recruit.participant, id_key(recruit.recruited_id)):
-            candidates[recruit.participant] = recruit.participant
+    meant = _sessions_by_id([session for session in sessions if session.kind != "machine"])
+    wanted = [name]
+    if not is_in_the_lab:
+        wanted += [
+            recruit.participant
+            for recruit in recruits
+            if id_key(name) in (recruit.participant, id_key(recruit.recruited_id))
+        ]
+    candidates = {id_key(meant[key].participant): meant[key].participant for key in map(id_key, wanted) if key in meant}
+    candidates |= {recruited: recruited for recruited in wanted[1:] if recruited not in meant}
     if len(candidates) > 1:
         online = {recruit.participant for recruit in recruits}
         choices = [who if who in online else IN_THE_LAB + who for who in candidates.values()]
@@ -113,9 +124,27 @@ def identify(study: StudyFolder, typed: str) -> Person:
     if not candidates and any(id_key(session.participant) == id_key(name) for session in sessions):
         raise UserError(f"{name} is a model, not a participant. To remove it, delete its files in {study.sessions}.")
     participant = next(iter(candidates.values()), name)
-    theirs = [s for s in sessions if id_key(s.participant) == id_key(participant) and s.kind != "machine"]
-    their_entry = next((recruit for recruit in recruits if recruit.participant == id_key(participant)), None)
-    return Person(participant, their_entry, theirs, [session for session in sessions if session not in theirs])
+    theirs = [
+        session
+        for session in sessions
+        if id_key(session.participant) == id_key(participant) and session.kind != "machine"
+    ]
+    person = Person(participant, None, theirs, [session for session in sessions if session not in theirs])
+    their_ids = set(map(id_key, person.session_ids))
+    return replace(person, recruit=next((recruit for recruit in recruits if recruit.participant in their_ids), None))
+
+
+def _sessions_by_id(sessions: Sequence[Session]) -> dict[str, Session]:
+    """Returns each session under the key of its ID, and under that of any ID that it had before."""
+    by_present_id = {id_key(session.participant): session for session in sessions}
+    by_former_id = {id_key(name): session for session in sessions for name in _former_ids(session, by_present_id)}
+    return by_former_id | by_present_id
+
+
+def _former_ids(session: Session, taken: Container[str]) -> set[str]:
+    """A sidecar keeps the ID under which the session was run. That ID may be someone else's now."""
+    recorded = {source.sidecar.participant for source in session.described_by if source.sidecar}
+    return {name for name in recorded if id_key(name) != id_key(session.participant) and id_key(name) not in taken}
 
 
 def _recruits(study: StudyFolder) -> list[Recruit]:

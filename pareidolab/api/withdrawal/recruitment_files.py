@@ -13,8 +13,9 @@ from pareidolab.experiment.browser.private import PrivateFolder
 from pareidolab.experiment.browser.recruitment.lab_list import FILE_NAME
 from pareidolab.experiment.browser.recruitment.record import ONLINE_NAME, key_digest, record_path
 from pareidolab.experiment.browser.recruitment.registry import Recruitment
-from pareidolab.experiment.browser.recruitment.withdrawals import event_mark, name_mark
+from pareidolab.experiment.browser.recruitment.withdrawals import event_mark
 from pareidolab.files import PATIENCE_S, write_atomically
+from pareidolab.sessions.withdrawn import name_mark
 from pareidolab.study import StudyFolder
 
 
@@ -27,8 +28,7 @@ def marks_of(person: Person) -> list[str]:
                 marks.append(session.sidecar.online.key_digest)
             elif not person.recruit:
                 marks += [event_mark(event["id"]) for event in session.sidecar.events if "id" in event][:1]
-    if ONLINE_NAME.fullmatch(person.participant.lower()):
-        marks.append(name_mark(person.participant.lower()))
+    marks += [name_mark(name.lower()) for name in person.session_ids if ONLINE_NAME.fullmatch(name.lower())]
     return list(dict.fromkeys(marks))
 
 

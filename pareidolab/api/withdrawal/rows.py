@@ -2,9 +2,10 @@
 
 import codecs
 import io
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pareidolab.api.withdrawal.person import Person
 from pareidolab.api.withdrawal.plan import Plan, Step
@@ -85,7 +86,13 @@ def may_hold(path: Path, person: Person) -> bool:
 
 
 def mentions(path: Path, person: Person) -> bool:
-    """Returns whether the person's ID is in a table's column of IDs or, where that is no coincidence, anywhere."""
+    """Returns whether the person's ID is in a table's column of IDs or, where that is no coincidence, anywhere.
+
+    In a zip archive, only the names of the files are looked at.
+    """
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return any(person.is_named_by(PurePosixPath(name).stem) for name in archive.namelist())
     if not may_hold(path, person):
         return False
     if (rows := Rows.of(path)) and rows.lines_of(person.is_named_by):

@@ -47,7 +47,7 @@ def plan_session_files(plan: Plan, study: StudyFolder, person: Person) -> None:
 
 def _has_their_name(path: Path, person: Person) -> bool:
     name = OUR_FILE_NAME.fullmatch(path.name)
-    return bool(name and id_key(name["id"]) == id_key(person.participant))
+    return bool(name and id_key(name["id"]) in map(id_key, person.session_ids))
 
 
 def _with_companions(tables: set[Path]) -> set[Path]:

@@ -4,9 +4,10 @@ The file may have been renamed, or saved from a spreadsheet. A value that the de
 recognised in any spelling that a spreadsheet gives it.
 """
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from pareidolab.sessions.reading.schema import Schema, schema_of
 from pareidolab.sessions.reading.sources import Source
 from pareidolab.sessions.reading.table import Cells, TrialTable, constant_column, text_column
 
+NOT_PLAIN = re.compile(r"[^ -~]+")
 OUR_MARKS = ("observer_kind", "stimulus_sha256")
 # A line that was cut short, and a few rows of totals that were added in a spreadsheet, have no image.
 MOST_ROWS_WITHOUT_AN_IMAGE = 5
@@ -120,7 +122,17 @@ def _meaning(name: str, schema: Schema, described_by: Source) -> Callable[[str],
         known += [level_name(sidecar.observer[name])] if name in sidecar.observer else []
     # Without its sidecar, any text may have been the answer to a free-text field.
     is_unknown_text = name in schema.free_text and not sidecar
-    return _spelled_as(known, str if is_unknown_text else as_label)
+    return _spelled_as(known, str if is_unknown_text else partial(_with_its_accents, known))
+
+
+def _with_its_accents(levels: Sequence[str], cell: str) -> str:
+    """Returns the one level that differs from the cell only in its accented letters, or else the cell's own label.
+
+    Excel on a Mac saves such letters in an encoding that looks like that of Windows, but gives other letters.
+    """
+    plain = NOT_PLAIN.sub("?", cell)
+    alike = {level for level in levels if not level.isascii() and NOT_PLAIN.sub("?", level) == plain}
+    return alike.pop() if len(alike) == 1 and plain.strip("? ") else as_label(cell)
 
 
 def _spelled_as(known: Iterable[str], otherwise: Callable[[str], str]) -> Callable[[str], str]:
