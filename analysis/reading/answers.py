@@ -27,8 +27,8 @@ from pareidolab.errors import UserError
 from pareidolab.formats.columns import PICTURE
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY, Count
+from pareidolab.sessions.machines.runs import models_of_runs
 from pareidolab.sessions.roster import Roster
-from pareidolab.sessions.runs import models_of_runs
 from pareidolab.settings.common import AnalysisSettings
 
 GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}

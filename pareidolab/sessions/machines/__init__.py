@@ -1,0 +1,1 @@
+"""Says which sessions are of the same model."""
