@@ -11,7 +11,7 @@ from pareidolab.analysis.importers.design import design_of_files
 from pareidolab.analysis.importers.finding import find_inputs, list_among
 from pareidolab.errors import UserError
 from pareidolab.sessions.participants import find_list
-from pareidolab.sessions.reading.options import ReadingOptions
+from pareidolab.sessions.reading.options import ReadingOptions, as_list
 from pareidolab.sessions.reading.sources import Inputs
 from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.reading import default_settings, with_options
@@ -45,10 +45,66 @@ def analyze(
     max_response: int | None = None,
     out: PathLike | None = None,
 ) -> "Report":
-    """Analyse data frames, observations, files, folders or a Study, with the options of the `analyze` command.
+    """Analyses the answers of participants and models, and returns a report with tables, figures and text.
 
-    With no data it takes the study in this folder. Only `out`, or the report's `save`, writes files.
+    The arguments are the options of the `analyze` command. Nothing is written, unless you give `out` or call the
+    report's `save`.
+
+    data: Any number of data frames, observations, files, folders, patterns or studies. By default, the study in
+        the current folder is analysed.
+    study: The study whose settings and images apply. By default, it is the study that the files are in.
+    column: The names of your columns, as in {"response": "key", "participant": "@file"}.
+    value: The meanings of your values, as in ["response:yes=j", "response:no=f"].
+    only: The rows that are trials, as in {"task": "count"}. A list allows several values.
+    rt_unit: "s" or "ms", the unit of the response times in the files.
+    within: The columns with conditions that vary within each participant.
+    between: The columns, or the settings, that divide the participants into groups.
+    covariate: The columns with a number for each participant, such as a questionnaire's score.
+    participants: A table with a row for each participant. By default, it is the study's participants.csv.
+    response: The kind of response in other programs' files, such as "count", "yes-no", "rating" or "click".
+    exclude: The IDs of participants to leave out. The report says that they were left out.
+    keep: The private columns that are to be in trials.csv nevertheless.
+    pool: The settings in which sessions may differ and still be analysed together, or "all".
+    session: Which of a participant's repeated sessions to use, such as "first" or "last".
+    min_rt, max_rt: The shortest and longest response time of a trial that counts, in seconds.
+    max_response: The highest count that your own task accepted.
+    out: A folder to save the report, tables and figures in.
+
+    >>> import pandas as pd
+    >>> trials = pd.DataFrame({"participant": [1, 1, 2, 2], "pose": ["up", "down"] * 2, "response": [6, 2, 7, 4]})
+    >>> analyze(trials, response="rating", within="pose").tables["curve"]["mean"].tolist()
+    [3.0, 6.5]
     """
+    arguments = dict(locals())
+    inputs, opened, is_in_a_study = _find_data(data, study)
+
+    settings = opened.settings if opened else default_settings()
+    limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
+    settings = settings.model_copy(update={"analysis": limits})
+    options = ReadingOptions.parse(settings.design, arguments).with_settings(limits, settings.design)
+    listed = Path(participants) if participants else list_among(inputs.tables)
+    if opened and not listed and (is_in_a_study or limits.groups or limits.covariates):
+        listed = find_list(opened.folder)
+    design = design_of_files(inputs.tables, options, settings.design, response) if within or response else None
+    options = replace(options, participants=listed, design=design)
+    roster = read_roster(inputs, options, settings.design, importing)
+    if roster.problems:
+        # Before the slow imports, so that a bad file is answered at once.
+        roster.require_clear()
+
+    from pareidolab.analysis.pipeline import analyse
+    from pareidolab.analysis.report.report import Report
+
+    results = analyse(roster, settings, as_list(pool))
+    used = limits.model_dump() | asdict(replace(options, design=None)) | {"pool": as_list(pool), "response": response}
+    report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
+    if out:
+        report.save(Path(out))
+    return report
+
+
+def _find_data(data: Sequence[Any], study: PathLike | None) -> tuple[Inputs, StudyFolder | None, bool]:
+    """Returns the tables to read, the study whose settings apply, and whether the files lie in a study's sessions/."""
     items = [item for given in data for item in (given if _is_several(given) else [given])]
     if data and not items:
         raise UserError("There are no data to analyse: the list is empty.")
@@ -62,43 +118,7 @@ def analyze(
         from pareidolab.analysis.importers.frames import source_in_memory
 
         inputs.tables += [source_in_memory(item, number) for number, item in enumerate(in_memory, start=1)]
-
-    settings = opened.settings if opened else default_settings()
-    limits = with_options(settings.analysis, min_rt_s=min_rt, max_rt_s=max_rt, max_response=max_response)
-    settings = settings.model_copy(update={"analysis": limits})
-    options = ReadingOptions.parse(
-        _typed(column),
-        _typed(value),
-        _typed(only),
-        _typed(between),
-        rt_unit,
-        session,
-        settings.design,
-        _typed(within),
-        _typed(covariate),
-        _typed(exclude),
-        _typed(keep),
-    )
-    options = options.with_settings(limits, settings.design)
-    listed = Path(participants) if participants else list_among(inputs.tables)
-    if opened and not listed and (holding or limits.groups or limits.covariates):
-        listed = find_list(opened.folder)
-    design = design_of_files(inputs.tables, options, settings.design, response) if within or response else None
-    options = replace(options, participants=listed, design=design)
-    roster = read_roster(inputs, options, settings.design, importing)
-    if roster.problems:
-        # Before the slow imports, so that a bad file is answered at once.
-        roster.require_clear()
-
-    from pareidolab.analysis.pipeline import analyse
-    from pareidolab.analysis.report.report import Report
-
-    results = analyse(roster, settings, _typed(pool))
-    used = limits.model_dump() | asdict(replace(options, design=None)) | {"pool": _typed(pool), "response": response}
-    report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
-    if out:
-        report.save(Path(out))
-    return report
+    return inputs, opened, holding is not None
 
 
 def _has_sessions(path: Path) -> bool:
@@ -108,10 +128,3 @@ def _has_sessions(path: Path) -> bool:
 
 def _is_several(given: object) -> bool:
     return isinstance(given, Iterable) and not isinstance(given, str | Mapping) and not hasattr(given, "to_csv")
-
-
-def _typed(option: Pairs) -> list[str]:
-    """As it would be typed on the command line."""
-    if isinstance(option, Mapping):
-        return [f"{name}={value}" for name, value in option.items()]
-    return [option] if isinstance(option, str) else list(map(str, option))

@@ -240,6 +240,8 @@ def _roster(study: StudyFolder, folders: list[Path], session: str | None) -> Ros
     """Reads the study's sessions as `analyze` does, with any files of other programs among them."""
     from pareidolab.analysis.importers import importing
 
-    options = ReadingOptions.parse(session=session, design=study.design, keep=study.settings.export.participant_columns)
+    options = ReadingOptions.parse(
+        study.design, {"session": session, "keep": study.settings.export.participant_columns}
+    )
     options = options.with_settings(study.settings.analysis, study.design)
     return roster_of(folders, study.design, replace(options, participants=find_list(study.folder)), importing)

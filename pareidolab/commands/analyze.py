@@ -5,7 +5,7 @@ import gc
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import pareidolab
 from pareidolab.commands.common import SessionOption, launch, new_app
@@ -16,6 +16,7 @@ Repeatable = list[str] | None
 
 @app.command(no_args_is_help=False)
 def analyze(
+    context: Context,
     files: Annotated[Repeatable, Argument(help="Files, folders or patterns. Default: sessions/.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: the study's results/, or ./results.")] = None,
     study: Annotated[Path | None, Option(metavar="DIR", help="Default: the study that the files are in.")] = None,
@@ -41,26 +42,9 @@ def analyze(
     max_response: Annotated[int | None, Option(help="The highest count that your own task accepted (9).")] = None,
 ) -> None:
     """Analyse sessions of people and machines: tables, figures and one report."""
-    report = pareidolab.analyze(
-        *files or [],
-        study=study,
-        column=column or [],
-        value=value or [],
-        only=only or [],
-        rt_unit=rt_unit,
-        response=response,
-        within=within or [],
-        covariate=covariate or [],
-        participants=participants,
-        exclude=exclude or [],
-        keep=keep or [],
-        between=between or [],
-        pool=pool or [],
-        session=session,
-        min_rt=min_rt,
-        max_rt=max_rt,
-        max_response=max_response,
-    )
+    # Each option has the name of the same argument of `pareidolab.analyze`.
+    given = {name: typed for name, typed in context.params.items() if name not in ("files", "out")}
+    report = pareidolab.analyze(*files or [], **given)
     path = report.save(out)
     print(*report.summary(), f"Report: {path.resolve()}", sep="\n")
 

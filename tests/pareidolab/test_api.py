@@ -1,5 +1,6 @@
 """The Python API, and a family and an observer from outside the package."""
 
+import inspect
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from PIL import Image
 
 import pareidolab
 from pareidolab import Study, UserError
+from pareidolab.commands import analyze as command
 
 from support.helpers import ROOT, sessions_of, validate_bids
 from support.in_process import succeeds
@@ -138,3 +140,15 @@ def test_a_change_that_would_not_open_is_not_saved(small_study):
 def test_the_api_works_from_a_clones_root():
     script = "import pareidolab; print(pareidolab.noise(size_px=16).shape)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "(16, 16)"
+
+
+def test_the_command_and_the_function_have_the_same_options():
+    of_the_function = inspect.signature(pareidolab.analyze).parameters.keys() - {"data"}
+    assert inspect.signature(command.analyze).parameters.keys() - {"context", "files"} == of_the_function
+    assert all(re.search(rf"\b{name}[:,] ", pareidolab.analyze.__doc__) for name in of_the_function)
+
+
+def test_a_mapping_may_name_several_values_and_a_column_with_an_equals_sign():
+    trials = pd.DataFrame({"participant": [1, 1, 1, 2, 2, 2], "a=b": list("xyz") * 2, "response": [1, 2, 9, 3, 4, 9]})
+    report = pareidolab.analyze(trials, response="rating", only={"a=b": ["x", "y"]})
+    assert report.tables["curve"]["mean"].tolist() == [2.5]

@@ -1,9 +1,10 @@
 """What the user says about their files: names of columns and values, units, and which rows and sessions count."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pareidolab.design import RESERVED_NAMES, Design
 from pareidolab.errors import UserError
@@ -22,8 +23,8 @@ RESULT_NAMES = {"trials", "test_view"}
 
 
 def schemas_beside(design: Design | None) -> list[Schema]:
-    """Those that a file may be in, the likeliest first."""
-    return [Schema(own) for own in [design, *papers_designs()] if own]
+    """Returns the schemas that a file may have, with the likeliest first."""
+    return [Schema(candidate) for candidate in [design, *papers_designs()] if candidate]
 
 
 @dataclass(frozen=True)
@@ -46,33 +47,32 @@ class ReadingOptions:
     design: Design | None = None
 
     @classmethod
-    def parse(
-        cls,
-        columns: Sequence[str] = (),
-        values: Sequence[str] = (),
-        only: Sequence[str] = (),
-        between: Sequence[str] = (),
-        rt_unit: str | None = None,
-        session: str | None = None,
-        design: Design | None = None,
-        within: Sequence[str] = (),
-        covariates: Sequence[str] = (),
-        exclude: Sequence[str] = (),
-        keep: Sequence[str] = (),
-    ) -> "ReadingOptions":
-        """From the options as they are typed."""
+    def parse(cls, design: Design, given: Mapping[str, Any]) -> "ReadingOptions":
+        """Checks the arguments of `pareidolab.analyze`. `given` has them by name, and may leave any of them out."""
+        rt_unit = given.get("rt_unit")
         if rt_unit not in (None, "s", "ms"):
             raise UserError(f"--rt-unit is s or ms, not '{rt_unit}'.")
         schemas = schemas_beside(design)
-        groups, scores = _of_people("--between", between, schemas), _of_people("--covariate", covariates, schemas)
-        conditions = _conditions(within, schemas[0])
+        groups = _of_people("--between", as_list(given.get("between")), schemas)
+        scores = _of_people("--covariate", as_list(given.get("covariate")), schemas)
+        conditions = _conditions(as_list(given.get("within")), schemas[0])
         if twice := [name for name, uses in Counter([*groups, *scores, *conditions]).items() if uses > 1]:
             raise UserError(f"{twice[0]} can be only one of --within, --between and --covariate.")
         ours = [name for schema in schemas for name in schema.names]
         known = list(dict.fromkeys([*ours, *MARK_NAMES, *groups, *scores, *conditions, *CLICK_NAMES, QUESTION]))
-        ids = [name.strip() for names in exclude for name in names.split(",") if name.strip()]
-        meanings = _columns(columns, known), _values(values, known), _only(only)
-        return cls(*meanings, groups, rt_unit, session, conditions, scores, ids, keep=_names(keep, schemas[0]))
+        excluded = (name.strip() for names in as_list(given.get("exclude")) for name in names.split(","))
+        return cls(
+            columns=_columns(_as_pairs(given.get("column")), known),
+            values=_values(as_list(given.get("value")), known),
+            only=_only(_as_pairs(given.get("only"))),
+            between=groups,
+            rt_unit=rt_unit,
+            session=given.get("session"),
+            within=conditions,
+            covariates=scores,
+            exclude=[name for name in excluded if name],
+            keep=_names(as_list(given.get("keep")), schemas[0]),
+        )
 
     def with_settings(self, settings: AnalysisSettings, design: Design) -> "ReadingOptions":
         """Adds the groups and covariates that study.toml names. An option for the same column comes first."""
@@ -85,6 +85,22 @@ class ReadingOptions:
     @property
     def of_people(self) -> tuple[str, ...]:
         return (*self.between, *self.covariates)
+
+
+def as_list(option: str | Iterable[object] | None) -> list[str]:
+    """Returns the values of an option that may be given once, several times or not at all."""
+    return [option] if isinstance(option, str) else [str(value) for value in (() if option is None else option)]
+
+
+def _as_pairs(option: str | Iterable[object] | Mapping[str, object] | None) -> list[tuple[str, str]]:
+    """Returns the names and values of an option that is a mapping in Python, and NAME=VALUE on the command line."""
+    if isinstance(option, Mapping):
+        return [(name, value) for name, values in option.items() for value in _one_or_several(values)]
+    return [(name, value) for name, _, value in (typed.partition("=") for typed in as_list(option))]
+
+
+def _one_or_several(values: object) -> list[str]:
+    return as_list(values) if isinstance(values, Iterable) else [str(values)]
 
 
 def _names(typed: Sequence[str], schema: Schema) -> list[str]:
@@ -117,10 +133,10 @@ def _conditions(typed: Sequence[str], schema: Schema) -> list[str]:
     return _names(typed, schema)
 
 
-def _columns(options: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+def _columns(pairs: Sequence[tuple[str, str]], known: Sequence[str]) -> dict[str, str]:
     mapping: dict[str, str] = {}
-    for option in options:
-        ours, _, theirs = (column_key(part) for part in option.partition("="))
+    for pair in pairs:
+        option, (ours, theirs) = "=".join(filter(None, pair)), map(column_key, pair)
         if ours not in known or not theirs:
             raise UserError(
                 f"--column {option}: write OURS=YOURS, as in response=key. OURS is one of {', '.join(known)}."
@@ -146,10 +162,10 @@ def _values(options: Sequence[str], known: Sequence[str]) -> dict[str, dict[str,
     return mapping
 
 
-def _only(options: Sequence[str]) -> dict[str, list[str]]:
+def _only(pairs: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
     wanted: dict[str, list[str]] = {}
-    for option in options:
-        column, _, value = (part.strip() for part in option.partition("="))
+    for pair in pairs:
+        option, (column, value) = "=".join(filter(None, pair)), map(str.strip, pair)
         if not column or not value:
             raise UserError(f"--only {option}: write COLUMN=VALUE, as in task=count.")
         wanted.setdefault(column_key(column), []).append(value)
