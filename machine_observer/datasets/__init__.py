@@ -1,1 +1,1 @@
-"""Labelled photographs, in the forms in which they are published."""
+"""Reads data sets of photographs with labelled faces, in the formats in which they are published."""

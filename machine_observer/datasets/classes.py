@@ -1,4 +1,4 @@
-"""Which classes of a data set's boxes are faces."""
+"""Decides which classes of a data set's boxes are faces."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,9 @@ NOT_A_FACE = re.compile(
 
 
 def face_classes(names: Iterable[str]) -> set[str]:
-    """Those with 'face' in their name, or all of them if there is none. A name such as 'non-face' is never one."""
+    """Returns the class names that contain "face", or all of the names if none does.
+
+    A name such as "non-face" or "surface" never counts.
+    """
     candidates = {name for name in names if not NOT_A_FACE.search(name.lower())}
     return {name for name in candidates if "face" in name.lower()} or candidates

@@ -1,4 +1,4 @@
-"""Readers of the data sets' official label files."""
+"""Reads the label files of boxes.csv, Faces in Things, WIDER FACE, RetinaFace, AnimalWeb and Pascal VOC."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,6 +25,7 @@ from pareidolab.formats.tables.table import column_key
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}
 ANIMALWEB_WIDENING = 0.15
+# The position, in a line of WIDER FACE, of the flag that marks a box as invalid.
 WIDER_INVALID = 7
 VOC_LABEL_FOLDERS = ("annotations", "labels", "label")
 VOC_IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "image")
@@ -40,10 +42,17 @@ ATTRIBUTES = {
 
 @dataclass(frozen=True)
 class Photo:
-    """`landmarks` is (faces, 5, 2), with NaN for a face that has none. `split` is empty if the labels give none.
+    """A photograph and its labelled faces.
 
-    `labels` is set for the formats that labs write themselves, whose boxes are checked against the image.
-    `classes` names the class of each box, where the whole data set decides which of them are faces.
+    Attributes:
+        path: The image file.
+        boxes: An array (faces, 4) of x1, y1, x2, y2 in pixels.
+        split: "train", "validation" or "test". It is empty if the labels give no split.
+        landmarks: An array (faces, 5, 2), with NaN for a face that has no landmarks.
+        attributes: The answers to the questions of Faces in Things, by the names in ATTRIBUTES.
+        labelled_size: The width and height that the label file states.
+        labels: The label file, for the formats that labs write themselves. Their boxes are checked against the image.
+        classes: The class of each box, for formats in which the whole data set decides which classes are faces.
     """
 
     path: Path
@@ -57,18 +66,23 @@ class Photo:
 
 
 def split_named(word: str) -> str:
-    """The split that a name such as val2017 or Training stands for, if any."""
-    return next(
-        (split for split, name in SPLIT_NAMES.items() if re.fullmatch(rf"{name}\d{{4}}|{name}", word.lower())), ""
-    )
+    """Returns the split that a name such as val2017 or Training stands for, or "" if it is not the name of a split."""
+    for split, pattern in SPLIT_NAMES.items():
+        if re.fullmatch(rf"{pattern}\d{{4}}|{pattern}", word.lower()):
+            return split
+    return ""
 
 
 def spellings(name: str) -> list[str]:
-    """macOS writes an accented letter in a file name as two characters, and other systems write it as one."""
+    """Returns the name in each of its Unicode forms.
+
+    macOS writes an accented letter in a file name as two characters, and other systems write it as one.
+    """
     return list(dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]))
 
 
 def corners_of(xywh: ArrayLike, where: str) -> Floats:
+    """Converts boxes from x, y, width, height to x1, y1, x2, y2. An error message begins with `where`."""
     try:
         boxes = np.array(xywh, dtype=np.float32).reshape(-1, 4)
     except (ValueError, TypeError):
@@ -80,6 +94,7 @@ def corners_of(xywh: ArrayLike, where: str) -> Floats:
 
 
 def read_boxes_csv(labels: Path) -> Iterator[Photo]:
+    """Yields the photographs of a boxes.csv, which has one row for each face."""
     columns = ("file", "x", "y", "w", "h", "split")
     table = read_table(labels, columns)
     table.require(*columns)
@@ -89,20 +104,25 @@ def read_boxes_csv(labels: Path) -> Iterator[Photo]:
     splits: dict[str, str] = {}
     numbers = zip(*(table.required_numbers(name) for name in "xywh"), strict=True)
     for line, file, split, box in zip(table.lines, table.text("file"), table.text("split"), numbers, strict=True):
-        file, split, where = file.replace("\\", "/"), split_named(split) or split, f"{labels}, line {line}"
+        file = file.replace("\\", "/")
+        split = split_named(split) or split
+        where = f"{labels}, line {line}"
         file = next((name for name in spellings(file) if (labels.parent / name).is_file()), file)
         if split not in SPLITS:
             raise UserError(f"{where}: split must be one of {', '.join(SPLITS)}, not '{split}'.")
         if splits.setdefault(file, split) != split:
             raise UserError(f"{where}: {file} is in both {splits[file]} and {split}. Keep it in one split.")
-        # A row that was pasted twice would be a face that no detector can find.
+        # A repeated row counts once. A second copy would be a face that no detector can find.
         boxes[file][box] = corners_of(box, where)
     for file, faces in boxes.items():
         yield Photo(labels.parent / file, np.concatenate(list(faces.values())), splits[file], labels=labels)
 
 
 def read_faces_in_things(labels: Path) -> Iterator[Photo]:
-    """The column `train` is the split; the column `split` is not. Rows flagged NSFW are left out."""
+    """Yields the photographs of Faces in Things, without those that are flagged NSFW.
+
+    The split comes from the column `train`, and not from the column `split`.
+    """
     columns = ("file", "boxes", "train", "flags")
     table = read_table(labels, columns)
     table.require("file", "boxes", "train")
@@ -118,17 +138,18 @@ def read_faces_in_things(labels: Path) -> Iterator[Photo]:
         except ValueError:
             raise UserError(f"{where}: boxes must be a list of [x, y, w, h], not '{boxes}'.") from None
         split = "train" if train.lower() == "true" else "test"
-        yield Photo(
-            labels.parent / "images" / file, faces, split, None, {k: v[row] for k, v in answers.items() if v[row]}
-        )
+        attributes = {name: cells[row] for name, cells in answers.items() if cells[row]}
+        yield Photo(labels.parent / "images" / file, faces, split, attributes=attributes)
 
 
 def numbered_lines(labels: Path) -> list[tuple[str, str]]:
+    """Returns each line that is not empty as (its file and line number for error messages, its text)."""
     lines = enumerate(map(str.strip, read_text(labels).splitlines()), start=1)
     return [(f"{labels}, line {number}", line) for number, line in lines if line]
 
 
 def _numbers(where: str, line: str, counts: Sequence[int]) -> list[float]:
+    """Returns the numbers on a line, and refuses the line unless their number is one of `counts`."""
     try:
         values = [float(word) for word in line.split()]
     except ValueError:
@@ -139,10 +160,13 @@ def _numbers(where: str, line: str, counts: Sequence[int]) -> list[float]:
 
 
 def read_wider(labels: Path) -> Iterator[Photo]:
-    """wider_face_*_bbx_gt.txt. The test labels are not public, so WIDER's validation set is our test split."""
-    part = "val" if "_val_" in labels.name else "train"
-    homes = [home / f"WIDER_{part}" / "images" for home in (labels.parent.parent, labels.parent)]
-    images = next((home for home in homes if home.is_dir()), labels.parent / "images")
+    """Yields the photographs of a WIDER FACE label file, wider_face_*_bbx_gt.txt.
+
+    WIDER's test labels are not public, so its validation set is used as the test split.
+    """
+    subset = "val" if "_val_" in labels.name else "train"
+    candidates = [folder / f"WIDER_{subset}" / "images" for folder in (labels.parent.parent, labels.parent)]
+    images = next((folder for folder in candidates if folder.is_dir()), labels.parent / "images")
     lines = iter(numbered_lines(labels))
     end = (f"{labels}, at its end", "")
     for where, name in lines:
@@ -150,11 +174,15 @@ def read_wider(labels: Path) -> Iterator[Photo]:
         # An image with no faces still has one dummy line.
         faces = [_numbers(*next(lines, end), counts=[10]) for _ in range(max(count, 1))][:count]
         valid = [face[:4] for face in faces if not face[WIDER_INVALID] and min(face[2:4]) > 0]
-        yield Photo(images / name, corners_of(valid, where), "test" if part == "val" else "train")
+        yield Photo(images / name, corners_of(valid, where), "test" if subset == "val" else "train")
 
 
 def read_retinaface_labels(labels: Path) -> Iterator[Photo]:
-    """label.txt: '# path', then for each face x y w h, five times x y flag, and a score. -1 is no landmark."""
+    """Yields the photographs of RetinaFace's label.txt.
+
+    A line "# path" starts each image. Each face then has a line with x, y, width and height, five landmarks of x, y and
+    a flag, and a score. A landmark of -1 is missing.
+    """
     faces: dict[str, list[list[float]]] = {}
     current = None
     for where, line in numbered_lines(labels):
@@ -175,15 +203,20 @@ def read_retinaface_labels(labels: Path) -> Iterator[Photo]:
 
 
 def _image_of(label: Path, folders: Sequence[Path]) -> Path:
-    suffixes = sorted(IMAGE_SUFFIXES, key=lambda suffix: (suffix != ".jpg", suffix))
-    candidates = (
-        folder / (label.stem + s) for suffix in suffixes for s in (suffix, suffix.upper()) for folder in folders
-    )
-    return next((path for path in candidates if path.is_file()), folders[0] / f"{label.stem}.jpg")
+    """Returns the image that has the label file's name, or the path of a missing .jpg if there is none."""
+    for suffix in sorted(IMAGE_SUFFIXES, key=lambda suffix: (suffix != ".jpg", suffix)):
+        for spelling, folder in product([suffix, suffix.upper()], folders):
+            path = folder / (label.stem + spelling)
+            if path.is_file():
+                return path
+    return folders[0] / f"{label.stem}.jpg"
 
 
 def read_animalweb(label: Path) -> Iterator[Photo]:
-    """A .pts file. As in the paper, the box is the tightest around its points, made 15% larger each way."""
+    """Yields the photograph of an AnimalWeb .pts file.
+
+    As in Hamilton et al. (2024), the box is the smallest one around the landmarks, made 15% wider and 15% higher.
+    """
     lines = numbered_lines(label)
     texts = [line for _, line in lines]
     inside = lines[texts.index("{") + 1 : texts.index("}")] if {"{", "}"} <= set(texts) else []
@@ -197,7 +230,7 @@ def read_animalweb(label: Path) -> Iterator[Photo]:
 
 
 def read_voc(label: Path) -> Iterator[Photo]:
-    """A Pascal VOC file. Its pixels count from 1."""
+    """Yields the photograph of a Pascal VOC file, in which pixels are counted from 1."""
     try:
         document = ElementTree.parse(label).getroot()
         if not document.tag.lower().endswith("annotation"):
@@ -205,7 +238,7 @@ def read_voc(label: Path) -> Iterator[Photo]:
         sides = (document.findtext(f"{{*}}size/{{*}}{side}", "").strip() for side in ("width", "height"))
         width, height = (round(float(side or 0)) for side in sides)
         objects = document.findall(".//{*}object")
-        edges = [[_voc_edge(found, edge) for edge in ("xmin", "ymin", "xmax", "ymax")] for found in objects]
+        edges = [_voc_edges(element) for element in objects]
     except (ElementTree.ParseError, ValueError, OverflowError, LookupError) as error:
         raise UserError(f"{label} is not a whole Pascal VOC label ({error}). Export it again.") from None
     xywh = [[left - 1, top - 1, right - left + 1, bottom - top + 1] for left, top, right, bottom in edges]
@@ -216,35 +249,44 @@ def read_voc(label: Path) -> Iterator[Photo]:
         _voc_split(root.absolute(), image),
         labelled_size=(width, height) if width and height else None,
         labels=label,
-        classes=[found.findtext("{*}name", "").strip() for found in objects],
+        classes=[element.findtext("{*}name", "").strip() for element in objects],
     )
 
 
 def _voc_root_and_image(label: Path) -> tuple[Path, Path]:
-    """A label lies beside its image, in ROOT/labels, or one folder deeper, as in ROOT/labels/train."""
+    """Returns the data set's top folder and the label file's image.
+
+    A label file can be beside its image, in ROOT/labels, or one folder deeper, as in ROOT/labels/train.
+    """
     parent, grandparent = label.absolute().parent, label.absolute().parent.parent
-    part = parent.name if parent.name == "xmls" or grandparent.name.lower() in VOC_LABEL_FOLDERS else ""
-    root = Path(os.path.normpath(label.parent / ("../.." if part else "..")))
-    folders = [root / name / inner for name in VOC_IMAGE_FOLDERS for inner in dict.fromkeys([part, ""])]
+    subfolder = parent.name if parent.name == "xmls" or grandparent.name.lower() in VOC_LABEL_FOLDERS else ""
+    root = Path(os.path.normpath(label.parent / ("../.." if subfolder else "..")))
+    folders = [root / name / inner for name in VOC_IMAGE_FOLDERS for inner in dict.fromkeys([subfolder, ""])]
     folders = [label.parent, *folders, label.parent / "images"]
     if parent.name.lower() in VOC_LABEL_FOLDERS:
         folders.append(root)
     return root, _image_of(label, [folder for folder in folders if folder.is_dir()])
 
 
-def _voc_edge(found: ElementTree.Element, edge: str) -> float:
-    text = found.findtext(f"{{*}}bndbox/{{*}}{edge}")
-    if text is None:
-        raise ValueError(f"an object has no <bndbox> with <{edge}>")
-    return float(text)
+def _voc_edges(element: ElementTree.Element) -> list[float]:
+    edges = []
+    for edge in ("xmin", "ymin", "xmax", "ymax"):
+        text = element.findtext(f"{{*}}bndbox/{{*}}{edge}")
+        if text is None:
+            raise ValueError(f"an object has no <bndbox> with <{edge}>")
+        edges.append(float(text))
+    return edges
 
 
 def _voc_split(root: Path, image: Path) -> str:
     held_out = _voc_held_out(root)
-    return "" if held_out is None else "test" if image.stem in held_out else "train"
+    if held_out is None:
+        return ""
+    return "test" if image.stem in held_out else "train"
 
 
 @cache
 def _voc_held_out(root: Path) -> frozenset[str] | None:
+    """Returns the names in the data set's list of test images, or else of validation images, or else None."""
     lists = [path for name in ("test.txt", "val.txt") for path in root.glob(f"ImageSets/Main/{name}")]
     return frozenset(read_text(lists[0]).split()) if lists else None

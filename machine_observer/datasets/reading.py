@@ -1,6 +1,5 @@
-"""Photographs with labelled faces, in layouts that are recognised from the folder."""
+"""Reads a folder of photographs with labelled faces. It recognises the format of the labels from the files."""
 
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,6 @@ from pathlib import Path
 
 from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
-from pareidolab.folders import require_empty, staged_folder
 from pareidolab.formats.images import upright_size
 from pareidolab.machine_observer.datasets import label_formats as formats
 from pareidolab.machine_observer.datasets.classes import face_classes
@@ -19,7 +17,6 @@ from pareidolab.seeds import lot
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.15
-FACES_IN_THINGS_URL = "https://aka.ms/faces-dataset"
 WHERE_TO_GET = (
     "Faces in Things (`machine-observer download DIR`), WIDER FACE (shuoyang1213.me/WIDERFACE), "
     "AnimalWeb (fdmaproject.wordpress.com), Pascal VOC as in Oxford-IIIT Pet (robots.ox.ac.uk/~vgg/data/pets), "
@@ -31,6 +28,8 @@ SELECTIONS = {name: {name} for name in SPLITS} | {"train+validation": {"train", 
 
 @dataclass(frozen=True)
 class LabelFormat:
+    """The file patterns of one label format, its reader, and a test of whether a matching file has that format."""
+
     patterns: tuple[str, ...]
     read: Callable[[Path], Iterator[Photo]]
     accepts: Callable[[Path], bool] = Path.is_file
@@ -54,7 +53,10 @@ UNREADABLE = {
 
 
 def read_dataset(folder: Path, split: str) -> list[Photo]:
-    """'validation' is cut from the labelled training split, and 'train' is the rest of it."""
+    """Returns the photographs of one split, after checking that their images exist and fit their labels.
+
+    A fixed share of the labelled training set is held out as "validation", and "train" is the rest of it.
+    """
     if split not in SELECTIONS:
         raise UserError(f"There is no split '{split}'. Choose {', '.join(SELECTIONS)}.")
     labelled = read_labels(folder)
@@ -71,6 +73,7 @@ def read_dataset(folder: Path, split: str) -> list[Photo]:
 
 
 def _why_no_faces(folder: Path, split: str, labelled: Sequence[Photo], images_in_split: int) -> str:
+    """Returns the error message for a split that has no faces."""
     if not any(len(photo.boxes) for photo in labelled):
         return f"The labels in {folder} mark no face in its {plural(len(labelled), 'image')}. Export them again."
     sizes = Counter(photo.split for photo in labelled)
@@ -87,9 +90,9 @@ def _why_no_faces(folder: Path, split: str, labelled: Sequence[Photo], images_in
 
 
 def _check_against_image(photo: Photo) -> None:
+    """Refuses labels that were made for another image size, or whose boxes are not in the image's pixels."""
     width, height = upright_size(photo.path)
-    if photo.labelled_size not in (None, (width, height)):
-        assert photo.labelled_size is not None
+    if photo.labelled_size is not None and photo.labelled_size != (width, height):
         raise UserError(
             f"{photo.labels} was labelled at {photo.labelled_size[0]} × {photo.labelled_size[1]} px, but "
             f"{photo.path.name} is {width} × {height} px as it is shown. It was resized since, or the labels ignore "
@@ -98,7 +101,8 @@ def _check_against_image(photo: Photo) -> None:
     centres = (photo.boxes[:, :2] + photo.boxes[:, 2:]) / 2
     outside = ((centres < 0) | (centres > (width, height))).any(axis=1)
     too_small = (photo.boxes[:, 2:] - photo.boxes[:, :2] < 1).all(axis=1) & (centres < 2).all(axis=1)
-    if (wrong := photo.boxes[outside | too_small]).size:
+    wrong = photo.boxes[outside | too_small]
+    if wrong.size:
         raise UserError(
             f"{photo.labels}: the box from ({wrong[0, 0]:g}, {wrong[0, 1]:g}) to ({wrong[0, 2]:g}, {wrong[0, 3]:g}) "
             f"cannot be a face in {photo.path.name}, which is {width} × {height} px. Give boxes in its pixels."
@@ -106,42 +110,53 @@ def _check_against_image(photo: Photo) -> None:
 
 
 def read_labels(folder: Path) -> list[Photo]:
-    parts = [path for path in sorted(folder.glob("*")) if path.is_dir() and split_named(path.name)]
-    photos = _labelled_in(folder) or [photo for part in parts for photo in _labelled_in(part)]
+    """Returns every labelled photograph in the folder with its split, sorted by path."""
+    split_folders = [path for path in sorted(folder.glob("*")) if path.is_dir() and split_named(path.name)]
+    photos = _labelled_in(folder) or [photo for split_folder in split_folders for photo in _labelled_in(split_folder)]
     photos = _with_faces_only(photos) or read_yolo(folder)
     if not photos:
-        known = [name for name, patterns in UNREADABLE.items() if any(any(folder.glob(p)) for p in patterns)]
-        if known:
-            raise UserError(
-                f"{folder} has labels in {known[0]} format, which cannot be read. Export them as COCO, VOC or YOLO."
-            )
+        for name, patterns in UNREADABLE.items():
+            if any(any(folder.glob(pattern)) for pattern in patterns):
+                raise UserError(
+                    f"{folder} has labels in {name} format, which cannot be read. Export them as COCO, VOC or YOLO."
+                )
         problem = "is not a data set" if folder.is_dir() else "is not a folder"
         raise UserError(f"{folder} {problem}.\nThese are recognised as they are downloaded: {WHERE_TO_GET}.")
-    if twice := [path for path, count in Counter(photo.path for photo in photos).items() if count > 1]:
+    counts = Counter(photo.path for photo in photos)
+    twice = [path for path, count in counts.items() if count > 1]
+    if twice:
         raise UserError(f"{folder} has two sets of labels for {listing((path.name for path in twice), 3)}. Keep one.")
     return sorted(_with_splits(photos, folder), key=lambda photo: photo.path)
 
 
 def _labelled_in(folder: Path) -> list[Photo]:
+    """Returns the photographs of the first of LABEL_FORMATS that has files in the folder."""
     for label_format in LABEL_FORMATS:
         found = dict.fromkeys(path for pattern in label_format.patterns for path in folder.glob(pattern))
-        if files := [path for path in found if path.name[0] != "." and label_format.accepts(path)]:
+        files = [path for path in found if not path.name.startswith(".") and label_format.accepts(path)]
+        if files:
             return [photo for file in files for photo in label_format.read(file)]
     return []
 
 
 def _with_faces_only(photos: Sequence[Photo]) -> list[Photo]:
+    """Returns the photographs without the boxes whose class is not a face."""
     faces = face_classes(name for photo in photos for name in photo.classes)
-    return [
-        replace(photo, boxes=photo.boxes[[name in faces for name in photo.classes]], classes=())
-        if photo.classes
-        else photo
-        for photo in photos
-    ]
+    filtered = []
+    for photo in photos:
+        if photo.classes:
+            is_face = [name in faces for name in photo.classes]
+            photo = replace(photo, boxes=photo.boxes[is_face], classes=())
+        filtered.append(photo)
+    return filtered
 
 
 def _with_splits(photos: Sequence[Photo], folder: Path) -> list[Photo]:
-    """As the labels say, or else the folders, or else by a fixed lot. With no test set, validation serves as one."""
+    """Returns the photographs, each with a split.
+
+    The split comes from the labels, or else from a folder's name, or else from a hash of the file's name. If there is
+    no test set, the validation set is used as the test set, except in a boxes.csv.
+    """
 
     def split_by_folder(path: Path) -> str:
         inner = path.relative_to(folder).parent.parts if path.is_relative_to(folder) else ()
@@ -155,23 +170,5 @@ def _with_splits(photos: Sequence[Photo], folder: Path) -> list[Photo]:
 
 
 def split_of(photo: Photo) -> str:
+    """Returns the photograph's split, after a hash of its name has moved some training photographs to validation."""
     return "validation" if photo.split == "train" and lot(photo.path.name) < VALIDATION_SHARE else photo.split
-
-
-def download_faces_in_things(folder: Path, url: str = FACES_IN_THINGS_URL) -> int:
-    """Fetch and unpack the data set, and return its number of images. Its authors publish no hash."""
-    import pooch
-
-    require_empty(folder, "Name a new folder.")
-    with staged_folder(folder) as staged:
-        download = staged.with_name("download.zip")
-        try:
-            pooch.HTTPDownloader(progressbar=True, timeout=30)(url, str(download), None)
-            with zipfile.ZipFile(download) as archive:
-                archive.extractall(staged)
-        except (OSError, zipfile.BadZipFile) as error:
-            raise UserError(
-                f"Faces in Things could not be downloaded ({type(error).__name__}). "
-                f"Fetch {url} in a browser, and unzip it into {folder}."
-            ) from None
-    return len(read_dataset(folder, "all"))

@@ -35,7 +35,10 @@ class _Line:
 
 
 def read_yolo(folder: Path) -> list[Photo]:
-    """Returns no photographs if the folder has no YOLO labels. An image without a label file has no faces."""
+    """Returns the photographs of a YOLO data set, or an empty list if the folder has no YOLO labels.
+
+    An image without a label file has no faces.
+    """
     labels_of = _labels_of_images(folder) if folder.is_dir() else {}
     if not any(labels_of.values()):
         return []
@@ -46,7 +49,7 @@ def read_yolo(folder: Path) -> list[Photo]:
     _refuse_unclear_points(every_line, description)
     photos = []
     for image, labels in labels_of.items():
-        # A line that was pasted twice would be a face that no detector can find.
+        # A repeated line counts once. A second copy would be a face that no detector can find.
         shares = dict.fromkeys(_corners(line, description) for line in lines[image] if line.class_number in faces)
         # A missing image is reported later, together with any others.
         size = upright_size(image) if shares and image.is_file() else (1, 1)
@@ -56,23 +59,27 @@ def read_yolo(folder: Path) -> list[Photo]:
 
 
 def _labels_of_images(folder: Path) -> dict[Path, Path | None]:
-    """Pairs each image with its label file. A label file without an image is paired with the name that it lacks."""
+    """Returns each image's label file, or None if it has none.
+
+    A label file without an image is listed under the path where its image should be, so that it is reported as missing.
+    """
     files = files_in(folder)
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     texts = {path.with_suffix(""): path for path in files if path.suffix.lower() == ".txt" and path.stem != "classes"}
-    label_homes = {parent: _label_folder(parent) for parent in {image.parent for image in images}}
-    if any(label_homes.values()):
+    label_folders = {parent: _label_folder(parent) for parent in {image.parent for image in images}}
+    if any(label_folders.values()):
         # Pictures outside images/ are plots and previews.
         images = [image for image in images if _images_folder(image.parent)]
     labels_of: dict[Path, Path | None] = {}
     for image in images:
-        home = label_homes[image.parent]
-        apart = home / f"{image.stem}.txt" if home else None
-        if apart and not apart.is_file():
-            apart = texts.get(apart.with_suffix(""))
-        labels_of[image] = apart or texts.get(image.with_suffix(""))
+        label_folder = label_folders[image.parent]
+        in_label_folder = label_folder / f"{image.stem}.txt" if label_folder else None
+        if in_label_folder and not in_label_folder.is_file():
+            in_label_folder = texts.get(in_label_folder.with_suffix(""))
+        labels_of[image] = in_label_folder or texts.get(image.with_suffix(""))
     uses = Counter(filter(None, labels_of.values()))
-    if shared := [labels for labels, count in uses.items() if count > 1]:
+    shared = [labels for labels, count in uses.items() if count > 1]
+    if shared:
         names = listing(image.name for image in images if labels_of[image] == shared[0])
         raise UserError(f"{shared[0]} could be the labels of several images ({names}). Keep only the labelled image.")
     for text in texts.values():
@@ -82,7 +89,7 @@ def _labels_of_images(folder: Path) -> dict[Path, Path | None]:
 
 
 def _images_folder(folder: Path) -> Path | None:
-    """The nearest folder named images/, from this one upwards."""
+    """Returns the nearest folder named images/, searching from this folder upwards."""
     absolute = folder.absolute()
     for steps, parent in enumerate([absolute, *absolute.parents]):
         if parent.name.lower() in IMAGE_FOLDERS:
@@ -91,17 +98,20 @@ def _images_folder(folder: Path) -> Path | None:
 
 
 def _label_folder(folder: Path) -> Path | None:
-    """The folder that has labels/ in its path where this folder has images/, if there is one."""
+    """Returns the folder that has labels/ in its path where this folder has images/, or None if there is none."""
     images = _images_folder(folder)
     if images is None:
         return None
-    siblings = Path(os.path.normpath(images / "..")).iterdir()
-    homes = (sibling / os.path.relpath(folder, images) for sibling in siblings if sibling.name.lower() in LABEL_FOLDERS)
-    return next((home for home in homes if home.is_dir()), None)
+    for sibling in Path(os.path.normpath(images / "..")).iterdir():
+        if sibling.name.lower() in LABEL_FOLDERS:
+            candidate = sibling / os.path.relpath(folder, images)
+            if candidate.is_dir():
+                return candidate
+    return None
 
 
 def _holds_labels(text: Path) -> bool:
-    """Tells a label file from a README or a list of images."""
+    """Returns whether a text file has YOLO labels, and is not a README or a list of images."""
     try:
         return bool(_read_lines(text))
     except UserError:
@@ -109,9 +119,11 @@ def _holds_labels(text: Path) -> bool:
 
 
 def _missing_image_of(labels: Path) -> Path:
+    """Returns the path where the image of this label file should be."""
     parts = list(labels.with_suffix(".jpg").parts)
-    for index in [index for index, part in enumerate(parts) if part.lower() in LABEL_FOLDERS][-1:]:
-        parts[index] = "images"
+    label_folders = [index for index, part in enumerate(parts) if part.lower() in LABEL_FOLDERS]
+    if label_folders:
+        parts[label_folders[-1]] = "images"
     image = Path(*parts)
     if image.is_file():
         raise UserError(f"{image} has two label files, of which one is {labels}. Keep one.")
@@ -135,6 +147,7 @@ def _read_lines(labels: Path) -> list[_Line]:
 
 
 def _face_numbers(lines: Sequence[_Line], description: YoloDescription, folder: Path) -> set[int]:
+    """Returns the numbers of the classes that are faces."""
     used = {line.class_number for line in lines}
     if not description.names:
         if len(used) > 1:
@@ -154,7 +167,10 @@ def _face_numbers(lines: Sequence[_Line], description: YoloDescription, folder: 
 
 
 def _refuse_unclear_points(lines: Sequence[_Line], description: YoloDescription) -> None:
-    """A box that is followed by landmarks can have as many numbers as an outline, and must not be read as one."""
+    """Refuses lines that could be either an outline or a box with keypoints, unless data.yaml says which.
+
+    Both can have the same count of numbers, and reading a box with keypoints as an outline would give a wrong box.
+    """
     long_lines = [line for line in lines if len(line.numbers) > ROTATED_BOX_NUMBERS]
     if description.keypoint_numbers or description.has_outlines or len({len(line.numbers) for line in long_lines}) != 1:
         return
@@ -167,14 +183,17 @@ def _refuse_unclear_points(lines: Sequence[_Line], description: YoloDescription)
 
 
 def _has_points_in_box(line: _Line) -> bool:
-    """A keypoint that is hidden is written as 0 or -1."""
+    """Returns whether the line's later numbers are points in its box. A hidden keypoint, 0 or -1, is ignored."""
     x, y, width, height, *rest = line.numbers
     points = [point for point in zip(rest[::2], rest[1::2], strict=False) if max(point) > 0]
     return all(abs(px - x) <= width / 2 + ROUNDING and abs(py - y) <= height / 2 + ROUNDING for px, py in points)
 
 
 def _corners(line: _Line, description: YoloDescription) -> tuple[float, float, float, float]:
-    """The box as shares of the image: left, top, right and bottom. An outline gives the smallest box around it."""
+    """Returns the left, top, right and bottom of the line's box, as fractions of the image's size.
+
+    For an outline, it returns the smallest box around the outline.
+    """
     count = len(line.numbers)
     is_box = count in (BOX_NUMBERS, BOX_NUMBERS + description.keypoint_numbers)
     if not is_box and (count % 2 or description.keypoint_numbers):
@@ -183,7 +202,8 @@ def _corners(line: _Line, description: YoloDescription) -> tuple[float, float, f
             "confidence score. For keypoints, give their shape in data.yaml, as in 'kpt_shape: [5, 3]'."
         )
     shares = line.numbers[:BOX_NUMBERS] if is_box else line.numbers
-    if wrong := [share for share in shares if not -ROUNDING <= share <= 1 + ROUNDING]:
+    wrong = [share for share in shares if not -ROUNDING <= share <= 1 + ROUNDING]
+    if wrong:
         raise UserError(
             f"{line.where}: {wrong[0]:g} is not a share of the image from 0 to 1. "
             "If the labels are in pixels, divide them by the image's width and height."

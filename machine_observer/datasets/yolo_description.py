@@ -18,9 +18,14 @@ FOLDERS_ABOVE = 2
 
 @dataclass(frozen=True)
 class YoloDescription:
-    """`source` is the file that has the class `names`. `keypoint_numbers` is how many numbers follow each box.
+    """What a YOLO data set says about itself.
 
-    `splits` says in which splits an image or a folder of images is listed, by the end of its path.
+    Attributes:
+        names: The name of each class, by its number.
+        source: The file that has those names.
+        keypoint_numbers: How many numbers for keypoints follow each box.
+        has_outlines: Whether the labels are outlines and not boxes.
+        splits: The splits in which each image or folder of images is listed. The key is the end of its path.
     """
 
     names: Mapping[int, str] = field(default_factory=dict)
@@ -30,7 +35,7 @@ class YoloDescription:
     splits: Mapping[tuple[str, ...], set[str]] = field(default_factory=dict)
 
     def split_of(self, image: Path) -> str:
-        """Empty unless the image is listed in exactly one split."""
+        """Returns the image's split, or "" unless it is listed in exactly one split."""
         endings = [image.parts[-2:], image.parts[-1:]]
         if not any(map(split_named, image.parts[-3:-1])):
             endings += [image.parent.parts[-2:], image.parent.parts[-1:]]
@@ -39,35 +44,36 @@ class YoloDescription:
 
 
 def read_description(folder: Path) -> YoloDescription:
-    homes = list(_homes(folder))
-    source, settings = next(filter(None, map(_read_yaml, homes)), (None, {}))
+    folders = list(_folders_to_search(folder))
+    source, settings = next(filter(None, map(_read_yaml, folders)), (None, {}))
     try:
         stated = settings.get("names") or {}
-        numbered = (
-            stated.items() if isinstance(stated, dict) else enumerate([stated] if isinstance(stated, str) else stated)
-        )
+        if isinstance(stated, str):
+            stated = [stated]
+        numbered = stated.items() if isinstance(stated, dict) else enumerate(stated)
         names = {int(number): str(name) for number, name in numbered}
         keypoint_numbers = math.prod(map(int, settings.get("kpt_shape") or [0]))
     except (TypeError, ValueError):
         raise UserError(f"{source} must have names as in 'names: [face]', and any kpt_shape as in '[5, 3]'.") from None
     if not names:
-        source, names = _read_names(folder, homes)
+        source, names = _read_names(folder, folders)
     has_outlines = settings.get("task") in ("segment", "obb")
     return YoloDescription(names, source, keypoint_numbers, has_outlines, _listed_splits(folder, settings))
 
 
-def _homes(folder: Path) -> Iterator[Path]:
+def _folders_to_search(folder: Path) -> Iterator[Path]:
+    """Yields the folder, and also the folders above it if it is only one part of a data set, such as images/val."""
     yield folder
-    part = folder.resolve()
+    current = folder.resolve()
     for _ in range(FOLDERS_ABOVE):
-        if not (split_named(part.name) or part.name.lower() in ("images", "obj", "obj_train_data")):
+        if not (split_named(current.name) or current.name.lower() in ("images", "obj", "obj_train_data")):
             return
-        part = part.parent
-        yield part
+        current = current.parent
+        yield current
 
 
 def _read_yaml(folder: Path) -> tuple[Path, dict[str, Any]] | None:
-    """The first YAML file that describes a data set, looking at data.yaml before any other."""
+    """Returns the path and contents of the first YAML file that describes a data set. It tries data.yaml first."""
     paths = [path for suffix in ("yaml", "yml") for path in folder.glob(f"[!.]*.{suffix}")]
     for path in sorted(paths, key=lambda path: (path.stem != "data", path)):
         require_extra("machine")
@@ -82,10 +88,13 @@ def _read_yaml(folder: Path) -> tuple[Path, dict[str, Any]] | None:
     return None
 
 
-def _read_names(folder: Path, homes: list[Path]) -> tuple[Path | None, dict[int, str]]:
-    """Darknet and LabelImg write one name on each line, and may put a copy in each folder of labels."""
+def _read_names(folder: Path, folders: list[Path]) -> tuple[Path | None, dict[int, str]]:
+    """Returns the file that lists the class names, and the names by their numbers.
+
+    Darknet and LabelImg write one name on each line, and may put a copy in each folder of labels.
+    """
     paths = [path for name in NAME_FILES for path in sorted(folder.rglob(name))]
-    paths += [path for home in homes[1:] for name in NAME_FILES for path in home.glob(name)]
+    paths += [path for parent in folders[1:] for name in NAME_FILES for path in parent.glob(name)]
     lists = {path: [name for _, name in numbered_lines(path)] for path in paths if not path.name.startswith(".")}
     if not lists:
         return None, {}
@@ -97,14 +106,18 @@ def _read_names(folder: Path, homes: list[Path]) -> tuple[Path | None, dict[int,
 
 
 def _listed_splits(folder: Path, settings: Mapping[str, Any]) -> dict[tuple[str, ...], set[str]]:
-    """From lists of images such as train.txt, and from the folders or lists that data.yaml names."""
+    """Returns the splits that are given by lists such as train.txt, and by the folders or lists in data.yaml."""
     entries = [(split_named(path.stem.removeprefix("autosplit_")), path.name) for path in folder.glob("*.txt")]
-    for key, places in settings.items():
-        entries += [(split_named(str(key)), str(place)) for place in (places if isinstance(places, list) else [places])]
+    for key, value in settings.items():
+        locations = value if isinstance(value, list) else [value]
+        entries += [(split_named(str(key)), str(location)) for location in locations]
     splits = defaultdict(set)
-    for split, place in entries:
-        if split:
-            is_list = place.endswith(".txt") and (folder / place).is_file()
-            for listed in [line for _, line in numbered_lines(folder / place)] if is_list else [place]:
-                splits[tuple(part for part in PureWindowsPath(listed).parts if part != "..")[-2:]].add(split)
+    for split, location in entries:
+        if not split:
+            continue
+        is_list = location.endswith(".txt") and (folder / location).is_file()
+        paths = [line for _, line in numbered_lines(folder / location)] if is_list else [location]
+        for path in paths:
+            parts = [part for part in PureWindowsPath(path).parts if part != ".."]
+            splits[tuple(parts[-2:])].add(split)
     return splits

@@ -1,1 +1,1 @@
-"""The models: pixels in, and boxes or numbers out."""
+"""The models. Each takes an image's pixels, and returns boxes with scores or a number."""

@@ -1,4 +1,4 @@
-"""A lab's own function as an observer. Each output is checked, and a fault names the broken part of the contract."""
+"""Makes a user's function into an observer. Each output is checked, and an error says what is wrong with it."""
 
 import inspect
 import math
@@ -25,10 +25,11 @@ CONTRACT = "An observer takes an array of 8-bit pixels, and returns one number o
 
 
 class BrokenContract(Exception):
-    """Says what the function did, in words that follow its name."""
+    """An output that is not allowed. The message continues a sentence that begins with the function's name."""
 
 
 def load(function: str | Callable[..., Any], settings: DetectorSettings, device: str) -> Model:
+    """Loads a user's function, which is given either as itself or as "FILE.py:NAME" or "MODULE:NAME"."""
     name = function.rpartition(":")[2] if isinstance(function, str) else _name_of(function)
     code = load_from_files(function) if isinstance(function, str) else describe_loaded(function)
     if not callable(code.function) or inspect.isclass(code.function):
@@ -45,13 +46,15 @@ def load(function: str | Callable[..., Any], settings: DetectorSettings, device:
 
 @dataclass
 class CheckedFunction:
+    """Calls a user's function and checks its output. It must return boxes for all images or for none."""
+
     name: str
     function: Callable[..., Any]
     gives_boxes: bool | None = None
 
     def __call__(self, pixels: Pixels) -> Output:
         try:
-            # A copy, which it may change as it likes.
+            # The function gets a copy, so that it is free to change the array.
             returned = self.function(pixels.copy())
         except Exception as error:
             raise UserError(
@@ -69,6 +72,11 @@ class CheckedFunction:
 
 
 def as_output(returned: Any, shape: tuple[int, ...]) -> Output:
+    """Converts what a user's function returned into one number or into Detections.
+
+    It accepts a number, a tuple (boxes, scores), a mapping with the keys "boxes" and "scores", an array (n, 4) of
+    boxes, or an array (n, 5) whose last column is the score. Boxes without scores get the score 1.
+    """
     if isinstance(returned, Detections):
         returned = returned.boxes, returned.scores
     elif isinstance(returned, Mapping) and {"boxes", "scores"} <= returned.keys():
@@ -97,6 +105,7 @@ def _numbers(value: Any) -> NDArray[np.float64]:
 
 
 def _detections(boxes: NDArray[np.float64], scores: NDArray[np.float64], shape: tuple[int, ...]) -> Detections:
+    """Checks the boxes and scores, and returns them sorted from the highest score down."""
     boxes = boxes if boxes.size else np.empty((0, 4))
     if boxes.shape != (len(scores), 4):
         raise BrokenContract(f"returned boxes of shape {boxes.shape} for {len(scores)} scores, not ({len(scores)}, 4)")

@@ -1,4 +1,7 @@
-"""A Hugging Face object detector or image classifier as an observer. No code from the hub is run, nor any pickle."""
+"""Makes a Hugging Face object detector or image classifier into an observer.
+
+It never runs code from the hub, and never loads a pickle file.
+"""
 
 import difflib
 import hashlib
@@ -30,18 +33,19 @@ SAFELY = {"trust_remote_code": False}
 
 
 def load(name: str, settings: HubSettings, device: str) -> Model:
-    source, chosen = name.removeprefix(HUB_PREFIX), choose_device(device)
+    """Loads the model that is named as "hf:ORG/NAME" or "hf:FOLDER"."""
+    source, torch_device = name.removeprefix(HUB_PREFIX), choose_device(device)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(source, **SAFELY)
         is_detector = _is_detector(config, name)
         labels = _chosen_labels(config.id2label, settings.labels, name)
-        kind: Any = (
+        auto_class: Any = (
             transformers.AutoModelForObjectDetection if is_detector else transformers.AutoModelForImageClassification
         )
         options = without_timm(config) | SAFELY
-        network, report = kind.from_pretrained(
+        network, report = auto_class.from_pretrained(
             source, config=config, use_safetensors=True, output_loading_info=True, **options
         )
         processor = _processor(source)
@@ -53,21 +57,24 @@ def load(name: str, settings: HubSettings, device: str) -> Model:
         ) from None
     if report["missing_keys"]:
         raise UserError(f"{name} lacks weights, such as {min(report['missing_keys'])}, so its answers would be random.")
-    hub_model = HubModel(network.to(chosen).eval(), processor, list(labels), is_detector, settings.lowest_kept_score)
+    hub_model = HubModel(
+        network.to(torch_device).eval(), processor, list(labels), is_detector, settings.lowest_kept_score
+    )
     observer = InsideImageOnly(hub_model, settings.threshold)
-    description = {"architecture": type(network).__name__, "labels": list(labels.values()), "device": str(chosen)}
+    description = {"architecture": type(network).__name__, "labels": list(labels.values()), "device": str(torch_device)}
     label = re.sub(r"[^\w-]", "-", Path(source).resolve().name)
     return Model(label, observer, description | _identity(source) | settings.scores, settings.threshold)
 
 
 def _processor(source: str) -> Any:
-    # The name at the top of the package asks for torchvision, which the class itself can do without.
+    # Importing transformers.AutoImageProcessor requires torchvision, although the class itself does not need it.
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
     return AutoImageProcessor.from_pretrained(source, **SAFELY)
 
 
 def _identity(source: str) -> dict[str, object]:
+    """Returns what identifies the model: the checksums of a local folder, or the hub's repository and revision."""
     if Path(source).is_dir():
         hashes = "".join(file_sha256(path) for path in sorted(Path(source).glob("*.safetensors")))
         # These files say how an image is prepared and what each output means.
@@ -91,7 +98,10 @@ def _is_detector(config: Any, name: str) -> bool:
 
 
 def _chosen_labels(known: Mapping[int, str], wanted: Sequence[str], name: str) -> dict[int, str]:
-    """ImageNet's labels list synonyms between commas, and any of them will do."""
+    """Returns the labels that count as a face, by their index. By default they are FACE_LABELS.
+
+    An ImageNet label lists synonyms between commas, and any of those synonyms matches it.
+    """
     spellings = {index: {label.casefold(), *label.casefold().split(", ")} for index, label in known.items()}
     everything = sorted(set().union(*spellings.values()))
     for label in wanted:
@@ -109,7 +119,10 @@ def _chosen_labels(known: Mapping[int, str], wanted: Sequence[str], name: str) -
 
 @dataclass(frozen=True)
 class HubModel:
-    """A classifier's number is the probability of any of the `labels`."""
+    """Runs a hub model.
+
+    A detector returns its boxes of the `labels`, and a classifier the probability of any of them.
+    """
 
     network: Any
     processor: Any
@@ -123,8 +136,8 @@ class HubModel:
         outputs = self.network(**inputs)
         if self.is_detector:
             (found,) = self.processor.post_process_object_detection(outputs, self.threshold, [pixels.shape[:2]])
-            counts = torch.isin(found["labels"].cpu(), torch.tensor(self.labels))
-            return as_output((found["boxes"].cpu()[counts], found["scores"].cpu()[counts]), pixels.shape)
+            is_face = torch.isin(found["labels"].cpu(), torch.tensor(self.labels))
+            return as_output((found["boxes"].cpu()[is_face], found["scores"].cpu()[is_face]), pixels.shape)
         logits = outputs.logits[0].float()
         if self.network.config.problem_type == "multi_label_classification" or len(logits) == 1:
             return float(logits[self.labels].sigmoid().max())

@@ -1,4 +1,4 @@
-"""What a model file that `finetune` wrote says about itself. Reading it needs no torch."""
+"""Reads the description that `finetune` stores in a model file, without importing torch."""
 
 import hashlib
 import json
@@ -13,6 +13,7 @@ SUFFIX = ".safetensors"
 
 
 def read_description(path: Path) -> dict[str, Any]:
+    """Returns the description in a model file's metadata, which includes how the model was trained."""
     import safetensors
 
     try:
@@ -26,7 +27,10 @@ def read_description(path: Path) -> dict[str, Any]:
 
 
 def describe_weights(path: Path) -> dict[str, object]:
-    """For a sidecar. Runs that differ in their seed alone share their `training_sha256`, and an average has none."""
+    """Returns the checksums that identify a model's weights and training, for a sidecar.
+
+    Training runs that differ only in their seed have the same `training_sha256`. An average of several runs has none.
+    """
     described: dict[str, object] = {"weights_sha256": file_sha256(path)}
     training = read_description(path).get("training", {}) if path.suffix == SUFFIX else {}
     if "recipe" in training and "runs" not in training:

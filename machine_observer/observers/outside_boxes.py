@@ -13,7 +13,10 @@ from pareidolab.machine_observer.model import Model, Observer, Output
 
 @dataclass
 class InsideImageOnly:
-    """An observer whose `left_out` is the number of boxes so far that scored above the threshold but lay outside."""
+    """Wraps an observer and removes its boxes that lie outside the image.
+
+    `left_out` counts the removed boxes that scored above the threshold.
+    """
 
     observer: Observer
     threshold: float
@@ -30,10 +33,12 @@ class InsideImageOnly:
 
 
 def boxes_left_out(model: Model) -> int:
+    """Returns how many of the model's boxes have been left out since it was loaded."""
     return model.observer.left_out if isinstance(model.observer, InsideImageOnly) else 0
 
 
 def outside_box_remarks(name: str, count: int) -> list[str]:
+    """Returns a remark for the user if any boxes were left out, and otherwise an empty list."""
     if not count:
         return []
     boxes = "1 box that lies" if count == 1 else f"{count:,} boxes that lie"

@@ -17,7 +17,10 @@ OPENCV_PACKAGES = ("opencv-python", "opencv-python-headless", "opencv-contrib-py
 
 
 def _require_opencv_4() -> None:
-    """Four packages install as cv2, each over the last, so our own limit on one of them is not enough."""
+    """Refuses OpenCV 5 and later, which have no cascades.
+
+    Four different packages install as cv2 and overwrite each other, so a version limit on one of them is not enough.
+    """
     if int(cv2.__version__.partition(".")[0]) > 4:
         installed = [name for name in OPENCV_PACKAGES if any(metadata.distributions(name=name))]
         raise UserError(
@@ -28,12 +31,15 @@ def _require_opencv_4() -> None:
 
 def load(name: str, settings: CascadeSettings, device: str) -> Model:
     description = {"architecture": "Viola-Jones", "cascade": CASCADES[name], **settings.model_dump(exclude={"view_px"})}
-    # OpenCV spreads one image over the cores better than we could spread several.
+    # OpenCV already uses all cores for one image, which is faster than giving each core an image.
     return Model(name, ViolaJones(CASCADES[name], settings), description, is_thread_safe=False)
 
 
 class ViolaJones:
-    """A cascade has no confidence, so a box's score is the number of raw hits that were merged into it."""
+    """A cascade as an observer.
+
+    A cascade gives no confidence, so a box's score is the number of hits merged into it.
+    """
 
     def __init__(self, cascade: str, settings: CascadeSettings) -> None:
         _require_opencv_4()

@@ -96,7 +96,7 @@ def sweep(
 def download(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
     """Download the Faces in Things data set."""
     require_extra("machine")
-    from pareidolab.machine_observer.datasets.reading import download_faces_in_things
+    from pareidolab.machine_observer.datasets.download import download_faces_in_things
 
     print(f"{folder} holds {plural(download_faces_in_things(folder), 'labelled image')}.")
 

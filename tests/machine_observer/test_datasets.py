@@ -15,7 +15,8 @@ from scipy import stats
 
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
-from pareidolab.machine_observer.datasets.reading import download_faces_in_things, read_dataset, read_labels
+from pareidolab.machine_observer.datasets.download import download_faces_in_things
+from pareidolab.machine_observer.datasets.reading import read_dataset, read_labels
 from pareidolab.machine_observer.evaluation.average_precision import (
     average_precision,
     bootstrap_interval,

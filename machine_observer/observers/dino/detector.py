@@ -1,4 +1,4 @@
-"""The encoder and its heads as an observer."""
+"""Joins the DINOv2 encoder and its detection heads into an observer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,12 +22,20 @@ from pareidolab.settings.models import DetectorSettings
 
 
 def load(name: str, settings: DetectorSettings, device: str) -> Model:
-    weights, chosen = MODELS / f"{DINO}.safetensors" if name == DINO else Path(name), choose_device(device)
-    encoder = Encoder(chosen)
-    detector = Dino(encoder, [head.to(chosen) for head in load_heads(weights)], settings.lowest_kept_score)
-    run = {"device": str(chosen), "precision": str(encoder.dtype).removeprefix("torch."), "input_px": INPUT_PX}
-    description = {"architecture": "DINOv2 with a detection head"} | describe_weights(weights) | run | settings.scores
-    return Model(weights.stem, detector, description, settings.threshold, is_thread_safe=chosen.type == "cpu")
+    """Loads the shipped model dino, or the model file at the path `name`."""
+    weights = MODELS / f"{DINO}.safetensors" if name == DINO else Path(name)
+    torch_device = choose_device(device)
+    encoder = Encoder(torch_device)
+    detector = Dino(encoder, [head.to(torch_device) for head in load_heads(weights)], settings.lowest_kept_score)
+    how_it_runs = {
+        "device": str(torch_device),
+        "precision": str(encoder.dtype).removeprefix("torch."),
+        "input_px": INPUT_PX,
+    }
+    description = (
+        {"architecture": "DINOv2 with a detection head"} | describe_weights(weights) | how_it_runs | settings.scores
+    )
+    return Model(weights.stem, detector, description, settings.threshold, is_thread_safe=torch_device.type == "cpu")
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Dino:
 
     def __call__(self, pixels: Pixels) -> Detections:
         if self.encoder.device.type == "cpu":
-            # Each core has an image of its own. The setting holds for this worker thread.
+            # Each core works on a different image. This setting applies only to the current worker thread.
             torch.set_num_threads(1)
         return detections(self.heads, self.encoder(stretch_to_input(pixels)), pixels.shape, self.threshold)
 
@@ -47,9 +55,12 @@ class Dino:
 def detections(
     heads: Sequence[DetectionHead], features: Tensor, shape: tuple[int, ...], threshold: float
 ) -> Detections:
+    """Returns the boxes in an image of this `shape`, from the mean of the heads' logits and boxes."""
     batch = features[None].float()
-    logits, boxes = (
-        torch.cat(outputs).mean(dim=0).cpu() for outputs in zip(*(head(batch) for head in heads), strict=True)
-    )
-    scores, size = logits.sigmoid().numpy(), np.array([shape[1], shape[0]] * 2, dtype=np.float32)
-    return suppress_overlaps(boxes.clamp(0, 1).numpy()[scores > threshold] * size, scores[scores > threshold])
+    logits_by_head, boxes_by_head = zip(*(head(batch) for head in heads), strict=True)
+    scores = torch.cat(logits_by_head).mean(dim=0).cpu().sigmoid().numpy()
+    boxes = torch.cat(boxes_by_head).mean(dim=0).cpu().clamp(0, 1).numpy()
+    height, width = shape[:2]
+    to_pixels = np.array([width, height, width, height], dtype=np.float32)
+    above = scores > threshold
+    return suppress_overlaps(boxes[above] * to_pixels, scores[above])

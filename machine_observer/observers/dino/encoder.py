@@ -1,4 +1,4 @@
-"""DINOv2-small's forward pass, for one input size. Its weights come from the Hugging Face hub."""
+"""Runs DINOv2-small (Oquab et al., 2024) at one input size. Its weights come from the Hugging Face hub."""
 
 import math
 import os
@@ -28,6 +28,7 @@ EPSILON = 1e-6
 
 
 def encoder_path() -> Path:
+    """Returns the file of DINOv2's weights, from PAREIDOLAB_MODELS or else from the hub, and checks its checksum."""
     from huggingface_hub import hf_hub_download
 
     path = Path(os.environ.get("PAREIDOLAB_MODELS", "")).expanduser() / LOCAL_NAME
@@ -44,39 +45,48 @@ def encoder_path() -> Path:
 
 
 def fastest_type(device: torch.device) -> torch.dtype:
-    """bfloat16 is slower than float32 where the processor has to emulate it."""
+    """Returns bfloat16 if the device supports it, and otherwise float32, which is faster than emulated bfloat16."""
     if device.type == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     return torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float32
 
 
 def stretch_to_input(pixels: Pixels) -> Pixels:
-    """Stretched, so that every token sees some of the image."""
+    """Returns the image as an RGB square of INPUT_PX. It is stretched and not padded, so no token is wasted."""
     return as_rgb(np.asarray(Image.fromarray(pixels).resize((INPUT_PX, INPUT_PX), Image.Resampling.BICUBIC)))
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Returns softmax(Q Kᵀ / √d) V, where d is the length of a query (Vaswani et al., 2017)."""
     if query.is_cpu and query.dtype == torch.bfloat16:
-        # The fused kernel takes half as long again here, which is as long as in float32.
+        # On a CPU in bfloat16, torch's fused kernel takes 1.5 times as long as this, and is no faster than float32.
         return torch.softmax((query / math.sqrt(query.shape[-1])) @ key.mT, dim=-1) @ value
     return functional.scaled_dot_product_attention(query, key, value)
 
 
 class Encoder:
-    """Scales that follow or precede a linear layer are folded into it. Sums over blocks stay in float32."""
+    """DINOv2's vision transformer, arranged for fast inference.
+
+    Each scaling that comes before or after a linear layer is folded into that layer's weights. The running sum over the
+    blocks stays in float32.
+    """
 
     def __init__(self, device: torch.device, dtype: torch.dtype | None = None) -> None:
         self.device, self.dtype = device, dtype or fastest_type(device)
         state = safetensors.torch.load_file(encoder_path())
-        first, places = state["embeddings.position_embeddings"][0].tensor_split([1])
-        side = round(len(places) ** 0.5)
-        places = functional.interpolate(places.T.reshape(1, WIDTH, side, side), (GRID, GRID), mode="bicubic")
-        self.places = (places.reshape(WIDTH, -1).T + state["embeddings.patch_embeddings.projection.bias"]).to(device)
-        self.first_token = (state["embeddings.cls_token"][0] + first).to(device)
+        class_position, positions = state["embeddings.position_embeddings"][0].tensor_split([1])
+        side = round(len(positions) ** 0.5)
+        positions = functional.interpolate(positions.T.reshape(1, WIDTH, side, side), (GRID, GRID), mode="bicubic")
+        self.positions = (positions.reshape(WIDTH, -1).T + state["embeddings.patch_embeddings.projection.bias"]).to(
+            device
+        )
+        self.first_token = (state["embeddings.cls_token"][0] + class_position).to(device)
         self.patches = state["embeddings.patch_embeddings.projection.weight"].flatten(1).to(device)
         self.blocks = [self._block(state, f"encoder.layer.{index}.") for index in range(max(LAYERS))]
 
     def _block(self, state: dict[str, Tensor], prefix: str) -> list[list[Tensor]]:
+        """Returns the [weight, bias] of each of a transformer block's four linear layers, with scalings folded in."""
+
         def linear(*names: str) -> list[Tensor]:
             return [torch.cat([state[f"{prefix}{name}.{part}"] for name in names]) for part in ("weight", "bias")]
 
@@ -98,11 +108,12 @@ class Encoder:
 
     @torch.inference_mode()
     def __call__(self, square: Pixels) -> Tensor:
-        """From (INPUT_PX, INPUT_PX, RGB) to layer-normalised patch tokens (GRID, GRID, CHANNELS)."""
+        """Returns the layer-normalised patch tokens (GRID, GRID, CHANNELS) of an RGB square of INPUT_PX."""
         image = torch.from_numpy(((square / 255 - MEAN) / SD).astype(np.float32)).to(self.device)
         patches = image.reshape(GRID, PATCH_PX, GRID, PATCH_PX, 3).permute(0, 2, 4, 1, 3).reshape(GRID**2, -1)
-        tokens = torch.cat([self.first_token, patches @ self.patches.T + self.places])
-        normalised, features = self._normalised(tokens), []
+        tokens = torch.cat([self.first_token, patches @ self.patches.T + self.positions])
+        normalised = self._normalised(tokens)
+        features = []
         for number, (attend, project, widen, narrow) in enumerate(self.blocks, start=1):
             query, key, value = (
                 functional.linear(normalised, *attend)
@@ -111,7 +122,8 @@ class Encoder:
             )
             attended = _attention(query, key, value).transpose(1, 2).reshape(tokens.shape)
             tokens += functional.linear(attended, *project)
-            tokens += functional.linear(functional.gelu(functional.linear(self._normalised(tokens), *widen)), *narrow)
+            hidden = functional.gelu(functional.linear(self._normalised(tokens), *widen))
+            tokens += functional.linear(hidden, *narrow)
             normalised = self._normalised(tokens)
             if number in LAYERS:
                 features.append(normalised[1:])

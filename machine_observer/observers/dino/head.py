@@ -1,4 +1,7 @@
-"""The part that is trained: a score and a box for each token. A model file holds one head, or several to average."""
+"""The detection head, which is the only part of dino that is trained. It gives a score and a box for each token.
+
+A model file holds one head, or several heads whose outputs are averaged.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,12 +20,12 @@ from pareidolab.machine_observer.observers.names import DINO
 HIDDEN = 128
 DILATIONS = (1, 2, 4)
 DROPOUT = 0.1
-# At the start, few tokens are faces, and boxes are a third of the image across.
+# The initial biases make few tokens faces, and make each box about a third of the image wide.
 FIRST_LOGIT, FIRST_LOG_REACH = -4.0, -1.8
 
 
 def token_centres() -> Tensor:
-    """(tokens, 2): x and y, as shares of the image."""
+    """Returns the x and y of each token's centre as fractions of the image, with the shape (tokens, 2)."""
     steps = (torch.arange(GRID) + 0.5) / GRID
     return torch.cartesian_prod(steps, steps).flip(1)
 
@@ -40,7 +43,10 @@ class DetectionHead(nn.Module):
         self.answer.bias = nn.Parameter(torch.tensor([FIRST_LOGIT, *[FIRST_LOG_REACH] * 4]))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """From (batch, GRID, GRID, CHANNELS) to logits (batch, tokens) and boxes (batch, tokens, 4), in shares."""
+        """Returns logits (batch, tokens) and boxes (batch, tokens, 4) for features (batch, GRID, GRID, CHANNELS).
+
+        The boxes are in fractions of the image. A token predicts the log of its distance to each edge of its box.
+        """
         hidden = self.narrow(features.permute(0, 3, 1, 2))
         for layer in self.context:
             hidden = hidden + layer(hidden)

@@ -11,7 +11,7 @@ Maps = tuple[Tensor, Tensor, Tensor]
 def conv_bn(
     inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1, leak: float | None = None
 ) -> nn.Sequential:
-    """Convolution and batch norm, then a leaky ReLU unless `leak` is None."""
+    """Returns a convolution with batch normalisation, followed by a leaky ReLU unless `leak` is None."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
     activation = [] if leak is None else [nn.LeakyReLU(leak, inplace=True)]
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), *activation)
@@ -43,7 +43,7 @@ class MobileNet(nn.Module):
         self.stage3 = nn.Sequential(separable(128, 256, stride=2), separable(256, 256))
 
     def early_layers(self) -> list[nn.Module]:
-        """Those that work at strides 2 and 4."""
+        """Returns the layers that work at strides 2 and 4, which fine-tuning can freeze."""
         return list(self.stage1)[:4]
 
     def forward(self, images: Tensor) -> Maps:
@@ -61,7 +61,8 @@ class Bottleneck(nn.Module):
         self.downsample = conv_bn(inputs, 4 * width, 1, stride) if inputs != 4 * width else nn.Identity()
 
     def forward(self, features: Tensor) -> Tensor:
-        narrow = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu())).relu()
+        narrow = self.bn1(self.conv1(features)).relu()
+        narrow = self.bn2(self.conv2(narrow)).relu()
         summed: Tensor = self.bn3(self.conv3(narrow)) + self.downsample(features)
         return summed.relu()
 
@@ -87,7 +88,8 @@ class ResNet50(nn.Module):
         return [self.conv1, self.bn1, self.layer1]
 
     def forward(self, images: Tensor) -> Maps:
-        fine = self.layer2(self.layer1(self.maxpool(self.bn1(self.conv1(images)).relu())))
+        stem = self.maxpool(self.bn1(self.conv1(images)).relu())
+        fine = self.layer2(self.layer1(stem))
         middle = self.layer3(fine)
         return fine, middle, self.layer4(middle)
 

@@ -1,4 +1,4 @@
-"""RetinaFace on the CPU, under ONNX Runtime. Once a model's graph is cached, torch is not even imported."""
+"""Runs RetinaFace on the CPU with ONNX Runtime. Once a model's graph is cached, torch is not imported."""
 
 import hashlib
 import math
@@ -21,7 +21,8 @@ LARGE_IMAGE_PX = 4e6
 
 
 def cached_graph(weights: Path, grey: bool) -> bytes:
-    # The key covers the code that builds the graph, so an upgrade never meets a stale one.
+    """Returns the model's ONNX graph for grey or colour images. It builds the graph unless it is in the cache."""
+    # The key includes the code that builds the graph, so that a new release never uses an outdated graph.
     code = sorted(Path(__file__).parent.glob("*.py"))
     key = hashlib.sha256(b"".join(path.read_bytes() for path in [weights, *code]) + bytes([grey]))
     path = cache_folder() / "graphs" / f"{key.hexdigest()}.onnx"
@@ -32,7 +33,7 @@ def cached_graph(weights: Path, grey: bool) -> bytes:
     from pareidolab.machine_observer.observers.retinaface.weights import load_network
 
     graph = inference_graph(load_network(weights), grey)
-    # A home folder that cannot be written costs start-up time, and nothing else.
+    # If the cache cannot be written, the graph is simply built again next time.
     with suppress(OSError):
         write_atomically(path, graph)
     return graph
@@ -55,14 +56,14 @@ class CpuRetinaFace:
         return suppress_overlaps(boxes, np.reciprocal(1 + np.exp(-logits[above])))
 
     def outputs(self, pixels: Pixels) -> tuple[Floats, Floats]:
-        """Box offsets (anchors, 4) and face logits (anchors,)."""
+        """Returns the network's box offsets (anchors, 4) and face logits (anchors,)."""
         height, width = pixels.shape[:2]
         planes = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]
         session = self._session(pixels.ndim == 2)
-        # Large photographs take turns, or many cores would need many gigabytes.
+        # Only one large photograph runs at a time, because one on every core would need many gigabytes.
         with self.large_image if height * width > LARGE_IMAGE_PX else nullcontext():
-            levels = session.run(None, {"image": np.ascontiguousarray(planes[None]), **row_indices(height, width)})
-        cells = np.concatenate([level.reshape(-1, 10) for level in levels])
+            by_stride = session.run(None, {"image": np.ascontiguousarray(planes[None]), **row_indices(height, width)})
+        cells = np.concatenate([output.reshape(-1, 10) for output in by_stride])
         return cells[:, :8].reshape(-1, 4), cells[:, 8:].reshape(-1)
 
     def _session(self, grey: bool) -> onnxruntime.InferenceSession:

@@ -1,4 +1,4 @@
-"""RetinaFace on a GPU: batches, with boxes decoded and suppressed on the device. It runs on any torch device."""
+"""Runs RetinaFace in batches on a GPU, where it also decodes and suppresses the boxes. Any torch device works."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -15,12 +15,12 @@ from pareidolab.machine_observer.observers.retinaface.anchors import CENTRE_VARI
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, fused, move_to_device, network_input
 
 BATCH_PIXELS = 32 * 1024**2
-# Bounds the (images, boxes, block) arrays of overlaps.
+# The most elements in one array of overlaps, whose shape is (images, boxes, block).
 OVERLAPS_AT_ONCE = 2**25
 
 
 class TorchRetinaFace:
-    """Full single precision, so that counts are those of the CPU."""
+    """RetinaFace as a batch observer. It uses full float32 precision, so that its counts equal the CPU's."""
 
     def __init__(self, network: RetinaFace, threshold: float, device: torch.device) -> None:
         self.threshold = threshold
@@ -50,31 +50,36 @@ class TorchRetinaFace:
         return finish
 
     def detect(self, batch: Tensor) -> list[Detections]:
-        """For 8-bit images (batch, height, width[, RGB]) on the device. The batch is halved until it fits."""
+        """Returns the detections in 8-bit images (batch, height, width[, RGB]) that are on the device.
+
+        If the device runs out of memory, the batch is halved until it fits.
+        """
         pixels_each = batch.shape[1] * batch.shape[2]
         found: list[Detections] = []
         while len(found) < len(batch):
-            room = max(1, self.batch_pixels // pixels_each)
-            part = batch[len(found) : len(found) + room]
+            chunk_size = max(1, self.batch_pixels // pixels_each)
+            chunk = batch[len(found) : len(found) + chunk_size]
             try:
-                found += self._detect(part)
+                found += self._detect(chunk)
             except RuntimeError as error:
-                # MPS has no exception class for this.
+                # Apple's MPS has no exception class for running out of memory, so the message is checked.
                 if "out of memory" not in str(error):
                     raise
-                if len(part) == 1:
+                if len(chunk) == 1:
                     raise UserError(
                         f"One image does not fit in the memory of {self.device}. Use --device cpu."
                     ) from None
-                self.batch_pixels = len(part) // 2 * pixels_each
+                self.batch_pixels = len(chunk) // 2 * pixels_each
         return found
 
     @torch.inference_mode()
     def _detect(self, batch: Tensor) -> list[Detections]:
         offsets, logits = self.network(network_input(batch), with_landmarks=False)
         scores = torch.sigmoid(logits[..., 1] - logits[..., 0])
-        scores, best = scores.topk(int((scores > self.threshold).sum(dim=1).max()), dim=1)
-        offsets, priors = offsets.take_along_dim(best[..., None], dim=1), self.anchors(*batch.shape[1:3])[best]
+        most_candidates = int((scores > self.threshold).sum(dim=1).max())
+        scores, best = scores.topk(most_candidates, dim=1)
+        offsets = offsets.take_along_dim(best[..., None], dim=1)
+        priors = self.anchors(*batch.shape[1:3])[best]
         centres = priors[..., :2] + CENTRE_VARIANCE * offsets[..., :2] * priors[..., 2:]
         half = priors[..., 2:] * torch.exp(SIZE_VARIANCE * offsets[..., 2:]) / 2
         boxes = torch.cat([centres - half, centres + half], dim=-1)
@@ -84,10 +89,12 @@ class TorchRetinaFace:
 
 
 def batched_suppression(boxes: Tensor, valid: Tensor) -> Tensor:
-    """Which of (images, n, 4) boxes, best first, greedy suppression keeps.
+    """Returns which boxes greedy non-maximum suppression keeps, as an array (images, n) of booleans.
 
-    A box stays if no better box that stays overlaps it. Applying that rule to all boxes at once until
-    nothing changes gives exactly the greedy result, in a few passes instead of n.
+    `boxes` is (images, n, 4), sorted from the highest score down. Only the `valid` boxes take part.
+
+    A box is kept if no better box that is kept overlaps it. Applying this rule to all boxes at once until nothing
+    changes gives exactly the greedy result, in a few passes instead of n.
     """
     images, total = valid.shape
     kept = valid.clone()
@@ -97,8 +104,12 @@ def batched_suppression(boxes: Tensor, valid: Tensor) -> Tensor:
         better, worse = boxes[:, :end, None], boxes[:, None, start:end]
         sides = torch.minimum(better[..., 2:], worse[..., 2:]) - torch.maximum(better[..., :2], worse[..., :2]) + 1
         shared = sides.clamp(min=0).prod(dim=-1)
-        areas = sum((part[..., 2:] - part[..., :2] + 1).prod(dim=-1) for part in (better, worse))
-        beats = (shared / (areas - shared) > MAX_OVERLAP).triu(1 - start)
-        while not (now := valid[:, start:end] & ~(beats & kept[:, :end, None]).any(dim=1)).equal(kept[:, start:end]):
-            kept[:, start:end] = now
+        areas = sum((group[..., 2:] - group[..., :2] + 1).prod(dim=-1) for group in (better, worse))
+        suppresses = (shared / (areas - shared) > MAX_OVERLAP).triu(1 - start)
+        while True:
+            is_suppressed = (suppresses & kept[:, :end, None]).any(dim=1)
+            updated = valid[:, start:end] & ~is_suppressed
+            if updated.equal(kept[:, start:end]):
+                break
+            kept[:, start:end] = updated
     return kept

@@ -14,11 +14,11 @@ from pareidolab.settings.models import DetectorSettings
 
 
 def weights_of(name: str) -> Path:
-    """The file behind the name of a RetinaFace model, or behind a path."""
+    """Returns the weights file of a RetinaFace model, which is given by its name or its path."""
     if name in PUBLISHED:
         return base_path(PUBLISHED[name])
     if name in FINE_TUNED:
-        # The base is needed too, and is best missed now.
+        # A fine-tuned model needs the published weights too. If they are missing, say so before any work starts.
         base_path()
         return MODELS / f"{name}.safetensors"
     if not Path(name).is_file():
@@ -38,6 +38,7 @@ def load(name: str, settings: DetectorSettings, device: str) -> Model:
 
 
 def _on_device(weights: Path, threshold: float, device: str) -> tuple[Observer, str]:
+    """Returns the fastest observer for the device, and the name of the device that was chosen."""
     if device != "cpu" and (device != "auto" or _has_gpu_driver()):
         from pareidolab.machine_observer.device import choose_device
         from pareidolab.machine_observer.observers.retinaface.gpu import TorchRetinaFace
@@ -53,7 +54,7 @@ def _on_device(weights: Path, threshold: float, device: str) -> tuple[Observer, 
 
 
 def _has_gpu_driver() -> bool:
-    """Asking torch takes seconds, so first look for AMD's or NVIDIA's driver."""
+    """Returns whether AMD's or NVIDIA's driver is installed. This avoids importing torch, which takes seconds."""
     if Path("/dev/kfd").exists():
         return True
     try:

@@ -28,7 +28,7 @@ class FeaturePyramid(nn.Module):
 
 
 class ContextModule(nn.Module):
-    """The SSH block: 3, 5 and 7 px receptive fields side by side."""
+    """The context module of SSH (Najibi et al., 2017), which joins receptive fields of 3, 5 and 7 cells."""
 
     def __init__(self, channels: int, leak: float) -> None:
         super().__init__()
@@ -69,33 +69,40 @@ class RetinaFace(nn.Module):
         )
 
     def features(self, images: Tensor) -> Maps:
-        """What the heads share, at strides 8, 16 and 32."""
+        """Returns the feature maps at strides 8, 16 and 32, which are the input of all output heads."""
         fine, middle, coarse = self.fpn(*self.body(images))
         return self.ssh1(fine), self.ssh2(middle), self.ssh3(coarse)
 
     def forward(self, images: Tensor, with_landmarks: bool = True) -> tuple[Tensor, ...]:
-        """(batch, 3, height, width) to (batch, anchors, n): box offsets (4), logits (2) and landmarks (10)."""
-        levels = self.features(images)
-        wanted = [self.BboxHead, self.ClassHead, *([self.LandmarkHead] if with_landmarks else [])]
-        return tuple(
-            torch.cat([head(level) for head, level in zip(heads, levels, strict=True)], dim=1) for heads in wanted
-        )
+        """Returns the box offsets, the class logits and, if asked for, the landmarks.
+
+        `images` is (batch, 3, height, width). Each output is (batch, anchors, n), where n is 4, 2 and 10.
+        """
+        feature_maps = self.features(images)
+        wanted = [self.BboxHead, self.ClassHead]
+        if with_landmarks:
+            wanted.append(self.LandmarkHead)
+        outputs = []
+        for heads in wanted:
+            by_stride = [head(feature_map) for head, feature_map in zip(heads, feature_maps, strict=True)]
+            outputs.append(torch.cat(by_stride, dim=1))
+        return tuple(outputs)
 
 
 def network_input(pixels: Tensor) -> Tensor:
-    """8-bit (batch, height, width[, RGB]) to mean-subtracted BGR (batch, 3, height, width)."""
+    """Converts 8-bit images (batch, height, width[, RGB]) to mean-subtracted BGR (batch, 3, height, width)."""
     bgr = pixels.unsqueeze(-1) if pixels.ndim == 3 else pixels.flip(-1)
     return (bgr - torch.tensor(BGR_MEAN, device=pixels.device)).permute(0, 3, 1, 2)
 
 
 def move_to_device(network: RetinaFace, device: torch.device) -> RetinaFace:
-    """On the device, in the channels-last layout that its convolutions are fastest in."""
+    """Moves the network to the device, in the channels-last layout in which its convolutions are fastest."""
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network
 
 
 def fused(network: RetinaFace) -> RetinaFace:
-    """A copy for inference, with each batch norm folded into the convolution before it."""
+    """Returns a copy for inference, in which each batch normalisation is folded into the convolution before it."""
     network = copy.deepcopy(network).eval()
     for block in list(network.modules()):
         for (name, first), (next_name, second) in pairwise(list(block.named_children())):

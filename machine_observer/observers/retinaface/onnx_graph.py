@@ -1,4 +1,4 @@
-"""Rewrites a RetinaFace as the least ONNX graph that gives the same boxes and scores.
+"""Rewrites a RetinaFace as a faster ONNX graph that gives the same boxes and scores.
 
 Batch norms are folded, the landmark head is dropped, the other two heads are merged, the two
 class logits become their difference, a grey image is not copied into three channels, and the wide
@@ -30,7 +30,7 @@ OPSET, IR_VERSION = 17, 8
 
 
 class Graph:
-    """Each method adds nodes, and returns the name of the tensor that they give."""
+    """An ONNX graph under construction. Each method adds nodes, and returns the names of their output tensors."""
 
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
@@ -64,11 +64,13 @@ class Graph:
         return x
 
     def first_convolution(self, pixels: str, layer: nn.Conv2d, grey: bool) -> str:
+        """Adds the first convolution, together with the subtraction of the mean from the 8-bit pixels."""
         mean = torch.tensor(BGR_MEAN).view(1, 3, 1, 1)
         values = self.add("Cast", pixels, to=TensorProto.FLOAT)
         if not grey:
             return self.apply(self.add("Sub", values, mean), layer)
-        # Zero padding comes after the mean's removal, so the mean enters by a plane of ones that is padded too.
+        # The original pads with zeros after it subtracts the mean. To get the same values at the border, the mean is
+        # subtracted through a second input plane of ones, which is padded too.
         one = numpy_helper.from_array(np.ones(1, np.float32))
         planes = self.add("Concat", values, self.add("ConstantOfShape", self.add("Shape", values), value=one), axis=1)
         kernels = torch.cat([layer.weight.sum(1, keepdim=True), -(layer.weight * mean).sum(1, keepdim=True)], dim=1)
@@ -76,13 +78,16 @@ class Graph:
         return self.add("Conv", planes, kernels, layer.bias, strides=layer.stride, pads=layer.padding * 2)
 
     def backbone(self, pixels: str, body: MobileNet | ResNet50, grey: bool) -> list[str]:
+        """Adds the backbone, and returns its feature maps at strides 8, 16 and 32."""
         if isinstance(body, MobileNet):
             first: Any = body.stage1[0]
             fine = self.apply(self.first_convolution(pixels, first[0], grey), *first[1:], *list(body.stage1)[1:])
-            return [fine, middle := self.apply(fine, body.stage2), self.apply(middle, body.stage3)]
+            middle = self.apply(fine, body.stage2)
+            return [fine, middle, self.apply(middle, body.stage3)]
         assert isinstance(body.conv1, nn.Conv2d)
         x = self.add("Relu", self.first_convolution(pixels, body.conv1, grey))
-        x, maps = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), []
+        x = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        maps = []
         layers: list[Any] = [body.layer1, body.layer2, body.layer3, body.layer4]
         for layer in layers:
             for block in layer:
@@ -93,12 +98,11 @@ class Graph:
 
     def as_rows(self, x: str, layers: Any) -> str:
         """Applies 1 × 1 `layers` to a map, and gives the result as a table (pixels, channels)."""
-        return self.add(
-            "Reshape", self.add("Transpose", self.apply(x, layers), perm=[0, 2, 3, 1]), [-1, layers[0].out_channels]
-        )
+        channels_last = self.add("Transpose", self.apply(x, layers), perm=[0, 2, 3, 1])
+        return self.add("Reshape", channels_last, [-1, layers[0].out_channels])
 
     def winograd(self, rows: str, patches: str, *blocks: Any) -> list[str]:
-        """Each block's 3 × 3 convolution and activation, on one shared transform of the input."""
+        """Adds each block's 3 × 3 convolution and activation. The blocks share one Winograd transform of the input."""
         channels = blocks[0][0].in_channels
         x = self.add("Gather", self.add("Concat", rows, torch.zeros(1, channels), axis=0), patches)
         x = self.add("Reshape", self._along_both_axes(x, INPUT_TRANSFORM), [PATCH**2, -1, channels])
@@ -106,11 +110,8 @@ class Graph:
         for convolution, *rest in blocks:
             kernels = torch.from_numpy(transformed_kernels(convolution.weight.detach().cpu().numpy()))
             tiles = self._along_both_axes(self.add("MatMul", x, kernels), OUTPUT_TRANSFORM)
-            results.append(
-                self.apply(
-                    self.add("Add", self.add("Reshape", tiles, [-1, convolution.out_channels]), convolution.bias), *rest
-                )
-            )
+            table = self.add("Reshape", tiles, [-1, convolution.out_channels])
+            results.append(self.apply(self.add("Add", table, convolution.bias), *rest))
         return results
 
     def _along_both_axes(self, x: str, transform: Any) -> str:
@@ -119,7 +120,11 @@ class Graph:
         return self.add("MatMul", matrix, self.add("Reshape", x, [len(matrix), PATCH, -1]))
 
     def head(self, rows: str, patches: str, pixels: str, context: ContextModule, boxes: Any, classes: Any) -> str:
-        """(1, rows, columns, 10): four offsets for each of the two anchors, then their two face logits."""
+        """Adds the context module and the merged box and class heads of one stride.
+
+        The output is (1, rows, columns, 10). It has four offsets for each of the two anchors, and then their two face
+        logits.
+        """
         weight, bias = (
             torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])
             for of_box, of_class in zip(boxes.parameters(), classes.parameters(), strict=True)
@@ -138,7 +143,11 @@ class Graph:
 
 
 def inference_graph(network: RetinaFace, grey: bool) -> bytes:
-    """Takes an 8-bit `image` (1, 1 or BGR, height, width) and `row_indices`; gives a `Graph.head` for each stride."""
+    """Returns the network as a serialised ONNX model.
+
+    Its inputs are an 8-bit `image` (1, channels, height, width), which is grey or BGR, and the arrays from
+    `row_indices`. It has one output for each stride, as `Graph.head` describes.
+    """
     network, graph = fused(network), Graph()
     pyramid = network.fpn
     fine, middle, coarse = graph.backbone("image", network.body, grey)
@@ -151,10 +160,10 @@ def inference_graph(network: RetinaFace, grey: bool) -> bytes:
         (maps[stride],) = graph.winograd(summed, f"patches{stride}", merge)
     patches = "repatches8", "repatches16", "patches32"
     contexts = network.ssh1, network.ssh2, network.ssh3
-    levels = zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
+    by_stride = zip(STRIDES, patches, contexts, network.BboxHead, network.ClassHead, strict=True)
     heads = [
-        graph.head(maps[stride], cut, f"pixels{stride}", context, boxes, classes)
-        for stride, cut, context, boxes, classes in levels
+        graph.head(maps[stride], patch_indices, f"pixels{stride}", context, boxes, classes)
+        for stride, patch_indices, context, boxes, classes in by_stride
     ]
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 1 if grey else 3, "height", "width"])]
     for name, example in row_indices(64, 64).items():

@@ -1,4 +1,4 @@
-"""Where the published RetinaFace weights are found. The hash decides, not the file's name."""
+"""Finds or downloads the published RetinaFace weights. A file is accepted only if it has the right checksum."""
 
 import os
 from dataclasses import dataclass
@@ -33,12 +33,12 @@ def cache_folder() -> Path:
 
 
 def base_path(backbone: str = "mobilenet") -> Path:
-    """Look in PAREIDOLAB_MODELS, then in the cache, then download."""
+    """Returns the file of published weights. It looks in PAREIDOLAB_MODELS and the cache, and then downloads it."""
     if backbone not in BASES:
         raise UserError(f"There is no backbone '{backbone}'. Choose {' or '.join(BASES)}.")
     base = BASES[backbone]
-    chosen = os.environ.get("PAREIDOLAB_MODELS")
-    folders = [Path(chosen).expanduser(), cache_folder()] if chosen else [cache_folder()]
+    models_folder = os.environ.get("PAREIDOLAB_MODELS")
+    folders = [Path(models_folder).expanduser(), cache_folder()] if models_folder else [cache_folder()]
     candidates = [path for folder in folders for path in sorted(folder.glob("*.pth")) if backbone in path.name.lower()]
     for path in candidates:
         if file_sha256(path) == base.sha256:

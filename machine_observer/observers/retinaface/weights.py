@@ -1,4 +1,4 @@
-"""Loading networks, and storing fine-tuned ones as their difference from the published base."""
+"""Loads and saves RetinaFace networks. A fine-tuned network is stored as its difference from the published weights."""
 
 import json
 import pickle
@@ -20,7 +20,7 @@ State = dict[str, Tensor]
 
 
 def load_network(path: Path) -> RetinaFace:
-    """From a model that `finetune` wrote (.safetensors), or a whole RetinaFace checkpoint."""
+    """Loads a .safetensors file that `finetune` wrote, or a complete RetinaFace checkpoint."""
     state = _read_our_model(path) if path.suffix == ".safetensors" else _read_checkpoint(path)
     network = RetinaFace("resnet50" if "body.conv1.weight" in state else "mobilenet")
     try:
@@ -31,12 +31,12 @@ def load_network(path: Path) -> RetinaFace:
 
 
 def save_model(network: RetinaFace, path: Path, from_published_base: bool, training: Mapping[str, object]) -> None:
-    """A network that did not start from the published weights is stored whole."""
+    """Saves the network as its difference from the published weights, or whole if it did not start from those."""
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     if from_published_base:
         base = _read_checkpoint(base_path(network.backbone))
         changes = {name: value - base[name] for name, value in tensors.items() if not value.equal(base[name])}
-        # Half precision is ample for kernels, but not for variances near zero.
+        # Half precision is enough for convolution kernels, but not for variances near zero.
         tensors = {name: change.half() if change.ndim == 4 else change for name, change in changes.items()}
     base_sha256 = BASES[network.backbone].sha256 if from_published_base else None
     description = {"format_version": FORMAT_VERSION, "base_sha256": base_sha256, "training": training}

@@ -1,9 +1,13 @@
-"""Winograd's 3 × 3 convolution, F(6 × 6, 3 × 3): five times fewer multiplications for the same result.
+"""Winograd's fast 3 × 3 convolution, F(6 × 6, 3 × 3), which needs five times fewer multiplications.
 
-A map is a table with one row for each pixel. Gathering rows by index cuts it into overlapping 8 × 8 tiles,
-three small matrices do the rest, and the result is a table again, in the order of the tiles.
+For an 8 × 8 input patch d and a kernel g, the 6 × 6 output tile is Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A (Lavin and Gray, 2016).
+Aᵀ, G and Bᵀ are OUTPUT_TRANSFORM, KERNEL_TRANSFORM and INPUT_TRANSFORM.
+
+A feature map is stored as a table with one row for each pixel. Gathering rows by index cuts it into overlapping
+patches. The result is again a table, whose rows are in the order of the tiles.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -28,23 +32,25 @@ OUTPUT_TRANSFORM = _values_at_points(TILE).T
 
 
 def transformed_kernels(kernels: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(outputs, inputs, 3, 3) to (PATCH², inputs, outputs)."""
+    """Returns G g Gᵀ for kernels g of shape (outputs, inputs, 3, 3), as an array (PATCH², inputs, outputs)."""
     spread = np.einsum("ay,oiyx,bx->abio", KERNEL_TRANSFORM, kernels, KERNEL_TRANSFORM)
     return np.array(spread.reshape(PATCH**2, *spread.shape[2:]), dtype=np.float32)
 
 
 @lru_cache(maxsize=4)
 def row_indices(height_px: int, width_px: int) -> dict[str, Indices]:
-    """For each stride s, the rows to gather. Row −1 is the zero padding.
+    """Returns the indices of the rows that the graph gathers at each stride s. Row −1 is the zero padding.
 
-    `patches{s}` cuts a map in reading order into patches, and `repatches{s}` one in tile order. `pixels{s}`
-    puts tile order back into reading order. `coarser{s}` enlarges the next coarser map, as its head sees it.
+    - `patches{s}` cuts a map into patches if its rows are in reading order (left to right, then top to bottom).
+    - `repatches{s}` does the same for a map whose rows are in tile order.
+    - `pixels{s}` puts rows in tile order back into reading order.
+    - `coarser{s}` enlarges the next coarser map to this stride, by repeating its nearest pixel.
     """
     indices: dict[str, Indices] = {}
     coarser = None
     for stride in reversed(STRIDES):
-        height, width = -(-height_px // stride), -(-width_px // stride)
-        down, across = -(-height // TILE), -(-width // TILE)
+        height, width = math.ceil(height_px / stride), math.ceil(width_px / stride)
+        down, across = math.ceil(height / TILE), math.ceil(width / TILE)
         y, x = np.indices((height, width))
         reading = y * width + x
         tiled = ((y % TILE * TILE + x % TILE) * down + y // TILE) * across + x // TILE

@@ -1,4 +1,4 @@
-"""The checksum that identifies a user's model."""
+"""Computes the checksum that identifies a user's model."""
 
 import hashlib
 import inspect
@@ -16,10 +16,10 @@ from pareidolab.machine_observer.observers.user_code.imports import SourceFile
 
 @dataclass(frozen=True)
 class UserCode:
-    """A user's function with what it is made of.
+    """A user's function, with the code that it depends on.
 
-    `in_memory` describes code and values that no file holds, as in a notebook.
-    `call` runs the function.
+    `call` runs the function. `files` are its source files. `in_memory` describes the code and values that are in no
+    file, as in a notebook.
     """
 
     function: Callable[..., Any]
@@ -29,7 +29,7 @@ class UserCode:
 
     @property
     def sha256(self) -> str:
-        """A model in one file has that file's checksum. Any other has one checksum over all of its parts."""
+        """The model's checksum. It is the file's checksum for a model in one file, and otherwise covers all parts."""
         parts = [*(file.content for file in self.files), *(text.encode() for text in self.in_memory)]
         arguments = _bound_arguments(self.function)
         if len(parts) <= 1:
@@ -59,14 +59,14 @@ def _with_line_feeds(content: bytes) -> bytes:
 
 
 def _bound_arguments(function: Callable[..., Any]) -> str:
-    """Those of a functools.partial, without the memory addresses that differ from run to run."""
+    """Returns the arguments of a functools.partial as text, without memory addresses, which differ in every run."""
     if not isinstance(function, partial):
         return ""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr((function.args, function.keywords)))
 
 
 def _defining_code(function: Callable[..., Any]) -> bytes:
-    """The whole file that defines the function, or else its own source."""
+    """Returns the whole file that defines the function, or only the function's source if it has no file."""
     inner = function.func if isinstance(function, partial) else function
     defined = inner if inspect.isroutine(inner) else type(inner)
     with suppress(TypeError, OSError):

@@ -31,6 +31,7 @@ _first_uses: dict[int, _FirstUse] = {}
 
 
 def remember(files: Sequence[SourceFile], namespaces: Mapping[Path, Namespace]) -> None:
+    """Records what each loaded module and its imports contain, if this is the first time that a model uses it."""
     contents = {file.path: file.content for file in files}
     for file in files:
         loader = namespaces.get(file.path, {}).get("__loader__")
@@ -45,7 +46,10 @@ def _contents_at_first_use(namespace: Namespace) -> dict[Path, bytes]:
 
 
 def content_of(path: Path, namespace: Namespace) -> bytes:
-    """A script may be edited while it runs for hours. It keeps the content that it had at its first use."""
+    """Returns the file's contents. For the running script, it returns the contents at the model's first use.
+
+    A script may be edited while it runs for hours, and that does not change the code that is running.
+    """
     is_script = namespace.get("__name__") == "__main__"
     return (_contents_at_first_use(namespace).get(path) if is_script else None) or path.read_bytes()
 
@@ -53,10 +57,19 @@ def content_of(path: Path, namespace: Namespace) -> bytes:
 def require_unedited(
     files: Sequence[SourceFile], namespaces: Mapping[Path, Namespace], functions: Iterable[FunctionType]
 ) -> None:
-    """`namespaces` are those of the files that are loaded, and `functions` are known to be part of the model."""
+    """Refuses the model if one of its files was edited after Python loaded it.
+
+    `namespaces` are those of the files that are loaded, and `functions` are known to be part of the model.
+    """
     contents = {file.path: file.content for file in files}
-    everything = [*functions, *(function for names in namespaces.values() for function in _functions_in(names))]
-    edited = [path for function in everything if (path := _file_with_other_code(function, contents))]
+    all_functions = list(functions)
+    for namespace in namespaces.values():
+        all_functions += _functions_in(namespace)
+    edited = []
+    for function in all_functions:
+        edited_file = _file_with_other_code(function, contents)
+        if edited_file:
+            edited.append(edited_file)
     for path, namespace in namespaces.items():
         earlier = _contents_at_first_use(namespace)
         edited += [other for other, content in earlier.items() if contents.get(other, content) != content]
@@ -88,14 +101,14 @@ def is_constant(value: object) -> bool:
 
 
 def assigned_names(source: bytes) -> Counter[str]:
-    """How often the source assigns to each name."""
+    """Returns how many times the source assigns to each name."""
     names = (node for node in ast.walk(parsed(source)) if isinstance(node, ast.Name))
     return Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
 
 
 @lru_cache(maxsize=1024)
 def _constants_in(source: bytes) -> dict[str, object]:
-    """The names that the source sets only once, and to a plain value."""
+    """Returns the names that the source sets only once, and to a literal, with their values."""
     times_set, constants = assigned_names(source), {}
     for statement in parsed(source).body:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
@@ -107,7 +120,7 @@ def _constants_in(source: bytes) -> dict[str, object]:
 
 
 def _file_with_other_code(function: FunctionType, contents: Mapping[Path, bytes]) -> Path | None:
-    """The function's file, if that now defines a function of this name with other code."""
+    """Returns the function's file if that file now has different code under the function's name, or else None."""
     code = function.__code__
     path = Path(code.co_filename).resolve()
     # A library's wrapper may carry the file name of the function that it wraps.
@@ -122,18 +135,22 @@ def _file_with_other_code(function: FunctionType, contents: Mapping[Path, bytes]
 
 
 def _was_compiled_from_other_code(namespace: Namespace, content: bytes) -> bool:
-    """Python stores a module's bytecode when it loads it, which shows what the file held then."""
+    """Returns whether the module's cached bytecode differs from what `content` compiles to.
+
+    Python stores the bytecode when it loads a module, so the bytecode shows what the file contained at that time.
+    """
     cached = namespace.get("__cached__")
     is_kept_current = cached and not sys.dont_write_bytecode and os.access(Path(cached).parent, os.W_OK)
     if not (is_kept_current and _is_compiled_as_written(namespace)) or namespace.get("__name__") == "__main__":
         return False
     with suppress(OSError, ValueError, EOFError):
-        return bool(marshal.loads(Path(str(cached)).read_bytes()[BYTECODE_HEADER_BYTES:]) != _compiled(content))
+        bytecode = Path(str(cached)).read_bytes()[BYTECODE_HEADER_BYTES:]
+        return bool(marshal.loads(bytecode) != _compiled(content))
     return False
 
 
 def _is_compiled_as_written(namespace: Namespace) -> bool:
-    """Some loaders, such as pytest's, change the code as they load it."""
+    """Returns whether Python's usual loader loaded the module. Others, such as pytest's, change the code."""
     return namespace.get("__loader__") is None or type(namespace["__loader__"]) is SourceFileLoader
 
 
@@ -145,6 +162,7 @@ def _compiled(source: bytes) -> CodeType | None:
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """Yields the code object and all code objects inside it, such as those of inner functions."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -165,7 +183,7 @@ def methods_of(kind: type) -> list[FunctionType]:
 
 
 def cell_value(cell: CellType) -> object:
-    """A variable of an enclosing function, or None while it has no value."""
+    """Returns the value of an enclosing function's variable, or None if it has no value yet."""
     with suppress(ValueError):
         return cell.cell_contents
     return None

@@ -21,6 +21,7 @@ from pareidolab.machine_observer.observers.user_code.user_files import is_users_
 
 
 def load_from_files(reference: str) -> UserCode:
+    """Loads the function that `reference` names, and finds the user's files that it depends on."""
     source = reference.rpartition(":")[0]
     is_file = source.endswith(".py")
     main_path = Path(source).expanduser().resolve()
@@ -48,7 +49,10 @@ def load_from_files(reference: str) -> UserCode:
 
 
 def _loaded_user_modules() -> set[str]:
-    """Leaves out the running script and compiled modules, neither of which can be loaded a second time."""
+    """Returns the names of the user's loaded modules.
+
+    It leaves out the running script and compiled modules, because neither can be loaded a second time.
+    """
     specs = {name: getattr(module, "__spec__", None) for name, module in list(sys.modules.items())}
     return {name for name, spec in specs.items() if _can_be_private(spec)} - {"__main__", "__mp_main__"}
 
@@ -69,19 +73,20 @@ class PrivateModules:
         self._added_path: list[str] = []
 
     def read(self, path: Path) -> bytes:
-        """Each file is read once, so that an edit during a long run changes nothing in it."""
+        """Returns the file's contents. Each file is read only once, so that an edit does not affect a long run."""
         if path not in self._contents:
             self._contents[path] = path.read_bytes()
         return self._contents[path]
 
     def imported_from_folder(self) -> list[str]:
-        """The modules beside the model that it has imported so far, also by names that it computed."""
+        """Returns the modules in the model's folder that it has imported so far, even by a computed name."""
         specs = {name: getattr(sys.modules.get(name), "__spec__", None) for name in sorted(self.names)}
         paths = {name: Path(spec.origin).resolve() for name, spec in specs.items() if spec and spec.origin}
         return [name for name, path in paths.items() if path.is_relative_to(self.folder)]
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        """Swaps this model's modules into sys.modules for the duration of the `with` block."""
         shared = {name: sys.modules.pop(name) for name in self.names if name in sys.modules}
         sys.modules.update(self._modules)
         borrowed = [folder for folder in dict.fromkeys(map(str, (self.folder, Path.cwd()))) if folder not in sys.path]

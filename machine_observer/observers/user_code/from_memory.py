@@ -26,26 +26,26 @@ MOST_ITEMS_SEARCHED = 200
 
 
 def describe_loaded(function: Callable[..., Any]) -> UserCode:
-    """Refuses the function if one of its files has been edited since Python loaded it."""
-    parts = _CodeCollector()
-    parts.visit(function)
-    parts.namespaces |= _modules_that_assign(function)
+    """Returns the function with the code that it depends on, and refuses it if a file was edited since loading."""
+    collector = _CodeCollector()
+    collector.visit(function)
+    collector.namespaces |= _modules_that_assign(function)
     main_files = [
         SourceFile("", path, edits.content_of(path, namespace), namespace.get("__package__") or "")
-        for path, namespace in parts.namespaces.items()
+        for path, namespace in collector.namespaces.items()
     ]
     files: list[SourceFile] = []
     # The outermost file comes first, so that the others count as its imports, as they do for FILE.py:NAME.
     for main_file in sorted(main_files, key=lambda file: -len(with_imported_files([file]))):
         if main_file.path not in {file.path for file in files}:
             files = with_imported_files([*files, main_file], filter(None, [main_file.package]))
-    files = with_imported_files(files, parts.modules)
+    files = with_imported_files(files, collector.modules)
 
     def loaded_namespaces() -> dict[Path, edits.Namespace]:
         imported = {file.path: vars(sys.modules[file.module]) for file in files if file.module in sys.modules}
-        return imported | parts.namespaces
+        return imported | collector.namespaces
 
-    edits.require_unedited(files, loaded_namespaces(), parts.functions)
+    edits.require_unedited(files, loaded_namespaces(), collector.functions)
 
     def call(*arguments: Any) -> Any:
         try:
@@ -54,11 +54,14 @@ def describe_loaded(function: Callable[..., Any]) -> UserCode:
             # The function may have imported modules just now.
             edits.remember(files, loaded_namespaces())
 
-    return UserCode(function, call, files, [*parts.in_memory, *edits.changed_constants(files, loaded_namespaces())])
+    return UserCode(function, call, files, [*collector.in_memory, *edits.changed_constants(files, loaded_namespaces())])
 
 
 def _modules_that_assign(model: object) -> dict[Path, edits.Namespace]:
-    """A module that has `net = Net(depth=3)` is part of that model, although another module defines Net."""
+    """Returns the namespaces of the user's modules that assign the model to a name, by their files.
+
+    A module that has `net = Net(depth=3)` is part of that model, even if another module defines Net.
+    """
     found: dict[Path, edits.Namespace] = {}
     for module in list(sys.modules.values()):
         if is_users_module(getattr(module, "__spec__", None)) and module.__name__ != "__main__":
@@ -86,6 +89,7 @@ class _CodeCollector:
                 self.visit(part)
 
     def _parts_of(self, value: object) -> Iterable[object]:
+        """Records any of the user's code in `value`, and returns the objects that it refers to."""
         if isinstance(value, ModuleType):
             if is_users_module(getattr(value, "__spec__", None)):
                 self.modules.append(value.__name__)
@@ -115,22 +119,26 @@ class _CodeCollector:
 
     def _parts_of_function(self, function: FunctionType) -> list[object]:
         closure = [edits.cell_value(cell) for cell in function.__closure__ or ()]
-        held = [getattr(function, "__wrapped__", None), function.__defaults__, function.__kwdefaults__, *closure]
+        referenced = [getattr(function, "__wrapped__", None), function.__defaults__, function.__kwdefaults__, *closure]
         filename = function.__code__.co_filename
-        home = function.__globals__.get("__file__")
-        if home and not is_users_path(Path(home)):
-            return held
-        if home and (path := _users_file(filename)):
+        module_file = function.__globals__.get("__file__")
+        if module_file and not is_users_path(Path(module_file)):
+            return referenced
+        path = _users_file(filename) if module_file else None
+        if path:
             self.namespaces.setdefault(path, function.__globals__)
             self.functions.append(function)
-            return held
-        if home and filename.startswith("<"):
+            return referenced
+        if module_file and filename.startswith("<"):
             # Python wrote this function, as it does for a data class, from code in a file that is counted.
-            return held
-        return [*held, *self._globals_of_notebook_function(function)]
+            return referenced
+        return [*referenced, *self._globals_of_notebook_function(function)]
 
     def _globals_of_notebook_function(self, function: FunctionType) -> list[object]:
-        """No file holds this function, so its source and the constants that it reads stand in for one."""
+        """Returns the global values that a function without a file reads.
+
+        It also records the function's source and the constants among those values, which take the place of a file.
+        """
         steps = [step for code in edits.nested_code(function.__code__) for step in dis.get_instructions(code)]
         try:
             source = inspect.getsource(function)

@@ -51,7 +51,10 @@ def with_imported_files(
 
 
 def _users_modules_along(name: str) -> Iterator[tuple[str, ModuleSpec]]:
-    """Importing a.b.c runs a, a.b and a.b.c. A module that is loaded already is the one that Python will use."""
+    """Yields each of the user's modules that importing `name` runs. For a.b.c, those are a, a.b and a.b.c.
+
+    If a module is loaded already, Python will use the loaded one, so this does too.
+    """
     parts = name.split(".")
     folders: Sequence[str] = ()
     for depth, part in enumerate(parts):
@@ -68,7 +71,7 @@ def _users_modules_along(name: str) -> Iterator[tuple[str, ModuleSpec]]:
 
 @lru_cache(maxsize=1024)
 def imported_names(source: bytes, package: str = "") -> tuple[str, ...]:
-    """The full name of everything that the source may import, inside its functions too."""
+    """Returns the full name of everything that the source may import, including imports inside functions."""
     names = []
     for node in ast.walk(parsed(source)):
         if isinstance(node, ast.Import):
@@ -87,7 +90,10 @@ def imported_names(source: bytes, package: str = "") -> tuple[str, ...]:
 
 
 def parsed(source: bytes) -> ast.Module:
-    """A file with a syntax error counts as empty. Python reports the error if the model imports that file."""
+    """Returns the source's syntax tree, or an empty tree if it has a syntax error.
+
+    Python reports the error itself if the model imports that file.
+    """
     try:
         return ast.parse(source)
     except (SyntaxError, ValueError):

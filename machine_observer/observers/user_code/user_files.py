@@ -25,7 +25,10 @@ NOT_THE_USERS = {
 
 @cache
 def is_users_path(path: Path) -> bool:
-    """A package that was installed with `pip install -e` stays in the user's folder, and counts as the user's."""
+    """Returns whether the path is the user's, and not part of Python, an installed package or pareidolab.
+
+    A package that was installed with `pip install -e` stays in the user's folder, and counts as the user's.
+    """
     path = path.resolve()
     if PACKAGE_FOLDERS.intersection(path.parts) or NOT_THE_USERS.intersection([path, *path.parents]):
         return False
@@ -34,13 +37,13 @@ def is_users_path(path: Path) -> bool:
 
 @cache
 def _installed_in(folder: Path) -> frozenset[Path]:
-    """The files that `pip install --target` put in a folder, which may have any name."""
+    """Returns the files that `pip install --target` put in the folder, which can have any name."""
     records = (record.read_text(encoding="utf-8") for record in folder.glob("*.dist-info/RECORD"))
     return frozenset(folder / line.partition(",")[0] for record in records for line in record.splitlines())
 
 
 def is_users_module(spec: ModuleSpec | None) -> bool:
-    """Whether a module is one of the user's files, or one of the user's folders that has no __init__.py."""
+    """Returns whether a module is one of the user's files, or one of the user's folders without an __init__.py."""
     if not isinstance(spec, ModuleSpec) or spec.name.partition(".")[0] == "pareidolab":
         return False
     if spec.has_location:
@@ -49,7 +52,7 @@ def is_users_module(spec: ModuleSpec | None) -> bool:
 
 
 def folders_of(spec: ModuleSpec) -> list[str]:
-    """Where a package's modules lie. A plain module has no folders."""
+    """Returns the folders that hold a package's modules. A module that is not a package has none."""
     try:
         return list(spec.submodule_search_locations or ())
     except KeyError:
