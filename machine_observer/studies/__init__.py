@@ -1,1 +1,1 @@
-"""The paper's studies of why a detector sees faces in things."""
+"""Reproduces the studies in which Hamilton et al. (2024), "the paper" here, ask why a detector sees faces in things."""

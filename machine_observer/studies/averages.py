@@ -1,4 +1,4 @@
-"""Average faces (the paper's Figures 4, 16 and 17)."""
+"""Computes and draws average faces (the paper's Figures 4, 16 and 17)."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -23,15 +23,20 @@ SMALLEST_FACE_PX = 16
 
 
 def average_face(photos: Sequence[Photo]) -> tuple[Pixels, Pixels, int]:
-    """The mean of all boxes stretched to one square, that mean equalised in each channel, and the number of faces."""
+    """Returns the average face, a copy with each channel's histogram equalised, and the number of faces.
+
+    Each labelled box is stretched to the same square before it is averaged.
+    """
 
     def faces_of(photo: Photo) -> list[Pixels]:
         pixels = read_image(photo.path)
         return [crop_face(pixels, box, AVERAGE_PX) for box in large_enough(photo.boxes, SMALLEST_FACE_PX)]
 
-    total, count = np.zeros((AVERAGE_PX, AVERAGE_PX, 3)), 0
+    total = np.zeros((AVERAGE_PX, AVERAGE_PX, 3))
+    count = 0
     for faces in progress(in_parallel(faces_of, photos), "Averaging", len(photos)):
-        total, count = total + np.sum(faces, axis=0), count + len(faces)
+        total += np.sum(faces, axis=0)
+        count += len(faces)
     if not count:
         raise UserError(f"There are no faces of {SMALLEST_FACE_PX} px or more to average.")
     # Stretching first keeps the fine differences of a faint average, which rounding to 8 bits would merge.
@@ -41,15 +46,17 @@ def average_face(photos: Sequence[Photo]) -> tuple[Pixels, Pixels, int]:
 
 
 def split_by_attribute(photos: Sequence[Photo], choice: str) -> dict[str, list[Photo]]:
-    """`choice` is 'happy' or 'emotion=happy'. Gives those photographs, and those with another answer."""
+    """Returns two named groups: the photographs with the chosen answer, and those with another answer.
+
+    `choice` is an answer such as "happy", or an attribute and an answer such as "emotion=happy".
+    """
     name, _, value = choice.casefold().rpartition("=")
     known = sorted({(key, answer) for photo in photos for key, answer in photo.attributes.items()})
     matches = [(key, answer) for key, answer in known if answer.casefold() == value and name in ("", key)]
     if len(matches) != 1:
         offered = listing((f"{key}={answer}" for key, answer in matches or known), 60)
-        raise UserError(
-            f"--attribute {choice} must name one of: {offered or f'{listing(ATTRIBUTES)} (this set has none)'}."
-        )
+        offered = offered or f"{listing(ATTRIBUTES)} (this set has none)"
+        raise UserError(f"--attribute {choice} must name one of: {offered}.")
     key, answer = matches[0]
     answered = [photo for photo in photos if key in photo.attributes]
     return {
@@ -59,13 +66,16 @@ def split_by_attribute(photos: Sequence[Photo], choice: str) -> dict[str, list[P
 
 
 def write_averages(datasets: Sequence[Path], attribute: str | None, folder: Path) -> Path:
-    stem = "average_faces" + ("_" + "".join(filter(str.isalnum, attribute.lower())) if attribute else "")
+    """Writes the average face of each data set as a figure and a table, and returns the figure's path."""
+    stem = "average_faces"
+    if attribute:
+        stem += "_" + "".join(filter(str.isalnum, attribute.lower()))
     check_replaceable(folder / f"{stem}.csv", "set,faces\n", figure_files(folder, stem))
     groups: dict[str, list[Photo]] = {}
     for dataset in datasets:
         photos, name = read_dataset(dataset, "all"), dataset.resolve().name
-        parts = split_by_attribute(photos, attribute) if attribute else {"": photos}
-        groups |= {f"{name}\n{label}".strip(): part for label, part in parts.items() if part}
+        subsets = split_by_attribute(photos, attribute) if attribute else {"": photos}
+        groups |= {f"{name}\n{label}".strip(): subset for label, subset in subsets.items() if subset}
     averages = {name: average_face(photos) for name, photos in groups.items()}
     rows = [{"set": name.replace("\n", ": "), "faces": count} for name, (_, _, count) in averages.items()]
     write_table(folder / f"{stem}.csv", ["set", "faces"], rows)

@@ -8,6 +8,8 @@ KINDS = ("human", "animal", "pareidolic")
 
 @dataclass(frozen=True)
 class FaceSets:
+    """The folders of three labelled data sets, one for each kind of face."""
+
     human: Path
     animal: Path
     pareidolic: Path

@@ -1,4 +1,7 @@
-"""What makes a detector pareidolic (the paper's Figure 6): one fine-tuning run for each intervention."""
+"""Tests which kinds of fine-tuning make a detector see faces in things (the paper's Figure 6).
+
+Each intervention is one fine-tuning run. A "cell" of the grid is one intervention with one seed.
+"""
 
 import json
 from collections.abc import Sequence
@@ -34,12 +37,15 @@ TRAINED_ON = {"pareidolic": "pareidolia", "animal": "animal"}
 def run_grid(
     sets: FaceSets, recipe: Recipe, only: Sequence[str], control_seeds: int, folder: Path, device: str = "auto"
 ) -> list[Row]:
-    """Every finished cell, as a change from the controls' mean. Several processes may share one grid."""
+    """Trains and tests each cell that is not yet done, and returns a row for every finished cell.
+
+    Each row has the cell's AP, and its change from the mean of the controls. Several processes may share one grid.
+    """
     if unknown := set(only) - {"control", *INTERVENTIONS}:
         raise UserError(f"There is no intervention {listing(sorted(unknown))}. Choose from {', '.join(INTERVENTIONS)}.")
     check_replaceable(folder / "interventions.csv", "intervention,seed,", figure_files(folder, "interventions"))
     if recipe.epochs_of == "targets":
-        # Epochs over sets of unlike size would train some cells twenty times as long as others.
+        # The data sets differ in size, so a fixed number of epochs would train some cells twenty times longer.
         recipe = with_options(recipe, steps=recipe.steps or STEPS)
     sizes = {kind: len(read_dataset(path, "all")) for kind, path in sets.by_kind().items()}
     plan = {"recipe": recipe.model_dump(), "images": sizes}
@@ -68,6 +74,7 @@ def run_grid(
 
 
 def _run_cell(name: str, sets: FaceSets, recipe: Recipe, model: Path, device: str) -> dict[str, float]:
+    """Fine-tunes a model under one intervention, unless its file exists, and returns its AP on each tested set."""
     if not model.exists():
         target = {"animal": sets.animal, "pareidolia": sets.pareidolic}.get(name, sets.human)
         corruption = name if name in CORRUPTIONS else None
@@ -79,22 +86,26 @@ def _run_cell(name: str, sets: FaceSets, recipe: Recipe, model: Path, device: st
 
 
 def with_changes(cells: Sequence[Row]) -> list[Row]:
+    """Returns the cells with each AP's difference from the controls' mean, or nothing if no control has finished."""
     controls = [cell for cell in cells if cell["intervention"] == "control"]
-    return [
-        cell | {f"{kind}_change": cell[f"{kind}_ap"] - mean(c[f"{kind}_ap"] for c in controls) for kind in TESTED}
-        for cell in cells
-        if controls
-    ]
+    if not controls:
+        return []
+    control_ap = {kind: mean(control[f"{kind}_ap"] for control in controls) for kind in TESTED}
+    rows = []
+    for cell in cells:
+        changes = {f"{kind}_change": cell[f"{kind}_ap"] - control_ap[kind] for kind in TESTED}
+        rows.append(cell | changes)
+    return rows
 
 
 def draw_interventions(rows: Sequence[Row]) -> Figure:
     others = [row for row in rows if row["intervention"] != "control"]
     figure = Figure((PAGE_IN, 1.3 + 0.2 * len(others)), layout="constrained")
-    both = list(figure.subplots(1, 2))
-    for axes, kind in zip(both, TESTED, strict=True):
+    all_axes = list(figure.subplots(1, 2))
+    for axes, kind in zip(all_axes, TESTED, strict=True):
         column = f"{kind}_change"
-        spread = [row[column] for row in rows if row["intervention"] == "control"]
-        # Training on the tested kind itself is no transfer, and would dwarf the rest.
+        control_changes = [row[column] for row in rows if row["intervention"] == "control"]
+        # Training on the tested kind of face is not transfer, and its large effect would hide the others.
         shown = sorted((row for row in others if row["intervention"] != TRAINED_ON[kind]), key=lambda row: row[column])
         colours = [BLUE if row["intervention"] in CORRUPTIONS else VERMILION for row in shown]
         bars = axes.barh(
@@ -102,13 +113,18 @@ def draw_interventions(rows: Sequence[Row]) -> Figure:
         )
         axes.bar_label(bars, fmt=lambda value: f"{value:+.1f}".replace("-", "−"), padding=2, size=7)
         axes.axvspan(
-            min(spread), max(spread), color=GREY, alpha=0.3, linewidth=0, label=f"Control's range, {len(spread)} seeds"
+            min(control_changes),
+            max(control_changes),
+            color=GREY,
+            alpha=0.3,
+            linewidth=0,
+            label=f"Control's range, {len(control_changes)} seeds",
         )
         axes.axvline(0, color="black", linewidth=0.6)
         axes.use_sticky_edges = False
         axes.margins(x=0.15)
         axes.set_xlabel("Change in AP from the control (points)")
         axes.set_title(f"Tested on {kind} faces")
-    figure.legend(*both[0].get_legend_handles_labels(), loc="outside lower center")
-    letter(both)
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center")
+    letter(all_axes)
     return figure

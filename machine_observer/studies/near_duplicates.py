@@ -1,4 +1,4 @@
-"""Near-duplicate photographs, by the cosine of their DINOv2 class tokens, as in the paper."""
+"""Finds near-duplicate photographs by the cosine similarity of their DINOv2 class tokens, as the paper does."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,30 +20,34 @@ from pareidolab.machine_observer.device import choose_device
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure
 
 BATCH = 8
-# The encoder's own preprocessing: the short side to 256 px, the central 224, ImageNet's mean and SD.
+# As in the encoder's training, the shorter side is resized to 256 px, the central 224 px are cut out, and the values
+# are standardised by ImageNet's mean and SD.
 RESIZED_PX, INPUT_PX = 256, 224
 MEAN, SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PAIRS_SHOWN = 8
 
 
 def embed(paths: Sequence[Path], encoder: str, device: str = "auto") -> Floats:
-    """Unit vectors (images, dimensions). `encoder` is a name on the Hugging Face hub, or a folder."""
+    """Returns a unit vector for each image, as an array (images, dimensions).
+
+    `encoder` is the name of a model on the Hugging Face hub, or its folder.
+    """
     from transformers import Dinov2Model
 
-    chosen = choose_device(device)
+    torch_device = choose_device(device)
     try:
         network: torch.nn.Module = Dinov2Model.from_pretrained(encoder)
     except (OSError, ValueError):
         raise UserError(
             f"The encoder {encoder} could not be loaded. Go online, or name its folder with --encoder."
         ) from None
-    network.to(chosen).eval()
+    network.to(torch_device).eval()
     vectors = []
     starts = range(0, len(paths), BATCH)
     with torch.inference_mode():
         for start in progress(starts, "Comparing images", len(starts)):
             batch = np.stack([_encoder_input(path) for path in paths[start : start + BATCH]])
-            tokens = network(torch.from_numpy(batch).to(chosen)).pooler_output
+            tokens = network(torch.from_numpy(batch).to(torch_device)).pooler_output
             vectors.append(torch.nn.functional.normalize(tokens).cpu().numpy())
     return np.concatenate(vectors)
 
@@ -55,7 +59,10 @@ def _encoder_input(path: Path) -> Floats:
 
 
 def duplicates_of(vectors: Floats, threshold: float) -> dict[int, tuple[int, float]]:
-    """For each image to drop, the earlier kept image that it is most like, and their similarity."""
+    """Returns the near-duplicates to drop, as {index: (index of the most similar earlier image, similarity)}.
+
+    Each image is compared only with the earlier images that are kept.
+    """
     dropped: dict[int, tuple[int, float]] = {}
     kept = np.zeros(len(vectors), dtype=bool)
     for index, vector in enumerate(vectors):
@@ -68,16 +75,26 @@ def duplicates_of(vectors: Floats, threshold: float) -> dict[int, tuple[int, flo
 
 
 def report_leaks(dataset: Path, threshold: float, folder: Path, encoder: str, device: str) -> tuple[list[Row], int]:
-    """Test images with a near-duplicate in the training split, and the number of test images."""
+    """Returns the test images that have a near-duplicate in the training split, and the number of test images.
+
+    It also writes them as a table and a figure.
+    """
     check_replaceable(folder / "near_duplicates.csv", "test_file,train_file,", figure_files(folder, "near_duplicates"))
     train, test = ([photo.path for photo in read_dataset(dataset, split)] for split in ("train+validation", "test"))
     vectors = embed(train + test, encoder, device)
     similarity = vectors[len(train) :] @ vectors[: len(train)].T
-    best, twin = similarity.max(axis=1), similarity.argmax(axis=1)
-    pairs = [(test[i], train[twin[i]], float(best[i])) for i in np.argsort(-best).tolist() if best[i] >= threshold]
-    rows = [{"test_file": a.name, "train_file": b.name, "similarity": round(value, 4)} for a, b, value in pairs]
+    best, nearest = similarity.max(axis=1), similarity.argmax(axis=1)
+    pairs = []
+    for index in np.argsort(-best).tolist():
+        if best[index] >= threshold:
+            pairs.append((test[index], train[nearest[index]], float(best[index])))
+    rows = [
+        {"test_file": test_path.name, "train_file": train_path.name, "similarity": round(value, 4)}
+        for test_path, train_path, value in pairs
+    ]
     write_table(folder / "near_duplicates.csv", ["test_file", "train_file", "similarity"], rows)
-    shown = [pairs[index] for index in np.unique(np.linspace(0, len(pairs) - 1, PAIRS_SHOWN).astype(int)) if pairs]
+    evenly_spaced = np.unique(np.linspace(0, len(pairs) - 1, PAIRS_SHOWN).astype(int))
+    shown = [pairs[index] for index in evenly_spaced] if pairs else []
     save_figure(folder, "near_duplicates", partial(draw_pairs, best, threshold, shown))
     return rows, len(test)
 
@@ -93,7 +110,9 @@ def draw_pairs(best: Floats, threshold: float, pairs: Sequence[tuple[Path, Path,
         for row, (path, label) in enumerate(zip(paths, ("Test", "Training"), strict=True), start=1):
             axes = figure.add_subplot(grid[row, column])
             axes.imshow(as_rgb(read_image(path)))
-            axes.set(
-                xticks=[], yticks=[], frame_on=False, ylabel=label * (column == 0), xlabel=f"{value:.2f}" * (row == 2)
-            )
+            axes.set(xticks=[], yticks=[], frame_on=False)
+            if column == 0:
+                axes.set_ylabel(label)
+            if row == 2:
+                axes.set_xlabel(f"{value:.2f}")
     return figure

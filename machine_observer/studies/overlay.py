@@ -1,5 +1,6 @@
-"""Detections drawn over the labelled faces (the paper's Figure 5)."""
+"""Draws each model's detections over the labelled faces (the paper's Figure 5)."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,10 @@ COLUMNS = 6
 
 
 def write_overlay(dataset: Path, models: Sequence[Model], count: int, seed: int, folder: Path) -> Path:
-    """Test images drawn at random, and not chosen for their hits."""
+    """Writes the figure and its table, and returns the figure's path.
+
+    The `count` test images are drawn at random. They are not chosen by the models' hits, so they are a fair sample.
+    """
     check_replaceable(folder / "overlay.csv", "file,source,x1,", figure_files(folder, "overlay"))
     photos = read_dataset(dataset, "test")
     chosen = [photos[int(index)] for index in np.random.default_rng(seed).permutation(len(photos))[:count]]
@@ -32,19 +36,17 @@ def write_overlay(dataset: Path, models: Sequence[Model], count: int, seed: int,
         boxes[model.name] = [
             model.counted(found).boxes for found in view_for_boxes(model, (image.copy for image in images))
         ]
-    rows = [
-        {"file": photo.path.name, "source": source}
-        | dict(zip(("x1", "y1", "x2", "y2"), box.round(2).tolist(), strict=True))
-        for source, per_image in boxes.items()
-        for photo, found in zip(chosen, per_image, strict=True)
-        for box in found.astype(float)
-    ]
+    rows = []
+    for source, per_image in boxes.items():
+        for photo, found in zip(chosen, per_image, strict=True):
+            for x1, y1, x2, y2 in found.astype(float).round(2).tolist():
+                rows.append({"file": photo.path.name, "source": source, "x1": x1, "y1": y1, "x2": x2, "y2": y2})
     write_table(folder / "overlay.csv", ["file", "source", "x1", "y1", "x2", "y2"], rows)
     return save_figure(folder, "overlay", partial(draw_overlay, images, boxes))
 
 
 def draw_overlay(images: Sequence[Pixels], boxes: Mapping[str, Sequence[Floats]]) -> Figure:
-    rows = -(-len(images) // COLUMNS)
+    rows = math.ceil(len(images) / COLUMNS)
     figure = Figure((PAGE_IN, rows * PAGE_IN / COLUMNS + 0.3), layout="constrained")
     colours = {source: COLOURS[index % len(COLOURS)] for index, source in enumerate(boxes)}
     for index, pixels in enumerate(images):

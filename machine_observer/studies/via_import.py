@@ -1,4 +1,4 @@
-"""Turns a lab's labelled photographs into a set like Faces in Things (the paper's section 3)."""
+"""Makes a data set like Faces in Things (the paper's section 3) from labels made in the VGG Image Annotator."""
 
 import json
 from collections.abc import Sequence
@@ -35,6 +35,8 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class ImportSummary:
+    """The numbers of images that were kept and left out, and the marked shapes that outline no face."""
+
     train: int
     test: int
     duplicates: int
@@ -43,7 +45,7 @@ class ImportSummary:
 
 
 def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Image, list[list[float]]]:
-    """The long side to 512 px, centred on white, with the [x, y, w, h] boxes that go with that."""
+    """Returns the image resized to SIDE_PX and centred on a white square, and its [x, y, w, h] boxes in that square."""
     size = np.array(pixels.shape[1::-1])
     scaled = np.maximum(np.rint(size * SIDE_PX / size.max()), 1).astype(int)
     left, top = ((SIDE_PX - scaled) // 2).tolist()
@@ -56,6 +58,11 @@ def padded(pixels: Pixels, boxes: Sequence[Sequence[float]]) -> tuple[Image.Imag
 def import_via(
     labels: Path, images: Path, folder: Path, threshold: float, seed: int, encoder: str, device: str
 ) -> ImportSummary:
+    """Writes a new data set into `folder`, and returns a summary of it.
+
+    Images without a face are left out, and so is an image whose similarity to an earlier one is at least `threshold`.
+    The `seed` decides which 70% of the images are for training. `encoder` names the model that measures similarity.
+    """
     require_empty(folder, "Name a new folder with --out.")
     labelled = read_via(labels)
     with_faces = {name: entry for name, entry in sorted(labelled.items()) if entry.boxes}
@@ -74,38 +81,44 @@ def import_via(
             (staged / rows[index]["file"]).unlink()
         kept = [row for index, row in enumerate(rows) if index not in dropped]
         train = round(TRAIN_SHARE * len(kept))
-        places = np.random.default_rng(seed).permutation(len(kept)).tolist()
-        write_table(
-            new_set / "metadata.csv",
-            COLUMNS,
-            [row | {"train": p < train} for row, p in zip(kept, places, strict=True)],
-        )
-        twins = [{"dropped": rows[i]["url"], "kept": rows[j]["url"], "similarity": s} for i, (j, s) in dropped.items()]
-        write_table(new_set / "near_duplicates.csv", ["dropped", "kept", "similarity"], twins)
+        shuffled = np.random.default_rng(seed).permutation(len(kept)).tolist()
+        metadata = [row | {"train": position < train} for row, position in zip(kept, shuffled, strict=True)]
+        write_table(new_set / "metadata.csv", COLUMNS, metadata)
+        duplicates = [
+            {"dropped": rows[index]["url"], "kept": rows[original]["url"], "similarity": similarity}
+            for index, (original, similarity) in dropped.items()
+        ]
+        write_table(new_set / "near_duplicates.csv", ["dropped", "kept", "similarity"], duplicates)
     not_outlines = [f"a {kind} in {name}" for name, entry in labelled.items() for kind in entry.other_shapes]
     return ImportSummary(train, len(kept) - train, len(dropped), len(labelled) - len(with_faces), not_outlines)
 
 
 def _locate(names: Sequence[str], folder: Path) -> dict[str, Path]:
-    """VIA keeps only a file's name, so the image may be in any subfolder, but only in one."""
+    """Returns the file of each labelled image.
+
+    VIA stores only a file's name, so that must be unique among the subfolders.
+    """
     files: dict[str, list[Path]] = {}
     for path in find_images(folder):
         files.setdefault(path.name, []).append(path)
     found = {name: files.get(PureWindowsPath(name).name, []) for name in names}
-    if missing := [name for name in names if not found[name]]:
+    missing = [name for name in names if not found[name]]
+    if missing:
         raise UserError(f"{folder} lacks {plural(len(missing), 'labelled image')}: {listing(missing)}.")
-    if twice := [name for name in names if len(found[name]) > 1]:
+    twice = [name for name in names if len(found[name]) > 1]
+    if twice:
         raise UserError(f"{folder} has several files named {listing(twice)}. Keep only the labelled one.")
     return {name: paths[0] for name, paths in found.items()}
 
 
 def _without_local_folders(name: str) -> str:
-    """VIA may hold an image's whole path on the computer where it was labelled, which must not be published."""
+    """Returns only the file's name if `name` is a full path, because a lab's folders must not be published."""
     path = PureWindowsPath(name.removeprefix("file:"))
     return path.name if path.root else name
 
 
 def _write_image(source: Path, name: str, entry: ViaLabels, target: Path) -> Row:
+    """Saves the padded image as `target`, and returns its row of metadata.csv."""
     pixels = read_image(source)
     if any(not (0 <= x + w / 2 <= pixels.shape[1] and 0 <= y + h / 2 <= pixels.shape[0]) for x, y, w, h in entry.boxes):
         raise UserError(f"A face's box lies outside {source}. Was the image resized after it was labelled?")

@@ -20,7 +20,11 @@ ATTRIBUTE_NAMES = {column_key(text): name for name, question in ATTRIBUTES.items
 
 @dataclass
 class ViaLabels:
-    """Boxes are [x, y, w, h]. An attribute of the file comes before one of its first face."""
+    """The labels of one image.
+
+    Each box is [x, y, w, h]. If both the file and a face have a value for an attribute, the file's value is used, and
+    otherwise the first face's. `other_shapes` names the marked shapes that are not outlines, such as points.
+    """
 
     boxes: list[list[float]] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
@@ -28,6 +32,7 @@ class ViaLabels:
 
 
 def read_via(path: Path) -> dict[str, ViaLabels]:
+    """Returns the labels of each image, by the image's name."""
     images: dict[str, ViaLabels] = {}
     regions = _csv_regions(path) if path.suffix.lower() == ".csv" else _json_regions(path)
     try:
@@ -39,11 +44,9 @@ def read_via(path: Path) -> dict[str, ViaLabels]:
             elif shape:
                 labelled.other_shapes.append(shape["name"])
             for key, value in [*of_file.items(), *(of_region.items() if is_face else ())]:
-                ticked = (
-                    "; ".join(choice for choice, on in value.items() if on) if isinstance(value, dict) else str(value)
-                )
-                if column_key(key) in ATTRIBUTE_NAMES and ticked.strip():
-                    labelled.attributes.setdefault(ATTRIBUTE_NAMES[column_key(key)], ticked.strip())
+                answer = _as_answer(value)
+                if column_key(key) in ATTRIBUTE_NAMES and answer:
+                    labelled.attributes.setdefault(ATTRIBUTE_NAMES[column_key(key)], answer)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(
             f"{path} is not a whole VIA 1 or 2 project or export ({type(error).__name__}: {error}). Export it again."
@@ -51,6 +54,14 @@ def read_via(path: Path) -> dict[str, ViaLabels]:
     return images
 
 
+def _as_answer(value: object) -> str:
+    """Returns an attribute's value as text. VIA stores a set of checkboxes as {choice: whether it is ticked}."""
+    if isinstance(value, dict):
+        return "; ".join(choice for choice, is_ticked in value.items() if is_ticked).strip()
+    return str(value).strip()
+
+
+# The image's name, the file's attributes, the region's shape and the region's attributes.
 Region = tuple[str, Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]]
 
 
@@ -77,6 +88,7 @@ def _csv_regions(path: Path) -> Iterator[Region]:
 
 
 def _bounding_box(shape: Mapping[str, Any]) -> list[float]:
+    """Returns the smallest [x, y, w, h] box around a rectangle, polygon, circle or rotated ellipse."""
     kind = shape["name"]
     if kind == "rect":
         xs, ys = [shape["x"], shape["x"] + shape["width"]], [shape["y"], shape["y"] + shape["height"]]

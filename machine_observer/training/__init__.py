@@ -1,1 +1,1 @@
-"""Fine-tuning."""
+"""Fine-tunes RetinaFace, and trains the detection head of dino."""

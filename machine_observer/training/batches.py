@@ -1,4 +1,7 @@
-"""What each training step sees. A batch depends only on the seed and the step, so a run can resume anywhere."""
+"""Builds the batch for each training step.
+
+A batch depends only on the seed and the step's number, so a run can resume at any step.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +25,11 @@ Batch = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Batches(Dataset[Batch]):
-    """The paper's mixing: a shuffled stream of `rehearsal`, most of whose images are replaced from `targets`."""
+    """The batches of one training run, mixed as in Hamilton et al. (2024).
+
+    The images are a shuffled stream of the `rehearsal` set, which keeps the model from forgetting human faces. Most of
+    them are replaced by images from the `targets`, each of which is chosen with the probability in `shares`.
+    """
 
     targets: Sequence[Sequence[Photo]]
     shares: Sequence[float]
@@ -39,9 +46,8 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         recipe = self.recipe
         views = [self._view(step, slot) for slot in range(self.rank, recipe.batch_size, self.world_size)]
-        positive, wanted = zip(
-            *(match_anchors(faces, anchors(recipe.crop_px, recipe.crop_px)) for _, faces in views), strict=True
-        )
+        priors = anchors(recipe.crop_px, recipe.crop_px)
+        positive, wanted = zip(*(match_anchors(faces, priors) for _, faces in views), strict=True)
         arrays = {
             "images": np.stack([image for image, _ in views]),
             "positive": np.stack(positive),
@@ -50,7 +56,9 @@ class Batches(Dataset[Batch]):
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def draw(self, step: int, slot: int) -> tuple[Photo, bool, np.random.Generator]:
-        """A photograph, whether it is from a target set, and the random numbers for the rest of its view."""
+        """Returns the photograph for one slot of a batch, whether it is from a target set, and a generator for its
+        view.
+        """
         rng = np.random.default_rng([self.recipe.seed, step, slot])
         if self.rehearsal and rng.random() >= self.recipe.replaced_share:
             epoch, position = divmod(step * self.recipe.batch_size + slot, len(self.rehearsal))
@@ -68,7 +76,8 @@ class Batches(Dataset[Batch]):
         background = background_view(pixels, photo.boxes, side_px, rng) if as_background else None
         if background is None:
             image, faces = training_view(pixels, faces, side_px, rng)
-            image, faces = warped(image, faces, rng) if self.recipe.warp else (image, faces)
+            if self.recipe.warp:
+                image, faces = warped(image, faces, rng)
         else:
             image, faces = background, faces[:0]
         if is_target and self.recipe.corruption:

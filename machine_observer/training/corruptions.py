@@ -1,4 +1,4 @@
-"""The ImageNet-C corruptions at level 3, and Sobel filtering, with boxes that follow the picture."""
+"""Applies the corruptions of ImageNet-C (Hendrycks and Dietterich, 2019) at severity 3, or a Sobel filter."""
 
 import cv2
 import numpy as np
@@ -17,14 +17,17 @@ TAKE_A_SEED = {"glass_blur", "impulse_noise"}
 
 
 def corrupted(rgb: Pixels, faces: Floats, name: str, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    """`faces` are rows of a box and landmarks. A corruption that moves pixels moves the boxes too."""
+    """Returns the corrupted image and its faces. If the corruption moves pixels, the boxes move with them.
+
+    Each row of `faces` is a box followed by landmarks.
+    """
     if name == "sobel":
         return sobel(rgb), faces
     seed = int(rng.integers(2**31))
     image = np.rint(_apply(name, rgb, seed)).astype(np.uint8)
     if name not in GEOMETRIC:
         return image, faces
-    # The same corruption of an image of coordinates tells where each pixel came from.
+    # Applying the same corruption to an image of x and y coordinates shows where each pixel came from.
     y, x = np.indices(rgb.shape[:2]) + 0.5
     scale = 255 / max(rgb.shape[:2])
     source = _apply(name, np.stack([x, y, x], axis=-1) * scale, seed) / scale
@@ -38,7 +41,7 @@ def corrupted(rgb: Pixels, faces: Floats, name: str, rng: np.random.Generator) -
 
 
 def sobel(rgb: Pixels) -> Pixels:
-    """The gradient's magnitude, with the strongest edge as white."""
+    """Returns the magnitude of the image's gradient, scaled so that the strongest edge is white."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     edges = np.hypot(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
     return as_rgb(np.rint(255 * edges / max(edges.max(), 1)).astype(np.uint8))

@@ -1,4 +1,4 @@
-"""Trains `dino`: heads on a frozen encoder, with photographs that have faces and with some that have none."""
+"""Trains dino's detection heads on a frozen encoder, using photographs with and without faces."""
 
 import shutil
 from collections.abc import Sequence
@@ -28,27 +28,32 @@ def finetune_dino(
     count: int = 1,
     device: str = "auto",
 ) -> list[Path]:
-    """Returns each run's file. Heads begin from different weights, so `out` averages their outputs."""
+    """Trains `count` heads with different seeds, writes the model to `out`, and returns each run's file.
+
+    The heads start from different random weights, so the model averages their outputs and not their weights.
+    """
     if world_size() > 1:
         raise UserError("dino trains in one process. Start it without torchrun.")
-    paths, chosen = runs.checked_run_paths(out, count), choose_device(device)
-    sets = [read_dataset(folder, "train") for folder in datasets]
-    without_faces = (
-        [Photo(path, np.empty((0, 4), np.float32), "train") for path in find_images(face_free)] if face_free else []
-    )
-    data = {
-        "datasets": [
-            {"name": path.resolve().name, "images": len(own)} for path, own in zip(datasets, sets, strict=True)
-        ],
-        "face_free": face_free and {"name": face_free.resolve().name, "images": len(without_faces)},
-    }
-    views = _views([photo for own in sets for photo in own], recipe) + [(photo, WHOLE) for photo in without_faces]
+    paths = runs.checked_run_paths(out, count)
+    torch_device = choose_device(device)
+    with_faces: list[Photo] = []
+    dataset_sizes = []
+    for dataset in datasets:
+        photos = read_dataset(dataset, "train")
+        with_faces += photos
+        dataset_sizes.append({"name": dataset.resolve().name, "images": len(photos)})
+    data: dict[str, object] = {"datasets": dataset_sizes, "face_free": None}
+    without_faces = []
+    if face_free:
+        without_faces = [Photo(path, np.empty((0, 4), np.float32), "train") for path in find_images(face_free)]
+        data["face_free"] = {"name": face_free.resolve().name, "images": len(without_faces)}
+    views = _views(with_faces, recipe) + [(photo, WHOLE) for photo in without_faces]
     folder = out.with_suffix(".features")
     for number, path in enumerate(paths):
-        own = recipe.model_copy(update={"seed": recipe.seed + number})
-        identity = {"recipe": own.model_dump(), **data}
+        run_recipe = recipe.model_copy(update={"seed": recipe.seed + number})
+        identity = {"recipe": run_recipe.model_dump(), **data}
         if not runs.is_done(path, identity):
-            head, losses = train_head(cached_features(views, folder, data, chosen), own, chosen)
+            head, losses = train_head(cached_features(views, folder, data, torch_device), run_recipe, torch_device)
             runs.write_losses(path, losses)
             save_heads([head], path, identity)
     if count > 1:
@@ -60,6 +65,7 @@ def finetune_dino(
 
 
 def _views(photos: Sequence[Photo], recipe: DinoRecipe) -> list[tuple[Photo, str]]:
+    """Returns each photograph as a whole view, some of them also as crops, and others also as face-free patches."""
     order = np.random.default_rng(0).permutation(len(photos))
     extra = round(recipe.extra_views * len(photos))
     cropped, patched = order[:extra], order[::-1][:extra]

@@ -1,4 +1,4 @@
-"""The frozen encoder's features of each training view. They are computed once, and kept on disk."""
+"""Computes the frozen encoder's features for each training view once, and keeps them on disk."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,21 +21,25 @@ from pareidolab.machine_observer.viewing import in_parallel
 from pareidolab.settings.changes import require_same_settings
 
 WHOLE, CROPPED, FACE_FREE = "whole", "cropped", "face-free"
-# Of a photograph's shorter side. Smaller patches would be told from faces by their blur.
+# The range of a face-free patch's side, as a fraction of the photograph's shorter side. A smaller patch would be so
+# blurred after enlarging that the model could recognise it by its blur.
 FACE_FREE_SHARES = (0.3, 0.9)
 VIEWS_PER_SAVE = 200
 
 
 @dataclass(frozen=True)
 class Features:
-    """`tokens` is (views, GRID, GRID, CHANNELS). Each view's `boxes` are in shares of its side."""
+    """The encoder's `tokens` (views, GRID, GRID, CHANNELS), and each view's `boxes` in fractions of its side."""
 
     tokens: NDArray[np.float16]
     boxes: list[Floats]
 
 
 def view_of(photo: Photo, kind: str, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    """Where a photograph has no face-free patch, it gives another crop."""
+    """Returns one kind of training view of a photograph, and its boxes in fractions of the view's side.
+
+    If a face-free patch is asked for and none is found, it returns a crop with a face instead.
+    """
     pixels = read_image(photo.path)
     if kind == WHOLE:
         return stretch_to_input(pixels), (photo.boxes / np.tile(pixels.shape[1::-1], 2)).astype(np.float32)
@@ -50,8 +54,9 @@ def view_of(photo: Photo, kind: str, rng: np.random.Generator) -> tuple[Pixels, 
 def cached_features(
     views: Sequence[tuple[Photo, str]], folder: Path, identity: Mapping[str, object], device: torch.device
 ) -> Features:
-    """After a kill, the same call goes on where it was."""
-    shape, tokens_file, boxes_file = (len(views), GRID, GRID, CHANNELS), folder / "tokens.npy", folder / "boxes.json"
+    """Returns the features of the views, and stores them in `folder`. An interrupted call resumes where it stopped."""
+    shape = (len(views), GRID, GRID, CHANNELS)
+    tokens_file, boxes_file = folder / "tokens.npy", folder / "boxes.json"
     if not tokens_file.exists():
         require_room(folder, 2 * float(np.prod(shape)), "The encoder's features", "Choose an --out on another drive.")
     require_same_settings(
@@ -72,4 +77,4 @@ def cached_features(
         if len(boxes) % VIEWS_PER_SAVE == 0 or len(boxes) == len(views):
             tokens.flush()
             write_atomically(boxes_file, json.dumps(boxes))
-    return Features(tokens, [np.array(own, dtype=np.float32).reshape(-1, 4) for own in boxes])
+    return Features(tokens, [np.array(view_boxes, dtype=np.float32).reshape(-1, 4) for view_boxes in boxes])

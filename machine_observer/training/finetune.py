@@ -24,7 +24,11 @@ from pareidolab.provenance import file_sha256
 
 @dataclass(frozen=True)
 class DatasetMix:
-    """Target sets with their relative shares (equal if none), and human faces to keep rehearsing."""
+    """The data sets to train on.
+
+    `shares` are the relative frequencies of the `datasets`, which are equal if none are given. `rehearsal` is a data
+    set of human faces, which is mixed in so that the model does not forget them.
+    """
 
     datasets: Sequence[Path]
     shares: Sequence[float] = field(default_factory=tuple)
@@ -41,13 +45,19 @@ class TrainedModel:
 def finetune(
     mix: DatasetMix, recipe: Recipe, out: Path, start: Path | None = None, device: str = "auto"
 ) -> TrainedModel:
-    """Train from `start`, or the published MobileNet. After a kill, the same call goes on from its checkpoint."""
+    """Fine-tunes the model `start`, or else the published MobileNet, and writes it to `out`.
+
+    If the run is interrupted, the same call resumes from its checkpoint.
+    """
     runs.checked_run_paths(out, 1)
-    batches, start = _batches(mix, recipe), start or base_path()
-    network, chosen, identity = load_network(start), choose_device(device), _identity(mix, batches, start)
+    batches = _batches(mix, recipe)
+    start = start or base_path()
+    network = load_network(start)
+    torch_device = choose_device(device)
+    identity = _identity(mix, batches, start)
     checkpoint = out.with_suffix(".resume")
-    with process_group("nccl" if chosen.type == "cuda" else "gloo"):
-        losses = train(network, batches, chosen, checkpoint, identity)
+    with process_group("nccl" if torch_device.type == "cuda" else "gloo"):
+        losses = train(network, batches, torch_device, checkpoint, identity)
         _move_toward(network, load_network(start), 1 - recipe.kept_change)
         if rank() == 0:
             runs.write_losses(out, losses)
@@ -60,13 +70,16 @@ def finetune(
 def finetune_runs(
     mix: DatasetMix, recipe: Recipe, out: Path, count: int, start: Path | None = None, device: str = "auto"
 ) -> list[Path]:
-    """Returns each run's file, and writes the mean of their weights to `out`. Finished runs are not trained again."""
+    """Trains `count` runs with different seeds, writes the mean of their weights to `out`, and returns their files.
+
+    A run that has already finished is not trained again.
+    """
     paths, start = runs.checked_run_paths(out, count), start or base_path()
     with process_group("nccl" if choose_device(device).type == "cuda" else "gloo"):
         for number, path in enumerate(paths):
-            own = recipe.model_copy(update={"seed": recipe.seed + number})
-            if not runs.is_done(path, _identity(mix, _batches(mix, own), start)):
-                finetune(mix, own, path, start, device)
+            run_recipe = recipe.model_copy(update={"seed": recipe.seed + number})
+            if not runs.is_done(path, _identity(mix, _batches(mix, run_recipe), start)):
+                finetune(mix, run_recipe, path, start, device)
         if rank() == 0:
             mean = load_network(paths[0])
             for so_far, path in enumerate(paths[1:], start=2):
@@ -77,11 +90,14 @@ def finetune_runs(
 
 
 def _identity(mix: DatasetMix, batches: Batches, start: Path) -> dict[str, object]:
+    """Returns the settings and data that define a run. They are stored in its checkpoint and its model file."""
     targets = zip(mix.datasets, batches.shares, batches.targets, strict=True)
     return {
         "recipe": batches.recipe.model_dump(),
         "start_sha256": file_sha256(start),
-        "datasets": [{"name": path.resolve().name, "share": p, "images": len(photos)} for path, p, photos in targets],
+        "datasets": [
+            {"name": path.resolve().name, "share": share, "images": len(photos)} for path, share, photos in targets
+        ],
         "rehearsal": mix.rehearsal and {"name": mix.rehearsal.resolve().name, "images": len(batches.rehearsal)},
     }
 
@@ -91,12 +107,13 @@ def _save(network: RetinaFace, out: Path, identity: dict[str, object]) -> None:
 
 
 def validation_ap(model: Path, datasets: Sequence[Path], device: str = "auto") -> dict[str, float]:
-    """AP on the part of each data set that was held out. A set too small to have one is skipped."""
-    held_out = [
-        folder for folder in datasets if any(split_of(p) == "validation" and len(p.boxes) for p in read_labels(folder))
-    ]
-    results = [evaluate(str(model), folder, "validation", device) for folder in held_out]
-    return {result.dataset: average_precision(result.ranking) for result in results}
+    """Returns the model's AP on each data set's validation split. A split without any face is skipped."""
+    ap_by_dataset = {}
+    for folder in datasets:
+        if any(split_of(photo) == "validation" and len(photo.boxes) for photo in read_labels(folder)):
+            evaluation = evaluate(str(model), folder, "validation", device)
+            ap_by_dataset[evaluation.dataset] = average_precision(evaluation.ranking)
+    return ap_by_dataset
 
 
 def _batches(mix: DatasetMix, recipe: Recipe) -> Batches:
@@ -121,12 +138,14 @@ def _batches(mix: DatasetMix, recipe: Recipe) -> Batches:
 
 
 def _move_toward(network: RetinaFace, other: RetinaFace, share: float) -> None:
-    for own, others in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
-        if own.is_floating_point():
-            own.lerp_(others.to(own.device), share)
+    """Changes the network's weights in place to (1 − share) × its weights + share × the other's weights."""
+    for weights, other_weights in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
+        if weights.is_floating_point():
+            weights.lerp_(other_weights.to(weights.device), share)
 
 
 def _fingerprint(network: RetinaFace) -> str:
+    """Returns a checksum of the weights, which shows whether all processes ended with the same ones."""
     return hashlib.sha256(
         b"".join(value.cpu().numpy().tobytes() for value in network.state_dict().values())
     ).hexdigest()

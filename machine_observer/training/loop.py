@@ -1,4 +1,4 @@
-"""The optimisation loop: one process or many, with checkpoints."""
+"""Runs RetinaFace's training loop in one process or several, and saves checkpoints from which it can resume."""
 
 import io
 import math
@@ -24,22 +24,35 @@ STEPS_PER_CHECKPOINT = 50
 WARM_UP_SHARE = 0.05
 
 
+def cosine_schedule(step: int, steps: int) -> float:
+    """Returns the factor on the learning rate at this step.
+
+    It rises linearly during the warm-up, and then follows (1 + cos(π step / steps)) / 2 (Loshchilov and Hutter, 2017).
+    """
+    warm_up = (step + 1) / (WARM_UP_SHARE * steps)
+    return min(warm_up, (1 + math.cos(math.pi * step / steps)) / 2)
+
+
 def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
     if recipe.schedule == "constant":
         return recipe.learning_rate
-    return recipe.learning_rate * min((step + 1) / (WARM_UP_SHARE * steps), (1 + math.cos(math.pi * step / steps)) / 2)
+    return recipe.learning_rate * cosine_schedule(step, steps)
 
 
 def train(
     network: RetinaFace, batches: Batches, device: torch.device, checkpoint: Path, identity: Mapping[str, object]
 ) -> list[float]:
-    """Train in place and return each step's loss. A `checkpoint` with the same `identity` is resumed."""
+    """Trains the network in place, and returns the loss at each step.
+
+    `identity` describes the run's settings and data. An existing `checkpoint` is resumed if it has the same identity,
+    and is refused otherwise.
+    """
     recipe = batches.recipe
     move_to_device(network, device).train()
     for layer in network.body.early_layers():
         layer.requires_grad_(not recipe.freeze_early).train(not recipe.freeze_early)
-    learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(learning, weight_decay=recipe.weight_decay, foreach=True)
+    trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(trainable, weight_decay=recipe.weight_decay, foreach=True)
     losses: list[float] = []
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -49,15 +62,16 @@ def train(
         optimiser.load_state_dict(saved["optimiser"])
         losses = saved["losses"]
 
-    shared: nn.Module = DistributedDataParallel(network) if batches.world_size > 1 else network
+    parallel_network: nn.Module = DistributedDataParallel(network) if batches.world_size > 1 else network
     on_gpu = device.type != "cpu"
     mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported()
     steps = range(len(losses), len(batches))
-    loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=min(cores() - 1, 12) * on_gpu)
+    workers = min(cores() - 1, 12) if on_gpu else 0
+    loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
     for batch in progress(loader, "Training", len(steps), shown=batches.rank == 0):
         optimiser.param_groups[0]["lr"] = learning_rate(recipe, len(losses), len(batches))
         with torch.autocast("cuda" if mixed_precision else "cpu", torch.bfloat16, enabled=mixed_precision):
-            outputs = shared(network_input(batch["images"].to(device)))
+            outputs = parallel_network(network_input(batch["images"].to(device)))
         loss = multibox_loss(outputs, batch["positive"].to(device), batch["wanted"].to(device), recipe.fewest_negatives)
         if not loss.isfinite():
             raise UserError(f"Training diverged at step {len(losses) + 1}. Lower --learning-rate.")
@@ -67,10 +81,11 @@ def train(
         losses.append(loss.item())
         if len(losses) % STEPS_PER_CHECKPOINT == 0 and batches.rank == 0:
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"identity": identity, "losses": losses}, buffer := io.BytesIO())
+            buffer = io.BytesIO()
+            torch.save(state | {"identity": identity, "losses": losses}, buffer)
             write_atomically(checkpoint, buffer.getvalue())
     if batches.world_size > 1:
-        # The last step left each rank with batch-norm statistics of its own.
+        # After the last step, each process has different batch-norm statistics. All take those of rank 0.
         for statistics in network.buffers():
             distributed.broadcast(statistics, src=0)
     network.eval()

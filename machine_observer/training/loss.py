@@ -1,4 +1,4 @@
-"""The multibox loss that RetinaFace trains on."""
+"""The multibox loss on which RetinaFace is trained (Liu et al., 2016; Deng et al., 2020)."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,11 @@ BOX_WEIGHT = 2.0
 
 
 def match_anchors(faces: Floats, priors: Floats) -> tuple[NDArray[np.bool_], Floats]:
-    """Which anchors should fire (anchors,), and the offsets of box and landmarks that those should give (fired, 14)."""
+    """Returns which anchors should detect a face (anchors,), and the offsets that those should predict (n, 14).
+
+    An anchor is positive if its IoU with a face is at least MATCH_OVERLAP. Each face's best anchor is positive too, if
+    their IoU is at least FORCED_OVERLAP. The offsets are 4 for the box and 10 for the landmarks.
+    """
     if not len(faces):
         return np.zeros(len(priors), dtype=bool), np.zeros((0, 14), dtype=np.float32)
     overlap = iou(faces[:, :4], corners(priors))
@@ -28,21 +32,28 @@ def match_anchors(faces: Floats, priors: Floats) -> tuple[NDArray[np.bool_], Flo
     reachable = np.flatnonzero(overlap.max(axis=1) >= FORCED_OVERLAP)
     best_anchor = overlap.argmax(axis=1)[reachable]
     positive[best_anchor], face_of_anchor[best_anchor] = True, reachable
-    matched, fired = faces[face_of_anchor[positive]], priors[positive]
-    landmarks = (matched[:, 4:] - np.tile(fired[:, :2], 5)) / (CENTRE_VARIANCE * np.tile(fired[:, 2:], 5))
-    return positive, np.hstack([encode(matched[:, :4], fired), landmarks], dtype=np.float32)
+    matched, positive_priors = faces[face_of_anchor[positive]], priors[positive]
+    landmarks = (matched[:, 4:] - np.tile(positive_priors[:, :2], 5)) / (
+        CENTRE_VARIANCE * np.tile(positive_priors[:, 2:], 5)
+    )
+    return positive, np.hstack([encode(matched[:, :4], positive_priors), landmarks], dtype=np.float32)
 
 
 def multibox_loss(outputs: Sequence[Tensor], positive: Tensor, wanted: Tensor, fewest_negatives: int = 0) -> Tensor:
-    """2 × box + class + landmarks, each a mean over the anchors that it applies to.
+    """Returns 2 × box loss + class loss + landmark loss.
 
-    `positive` (batch, anchors) and `wanted` (fired, 14) are from `match_anchors`. The class term covers the
-    positives and, in each image, seven times as many of the hardest negatives, or `fewest_negatives`.
+    `positive` (batch, anchors) and `wanted` (n, 14) come from `match_anchors`. The box and class losses are divided by
+    the number of positive anchors, and the landmark loss by the number of those that have landmarks.
+
+    The class loss covers the positive anchors and each image's hardest negative anchors. It takes seven negatives for
+    each positive, and at least `fewest_negatives`.
     """
     offsets, logits, landmarks = (output.float() for output in outputs)
     box_loss = functional.smooth_l1_loss(offsets[positive], wanted[:, :4], reduction="sum")
-    marked = ~wanted[:, 4].isnan()
-    landmark_loss = functional.smooth_l1_loss(landmarks[positive][marked], wanted[marked, 4:], reduction="sum")
+    has_landmarks = ~wanted[:, 4].isnan()
+    landmark_loss = functional.smooth_l1_loss(
+        landmarks[positive][has_landmarks], wanted[has_landmarks, 4:], reduction="sum"
+    )
     error = functional.binary_cross_entropy_with_logits(
         logits[..., 1] - logits[..., 0], positive.float(), reduction="none"
     )
@@ -50,4 +61,4 @@ def multibox_loss(outputs: Sequence[Tensor], positive: Tensor, wanted: Tensor, f
     quota = (NEGATIVES_PER_POSITIVE * positive.sum(dim=1, keepdim=True)).clamp(min=fewest_negatives)
     negatives = hardest_first[torch.arange(positive.shape[1], device=logits.device) < quota]
     detection_loss = BOX_WEIGHT * box_loss + error[positive].sum() + negatives.sum()
-    return detection_loss / positive.sum().clamp(min=1) + landmark_loss / marked.sum().clamp(min=1)
+    return detection_loss / positive.sum().clamp(min=1) + landmark_loss / has_landmarks.sum().clamp(min=1)

@@ -1,4 +1,4 @@
-"""How a fine-tuning run goes."""
+"""The settings of a training run, which are called its recipe."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from pareidolab.settings.common import Section
 
 
 class Recipe(Section):
-    """The defaults are the small recipe, which made the shipped models."""
+    """The settings for fine-tuning RetinaFace. The defaults are the "small" recipe, which made the shipped models."""
 
     # The length is `steps` if given, or else `epochs` over the target sets or over the rehearsal set.
     steps: int | None = Field(default=None, ge=1)
@@ -24,11 +24,11 @@ class Recipe(Section):
     replaced_share: float = 0.9
     # The first layers hold little that is about faces, and cost a quarter of each step.
     freeze_early: bool = True
-    # Views without a face, and hard negatives for them too, teach that featureless regions hold none.
+    # Views without a face, with hard negatives taken from them, teach the model that plain regions have no face.
     background_share: float = 0.1
     fewest_negatives: int = 64
     warp: bool = True
-    # The model ends this far along the way from its start to where training took it, and so forgets less.
+    # The final weights are start + kept_change × (trained − start). Below 1, the model forgets less.
     kept_change: float = Field(default=0.6, gt=0, le=1)
     hold_out_validation: bool = True
     corruption: str | None = None
@@ -36,7 +36,11 @@ class Recipe(Section):
 
 
 class DinoRecipe(Section):
-    """Each photograph is viewed whole. The share `extra_views` also gives a crop, and as many a face-free patch."""
+    """The settings for training dino.
+
+    Every photograph is viewed whole. The fraction `extra_views` of them also gives a crop, and an equal number gives a
+    face-free patch.
+    """
 
     steps: int | None = Field(default=None, ge=1)
     epochs: int = Field(default=4, ge=1)
@@ -48,6 +52,7 @@ class DinoRecipe(Section):
 
 
 def named_recipe(name: str, backbone: str = "mobilenet") -> Recipe:
+    """Returns the "small" recipe, or the "paper" recipe of Hamilton et al. (2024)."""
     if name == "small":
         return Recipe()
     if name != "paper":

@@ -1,4 +1,4 @@
-"""The files of a model's training runs, each of which has a seed of its own."""
+"""Names and writes the files of a model's training runs, which differ in their seeds."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,7 +14,10 @@ from pareidolab.settings.changes import require_unchanged
 
 
 def checked_run_paths(out: Path, count: int) -> list[Path]:
-    """One run is the model itself. It is refused at once if anything would be overwritten."""
+    """Returns the model file of each of `count` runs. A single run is written to `out` itself.
+
+    It refuses before any training if a file would be overwritten.
+    """
     if out.suffix != SUFFIX:
         raise UserError(f"--out must end in {SUFFIX}, not '{out.name}'.")
     if out.exists():
@@ -27,6 +30,7 @@ def checked_run_paths(out: Path, count: int) -> list[Path]:
 
 
 def is_done(path: Path, identity: Mapping[str, object]) -> bool:
+    """Returns whether the run's file exists, and refuses a file that was trained with other settings or data."""
     if path.exists():
         problem = f"{path} is from a run with other settings or data"
         require_unchanged(read_description(path)["training"], identity, problem, "Delete it, or change --out.")

@@ -1,4 +1,4 @@
-"""One image, with no study around it."""
+"""Makes a single noise image, without a study."""
 
 import io
 from dataclasses import dataclass
@@ -18,7 +18,15 @@ from pareidolab.settings.reading import settings_of
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NoiseImage:
-    """NumPy, matplotlib and `observe` take it as they take its `pixels`."""
+    """An image that `noise` made. NumPy, matplotlib and `observe` accept it wherever they accept an array.
+
+    Attributes:
+        pixels: The 8-bit pixel values.
+        name: The name that this image would have in a study.
+        settings: The arguments with which `noise` makes this image again.
+        conditions: Its seed group and its level of each factor.
+        design: The design of a study that would show it.
+    """
 
     pixels: Pixels
     name: str
@@ -28,6 +36,7 @@ class NoiseImage:
 
     @property
     def sha256(self) -> str:
+        """The checksum of the pixels, as a study's manifest and sessions record it."""
         return pixel_sha256(self.pixels)
 
     @property
@@ -35,6 +44,7 @@ class NoiseImage:
         return self.pixels.shape
 
     def save(self, path: str | Path) -> None:
+        """Writes the image to a new file, in the format that the suffix of `path` names. It never overwrites a file."""
         if Path(path).exists():
             raise UserError(f"{path} already exists. Choose another name.")
         Image.fromarray(self.pixels).save(path)
@@ -54,22 +64,29 @@ class NoiseImage:
 def noise(
     level: Level | None = None, /, *, kind: str = DEFAULT_FAMILY, seed_group: str = "A", index: int = 1, **settings: Any
 ) -> NoiseImage:
-    """An image of a family, with any of its [stimuli] settings. `level` is that of the family's usual factor.
+    """Returns one noise image. It has the same pixels as a study's image with the same settings, seed group and index.
 
-    It has the pixels of a study's image with the same seed, seed group, index and level.
+    Args:
+        level: The value of the family's main setting. That is `filter_width` for "gaussian" and `centre_frequency` for
+            "band-pass", both in cycles per image, and `exponent` for "power-law".
+        kind: The stimulus family, as `kind` under [stimuli] in study.toml names it.
+        seed_group: The name of the seed group. Each group has different random images.
+        index: The number of the image within its seed group, counted from 1.
+        **settings: Any other settings of [stimuli], such as `size_px`, `seed` or `rms_contrast`.
 
-    >>> noise(16, size_px=64, seed=1).shape
-    (64, 64)
+    Example:
+        >>> noise(16, size_px=64, seed=1).shape
+        (64, 64)
     """
     family = family_named(kind)
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
-    usual = list(family.default_factors)
+    values = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
+    main_factors = list(family.default_factors)
     if level is not None:
-        if not usual or usual[0] in plain:
+        if not main_factors or main_factors[0] in values:
             raise UserError(f"Give each setting of {kind} once, by its name.")
-        plain[usual[0]] = level.item() if isinstance(level, np.generic) else level
-    factors = {name: [plain.pop(name, family.model_fields[name].default)] for name in usual}
-    study = settings_of({"format_version": 2, "stimuli": plain | {"kind": kind}, "factors": factors})
+        values[main_factors[0]] = level.item() if isinstance(level, np.generic) else level
+    factors = {name: [values.pop(name, family.model_fields[name].default)] for name in main_factors}
+    study = settings_of({"format_version": 2, "stimuli": values | {"kind": kind}, "factors": factors})
     assert isinstance(study, CrossedSettings)
     (cell,) = study.design.stimulus_cells()
     drawn = study.stimuli.at(cell)

@@ -1,4 +1,4 @@
-"""Models view images."""
+"""The Python functions that show images to models."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -48,19 +48,30 @@ def observe(
     replace: bool = False,
     **settings: object,
 ) -> Observation:
-    """A model's answer to each image.
+    """Shows images to a model, and returns its answer to each image.
 
-    `model` is a name, a checkpoint, "hf:ORG/NAME", or a function from pixels to one number or to (boxes, scores).
-    `images` is a Study, a folder, or one or several files or arrays.
-    `settings` are the model's own, such as `view_px`, and come before those of `study`. A setting that would have
-    no effect on this model is refused.
-    `out` is a file to write, or True for the usual one.
+    Args:
+        model: The name of a shipped model, the path of a checkpoint, "hf:ORG/NAME", "FILE.py:NAME", or a function. A
+            function takes an array of 8-bit pixels, and returns one number or (boxes, scores).
+        images: A Study, a folder, or one or several image files or arrays.
+        name: What to call the model in the results. By default it keeps its usual name.
+        device: Where the model runs: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        study: The folder whose study.toml, if it has one, gives the design and the model's default settings. It is not
+            used if `images` is a Study.
+        out: A CSV file in which to save the answers. True saves them as sessions/NAME.csv for a Study, and otherwise in
+            the current folder. False saves nothing.
+        replace: Whether an earlier session of a model in that file may be overwritten.
+        **settings: The model's settings, such as `view_px` or `threshold`. They override those in study.toml. A setting
+            that would have no effect on this model is refused.
 
-    >>> observe(lambda pixels: pixels.mean(), np.full((8, 8), 3, np.uint8)).trials["response"].tolist()
-    [3.0]
+    Example:
+        >>> observe(lambda pixels: pixels.mean(), np.full((8, 8), 3, np.uint8)).trials["response"].tolist()
+        [3.0]
     """
-    (seen,) = observe_each([model], images, settings, name=name, device=device, study=study, out=out, replace=replace)
-    return seen
+    (observation,) = observe_each(
+        [model], images, settings, name=name, device=device, study=study, out=out, replace=replace
+    )
+    return observation
 
 
 def observe_each(
@@ -78,30 +89,31 @@ def observe_each(
     if len(models) > 1 and not isinstance(out, bool):
         raise UserError("--out names one file, but there are several models. Remove it, or run each model alone.")
     is_study = isinstance(images, os.PathLike) and not isinstance(images, Path)
-    opened = StudyFolder.open(Path(images)) if is_study else None
-    study_settings = opened.settings if opened else settings_near(Path(study))
+    opened_study = StudyFolder.open(Path(images)) if is_study else None
+    study_settings = opened_study.settings if opened_study else settings_near(Path(study))
     loaded = _load(models, study_settings, settings, device, name)
-    paths = [_destination(model, out, images, opened) for model in loaded]
+    paths = [_destination(model, out, images, opened_study) for model in loaded]
     for destination in filter(None, paths):
         check_destination(destination, replace)
-    if opened:
-        run = partial(load_ours(opened.paradigm.machine_task), study=opened)
+    if opened_study:
+        run = partial(load_ours(opened_study.paradigm.machine_task), study=opened_study)
     else:
         image_set, design = _image_set(images, study_settings.design)
         run = partial(task.observe, images=image_set, design=design)
-    if opened and not isinstance(opened.settings, CrossedSettings):
+    if opened_study and not isinstance(opened_study.settings, CrossedSettings):
         for model in loaded:
             require_vectors(model)
     else:
         for model in loaded:
             task.require_answers(model)
         if settings.get("threshold") is not None:
-            _require_threshold_applies(loaded, ImageSet.of_study(opened) if opened else image_set)
+            _require_threshold_applies(loaded, ImageSet.of_study(opened_study) if opened_study else image_set)
     for path in paths:
-        seen: Observation = run(loaded.pop(0))
+        # Taking each model out of the list frees its memory once it has run.
+        observation: Observation = run(loaded.pop(0))
         if path:
-            seen.save(path, replace)
-        yield seen
+            observation.save(path, replace)
+        yield observation
 
 
 def _require_threshold_applies(models: Sequence[Model], images: ImageSet) -> None:
@@ -110,6 +122,7 @@ def _require_threshold_applies(models: Sequence[Model], images: ImageSet) -> Non
 
 
 def _destination(model: Model, out: PathLike | bool, images: Any, study: StudyFolder | None) -> Path | None:
+    """Returns the file in which to save the model's answers, or None if they are not to be saved."""
     if out is not True:
         return Path(out) if out else None
     if study:
@@ -128,7 +141,20 @@ def sweep(
     name: str | None = None,
     **settings: object,
 ) -> list[Path]:
-    """Each model's answers to `count` fresh images, saved as they come. Every sweep is checked before any starts."""
+    """Shows `count` newly drawn images to each model, and returns the path of each model's table.
+
+    Answers are saved as they come, so a stopped sweep can be continued. Every sweep is checked before any starts.
+
+    Args:
+        models: The models, each given as for `observe`.
+        count: The number of images, which are spread evenly over the study's cells.
+        study: The folder whose study.toml, if it has one, gives the settings of the images and the models.
+        out: The folder for the tables. The default is sweep/ in the study.
+        seed: The seed of the images. The default is the study's seed.
+        device: Where the models run: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        name: What to call the model in the results, if there is only one.
+        **settings: The models' settings, as for `observe`.
+    """
     study_settings = settings_near(Path(study))
     reseeded = study_settings.model_copy(
         update={"stimuli": with_options(study_settings.stimuli, seed=seed).in_folder(Path(study))}
@@ -148,11 +174,12 @@ def sweep(
 def _load(
     models: Sequence[ModelLike], study: Settings, given: Mapping[str, object], device: str, name: str | None
 ) -> list[Model]:
-    """Each model takes those of the `given` settings that apply to it."""
+    """Loads the models. Each takes those of the `given` settings that apply to it."""
     if name and len(models) > 1:
         raise UserError("--name names one model, but there are several. Remove it, or run each model alone.")
     given = {key: value for key, value in given.items() if value is not None}
-    given |= {"labels": [given["labels"]]} if isinstance(given.get("labels"), str) else {}
+    if isinstance(given.get("labels"), str):
+        given["labels"] = [given["labels"]]
     require_settings_apply(models, given, device)
     loaded = [load_model(model, study.machine.model_dump() | given, device) for model in models]
     require_distinct_names(loaded)
@@ -160,6 +187,7 @@ def _load(
 
 
 def _image_set(images: Any, design: Design) -> tuple[ImageSet, Design]:
+    """Returns the `images` argument of `observe` as an ImageSet, with its design. Noise images bring their design."""
     if isinstance(images, str | Path) and not Path(images).is_file():
         return ImageSet.of_folder(Path(images)), design
     is_one_array = isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[2:] in ((1,), (3,), (4,)))
@@ -167,14 +195,19 @@ def _image_set(images: Any, design: Design) -> tuple[ImageSet, Design]:
     if not items:
         raise UserError("There are no images to view.")
     stimuli = []
-    for place, item in enumerate(items):
-        label = item.name if isinstance(item, NoiseImage) else Path(item).name if isinstance(item, str | Path) else ""
-        conditions = item.conditions if isinstance(item, NoiseImage) else {}
-        stimuli.append(Stimulus(label or f"image_{place + 1}", str(place), "", conditions))
+    # The images may have no files, so each stimulus's `file` holds its position in `items`.
+    for position, item in enumerate(items):
+        if isinstance(item, NoiseImage):
+            stimuli.append(Stimulus(item.name, str(position), "", item.conditions))
+        else:
+            file_name = Path(item).name if isinstance(item, str | Path) else ""
+            stimuli.append(Stimulus(file_name or f"image_{position + 1}", str(position), "", {}))
 
     def read(stimulus: Stimulus) -> Pixels:
         item = items[int(stimulus.file)]
         return read_image(Path(item)) if isinstance(item, str | Path) else as_pixels(item)
 
     are_generated = all(isinstance(item, NoiseImage) for item in items)
-    return ImageSet(stimuli, read, (), are_generated), items[0].design if isinstance(items[0], NoiseImage) else design
+    if isinstance(items[0], NoiseImage):
+        design = items[0].design
+    return ImageSet(stimuli, read, (), are_generated), design

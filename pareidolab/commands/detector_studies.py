@@ -16,7 +16,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="Where the table and the figure
 Humans = Annotated[Path, Option(metavar="DIR", help="Labelled human faces, such as WIDER FACE.")]
 Animals = Annotated[Path, Option(metavar="DIR", help="Labelled animal faces.")]
 Pareidolia = Annotated[Path, Option(metavar="DIR", help="Labelled pareidolic faces, such as Faces in Things.")]
-Similarity = Annotated[float, Option(min=0, max=1, help="From this cosine on, two images are near-duplicates.")]
+Similarity = Annotated[float, Option(min=0, max=1, help="Near-duplicates have at least this cosine similarity.")]
 Encoder = Annotated[str, Option(metavar="NAME|DIR", help="A DINOv2 model on the Hugging Face hub, or its folder.")]
 RESULTS = Path("results/detectors")
 DINO = "facebook/dinov2-small"
@@ -33,7 +33,9 @@ def interventions(
     ] = None,
     control_seeds: Annotated[int, Option(min=1)] = 3,
     recipe: Annotated[str, Option(metavar="small|paper")] = "small",
-    steps: Annotated[int | None, Option(help="Of every cell. Default: 250, or the paper's epochs.")] = None,
+    steps: Annotated[
+        int | None, Option(help="Training steps of each run. Default: 250, or the paper's epochs.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Fig. 6: fine-tune under each corruption. Resumes."""
@@ -47,7 +49,10 @@ def interventions(
     rows = run_grid(FaceSets(humans, animals, pareidolia), chosen, only or [], control_seeds, out, device)
     print(f"{'AP % (change)':26}{'pareidolic':16}animal")
     for row in rows:
-        scores = "".join(f"{row[f'{k}_ap']:4.1f} ({row[f'{k}_change']:+5.1f})    " for k in ("pareidolic", "animal"))
+        scores = ""
+        for kind in ("pareidolic", "animal"):
+            ap, change = row[f"{kind}_ap"], row[f"{kind}_change"]
+            scores += f"{ap:4.1f} ({change:+5.1f})    "
         print(f"{row['intervention']:18}seed {row['seed']}  {scores}")
     print(f"Figure: {out / 'interventions.png'}")
 
@@ -103,7 +108,8 @@ def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
     rows = attribute_shares(read_labels(dataset))
     write_table(out / "attributes.csv", list(rows[0]), rows)
     for name in dict.fromkeys(row["attribute"] for row in rows):
-        print(f"{name}: " + ", ".join(f"{r['value']} {r['percent']:.1f}%" for r in rows if r["attribute"] == name))
+        shares = [f"{row['value']} {row['percent']:.1f}%" for row in rows if row["attribute"] == name]
+        print(f"{name}: {', '.join(shares)}")
     print(f"Figure: {save_figure(out, 'attributes', partial(draw_attributes, rows))}")
 
 
@@ -139,7 +145,7 @@ def import_via(
     images: Annotated[Path, Option(metavar="DIR", help="The photographs that were labelled.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the data set.")],
     similarity: Similarity = 0.85,
-    seed: Annotated[int, Option(min=0, help="Of the 70:30 split.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed of the 70:30 split.")] = 0,
     encoder: Encoder = DINO,
     device: Device = "auto",
 ) -> None:
@@ -147,13 +153,14 @@ def import_via(
     require_extra("studies")
     from pareidolab.machine_observer.studies import via_import
 
-    made = via_import.import_via(labels, images, out, similarity, seed, encoder, device)
+    summary = via_import.import_via(labels, images, out, similarity, seed, encoder, device)
     print(
-        f"Wrote {made.train} training and {made.test} test images to {out}. Left out "
-        f"{plural(made.duplicates, 'near-duplicate')} (see near_duplicates.csv) and {made.without_faces} with no face."
+        f"Wrote {summary.train} training and {summary.test} test images to {out}. Left out "
+        f"{plural(summary.duplicates, 'near-duplicate')} (see near_duplicates.csv) "
+        f"and {summary.without_faces} with no face."
     )
-    if made.not_outlines:
-        print(f"Skipped, since they outline no face: {listing(made.not_outlines, 20)}.")
+    if summary.not_outlines:
+        print(f"Skipped, since they outline no face: {listing(summary.not_outlines, 20)}.")
 
 
 @app.command()

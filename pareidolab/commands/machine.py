@@ -58,11 +58,13 @@ def view(
         raise UserError(f"Name a model with --model: {MODEL_HELP}")
     from pareidolab.api.observing import observe_each
 
-    models, shown = list(dict.fromkeys(model)), images or pareidolab.Study(study)
-    for seen in observe_each(
-        models, shown, given, name=name, device=device, study=study, out=out or True, replace=replace
+    models = list(dict.fromkeys(model))
+    source = images or pareidolab.Study(study)
+    for observation in observe_each(
+        models, source, given, name=name, device=device, study=study, out=out or True, replace=replace
     ):
-        print(seen, *(f"{what}: {path}" for what, path in seen.files.items()), sep="\n", flush=True)
+        files = [f"{title}: {path}" for title, path in observation.files.items()]
+        print(observation, *files, sep="\n", flush=True)
 
 
 @app.command()

@@ -26,6 +26,9 @@ ViewPx = Annotated[
 
 
 def parse_view_px(typed: str | None) -> int | str | None:
-    if typed is not None and typed != "native" and not typed.isdecimal():
+    """Returns the value of --view-px as a number of pixels, as "native", or as None if it was not given."""
+    if typed is None or typed == "native":
+        return typed
+    if not typed.isdecimal():
         raise UserError(f"--view-px is a number of pixels, or native, and not '{typed}'.")
-    return int(typed) if typed and typed.isdecimal() else typed
+    return int(typed)

@@ -44,7 +44,7 @@ def finetune(
     batch_size: Annotated[int | None, Option(help="Images per step, over all processes.")] = None,
     crop_px: Annotated[int | None, Option(help="Side of a training view.")] = None,
     learning_rate: float | None = None,
-    kept_change: Annotated[float | None, Option(help="How far from the start to the trained weights it ends.")] = None,
+    kept_change: Annotated[float | None, Option(help="The fraction of the change in the weights to keep.")] = None,
     seed: int | None = None,
     device: Device = "auto",
 ) -> None:
@@ -60,40 +60,48 @@ def finetune(
 
     if steps and epochs:
         raise UserError("Give --steps or --epochs, and not both.")
-    length = {"steps": steps, "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
+    shared_options = {
+        "steps": steps,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+    }
     if backbone == "dino":
         from pareidolab.machine_observer.training.dino import finetune_dino
 
         if share or rehearse or start or crop_px is not None or kept_change is not None or recipe != "small":
             raise UserError("--share, --rehearse, --recipe, --start, --crop-px and --kept-change are not for dino.")
-        paths, is_validated = (
-            finetune_dino(dataset, face_free, with_options(DinoRecipe(), **length), out, runs, device),
-            True,
-        )
+        paths = finetune_dino(dataset, face_free, with_options(DinoRecipe(), **shared_options), out, runs, device)
+        has_validation_split = True
         print(f"Wrote {out}, from {plural(len(paths), 'run')}.")
     else:
         if face_free:
             raise UserError(
                 "--face-free is for --backbone dino. RetinaFace takes face-free patches from each --dataset."
             )
-        first = weights_of(start) if start else base_path(backbone or "mobilenet")
-        mix, first_backbone = training.DatasetMix(dataset, share or [], rehearse), load_network(first).backbone
-        if backbone not in (None, first_backbone):
-            raise UserError(f"--start {start} has the backbone {first_backbone}, not {backbone}. Remove --backbone.")
-        chosen = with_options(named_recipe(recipe, first_backbone), crop_px=crop_px, kept_change=kept_change, **length)
-        is_validated = chosen.hold_out_validation
+        start_weights = weights_of(start) if start else base_path(backbone or "mobilenet")
+        mix = training.DatasetMix(dataset, share or [], rehearse)
+        start_backbone = load_network(start_weights).backbone
+        if backbone not in (None, start_backbone):
+            raise UserError(f"--start {start} has the backbone {start_backbone}, not {backbone}. Remove --backbone.")
+        chosen_recipe = with_options(
+            named_recipe(recipe, start_backbone), crop_px=crop_px, kept_change=kept_change, **shared_options
+        )
+        has_validation_split = chosen_recipe.hold_out_validation
         if runs > 1:
-            paths = training.finetune_runs(mix, chosen, out, runs, first, device)
-            done = f"Wrote {out}, the average of {paths[0].name} to {paths[-1].name}."
+            paths = training.finetune_runs(mix, chosen_recipe, out, runs, start_weights, device)
+            message = f"Wrote {out}, the average of {paths[0].name} to {paths[-1].name}."
         else:
-            trained = training.finetune(mix, chosen, out, first, device)
-            done = f"Wrote {out} after {plural(len(trained.losses), 'step')}. Loss: {trained.loss_plot}"
+            trained = training.finetune(mix, chosen_recipe, out, start_weights, device)
+            message = f"Wrote {out} after {plural(len(trained.losses), 'step')}. Loss: {trained.loss_plot}"
             if world_size() > 1:
                 print(f"Rank {rank()} ended with weights {trained.weights_sha256}\n", end="")
         if rank() == 0:
-            print(done)
-    for name, ap in training.validation_ap(out, dataset, device).items() if is_validated and rank() == 0 else ():
-        print(f"Validation AP on {name}: {ap:.1f}%")
+            print(message)
+    if has_validation_split and rank() == 0:
+        for name, ap in training.validation_ap(out, dataset, device).items():
+            print(f"Validation AP on {name}: {ap:.1f}%")
 
 
 @app.command()
@@ -122,13 +130,10 @@ def evaluate(
         check_outputs(out)
     settings = {"name": name, "view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
     result = score(model, dataset, split, device, settings, with_regions=True, face_free=face_free)
-    for row in [result.summary, *result.by_attribute()] if result.found else ():
-        part = (
-            f"  {row['attribute']} {row['value']}" if "value" in row else f"{row['model']} on {row['dataset']}, {split}"
-        )
-        print(
-            f"{part}: AP {row['ap']:.1f}% [{row['ci_low']:.1f}, {row['ci_high']:.1f}], {plural(row['images'], 'image')}"
-        )
+    if result.found:
+        print(f"{result.model} on {result.dataset}, {split}: {_ap_text(result.summary)}")
+        for row in result.by_attribute():
+            print(f"  {row['attribute']} {row['value']}: {_ap_text(row)}")
     print(
         _separation(result.summary, "region", "matched regions")
         or "Too few photographs have room for a region without a face."
@@ -142,12 +147,17 @@ def evaluate(
         write_details([result], out)
 
 
-def _separation(summary: Row, prefix: str, what: str) -> str:
+def _ap_text(row: Row) -> str:
+    return f"AP {row['ap']:.1f}% [{row['ci_low']:.1f}, {row['ci_high']:.1f}], {plural(row['images'], 'image')}"
+
+
+def _separation(summary: Row, prefix: str, compared_with: str) -> str:
+    """Returns the sentences about the scores whose names begin with `prefix`, or "" if the summary has none."""
     scores = {name.removeprefix(f"{prefix}_"): value for name, value in summary.items() if name.startswith(prefix)}
     if not scores:
         return ""
     return (
-        f"Against {scores['images']:,} {what}: ROC area {scores['auc']:.1f}% "
+        f"Against {scores['images']:,} {compared_with}: ROC area {scores['auc']:.1f}% "
         f"[{scores['ci_low']:.1f}, {scores['ci_high']:.1f}]. "
         f"It said yes to {scores['hits']:.0f}% with a face, and to {scores['false_alarms']:.0f}% without."
     )

@@ -84,10 +84,10 @@ def test_both_suppressions_are_the_greedy_one(seed, count, overlaps_at_once):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(retinaface_torch, "OVERLAPS_AT_ONCE", overlaps_at_once)
         kept = batched_suppression(torch.tensor(boxes), torch.arange(count) < torch.tensor(lengths)[:, None])
-    for own, length, keep in zip(boxes, lengths, kept.numpy(), strict=True):
-        expected = plain_suppression(own[:length], scores[:length]).boxes
-        np.testing.assert_array_equal(own[keep], expected)
-        np.testing.assert_array_equal(suppress_overlaps(own[:length], scores[:length]).boxes, expected)
+    for image_boxes, length, keep in zip(boxes, lengths, kept.numpy(), strict=True):
+        expected = plain_suppression(image_boxes[:length], scores[:length]).boxes
+        np.testing.assert_array_equal(image_boxes[keep], expected)
+        np.testing.assert_array_equal(suppress_overlaps(image_boxes[:length], scores[:length]).boxes, expected)
 
 
 @pytest.mark.parametrize("device", DEVICES[:2])

@@ -36,7 +36,9 @@ def test_runs_are_written_with_their_average_resume_and_are_known_as_runs(weight
     succeeds("machine-observer", "finetune", *options, "--runs", 3)
     assert (tmp_path / "m_run1.safetensors").stat().st_mtime_ns == first
     paths = sorted(tmp_path.glob("m*.safetensors"))
-    mean, *runs = (torch.cat([own.ravel() for own in load_network(path).parameters()]).detach() for path in paths)
+    mean, *runs = (
+        torch.cat([weights.ravel() for weights in load_network(path).parameters()]).detach() for path in paths
+    )
     assert (runs[0] - runs[1]).abs().max() > 1e-4
     assert torch.allclose(mean, sum(runs) / 3, atol=2e-6)
     seen = [
@@ -56,7 +58,7 @@ def observed_runs(images, curves):
         counts = {image.sha256: rng.poisson(curve(image.settings["filter_width"])) for image in images}
 
         def detector(pixels, counts=counts):
-            found = next((counts[own.sha256] for own in images if np.array_equal(own.pixels, pixels)), 0)
+            found = next((counts[image.sha256] for image in images if np.array_equal(image.pixels, pixels)), 0)
             return [[0, 0, 9, 9]] * found, [0.8] * found
 
         runs.append(pareidolab.observe(detector, images, name=f"net_run{seed + 1}", view_px="native"))
@@ -70,7 +72,7 @@ def test_the_spread_of_the_runs_is_in_the_curve_and_in_the_peaks_interval():
     narrow, wide = (pareidolab.analyze(runs).tables["peak"].set_index("observer") for runs in (alike, apart))
     assert wide["level"].tolist() == ["machine"] + ["run"] * 5
     assert wide["peak_width"][1:].tolist() == pytest.approx([4, 6, 8, 11, 16], rel=0.12)
-    spans = [np.log2(own.loc["net runs", "ci_high"] / own.loc["net runs", "ci_low"]) for own in (narrow, wide)]
+    spans = [np.log2(peaks.loc["net runs", "ci_high"] / peaks.loc["net runs", "ci_low"]) for peaks in (narrow, wide)]
     assert spans[1] > max(1, 2 * spans[0])
     report = pareidolab.analyze(apart)
     means = [run.trials.query("filter_width == 4")["response"].mean() for run in apart]
@@ -99,7 +101,7 @@ def test_a_bump_below_the_curves_end_is_found_in_the_runs_and_never_denied():
         [1, 5, 28, 12, 6, 18, 68],
         [0, 3, 14, 1, 3, 2, 94],
     ]
-    runs = observed_runs(images, [dict(zip(WIDTHS, own, strict=True)).get for own in means])
+    runs = observed_runs(images, [dict(zip(WIDTHS, run_means, strict=True)).get for run_means in means])
     runs[-1].settings["blank_counts"] = {"black": 5}
     report = pareidolab.analyze(runs)
     assert report.tables["peak"]["note"][0] == "too little data to tell"
