@@ -9,7 +9,7 @@ from pareidolab.analysis.figures.curves import Lines, side_by_side
 from pareidolab.analysis.figures.machines import thresholds
 from pareidolab.analysis.papers.hamilton.figures import WIDTH
 from pareidolab.analysis.papers.otoole.figures import model_roc
-from pareidolab.machine_observer.evaluation.evaluate import draw_precision_recall
+from pareidolab.machine_observer.evaluation.outputs import draw_precision_recall
 from pareidolab.machine_observer.studies.attributes import draw_attributes
 from pareidolab.machine_observer.studies.interventions import draw_interventions
 from pareidolab.machine_observer.studies.representations import draw_matrices

@@ -12,7 +12,8 @@ from typing import Any
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.machine_observer.datasets.classes import face_classes
-from pareidolab.machine_observer.datasets.label_formats import Photo, corners_of, spellings, split_named
+from pareidolab.machine_observer.datasets.label_formats import corners_of, spellings
+from pareidolab.machine_observer.datasets.photo import Photo, split_named
 
 
 def is_coco(path: Path) -> bool:

@@ -1,16 +1,11 @@
-"""Reads the label files of boxes.csv, Faces in Things, WIDER FACE, RetinaFace, AnimalWeb and Pascal VOC."""
+"""Reads the label files of boxes.csv, Faces in Things, WIDER FACE, RetinaFace and AnimalWeb."""
 
 import json
-import os
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,56 +16,11 @@ from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import IMAGE_SUFFIXES
 from pareidolab.formats.tables.reading import read_table
 from pareidolab.formats.tables.table import column_key
+from pareidolab.machine_observer.datasets.photo import ATTRIBUTES, SPLITS, Photo, split_named
 
-SPLITS = ("train", "validation", "test")
-SPLIT_NAMES = {"train": r"train(ing)?", "validation": r"val(id(ation)?)?", "test": r"test(ing)?"}
 ANIMALWEB_WIDENING = 0.15
 # The position, in a line of WIDER FACE, of the flag that marks a box as invalid.
 WIDER_INVALID = 7
-VOC_LABEL_FOLDERS = ("annotations", "labels", "label")
-VOC_IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "image")
-ATTRIBUTES = {
-    "difficulty": "Hard to spot?",
-    "origin": "Accident or design?",
-    "emotion": "Emotion?",
-    "resembles": "Person or creature?",
-    "gender": "Gender?",
-    "amusing": "Amusing?",
-    "common": "Common?",
-}
-
-
-@dataclass(frozen=True)
-class Photo:
-    """A photograph and its labelled faces.
-
-    Attributes:
-        path: The image file.
-        boxes: An array (faces, 4) of x1, y1, x2, y2 in pixels.
-        split: "train", "validation" or "test". It is empty if the labels give no split.
-        landmarks: An array (faces, 5, 2), with NaN for a face that has no landmarks.
-        attributes: The answers to the questions of Faces in Things, by the names in ATTRIBUTES.
-        labelled_size: The width and height that the label file states.
-        labels: The label file, for the formats that labs write themselves. Their boxes are checked against the image.
-        classes: The class of each box, for formats in which the whole data set decides which classes are faces.
-    """
-
-    path: Path
-    boxes: Floats
-    split: str
-    landmarks: Floats | None = None
-    attributes: Mapping[str, str] = field(default_factory=dict)
-    labelled_size: tuple[int, int] | None = None
-    labels: Path | None = None
-    classes: Sequence[str] = ()
-
-
-def split_named(word: str) -> str:
-    """Returns the split that a name such as val2017 or Training stands for, or "" if it is not the name of a split."""
-    for split, pattern in SPLIT_NAMES.items():
-        if re.fullmatch(rf"{pattern}\d{{4}}|{pattern}", word.lower()):
-            return split
-    return ""
 
 
 def spellings(name: str) -> list[str]:
@@ -202,7 +152,7 @@ def read_retinaface_labels(labels: Path) -> Iterator[Photo]:
         yield Photo(labels.parent / "images" / name, corners_of(table[:, :4], f"{labels}, {name}"), split, landmarks)
 
 
-def _image_of(label: Path, folders: Sequence[Path]) -> Path:
+def image_of_label(label: Path, folders: Sequence[Path]) -> Path:
     """Returns the image that has the label file's name, or the path of a missing .jpg if there is none."""
     for suffix in sorted(IMAGE_SUFFIXES, key=lambda suffix: (suffix != ".jpg", suffix)):
         for spelling, folder in product([suffix, suffix.upper()], folders):
@@ -225,68 +175,5 @@ def read_animalweb(label: Path) -> Iterator[Photo]:
     points = np.array([_numbers(where, line, counts=[2]) for where, line in inside])
     size = np.ptp(points, axis=0)
     box = [*(points.min(axis=0) - size * ANIMALWEB_WIDENING / 2), *(size * (1 + ANIMALWEB_WIDENING))]
-    image = _image_of(label, [label.parent])
+    image = image_of_label(label, [label.parent])
     yield Photo(image, corners_of(box, str(label)), "")
-
-
-def read_voc(label: Path) -> Iterator[Photo]:
-    """Yields the photograph of a Pascal VOC file, in which pixels are counted from 1."""
-    try:
-        document = ElementTree.parse(label).getroot()
-        if not document.tag.lower().endswith("annotation"):
-            raise ValueError(f"it begins with <{document.tag}>, and not with <annotation>")
-        sides = (document.findtext(f"{{*}}size/{{*}}{side}", "").strip() for side in ("width", "height"))
-        width, height = (round(float(side or 0)) for side in sides)
-        objects = document.findall(".//{*}object")
-        edges = [_voc_edges(element) for element in objects]
-    except (ElementTree.ParseError, ValueError, OverflowError, LookupError) as error:
-        raise UserError(f"{label} is not a whole Pascal VOC label ({error}). Export it again.") from None
-    xywh = [[left - 1, top - 1, right - left + 1, bottom - top + 1] for left, top, right, bottom in edges]
-    root, image = _voc_root_and_image(label)
-    yield Photo(
-        image,
-        corners_of(xywh, str(label)),
-        _voc_split(root.absolute(), image),
-        labelled_size=(width, height) if width and height else None,
-        labels=label,
-        classes=[element.findtext("{*}name", "").strip() for element in objects],
-    )
-
-
-def _voc_root_and_image(label: Path) -> tuple[Path, Path]:
-    """Returns the data set's top folder and the label file's image.
-
-    A label file can be beside its image, in ROOT/labels, or one folder deeper, as in ROOT/labels/train.
-    """
-    parent, grandparent = label.absolute().parent, label.absolute().parent.parent
-    subfolder = parent.name if parent.name == "xmls" or grandparent.name.lower() in VOC_LABEL_FOLDERS else ""
-    root = Path(os.path.normpath(label.parent / ("../.." if subfolder else "..")))
-    folders = [root / name / inner for name in VOC_IMAGE_FOLDERS for inner in dict.fromkeys([subfolder, ""])]
-    folders = [label.parent, *folders, label.parent / "images"]
-    if parent.name.lower() in VOC_LABEL_FOLDERS:
-        folders.append(root)
-    return root, _image_of(label, [folder for folder in folders if folder.is_dir()])
-
-
-def _voc_edges(element: ElementTree.Element) -> list[float]:
-    edges = []
-    for edge in ("xmin", "ymin", "xmax", "ymax"):
-        text = element.findtext(f"{{*}}bndbox/{{*}}{edge}")
-        if text is None:
-            raise ValueError(f"an object has no <bndbox> with <{edge}>")
-        edges.append(float(text))
-    return edges
-
-
-def _voc_split(root: Path, image: Path) -> str:
-    held_out = _voc_held_out(root)
-    if held_out is None:
-        return ""
-    return "test" if image.stem in held_out else "train"
-
-
-@cache
-def _voc_held_out(root: Path) -> frozenset[str] | None:
-    """Returns the names in the data set's list of test images, or else of validation images, or else None."""
-    lists = [path for name in ("test.txt", "val.txt") for path in root.glob(f"ImageSets/Main/{name}")]
-    return frozenset(read_text(lists[0]).split()) if lists else None

@@ -11,7 +11,8 @@ from pareidolab.formats.images import upright_size
 from pareidolab.machine_observer.datasets import label_formats as formats
 from pareidolab.machine_observer.datasets.classes import face_classes
 from pareidolab.machine_observer.datasets.coco import is_coco, read_coco
-from pareidolab.machine_observer.datasets.label_formats import SPLITS, Photo, split_named
+from pareidolab.machine_observer.datasets.photo import SPLITS, Photo, split_named
+from pareidolab.machine_observer.datasets.voc import read_voc
 from pareidolab.machine_observer.datasets.yolo import read_yolo
 from pareidolab.seeds import lot
 
@@ -42,7 +43,7 @@ LABEL_FORMATS = [
     LabelFormat(("wider_face_*_bbx_gt.txt", "wider_face_split/wider_face_*_bbx_gt.txt"), formats.read_wider),
     LabelFormat(("*.pts", "*/*.pts"), formats.read_animalweb),
     LabelFormat(
-        (*(f"{folder}/{files}" for folder in VOC_FOLDERS for files in ("*.xml", "*/*.xml")), "*.xml"), formats.read_voc
+        (*(f"{folder}/{files}" for folder in VOC_FOLDERS for files in ("*.xml", "*/*.xml")), "*.xml"), read_voc
     ),
     LabelFormat(("*.json", "[Aa]nnotations/*.json"), read_coco, is_coco),
 ]

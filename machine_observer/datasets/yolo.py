@@ -17,7 +17,8 @@ from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.formats.images import IMAGE_SUFFIXES, files_in, upright_size
 from pareidolab.machine_observer.datasets.classes import face_classes
-from pareidolab.machine_observer.datasets.label_formats import Photo, numbered_lines
+from pareidolab.machine_observer.datasets.label_formats import numbered_lines
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.datasets.yolo_description import YoloDescription, read_description
 
 IMAGE_FOLDERS = ("images", "jpegimages")

@@ -9,7 +9,8 @@ from typing import Any
 
 from pareidolab.errors import UserError, require_extra
 from pareidolab.files import read_text
-from pareidolab.machine_observer.datasets.label_formats import numbered_lines, split_named
+from pareidolab.machine_observer.datasets.label_formats import numbered_lines
+from pareidolab.machine_observer.datasets.photo import split_named
 
 NAME_FILES = ("*.names", "classes.txt", "_darknet.labels")
 # The user may name a part of the set, such as images/val, so the files are looked for this far above it too.

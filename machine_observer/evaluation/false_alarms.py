@@ -17,7 +17,7 @@ from pareidolab.console import progress
 from pareidolab.formats.boxes import Detections, Floats
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, read_image, upright_size
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.evaluation.bootstrap import percentile_interval
 from pareidolab.machine_observer.model import Model, Output
 from pareidolab.machine_observer.viewing import Loader, view

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pareidolab.formats.columns import Row
 from pareidolab.formats.tables.writing import write_table
-from pareidolab.machine_observer.evaluation.evaluate import check_outputs, evaluate, write_details
+from pareidolab.machine_observer.evaluation.evaluate import evaluate
+from pareidolab.machine_observer.evaluation.outputs import check_outputs, write_details
 from pareidolab.machine_observer.observers.outside_boxes import outside_box_remarks
 from pareidolab.machine_observer.registry import kind_of, require_settings_apply
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import Row
-from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
+from pareidolab.machine_observer.datasets.photo import ATTRIBUTES, Photo
 from pareidolab.plotting import BLUE, GREY, PAGE_IN
 
 BLANK = "(blank)"

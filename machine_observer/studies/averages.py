@@ -12,7 +12,7 @@ from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, read_image
 from pareidolab.formats.tables.writing import check_replaceable, write_table
-from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES, Photo
+from pareidolab.machine_observer.datasets.photo import ATTRIBUTES, Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.crops import crop_face, large_enough
 from pareidolab.machine_observer.viewing import in_parallel

@@ -14,7 +14,7 @@ from pareidolab.folders import require_empty, staged_folder
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, as_rgb, find_images, read_image
 from pareidolab.formats.tables.writing import write_table
-from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
+from pareidolab.machine_observer.datasets.photo import ATTRIBUTES
 from pareidolab.machine_observer.studies.near_duplicates import duplicates_of, embed
 from pareidolab.machine_observer.studies.via_labels import ViaLabels, read_via
 

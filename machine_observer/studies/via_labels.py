@@ -11,7 +11,7 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats.tables.reading import read_table
 from pareidolab.formats.tables.table import column_key
-from pareidolab.machine_observer.datasets.label_formats import ATTRIBUTES
+from pareidolab.machine_observer.datasets.photo import ATTRIBUTES
 
 CSV_COLUMNS = ("filename", "file_attributes", "region_shape_attributes", "region_attributes")
 OUTLINES = ("rect", "polygon", "circle", "ellipse")

@@ -14,7 +14,7 @@ from torch.utils.data import Dataset
 
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.observers.retinaface.anchors import anchors
 from pareidolab.machine_observer.training.augment import background_view, training_view, warped
 from pareidolab.machine_observer.training.loss import match_anchors

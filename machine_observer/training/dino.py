@@ -9,7 +9,7 @@ import numpy as np
 from pareidolab.errors import UserError
 from pareidolab.files import patiently
 from pareidolab.formats.images import find_images
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.machine_observer.distributed import world_size

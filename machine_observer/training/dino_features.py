@@ -14,7 +14,7 @@ from pareidolab.files import read_text, write_atomically
 from pareidolab.folders import require_room
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.images import Pixels, read_image
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, stretch_to_input
 from pareidolab.machine_observer.training.augment import background_view, training_view
 from pareidolab.machine_observer.viewing import in_parallel

@@ -67,8 +67,8 @@ def noise(
     """Returns one noise image. It has the same pixels as a study's image with the same settings, seed group and index.
 
     Args:
-        level: The value of the family's main setting. That is `filter_width` for "gaussian" and `centre_frequency` for
-            "band-pass", both in cycles per image, and `exponent` for "power-law".
+        level: The value of the family's main setting. That is the filter's width for "gaussian" and the centre
+            frequency for "band-pass", both in cycles per image, and the exponent for "power-law".
         kind: The stimulus family, as `kind` under [stimuli] in study.toml names it.
         seed_group: The name of the seed group. Each group has different random images.
         index: The number of the image within its seed group, counted from 1.

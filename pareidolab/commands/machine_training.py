@@ -122,8 +122,8 @@ def evaluate(
     """Measure average precision and false alarms, with 95% intervals."""
     require_extra("machine")
     from pareidolab.formats.tables.writing import write_table
-    from pareidolab.machine_observer.evaluation.evaluate import check_outputs, write_details
     from pareidolab.machine_observer.evaluation.evaluate import evaluate as score
+    from pareidolab.machine_observer.evaluation.outputs import check_outputs, write_details
     from pareidolab.machine_observer.observers.outside_boxes import outside_box_remarks
 
     if out:

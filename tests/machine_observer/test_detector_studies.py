@@ -10,7 +10,7 @@ import pareidolab
 from pareidolab.analysis.stats.noise_faces import MARGIN, PATCH_PX, ClassificationImage
 from pareidolab.errors import UserError
 from pareidolab.formats.images import read_image
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset, read_labels
 from pareidolab.machine_observer.observers.retinaface.network import network_input
 from pareidolab.machine_observer.observers.retinaface.weights import load_network

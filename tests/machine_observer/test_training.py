@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from pareidolab.errors import UserError
 from pareidolab.formats.images import as_rgb, read_image
-from pareidolab.machine_observer.datasets.label_formats import Photo
+from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
 from pareidolab.machine_observer.observers.model_files import read_description
