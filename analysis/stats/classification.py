@@ -1,7 +1,7 @@
-"""Classification images: what was in the pixels when an observer said yes, or clicked.
+"""Computes classification images, which show what the pixels held when an observer said yes or clicked.
 
-The image is the unit of each test, since everyone sees the same ones. The largest |z| of all pixels is set against
-that of reshuffled data, which corrects for their number (Nichols and Holmes 2002).
+The image is the unit of each test, because all participants see the same images. The largest |z| of all pixels is
+compared with the largest |z| in permuted data. This corrects for the number of pixels (Nichols and Holmes 2002).
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from pareidolab.analysis.stats.panel import Indices, Values, ratio
 from pareidolab.formats.images import Pixels
 
 SIDE_PX = 48
-# What is kept around a click, as a share of the image's longer side.
+# The side of the square patch that is cut out around a click, as a share of the image's longer side.
 AROUND_A_CLICK = 0.3
 SMOOTHING_PX = 0.8
 SHUFFLES = 999
@@ -26,7 +26,11 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Classification:
-    """Both maps are (SIDE_PX, SIDE_PX), and `mean` is in SDs of an image's pixels."""
+    """A classification image and its permutation test.
+
+    `mean` and `z` are (SIDE_PX, SIDE_PX), and `mean` is in SDs of an image's pixels. A pixel is significant if its |z|
+    exceeds `reliable_z`. `p` is the corrected p value of the largest |z|, and `images` is the number of images used.
+    """
 
     mean: Values
     z: Values
@@ -35,49 +39,76 @@ class Classification:
     images: int
 
     @classmethod
-    def of(cls, mean: Values, z: Values, shuffled: Values, images: int) -> "Classification":
-        z, highest = np.nan_to_num(z), np.abs(np.nan_to_num(shuffled)).max(axis=1)
-        p = (1 + np.sum(highest >= np.abs(z).max() - 1e-9)) / (1 + len(highest))
-        bound = np.sort(highest)[-round(ALPHA * (1 + len(highest)))] + 1e-9
-        return cls(mean.reshape(SIDE_PX, SIDE_PX), z.reshape(SIDE_PX, SIDE_PX), float(bound), float(p), images)
+    def of(cls, mean: Values, z: Values, shuffled_z: Values, images: int) -> "Classification":
+        """Tests the map `z` (pixels,) against the maps of permuted data, `shuffled_z` (permutations, pixels)."""
+        z = np.nan_to_num(z)
+        chance_maxima = np.abs(np.nan_to_num(shuffled_z)).max(axis=1)
+        p = (1 + np.sum(chance_maxima >= np.abs(z).max() - 1e-9)) / (1 + len(chance_maxima))
+        rank_from_top = round(ALPHA * (1 + len(chance_maxima)))
+        critical_z = np.sort(chance_maxima)[-rank_from_top] + 1e-9
+        return cls(mean.reshape(SIDE_PX, SIDE_PX), z.reshape(SIDE_PX, SIDE_PX), float(critical_z), float(p), images)
 
 
 def reduced(pixels: Pixels, longer_side_px: int, square: bool = False) -> Values:
-    """Grey and lightly smoothed, with a mean of 0 and an SD of 1."""
-    height, width = (max(1, round(longer_side_px * side / max(pixels.shape[:2]))) for side in pixels.shape[:2])
-    size = (longer_side_px, longer_side_px) if square else (width, height)
-    small = np.asarray(Image.fromarray(pixels).convert("F").resize(size, Image.Resampling.BOX), dtype=float)
+    """Returns a resized, grey and lightly smoothed copy of an image, with a mean of 0 and an SD of 1.
+
+    The copy keeps the image's aspect ratio unless `square` is True.
+    """
+    if square:
+        height = width = longer_side_px
+    else:
+        height, width = (max(1, round(longer_side_px * side / max(pixels.shape[:2]))) for side in pixels.shape[:2])
+    grey = Image.fromarray(pixels).convert("F")
+    small = np.asarray(grey.resize((width, height), Image.Resampling.BOX), dtype=float)
     smooth = ndimage.gaussian_filter(small, SMOOTHING_PX)
     return np.asarray((smooth - smooth.mean()) / max(smooth.std(), 1e-9))
 
 
 def from_answers(images: Values, yes_shares: Values, cells: Indices, rng: np.random.Generator) -> Classification:
-    """The mean of `images` (images, pixels) that drew a yes less that of those that drew a no, within cells."""
-    pixels, weights = centre_within(images.T, cells).T, centre_within(yes_shares[None], cells)[0]
-    sizes = np.bincount(cells)
+    """Returns the mean image that was answered with yes minus the mean image that was answered with no, within cells.
+
+    `images` is (images, pixels). For each image, `yes_shares` gives its share of yes answers and `cells` its cell.
+    Let w be an image's share minus its cell's mean share r, and x its pixels minus its cell's mean image. Then the
+    classification image is sum(w x) / sum(r (1 − r)). The test permutes w within each cell.
+    """
+    pixels = centre_within(images.T, cells).T
+    weights = centre_within(yes_shares[None], cells)[0]
     if min(np.sum(weights > 1e-9), np.sum(weights < -1e-9)) < FEWEST_IMAGES:
         raise Unsupported(f"it needs {FEWEST_IMAGES} or more images with each kind of answer.")
-    spread = np.sqrt((np.bincount(cells, weights**2) / np.maximum(sizes - 1, 1))[cells] @ pixels**2)
-    shuffled = np.tile(weights, (SHUFFLES, 1))
+    weight_variance_by_cell = np.bincount(cells, weights**2) / np.maximum(np.bincount(cells) - 1, 1)
+    chance_sd = np.sqrt(weight_variance_by_cell[cells] @ pixels**2)
+    shuffled_weights = np.tile(weights, (SHUFFLES, 1))
     for cell in np.unique(cells):
-        shuffled[:, cells == cell] = rng.permuted(shuffled[:, cells == cell], axis=1)
-    rates = np.clip(yes_shares - weights, 0, 1)
-    mean = weights @ pixels / np.sum(rates * (1 - rates))
-    return Classification.of(mean, ratio(weights @ pixels, spread), ratio(shuffled @ pixels, spread), len(images))
+        shuffled_weights[:, cells == cell] = rng.permuted(shuffled_weights[:, cells == cell], axis=1)
+    cell_rates = np.clip(yes_shares - weights, 0, 1)
+    weighted_sum = weights @ pixels
+    mean = weighted_sum / np.sum(cell_rates * (1 - cell_rates))
+    z = ratio(weighted_sum, chance_sd)
+    shuffled_z = ratio(shuffled_weights @ pixels, chance_sd)
+    return Classification.of(mean, z, shuffled_z, len(images))
 
 
-def around(image: Values, places: Values) -> Values:
-    """The sum of the patches (pixels,) around these places (n, 2), which are shares of the width and height."""
+def around(image: Values, clicks: Values) -> Values:
+    """Returns the sum (pixels,) of the patches centred on the `clicks` (n, 2), given as shares of width and height."""
+    # After padding by half a patch, a click's coordinates are those of its patch's top left corner.
     padded = np.pad(image, SIDE_PX // 2)
-    corners = np.rint(np.clip(places, 0, 1) * image.shape[::-1]).astype(int)
-    return np.asarray(sum(padded[top : top + SIDE_PX, left : left + SIDE_PX] for left, top in corners)).ravel()
+    corners = np.rint(np.clip(clicks, 0, 1) * image.shape[::-1]).astype(int)
+    patches = [padded[top : top + SIDE_PX, left : left + SIDE_PX] for left, top in corners]
+    return np.asarray(sum(patches)).ravel()
 
 
-def from_clicks(sums: Values, clicks: Values, rng: np.random.Generator) -> Classification:
-    """From each image's summed patches (images, pixels) and its number of clicks. Noise is as often light as dark."""
-    if len(sums) < FEWEST_IMAGES:
+def from_clicks(patch_sums: Values, click_counts: Values, rng: np.random.Generator) -> Classification:
+    """Returns the mean patch around a click, from each image's summed patches (images, pixels) and number of clicks.
+
+    Noise is as often light as dark, so the test gives each image's sum a random sign.
+    """
+    images = len(patch_sums)
+    if images < FEWEST_IMAGES:
         raise Unsupported(f"it needs {FEWEST_IMAGES} or more images with clicks.")
-    weighted = sums / np.sqrt(clicks)[:, None]
-    spread, signs = np.sqrt(np.sum(weighted**2, axis=0)), rng.choice([-1.0, 1.0], (SHUFFLES, len(sums)))
-    z, shuffled = ratio(weighted.sum(axis=0), spread), ratio(signs @ weighted, spread)
-    return Classification.of(sums.sum(axis=0) / clicks.sum(), z, shuffled, len(sums))
+    weighted = patch_sums / np.sqrt(click_counts)[:, None]
+    chance_sd = np.sqrt(np.sum(weighted**2, axis=0))
+    signs = rng.choice([-1.0, 1.0], (SHUFFLES, images))
+    mean = patch_sums.sum(axis=0) / click_counts.sum()
+    z = ratio(weighted.sum(axis=0), chance_sd)
+    shuffled_z = ratio(signs @ weighted, chance_sd)
+    return Classification.of(mean, z, shuffled_z, images)

@@ -1,7 +1,9 @@
-"""Whether clicks fall where others have clicked, or in a detector's boxes, more often than by chance.
+"""Tests whether clicks fall near other participants' clicks, or in a detector's boxes, more often than by chance.
 
-Chance is the same person's clicks on the other images of that cell, laid over this one. They share the pull of the
-centre, and any other habit. The targets stay the same, so it does not matter that some images have more of them.
+A target is the area near another participant's clicks, or inside the detector's boxes. A hit is a click on a target.
+The chance rate of hits comes from the same participant's clicks on the other images of the cell, laid over this
+image. Those clicks have the same bias towards the centre, and any other habit of that participant. The targets stay
+the same, so it does not matter that some images have more of them.
 """
 
 import math
@@ -16,18 +18,26 @@ from scipy import special
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.panel import Values, ratio
 
+# Each image is divided into GRID × GRID squares.
 GRID = 100
-# Two clicks this close, as a share of the image's longer side, mean the same place.
+# Two clicks agree if they are within this distance, as a share of the image's longer side.
 NEAR = 0.05
 FEWEST_IMAGES = 5
 ALPHA = 0.05
-Cover = NDArray[np.bool_]
-_MIDDLES = (np.arange(GRID) + 0.5) / GRID
+# Whether each square of the grid belongs to each target (targets, squares).
+Targets = NDArray[np.bool_]
+# The three sums that are kept, along the last axis of an array. A pair is one participant and one target.
+HITS, CHANCE_HITS, PAIRS = range(3)
+_SQUARE_CENTRES = (np.arange(GRID) + 0.5) / GRID
 
 
 @dataclass(frozen=True)
 class Clicked:
-    """`places` has each person's clicks (n, 2), as shares of the width and height. People are numbered from 0."""
+    """One image and the clicks on it.
+
+    `size` is its width and height in pixels. `places` maps a participant's number, counted from 0, to their clicks
+    (n, 2) as shares of the width and height.
+    """
 
     name: str
     cell: Hashable
@@ -37,7 +47,7 @@ class Clicked:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Shares of clicks. The `estimate` is `observed` less `chance`."""
+    """The share of clicks that hit a target. `estimate` is `observed` minus `chance`, with its 95% interval."""
 
     observed: float
     chance: float
@@ -50,90 +60,144 @@ class Agreement:
 
 
 def among_people(images: Iterable[Clicked], people: int) -> Agreement:
-    """How often a click is near one by a given other person, on images where both clicked."""
-
-    def near_others(image: Clicked) -> Cover:
-        width, height = np.array(image.size) / max(image.size)
-        covers = []
-        for places in image.places.values():
-            across, down = (_MIDDLES - places[:, :1]) * width, (_MIDDLES - places[:, 1:]) * height
-            covers.append((down[:, :, None] ** 2 + across[:, None, :] ** 2 <= NEAR**2).any(axis=0).ravel())
-        return np.array(covers)
-
-    return _agreement(images, people, near_others, targets_are_people=True)
+    """Returns how often a click is near a click of one other participant, on images where both clicked."""
+    return _agreement(images, people, _near_each_participant, targets_are_people=True)
 
 
 def with_boxes(images: Iterable[Clicked], people: int, boxes: Mapping[str, Values]) -> Agreement:
-    """How often a click is inside a box, on images that have one. Boxes are in pixels."""
+    """Returns how often a click is inside a box, on images that have a box. `boxes` are in pixels, by image name."""
 
-    def inside_a_box(image: Clicked) -> Cover:
-        left, top, right, bottom = (boxes.get(image.name, np.empty((0, 4))) / np.tile(image.size, 2)).T[:, :, None]
-        across, down = (left <= _MIDDLES) & (right >= _MIDDLES), (top <= _MIDDLES) & (bottom >= _MIDDLES)
-        return np.asarray((down[:, :, None] & across[:, None, :]).any(axis=0).reshape(1, -1)[: len(left)])
+    def targets_of(image: Clicked) -> Targets:
+        return _inside_any_box(boxes.get(image.name, np.empty((0, 4))), image.size)
 
-    return _agreement(images, people, inside_a_box, targets_are_people=False)
+    return _agreement(images, people, targets_of, targets_are_people=False)
 
 
-def _density(places: Values) -> Values:
-    column, row = np.clip(places * GRID, 0, GRID - 1).astype(int).T
-    return np.bincount(row * GRID + column, minlength=GRID**2) / len(places)
+def _near_each_participant(image: Clicked) -> Targets:
+    """Returns a target for each participant who clicked: the squares that are near any of their clicks."""
+    width, height = np.array(image.size) / max(image.size)
+    targets = []
+    for clicks in image.places.values():
+        x_distance = (_SQUARE_CENTRES - clicks[:, :1]) * width
+        y_distance = (_SQUARE_CENTRES - clicks[:, 1:]) * height
+        is_near = y_distance[:, :, None] ** 2 + x_distance[:, None, :] ** 2 <= NEAR**2
+        targets.append(is_near.any(axis=0).ravel())
+    return np.array(targets)
+
+
+def _inside_any_box(boxes: Values, size: tuple[float, float]) -> Targets:
+    """Returns one target, the squares that are inside any of the `boxes` (n, 4). Without boxes there is no target."""
+    if not len(boxes):
+        return np.zeros((0, GRID**2), dtype=bool)
+    left, top, right, bottom = (boxes / np.tile(size, 2)).T[:, :, None]
+    in_columns = (left <= _SQUARE_CENTRES) & (right >= _SQUARE_CENTRES)
+    in_rows = (top <= _SQUARE_CENTRES) & (bottom >= _SQUARE_CENTRES)
+    is_inside = in_rows[:, :, None] & in_columns[:, None, :]
+    return np.asarray(is_inside.any(axis=0).reshape(1, -1))
+
+
+def _density(clicks: Values) -> Values:
+    """Returns the share of the `clicks` that is in each square of the grid."""
+    column, row = np.clip(clicks * GRID, 0, GRID - 1).astype(int).T
+    return np.bincount(row * GRID + column, minlength=GRID**2) / len(clicks)
 
 
 def _agreement(
-    images: Iterable[Clicked], people: int, targets: Callable[[Clicked], Cover], targets_are_people: bool
+    images: Iterable[Clicked], people: int, targets_of: Callable[[Clicked], Targets], targets_are_people: bool
 ) -> Agreement:
-    cells = defaultdict(list)
+    """Sums the hits and chance hits on each image, and tests their difference."""
+    images_by_cell = defaultdict(list)
     for image in images:
-        cells[image.cell].append(image)
-    totals, shares = [], []
-    for cell in cells.values():
-        habit, clicked_on = np.zeros((people, GRID**2)), np.zeros(people)
-        for image in cell:
-            for person, places in image.places.items():
-                habit[person] += _density(places)
-                clicked_on[person] += 1
-        for image in cell:
-            who, covers = np.array(list(image.places)), targets(image).astype(float)
-            here = np.array([_density(places) for places in image.places.values()])
-            elsewhere = (habit[who] - here) / np.maximum(clicked_on[who] - 1, 1)[:, None]
-            # Hits, chance hits and 1, for each pair of a person and a target.
-            pairs = np.stack([here @ covers.T, elsewhere @ covers.T, np.ones((len(who), len(covers)))], axis=-1)
-            pairs[clicked_on[who] < 2] = 0
-            own = np.zeros((people, 3))
+        images_by_cell[image.cell].append(image)
+    totals, contributions = [], []
+    for cell_images in images_by_cell.values():
+        summed_density, images_clicked = _click_habits(cell_images, people)
+        for image in cell_images:
+            participants = np.array(list(image.places))
+            pairs = _pair_hits(image, targets_of(image), summed_density[participants], images_clicked[participants])
+            contribution = np.zeros((people, 3))
             if targets_are_people:
-                pairs[np.diag_indices(len(who))] = 0
-                own[who] = pairs.sum(axis=0)
-            own[who] += pairs.sum(axis=1)
-            if pairs[..., 2].any():
+                # Nobody is compared with themselves. A participant also contributes by being the target of others.
+                pairs[np.diag_indices(len(participants))] = 0
+                contribution[participants] = pairs.sum(axis=0)
+            contribution[participants] += pairs.sum(axis=1)
+            if pairs[..., PAIRS].any():
                 totals.append(pairs.sum(axis=(0, 1)))
-                shares.append(own)
+                contributions.append(contribution)
     if len(totals) < FEWEST_IMAGES:
         raise Unsupported(f"it needs {FEWEST_IMAGES} or more images with clicks and something to compare them with.")
-    return _tested(np.array(totals), np.array(shares))
+    return _test_against_chance(np.array(totals), np.array(contributions))
 
 
-def _tested(totals: Values, shares: Values) -> Agreement:
-    """`totals` (images, 3) are each image's sums, and `shares` (images, people, 3) what goes if a person is left out.
+def _click_habits(images: Iterable[Clicked], people: int) -> tuple[Values, Values]:
+    """Returns each participant's click density summed over the images, and the number of images they clicked on."""
+    summed_density, images_clicked = np.zeros((people, GRID**2)), np.zeros(people)
+    for image in images:
+        for participant, clicks in image.places.items():
+            summed_density[participant] += _density(clicks)
+            images_clicked[participant] += 1
+    return summed_density, images_clicked
 
-    The variance is that over images, plus the jackknife's over people, less the part of it that is in both.
+
+def _pair_hits(image: Clicked, targets: Targets, summed_density: Values, images_clicked: Values) -> Values:
+    """Returns the share of hits, the share of chance hits and a count of 1 for each pair (participants, targets, 3).
+
+    The last two arguments have a row for each participant who clicked on this image. A participant who clicked on no
+    other image of the cell has no chance rate, and so gets zeros.
     """
-    observed, chance = (totals[:, :2] / totals[:, 2:]).T
-    excess, images = observed - chance, len(totals)
-    without = totals[:, None] - shares[:, shares[..., 2].any(axis=0)]
-    change = np.nan_to_num(ratio(without[..., 0] - without[..., 1], without[..., 2]) - excess[:, None])
-    people = change.shape[1]
-    change -= change.mean(axis=1, keepdims=True)
-    jackknife, overlap = np.sum(change.mean(axis=0) ** 2), np.sum(change.var(axis=0, ddof=1)) / images
-    estimate, over_images = float(excess.mean()), float(excess.var(ddof=1)) / images
+    on_this_image = np.array([_density(clicks) for clicks in image.places.values()])
+    on_other_images = (summed_density - on_this_image) / np.maximum(images_clicked - 1, 1)[:, None]
+    in_target = targets.astype(float).T
+    hits = on_this_image @ in_target
+    pairs = np.stack([hits, on_other_images @ in_target, np.ones(hits.shape)], axis=-1)
+    pairs[images_clicked < 2] = 0
+    return pairs
+
+
+def _test_against_chance(totals: Values, contributions: Values) -> Agreement:
+    """Returns the mean over images of the hit rate minus the chance rate, with its interval and p value.
+
+    `totals` (images, 3) are each image's sums. `contributions` (images, participants, 3) are what those sums lose if
+    a participant is left out. The interval's variance is the variance over images, plus the jackknife variance over
+    participants, minus the overlap that both contain. Its degrees of freedom are by Satterthwaite's approximation.
+    """
+    images = len(totals)
+    observed = totals[:, HITS] / totals[:, PAIRS]
+    chance = totals[:, CHANCE_HITS] / totals[:, PAIRS]
+    excess = observed - chance
+    estimate = float(excess.mean())
+    image_variance = float(excess.var(ddof=1)) / images
+    jackknife_variance, overlap, people = _jackknife(totals, contributions, excess)
     low = high = p = math.nan
-    if over_images > 0:
-        variance = over_images + max(jackknife - overlap, 0)
-        # What is left of the jackknife is as uncertain as the whole of it.
-        df = variance**2 / (jackknife**2 / max(people - 1, 1) + over_images**2 / (images - 1))
-        margin = float(special.stdtrit(np.clip(df, max(people - 1, 1) / 2, images - 1), 0.975)) * math.sqrt(variance)
+    if image_variance > 0:
+        variance = image_variance + max(jackknife_variance - overlap, 0)
+        # Subtracting the overlap does not make the jackknife variance more certain, so all of it counts in the df.
+        people_df = max(people - 1, 1)
+        df = variance**2 / (jackknife_variance**2 / people_df + image_variance**2 / (images - 1))
+        margin = float(special.stdtrit(np.clip(df, people_df / 2, images - 1), 0.975)) * math.sqrt(variance)
         low, high = estimate - margin, estimate + margin
-        # Where nobody agrees, people cannot differ in how much they do. So 0 is tested over images alone.
-        p = float(2 * special.stdtr(images - 1, -abs(estimate) / math.sqrt(over_images)))
+        # If there is no agreement, participants cannot differ in how much they agree. So the test is over images only.
+        p = float(2 * special.stdtr(images - 1, -abs(estimate) / math.sqrt(image_variance)))
+        # After a significant test, the interval is cut at zero so that it does not contradict the test.
         if p < ALPHA:
-            low, high = (max(low, 0), high) if estimate > 0 else (low, min(high, 0))
+            if estimate > 0:
+                low = max(low, 0)
+            else:
+                high = min(high, 0)
     return Agreement(observed.mean(), chance.mean(), estimate, low, high, p, people, images)
+
+
+def _jackknife(totals: Values, contributions: Values, excess: Values) -> tuple[float, float, int]:
+    """Leaves out each participant in turn, to see how much each image's `excess` of hits over chance changes.
+
+    Returns the jackknife variance of the mean excess, its overlap with the variance over images, and the number of
+    participants who contributed.
+    """
+    has_contributed = contributions[..., PAIRS].any(axis=0)
+    remaining = totals[:, None] - contributions[:, has_contributed]
+    remaining_excess = ratio(remaining[..., HITS] - remaining[..., CHANCE_HITS], remaining[..., PAIRS])
+    change = np.nan_to_num(remaining_excess - excess[:, None])
+    change -= change.mean(axis=1, keepdims=True)
+    variance = np.sum(change.mean(axis=0) ** 2)
+    overlap = np.sum(change.var(axis=0, ddof=1)) / len(totals)
+    return variance, overlap, change.shape[1]

@@ -1,1 +1,1 @@
-"""Whether a curve peaks, and where."""
+"""Tests whether a mean curve has a peak, and estimates where the peak is."""

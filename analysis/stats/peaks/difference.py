@@ -1,4 +1,4 @@
-"""How far apart two curves peak."""
+"""Estimates and tests the distance between the peaks of two curves."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,11 @@ from pareidolab.analysis.stats.peaks.resampled import Resampled
 
 @dataclass(frozen=True)
 class PeakDifference:
-    """The second curve's peak less the first's, as a distance along the axis; NaN unless each has one peak."""
+    """The peaks of two curves in the factor's unit, and the second peak minus the first.
+
+    The difference, `octaves`, is a distance along the factor's axis, so it is in octaves only on a log axis. The
+    difference, its 95% interval and its p value are NaN unless each curve has exactly one peak, with no note.
+    """
 
     first_peak: float
     second_peak: float
@@ -24,16 +28,22 @@ class PeakDifference:
 
 
 def peak_difference(first: Resampled, second: Resampled) -> PeakDifference:
-    peaks = find_peak(first), find_peak(second)
-    levels = peaks[0].peak_width, peaks[1].peak_width
-    if any(peak.note for peak in peaks):
+    """Returns the difference between the two peaks, with a bootstrap interval and a two-sided bootstrap test.
+
+    Of B bootstrap differences, let k lie on the rarer side of zero. Then p = 2 (k + 1) / (B + 1).
+    """
+    first_peak, second_peak = find_peak(first), find_peak(second)
+    levels = first_peak.peak_width, second_peak.peak_width
+    if first_peak.note or second_peak.note:
         return PeakDifference(*levels)
-    draws = _draws(second) - _draws(first)
-    smaller_side = min(np.sum(draws <= 0), np.sum(draws >= 0))
-    p = min(1.0, 2 * (smaller_side + 1) / (len(draws) + 1))
-    return PeakDifference(*levels, float(np.diff(first.factor.position(levels))[0]), *interval(draws), float(p))
+    difference = float(np.diff(first.factor.position(levels))[0])
+    draws = _draws_of_only_peak(second) - _draws_of_only_peak(first)
+    on_rarer_side = min(np.sum(draws <= 0), np.sum(draws >= 0))
+    p = min(1.0, 2 * (on_rarer_side + 1) / (len(draws) + 1))
+    return PeakDifference(*levels, difference, *interval(draws), float(p))
 
 
-def _draws(curve: Resampled) -> Values:
+def _draws_of_only_peak(curve: Resampled) -> Values:
+    """Returns the bootstrap positions of the peak, for a curve that has exactly one bump."""
     (bump,) = find_bumps(curve)
     return peak_draws(curve, fitted_spline(curve.positions, curve.observed, bump))
