@@ -1,1 +1,1 @@
-"""Draws results that were computed elsewhere."""
+"""Draws the report's figures from results that were computed elsewhere."""

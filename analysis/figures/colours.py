@@ -1,4 +1,7 @@
-"""An observer has one colour in every figure. People and their groups are warm, models cool, and theory black."""
+"""Gives each observer the same colour in every figure.
+
+Participants and their groups have warm colours, models have cool colours, and theoretical predictions are black.
+"""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -11,21 +14,29 @@ from pareidolab.plotting import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILIO
 FULL_FIELD, HALF_FIELD = VERMILION, ORANGE
 THEORY = "#000000"
 PEOPLE: dict[object, str] = {
-    **dict.fromkeys(("human", "simulated", "full"), FULL_FIELD),
-    **dict.fromkeys(("human_half", "simulated_half", "half"), HALF_FIELD),
+    "human": FULL_FIELD,
+    "simulated": FULL_FIELD,
+    "full": FULL_FIELD,
+    "human_half": HALF_FIELD,
+    "simulated_half": HALF_FIELD,
+    "half": HALF_FIELD,
 }
 GROUPS = ("#882255", "#999933", PURPLE, "#5C3A21", "#EE6677", "#DDAA33")
 MODELS = (BLUE, GREEN, "#332288", SKY, "#225555", "#8877DD", "#66CCAA", "#7799AA")
 
 
 def observer_colours(models: Iterable[str]) -> dict[object, str]:
-    """Runs have panels of their own, so they come last, where the colours may repeat."""
+    """Returns the colours of the participants and of each of these models.
+
+    Colours repeat if there are many models. Sets of training runs come last, because they are drawn in separate panels
+    where a repeated colour does no harm.
+    """
     ordered = sorted(set(models), key=lambda name: (name.endswith(" runs"), name))
     return {**PEOPLE, **dict(zip(ordered, cycle(MODELS)))}
 
 
 def group_colours(groups: Iterable[object]) -> dict[object, str]:
-    """Those at one field of view are an observer, and keep their colour."""
+    """Returns a colour for each group. Groups that are the fields of view keep the colours that they have elsewhere."""
     names = list(dict.fromkeys(groups))
     if set(names) <= PEOPLE.keys():
         return {name: PEOPLE[name] for name in names}
@@ -33,9 +44,9 @@ def group_colours(groups: Iterable[object]) -> dict[object, str]:
 
 
 def person_colours(names: Iterable[str]) -> dict[object, str]:
-    """Grey, if there are too many to tell apart."""
-    people, palette = sorted(set(names)), colormaps["tab20b"]
-    # Seven steps at a time, so that neighbours differ in hue.
-    return {
-        name: to_hex(palette(7 * i % palette.N)) if len(people) <= palette.N else GREY for i, name in enumerate(people)
-    }
+    """Returns a colour for each participant. All are grey if there are too many to tell apart by colour."""
+    participants, palette = sorted(set(names)), colormaps["tab20b"]
+    if len(participants) > palette.N:
+        return dict.fromkeys(participants, GREY)
+    # Moving seven colours at a time through the palette gives neighbouring participants different hues.
+    return {name: to_hex(palette(7 * index % palette.N)) for index, name in enumerate(participants)}

@@ -1,9 +1,10 @@
-"""Means along a factor. A band or a bar is always the 95% interval of a mean."""
+"""Draws means at each level of a factor. A band or an error bar always shows the 95% interval of a mean."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from pareidolab.analysis.report.wording import group_label
 from pareidolab.design import Factor, level_name
 from pareidolab.plotting import GREY, MARKERS, factor_axis, letter, panels, places_on
 
+# A function that draws one panel of a figure.
 Drawer = Callable[[Axes], None]
 MOST_MARKED_LEVELS = 24
 LONGEST_LABEL = 34
@@ -21,7 +23,16 @@ LONGEST_LABEL = 34
 
 @dataclass(frozen=True)
 class Lines:
-    """One line for each value of the column `by`. `floors` are what models answer to a blank image."""
+    """One panel with a line of means for each value of the column `by`.
+
+    Attributes:
+        curves: The columns `mean`, `ci_low`, `ci_high` and `n`, with a row for each line and level of `factor`.
+        label: The label of the y axis.
+        floors: Each model's response to a blank image, which is drawn as a dashed line.
+        fewest_for_interval: An interval is drawn only if n is at least this. With n = 2 it is over twelve standard
+            errors on each side, and would make the curves look flat.
+        members: The individual curves of which each line is the mean, by `participant`. They are drawn as thin lines.
+    """
 
     curves: pd.DataFrame
     factor: Factor
@@ -29,78 +40,99 @@ class Lines:
     colours: Mapping[object, str]
     label: str
     floors: Mapping[str, float] = field(default_factory=dict)
-    # An interval over two people is twelve standard errors each way, and would dwarf the curves.
     fewest_for_interval: int = 3
-    # The curves of which a line is the mean, by participant.
     members: pd.DataFrame | None = None
 
     def draw(self, axes: Axes, title: str = "") -> None:
+        """Draws the complete panel, with its axes, title and legend."""
         self.plot(axes)
         finish_curves(axes, self.factor, self.curves[self.factor.name], title, self.label)
 
     def plot(self, axes: Axes) -> None:
-        lines, levels = self.curves.groupby(self.by), self.curves[self.factor.name]
+        """Draws only the data, so that the caller can add more before it calls `finish_curves`."""
+        lines = self.curves.groupby(self.by)
         for index, ((name, curve), marker) in enumerate(zip(lines, cycle(MARKERS))):
-            colour, x = self.colours[name], places_on(self.factor, levels, curve[self.factor.name])
-            label = shortened(group_label(name) if self.by == "observer" else level_name(name))
-            label = f" {label} (n = {curve['n'].max()})"
-            curve = curve.assign(
-                **{end: curve[end].where(curve["n"] >= self.fewest_for_interval) for end in ("ci_low", "ci_high")}
-            )
-            if self.factor.is_numeric and len(curve) > 1:
-                axes.fill_between(x, curve["ci_low"], curve["ci_high"], color=colour, alpha=0.16, linewidth=0)
-                axes.plot(x, curve["mean"], marker=marker * (len(x) <= MOST_MARKED_LEVELS), color=colour, label=label)
-            else:
-                x = x + (not self.factor.is_numeric) * 0.5 * (index + 0.5 - len(lines) / 2) / max(len(lines), 3)
-                errors = [curve["mean"] - curve["ci_low"], curve["ci_high"] - curve["mean"]]
-                axes.errorbar(
-                    x, curve["mean"], errors, fmt=marker, color=colour, elinewidth=1, label=label, markersize=5
-                )
-            for _, own in (
-                self.members[self.members[self.by] == name].groupby("participant") if self.members is not None else ()
-            ):
-                places = places_on(self.factor, levels, own[self.factor.name])
-                axes.plot(places, own["mean"], color=colour, linewidth=0.4, alpha=0.7)
+            # At the levels of a categorical factor, the lines' points are moved apart so that they do not overlap.
+            offset = 0.0 if self.factor.is_numeric else 0.5 * (index + 0.5 - len(lines) / 2) / max(len(lines), 3)
+            self._plot_means(axes, name, curve, marker, offset)
+            self._plot_members(axes, name)
             if self.floors.get(name):
-                blank = f" {shortened(name)} on a blank"
-                axes.axhline(self.floors[name], color=colour, linestyle="--", linewidth=0.8, label=blank)
+                label = f" {shortened(name)} on a blank"
+                axes.axhline(self.floors[name], color=self.colours[name], linestyle="--", linewidth=0.8, label=label)
+
+    def _plot_means(self, axes: Axes, name: str, curve: pd.DataFrame, marker: str, offset: float) -> None:
+        """Draws a line with a band if the factor is numeric and has several levels, and error bars otherwise."""
+        colour = self.colours[name]
+        x = places_on(self.factor, self.curves[self.factor.name], curve[self.factor.name])
+        shown_name = group_label(name) if self.by == "observer" else level_name(name)
+        label = f" {shortened(shown_name)} (n = {curve['n'].max()})"
+        has_interval = curve["n"] >= self.fewest_for_interval
+        mean, low, high = curve["mean"], curve["ci_low"].where(has_interval), curve["ci_high"].where(has_interval)
+        if self.factor.is_numeric and len(curve) > 1:
+            axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+            axes.plot(x, mean, marker=marker if len(x) <= MOST_MARKED_LEVELS else "", color=colour, label=label)
+        else:
+            errors = [mean - low, high - mean]
+            axes.errorbar(x + offset, mean, errors, fmt=marker, color=colour, elinewidth=1, label=label, markersize=5)
+
+    def _plot_members(self, axes: Axes, name: str) -> None:
+        if self.members is None:
+            return
+        for _, curve in self.members[self.members[self.by] == name].groupby("participant"):
+            x = places_on(self.factor, self.curves[self.factor.name], curve[self.factor.name])
+            axes.plot(x, curve["mean"], color=self.colours[name], linewidth=0.4, alpha=0.7)
 
 
 def shortened(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL // 2]}…{label[-LONGEST_LABEL // 2 :]}"
+    """Returns the label, with its middle replaced by an ellipsis if it is too long for a legend."""
+    if len(label) <= LONGEST_LABEL:
+        return label
+    half = LONGEST_LABEL // 2
+    return f"{label[:half]}…{label[-half:]}"
 
 
 def finish_curves(axes: Axes, factor: Factor, levels: "pd.Series[float]", title: str, label: str) -> None:
+    """Sets the axes, title and legend of a panel whose curves are already drawn. The y axis always includes zero."""
     factor_axis(axes, factor, levels)
-    entries = len(axes.get_legend_handles_labels()[1])
-    lowest = min(0.0, *(float(np.nanmin(np.asarray(line.get_ydata(), dtype=float), initial=0)) for line in axes.lines))
-    # Room above the curves, so that the legend covers none of them.
-    height = max(axes.get_ylim()[1] - lowest, 0.1) / (1 - 0.065 * min(entries, 8))
+    legend_entries = len(axes.get_legend_handles_labels()[1])
+    lowest = 0.0
+    for line in axes.lines:
+        y = np.asarray(line.get_ydata(), dtype=float)
+        lowest = min(lowest, float(np.nanmin(y, initial=0)))
+    # Leave room above the curves, so that the legend covers none of them.
+    legend_share = 0.065 * min(legend_entries, 8)
+    height = max(axes.get_ylim()[1] - lowest, 0.1) / (1 - legend_share)
     axes.set(ylim=(lowest * 1.1, lowest + height), ylabel=label)
     axes.set_title(title)
-    if entries:
+    if legend_entries:
         axes.legend(loc="upper left", borderaxespad=0.2, handletextpad=0.2, labelspacing=0.3)
 
 
 def side_by_side(drawers: Sequence[Drawer]) -> Figure:
-    figure, axes = panels(len(drawers))
-    for draw, panel in zip(drawers, axes, strict=True):
-        draw(panel)
-    letter(axes)
+    """Returns a figure with one lettered panel for each of the drawing functions."""
+    figure, all_axes = panels(len(drawers))
+    for draw, axes in zip(drawers, all_axes, strict=True):
+        draw(axes)
+    letter(all_axes)
     return figure
 
 
 def each_person(axes: Axes, means: pd.DataFrame, factor: Factor, label: str, colours: Mapping[object, str]) -> None:
-    people = means.groupby("participant")
-    named = GREY not in colours.values()
-    for index, (name, curve) in enumerate(people):
-        own = {"color": colours[name], "linestyle": "--" if index % 2 else "-"}
-        look = own if named else {"color": GREY, "alpha": min(0.3, 4 / math.sqrt(len(people) * 4))}
+    """Draws each participant's curve. If there are too many to tell apart by colour, they are grey, with no legend."""
+    participants = means.groupby("participant")
+    has_legend = GREY not in colours.values()
+    for index, (name, curve) in enumerate(participants):
+        style: dict[str, Any]
+        if has_legend:
+            style = {"color": colours[name], "linestyle": "--" if index % 2 else "-"}
+        else:
+            style = {"color": GREY, "alpha": min(0.3, 2 / math.sqrt(len(participants)))}
         x = places_on(factor, means[factor.name], curve[factor.name])
-        axes.plot(x, curve["response"], marker="." * (len(x) == 1), linewidth=0.9, label=f" {name[:16]}", **look)
+        marker = "." if len(x) == 1 else ""
+        axes.plot(x, curve["response"], marker=marker, linewidth=0.9, label=f" {name[:16]}", **style)
     factor_axis(axes, factor, means[factor.name])
     axes.set(ylim=(min(0, means["response"].min()), None), ylabel=label)
     axes.set_title("Each participant")
-    if named:
+    if has_legend:
         spacing = {"labelspacing": 0.25, "handlelength": 1.6, "handletextpad": 0.1}
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=6, **spacing)
