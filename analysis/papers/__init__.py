@@ -1,1 +1,1 @@
-"""What belongs to one paper."""
+"""Holds the analyses that reproduce particular papers, with a folder for each paper."""

@@ -1,1 +1,1 @@
-"""Hamilton et al. (2024): the theory and figures of counting faces in noise."""
+"""Reproduces the models and figures of Hamilton et al. (2024), whose participants counted faces in noise."""

@@ -1,8 +1,9 @@
-"""What the paper adds to the analysis of its own design: its models, their fit, and its figures' numbers."""
+"""Adds the paper's models, their fit and its figure numbers to the report of a study that has the paper's design."""
 
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from pareidolab.analysis.papers.hamilton import figures
 from pareidolab.analysis.papers.hamilton.csf import csf_table
@@ -22,6 +23,7 @@ from pareidolab.settings.crossed import CrossedSettings
 
 MOST_EXAMPLES = 9
 EXAMPLE_PX = 512
+# For each plot that the paper also has, this gives the figure's number in the paper and the rest of its file name.
 FIGURES = {
     "curves": (11, "peak_pareidolia"),
     "noise_levels": (12, "noise_levels"),
@@ -37,12 +39,13 @@ FIT_PARAMETERS = "With 95% bootstrap intervals. Of the Gaussian model, only the 
 
 
 def applies_to(design: Design) -> bool:
-    return [(own.name, own.role) for own in design.factors] == [
-        (WIDTH.name, "within")
-    ] and design.response.kind == "count"
+    """Returns whether the design is the paper's: a count, with filter width within participants as the only factor."""
+    factors = [(factor.name, factor.role) for factor in design.factors]
+    return factors == [(WIDTH.name, "within")] and design.response.kind == "count"
 
 
 def add_to(results: Results, data: Answers, circumstances: Circumstances, settings: CrossedSettings) -> None:
+    """Adds the paper's tables, findings and figures to `results`, which must already hold the general sections."""
     results.title = "Counting faces in noise"
     size_px = (circumstances.stimuli or settings.stimuli).size_px
     results.tables["csf"] = csf_table(circumstances.viewing, size_px, circumstances.luminance_cd_m2)
@@ -55,10 +58,11 @@ def add_to(results: Results, data: Answers, circumstances: Circumstances, settin
         _add_fits(results, data)
     _add_fit_figure(results, data, circumstances)
     _add_sensitivity(results, data, circumstances)
-    results.plots = [_as_in_the_paper(plot) for plot in results.plots]
+    results.plots = [_with_figure_number(plot) for plot in results.plots]
 
 
-def _as_in_the_paper(plot: Plot) -> Plot:
+def _with_figure_number(plot: Plot) -> Plot:
+    """Returns the plot renamed after its figure in the paper, or unchanged if the paper has no such figure."""
     if plot.name not in FIGURES:
         return plot
     number, name = FIGURES[plot.name]
@@ -66,95 +70,113 @@ def _as_in_the_paper(plot: Plot) -> Plot:
 
 
 def _quote_the_anova(results: Results, data: Answers) -> None:
+    """Reports the effect of filter width from the kind of ANOVA that the paper used."""
     rows = [row for row in results.rows("anova") if row.measure == "response" and row.effect == WIDTH.name]
     if rows and not math.isnan(rows[0].F):
-        people = " at both fields of view" * (data.complete["observer"].nunique() > 1)
+        fields = " at both fields of view" if data.complete["observer"].nunique() > 1 else ""
         results.find(
-            f"The ANOVA of Hamilton et al. (2024), on the counts of {rows[0].n} people{people}, gave for filter width "
+            f"The ANOVA of Hamilton et al. (2024), on the counts of {rows[0].n} people{fields}, gave for filter width "
             f"{anova_test(rows[0])} (Type III, Greenhouse–Geisser). {ASSUMES}"
         )
 
 
 def _add_fits(results: Results, data: Answers) -> None:
+    """Fits the Gaussian model and two simpler curves to the mean counts at full field, and reports the fits."""
     with results.attempt("Fit of the Gaussian model"):
         if data.tested.empty:
             raise Unsupported("nobody at full field has trials at every filter width.")
         results.tables |= fit_tables(resample_all(data.panel_of(data.tested), WIDTH, data.seed))
         results.show(TableView("fit_comparison", FIT_COMPARISON, "Theory"))
         results.show(TableView("fit_parameters", FIT_PARAMETERS, "Theory", is_open=False))
-        gaussian, log_gaussian, flat = results.rows("fit_comparison")
-        template, noise = (
-            f"{row.estimate:.3g}"
-            + ("" if math.isnan(row.ci_low) else f", 95% CI [{row.ci_low:.3g}, {row.ci_high:.3g}]")
-            for row in results.rows("fit_parameters")
-            if row.parameter in GAUSSIAN.bounds
-        )
-        results.find(
-            f"The Gaussian model fitted the mean counts with R² = {bounded(gaussian.r_squared)} (A/γ = {template}; "
-            f"S/γ = {noise}).",
-            f"In this fit {gaussian.note}." * bool(gaussian.note),
-            f"Its error in predicting a left-out width was {fixed(gaussian.cv_rmse)} faces (RMS), against "
-            f"{fixed(log_gaussian.cv_rmse)} for a log-Gaussian and {fixed(flat.cv_rmse)} for a flat curve.",
-        )
+        _describe_fits(results)
+
+
+def _describe_fits(results: Results) -> None:
+    gaussian, log_gaussian, flat = results.rows("fit_comparison")
+    template, noise = (row for row in results.rows("fit_parameters") if row.parameter in GAUSSIAN.bounds)
+    results.find(
+        f"The Gaussian model fitted the mean counts with R² = {bounded(gaussian.r_squared)} "
+        f"(A/γ = {_estimate_text(template)}; S/γ = {_estimate_text(noise)}).",
+        f"In this fit {gaussian.note}." if gaussian.note else "",
+        f"Its error in predicting a left-out width was {fixed(gaussian.cv_rmse)} faces (RMS), against "
+        f"{fixed(log_gaussian.cv_rmse)} for a log-Gaussian and {fixed(flat.cv_rmse)} for a flat curve.",
+    )
+
+
+def _estimate_text(parameter: Any) -> str:
+    """Returns the estimate in a row of the table `fit_parameters`, followed by its interval if it has one."""
+    if math.isnan(parameter.ci_low):
+        return f"{parameter.estimate:.3g}"
+    return f"{parameter.estimate:.3g}, 95% CI [{parameter.ci_low:.3g}, {parameter.ci_high:.3g}]"
 
 
 def _add_fit_figure(results: Results, data: Answers, circumstances: Circumstances) -> None:
+    """Adds the figure of the fitted Gaussian model and the Viola-Jones detections, if there is either of them."""
     fitted = results.where("fit_curves", "model", GAUSSIAN.name)
-    people = results.where("curve", "observer", *[data.main_group] * bool(len(fitted)))
-    cascades = sorted(name for name in set(data.machines["observer"]) if name.partition(" (")[0] == "viola-jones")
-    shown = ["the Gaussian model fitted to people's mean counts"] * bool(len(fitted))
-    shown += [f"the detections of {circumstances.quoted(name)}" for name in cascades]
-    if shown:
-        viola_jones = results.where("curve", "observer", *cascades)
-        draw = partial(
-            figures.model_fit, people=people, fitted=fitted, cascades=viola_jones, colours=circumstances.colours
-        )
-        caption = f"This shows {series(shown)}, with 95% t intervals of the means."
-        add_panels(results, "model_fit", "", [(draw, caption)], "Theory", bool(len(fitted)))
+    has_fit = len(fitted) > 0
+    fitted_groups = [data.main_group] if has_fit else []
+    detectors = sorted(name for name in set(data.machines["observer"]) if name.partition(" (")[0] == "viola-jones")
+    shown = ["the Gaussian model fitted to people's mean counts"] if has_fit else []
+    shown += [f"the detections of {circumstances.quoted(name)}" for name in detectors]
+    if not shown:
+        return
+    draw = partial(
+        figures.model_fit,
+        people=results.where("curve", "observer", *fitted_groups),
+        fitted=fitted,
+        detectors=results.where("curve", "observer", *detectors),
+        colours=circumstances.colours,
+    )
+    caption = f"This shows {series(shown)}, with 95% t intervals of the means."
+    add_panels(results, "model_fit", "", [(draw, caption)], "Theory", has_fit)
 
 
 def _add_sensitivity(results: Results, data: Answers, circumstances: Circumstances) -> None:
-    viewing, assumed = circumstances.viewing, circumstances.assumed
+    """Adds the figure of predicted contrast sensitivity, with the counts at each field of view if both were tested."""
+    viewing = circumstances.viewing
     title = (
         f"Contrast sensitivity predicted at full and half field of view, for {viewing.screen_height_cm:.1f} cm and "
         f"{viewing.screen_height_px} rows seen from {viewing.distance_cm:.0f} cm."
-    ) + f" No file records the {series(assumed, 'or')}, so typical values stand in." * bool(assumed)
+    )
+    if circumstances.assumed:
+        title += f" No file records the {series(circumstances.assumed, 'or')}, so typical values stand in."
     draw = partial(figures.sensitivity, csf=results.tables["csf"])
-    panels: list[Captioned] = [
+    sensitivity_panels: list[Captioned] = [
         (partial(draw, model="mannos_sakrison"), "Mannos and Sakrison (1974)."),
         (partial(draw, model="barten"), f"Barten (1999) at {circumstances.luminance_cd_m2:g} cd/m²."),
     ]
-    counts = groups_panel(results, data, "fov")
-    add_panels(results, "field_of_view", title, panels + counts, "Theory", bool(counts))
+    count_panels = groups_panel(results, data, "fov")
+    add_panels(results, "field_of_view", title, sensitivity_panels + count_panels, "Theory", bool(count_panels))
 
 
 def _add_predictions(results: Results) -> None:
-    gaussian = (
+    """Adds the figures of what the two models predict without any data."""
+    gaussian_caption = (
         f"The Gaussian model's prediction (Eq. 6), for a 1/f template of amplitude {TEMPLATE_AMPLITUDE:g} and noise "
         f"of amplitude {NOISE_AMPLITUDE:g}. It uses no data."
     )
-    feature = "The feature model's prediction, λ⁴ exp(−16 λ), which peaks at λ = 1/4. It uses no data."
+    feature_caption = "The feature model's prediction, λ⁴ exp(−16 λ), which peaks at λ = 1/4. It uses no data."
     for name, caption, draw in (
-        ("gaussian_model", gaussian, figures.gaussian_model),
-        ("feature_model", feature, figures.feature_model),
+        ("gaussian_model", gaussian_caption, figures.gaussian_model),
+        ("feature_model", feature_caption, figures.feature_model),
     ):
         results.plots.append(Plot(name, caption, partial(draw, results.tables[name]), "Theory", shows_people=False))
 
 
 def _add_examples(results: Results, circumstances: Circumstances, settings: CrossedSettings) -> None:
+    """Adds a figure of newly generated noise at the study's filter widths, if its stimuli are pure Gaussian noise."""
     family = circumstances.stimuli or settings.stimuli
     widths = sorted(width for width in set(results.tables["curve"][WIDTH.name]) if 0.25 <= width <= 4096)
-    if family.kind != "gaussian" or not widths:
+    hides_a_face = bool(getattr(family, "face_contrast", 0))
+    if family.kind != "gaussian" or hides_a_face or not widths:
         return
     chosen = widths[:: math.ceil(len(widths) / MOST_EXAMPLES)]
-    if getattr(family, "face_contrast", 0):
-        return
     small = family.at({"size_px": min(family.size_px, EXAMPLE_PX)})
     examples = {width: small.picture({WIDTH.name: width}, family.seed_groups[0], 1).pixels for width in chosen}
     caption = f"Examples of Fourier-Gaussian noise at {'each' if chosen == widths else 'some'} of the filter widths"
-    caption += (
-        ", drawn anew."
-        if circumstances.stimuli
-        else ", from our generator. No file says how the study's images were made."
-    )
-    results.plots.append(Plot("noise_levels", caption, partial(figures.noise_levels, examples), "Stimuli", False))
+    if circumstances.stimuli:
+        caption += ", drawn anew."
+    else:
+        caption += ", from our generator. No file says how the study's images were made."
+    draw = partial(figures.noise_levels, examples)
+    results.plots.append(Plot("noise_levels", caption, draw, "Stimuli", shows_people=False))

@@ -1,4 +1,4 @@
-"""The paper's figures of its models and its stimuli."""
+"""Draws the paper's figures of its models and its stimuli."""
 
 import math
 from collections.abc import Mapping
@@ -19,13 +19,14 @@ WIDTH = Factor(name="filter_width", scale="log", unit="cycles per image")
 
 
 def gaussian_model(prediction: pd.DataFrame) -> Figure:
+    """Draws the Gaussian model's prediction at each tolerance, relative to its maximum and as a log probability."""
     figure, (relative, absolute) = panels(2)
     curves = prediction.groupby("tolerance", sort=False)
     for (tolerance, curve), dashes in zip(curves, ("-", "--", ":"), strict=True):
         for axes, column in ((relative, "relative_probability"), (absolute, "log_probability")):
             axes.plot(curve["filter_width"], curve[column], dashes, color=THEORY, label=f"γ = {tolerance:g}")
     for axes in (relative, absolute):
-        factor_axis(axes, WIDTH, [2.0**level for level in range(-1, 8)])
+        factor_axis(axes, WIDTH, [2.0**octave for octave in range(-1, 8)])
     relative.set(ylabel="Probability / its maximum", ylim=(0, 1.05))
     relative.set_title("Shape of the peak")
     relative.legend(title="Tolerance", loc="upper left")
@@ -36,6 +37,7 @@ def gaussian_model(prediction: pd.DataFrame) -> Figure:
 
 
 def feature_model(prediction: pd.DataFrame) -> Figure:
+    """Draws the feature model's probability of a face against the rate of features, and marks its peak."""
     figure, (axes,) = panels(1)
     features = prediction["features"].iloc[0]
     axes.plot(prediction["rate"], prediction["probability"] * 1e5, color=THEORY)
@@ -48,11 +50,12 @@ def feature_model(prediction: pd.DataFrame) -> Figure:
 
 
 def noise_levels(examples: Mapping[float, Pixels]) -> Figure:
+    """Draws an example of the noise at each filter width."""
     columns = min(len(examples), 9)
     rows = math.ceil(len(examples) / columns)
-    figure = Figure(
-        (min(PAGE_IN, 0.8 + 1.6 * columns), min(PAGE_IN / columns + 0.15, 1.75) * rows + 0.4), layout="constrained"
-    )
+    width_in = min(PAGE_IN, 0.8 + 1.6 * columns)
+    row_height_in = min(PAGE_IN / columns + 0.15, 1.75)
+    figure = Figure((width_in, row_height_in * rows + 0.4), layout="constrained")
     for index, (width, pixels) in enumerate(examples.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
         axes.imshow(pixels, cmap="gray", vmin=0, vmax=255)
@@ -62,7 +65,10 @@ def noise_levels(examples: Mapping[float, Pixels]) -> Figure:
 
 
 def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
-    """Against cycles per image, where the two fields of view differ; each curve ends at its Nyquist limit."""
+    """Draws one model of contrast sensitivity at both fields of view. Each curve ends at its Nyquist limit.
+
+    The x axis is in cycles per image, because that is the unit in which the two fields of view differ.
+    """
     for (fov, curve), colour, dashes in zip(csf.groupby("fov"), (FULL_FIELD, HALF_FIELD), ("-", "--"), strict=True):
         label = f"{fov}: {curve['image_deg'].iloc[0]:.1f}°, to {curve['cycles_per_degree'].max():.0f} cpd"
         axes.plot(curve["cycles_per_image"], curve[model], dashes, color=colour, label=label)
@@ -74,16 +80,15 @@ def sensitivity(axes: Axes, csf: pd.DataFrame, model: str) -> None:
 
 
 def model_fit(
-    axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, cascades: pd.DataFrame, colours: Mapping[object, str]
+    axes: Axes, people: pd.DataFrame, fitted: pd.DataFrame, detectors: pd.DataFrame, colours: Mapping[object, str]
 ) -> None:
+    """Draws the participants' mean counts with the `fitted` Gaussian model, and the curves of the `detectors`."""
     if len(fitted):
-        name, errors = (
-            people["observer"].iloc[0],
-            [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]],
-        )
-        look: dict[str, Any] = {"color": colours[name], "linewidth": 0.8, "label": f" {group_label(name)}"}
-        axes.errorbar(people["filter_width"], people["mean"], errors, fmt="o", **look)
+        group = people["observer"].iloc[0]
+        errors = [people["mean"] - people["ci_low"], people["ci_high"] - people["mean"]]
+        style: dict[str, Any] = {"color": colours[group], "linewidth": 0.8, "label": f" {group_label(group)}"}
+        axes.errorbar(people["filter_width"], people["mean"], errors, fmt="o", **style)
         axes.plot(fitted["filter_width"], fitted["count"], color=THEORY, label=" Gaussian model, fitted")
-    Lines(cascades, WIDTH, "observer", colours, "").plot(axes)
-    widths = pd.concat([part["filter_width"] for part in (people, cascades) if len(part)])
+    Lines(detectors, WIDTH, "observer", colours, "").plot(axes)
+    widths = pd.concat([table["filter_width"] for table in (people, detectors) if len(table)])
     finish_curves(axes, WIDTH, widths, "", "Faces per image")

@@ -1,1 +1,1 @@
-"""The recognition study's analysis (O'Toole, Edelman and Bülthoff 1998)."""
+"""Reproduces the analysis of O'Toole, Edelman and Bülthoff (1998), on recognising faces across viewpoints."""

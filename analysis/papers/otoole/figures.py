@@ -1,4 +1,4 @@
-"""The recognition study's figures."""
+"""Draws the figures of the recognition study."""
 
 from functools import partial
 
@@ -27,17 +27,19 @@ LOADINGS = (
 
 
 def add_plots(results: Results) -> None:
+    """Adds each figure whose table is in `results`."""
     tables = results.tables
     if "transfer" in tables:
         results.plots.append(
             Plot("fig02_transfer", TRANSFER, partial(transfer, tables["transfer"]), in_paper=f"Figure 2 {PAPER}")
         )
     models = list(tables["model_roc"].groupby("observer")) if "model_roc" in tables else []
-    for number, (model, own) in enumerate(models, start=1):
-        name, caption = (
-            (f"model_roc_{number}", f"{model}. {MODEL_ROC}") if len(models) > 1 else ("model_roc", MODEL_ROC)
-        )
-        results.plots.append(Plot(name, caption, partial(model_roc, own), "Models", False, f"Table 1 {PAPER}"))
+    for number, (model, cells) in enumerate(models, start=1):
+        name, caption = "model_roc", MODEL_ROC
+        if len(models) > 1:
+            name, caption = f"model_roc_{number}", f"{model}. {MODEL_ROC}"
+        draw = partial(model_roc, cells)
+        results.plots.append(Plot(name, caption, draw, "Models", shows_people=False, in_paper=f"Table 1 {PAPER}"))
     if "face_correlations" in tables:
         draw = partial(correlations, tables["face_correlations"])
         results.plots.append(Plot("face_correlations", CORRELATIONS, draw, in_paper=f"Tables 2 and 3 {PAPER}"))
@@ -47,50 +49,59 @@ def add_plots(results: Results) -> None:
         results.plots.append(Plot("factor_loadings", caption, draw, "Theory", in_paper=f"Tables 4 and 5 {PAPER}"))
 
 
-def _by_views(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:
+def _plot_by_view(axes: Axes, cells: pd.DataFrame, value: str, error: "pd.Series[float] | None") -> None:
+    """Draws the column `value` against the tested view, with a line for each learned view."""
     for index, learned in enumerate(VIEWS):
         rows = cells[cells["learn_view"] == learned].sort_values("test_view", key=lambda views: views.map(VIEWS.index))
-        label, bars = f"Learn {VIEW_LABELS[learned].lower()}", None if error is None else error[rows.index]
-        if len(rows):
-            x = rows["test_view"].map(VIEWS.index) + 0.05 * (index - 1)
-            axes.errorbar(x, rows[value], bars, elinewidth=0.8, color=GROUPS[index], marker=MARKERS[index], label=label)
+        if rows.empty:
+            continue
+        # The lines are moved slightly apart so that their error bars do not overlap.
+        x = rows["test_view"].map(VIEWS.index) + 0.05 * (index - 1)
+        bars = None if error is None else error[rows.index]
+        label = f"Learn {VIEW_LABELS[learned].lower()}"
+        axes.errorbar(x, rows[value], bars, elinewidth=0.8, color=GROUPS[index], marker=MARKERS[index], label=label)
     axes.set_xticks(range(len(VIEWS)), list(VIEW_LABELS.values()))
     axes.set(xlabel="Test view", xlim=(-0.3, 2.3))
 
 
 def transfer(cells: pd.DataFrame) -> Figure:
-    figure, both = panels(2)
-    for axes, measure, label in zip(both, ("d_prime", "criterion"), ("Sensitivity (d')", "Criterion"), strict=True):
-        _by_views(axes, cells[cells["measure"] == measure], "mean", cells["ci_high"] - cells["mean"])
+    """Draws the observers' mean d' and criterion for each learned and tested view, with 95% intervals."""
+    labels = {"d_prime": "Sensitivity (d')", "criterion": "Criterion"}
+    figure, all_axes = panels(2)
+    for axes, (measure, label) in zip(all_axes, labels.items(), strict=True):
+        _plot_by_view(axes, cells[cells["measure"] == measure], "mean", cells["ci_high"] - cells["mean"])
         axes.axhline(0, color=GREY, linewidth=0.5)
         axes.set_ylabel(label)
-    figure.legend(*both[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    letter(both)
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    letter(all_axes)
     return figure
 
 
 def model_roc(cells: pd.DataFrame) -> Figure:
-    figure, three = panels(3, height_in=2.6)
+    """Draws the model's ROC area for each learned and tested view, beside two control versions of the model."""
+    figure, all_axes = panels(3, height_in=2.6)
     titles = {"roc_area": "The model", "without_mapper": "No view-mapper", "shuffled": "Identities shuffled"}
-    for axes, (column, title) in zip(three, titles.items(), strict=True):
-        _by_views(axes, cells, column, None)
+    for axes, (column, title) in zip(all_axes, titles.items(), strict=True):
+        _plot_by_view(axes, cells, column, None)
         axes.axhline(0.5, color=GREY, linewidth=0.5)
         axes.set_ylim(min(0.4, cells[list(titles)].min(axis=None) - 0.05), 1.03)
         axes.set_title(title)
-    three[0].set_ylabel("Area under the ROC curve")
-    figure.legend(*three[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    letter(three)
+    all_axes[0].set_ylabel("Area under the ROC curve")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    letter(all_axes)
     return figure
 
 
 def correlations(table: pd.DataFrame) -> Figure:
+    """Draws each correlation between two cells with its 95% interval, beside the value in the paper."""
     figure = Figure((5.6, 1.1 + 0.24 * len(table)), layout="constrained")
-    axes, rows = figure.add_subplot(), np.arange(len(table))
+    axes = figure.add_subplot()
+    y = np.arange(len(table))
     errors = [table["r"] - table["ci_low"], table["ci_high"] - table["r"]]
-    axes.errorbar(table["r"], rows, xerr=errors, fmt="o", color=FULL_FIELD, elinewidth=0.9, label="Observed")
-    axes.plot(table["paper_r"], rows, "x", color=THEORY, markersize=5, label="The paper")
+    axes.errorbar(table["r"], y, xerr=errors, fmt="o", color=FULL_FIELD, elinewidth=0.9, label="Observed")
+    axes.plot(table["paper_r"], y, "x", color=THEORY, markersize=5, label="The paper")
     pairs = (table["first"] + "  with  " + table["second"]).str.replace("three_quarter", "3/4")
-    axes.set_yticks(rows, list(pairs))
+    axes.set_yticks(y, list(pairs))
     axes.axvline(0, color=GREY, linewidth=0.5)
     axes.set(xlabel="Correlation over faces", ylim=(len(table) - 0.5, -0.5))
     figure.legend(loc="outside lower center", ncols=3)
@@ -98,27 +109,21 @@ def correlations(table: pd.DataFrame) -> Figure:
 
 
 def loadings(table: pd.DataFrame) -> Figure:
+    """Draws a coloured table of loadings for each learned view. Stable loadings are in bold."""
     views = table.groupby("learn_view", sort=False)
     figure = Figure((min(PAGE_IN, 2.0 + 1.8 * len(views)), 2.3), layout="constrained")
-    grid = list(figure.subplots(1, len(views), squeeze=False, sharey=True)[0])
+    all_axes = list(figure.subplots(1, len(views), squeeze=False, sharey=True)[0])
     measures = list(dict.fromkeys(table["measure"]))
-    for axes, (view, rows) in zip(grid, views, strict=True):
+    for axes, (view, rows) in zip(all_axes, views, strict=True):
         matrix = rows.pivot(index="measure", columns="axis", values="loading").loc[measures]
         axes.imshow(matrix, cmap="RdBu_r", vmin=-1.4, vmax=1.4, aspect="auto")
         for row in rows.itertuples():
             label = f"{row.loading:.2f}".replace("-", "−")
-            axes.text(
-                row.axis - 1,
-                measures.index(row.measure),
-                label,
-                ha="center",
-                va="center",
-                size=7,
-                weight="bold" if row.stable else "normal",
-            )
+            weight = "bold" if row.stable else "normal"
+            axes.text(row.axis - 1, measures.index(row.measure), label, ha="center", va="center", size=7, weight=weight)
         axes.set_xticks(range(4), ["1", "2", "3", "4"])
         axes.set_yticks(range(4), [name.replace("_", " ").capitalize() for name in measures])
         axes.set_xlabel("Axis")
         axes.set_title(f"Learn {VIEW_LABELS[view].lower()}")
-    letter(grid)
+    letter(all_axes)
     return figure

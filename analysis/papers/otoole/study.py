@@ -1,4 +1,4 @@
-"""From a recognition study's sessions to its tables."""
+"""Runs the analysis of a recognition study, from its sessions to its tables."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -23,16 +23,20 @@ from pareidolab.settings.base import Settings
 MEASURES = ("d_prime", "criterion")
 FACE_MEASURES = ["human_recognition", "model_recognition", "human_typicality", "model_view_map"]
 FEWEST_FACES = 10
+AXES = range(1, len(FACE_MEASURES) + 1)
 
 
 def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
+    """Returns the tables, figures and text of a recognition study.
+
+    `between` names any between-participant factors to test in addition to the learned view.
+    """
     settings = study.analysis
     results = Results("Recognising faces across viewpoints")
     for model in roster.of_kind("machine"):
         if model.sidecar:
-            results.append(
-                "model_roc", pd.DataFrame(model.sidecar.model.get("roc", [])).assign(observer=model.participant)
-            )
+            roc_areas = pd.DataFrame(model.sidecar.model.get("roc", []))
+            results.append("model_roc", roc_areas.assign(observer=model.participant))
     with results.attempt("Statistics of people"):
         if not roster.files_of_trials:
             raise Unsupported("there are only machine sessions.")
@@ -45,13 +49,16 @@ def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str])
         _add_observers(results, tests, kept, between)
         _add_faces(results, tests, settings.seed)
         with results.attempt("Factor analysis"):
-            _add_factors(results, _face_measures(results, kept, read_model_measures(roster, kept)), settings.seed)
+            measures = _face_measures(results.tables["faces"], kept, read_model_measures(roster, kept))
+            results.tables["face_measures"] = measures.reset_index()
+            _add_factors(results, measures.dropna(), settings.seed)
     add_plots(results)
     text.add_text(results)
     return results
 
 
 def _flag_interrupted_learning(results: Results, trials: pd.DataFrame) -> None:
+    """Adds a note that names the participants whose learning phase was interrupted."""
     interrupted = trials[(trials["phase"] == "learn") & (trials["interruptions"] > 0)]
     if len(interrupted):
         names = listing(sorted(set(interrupted["participant"])), 50)
@@ -59,6 +66,7 @@ def _flag_interrupted_learning(results: Results, trials: pd.DataFrame) -> None:
 
 
 def _add_observers(results: Results, tests: pd.DataFrame, kept: pd.DataFrame, between: Sequence[str]) -> None:
+    """Adds each observer's d' and criterion, their means for each learned and tested view, and the ANOVAs."""
     factors = list(dict.fromkeys(["learn_view", *between]))
     observers = detection_table(tests, ["participant", *factors, "test_view"])
     if observers.empty:
@@ -70,26 +78,40 @@ def _add_observers(results: Results, tests: pd.DataFrame, kept: pd.DataFrame, be
     for measure in MEASURES:
         means = mean_curve(observers, measure, ["learn_view", "test_view"])
         results.append("transfer", means.assign(measure=measure)[["measure", *means.columns]])
-    scores = {m: observers.pivot(index="participant", columns="test_view", values=m).dropna() for m in MEASURES}
-    if lacking := sorted(set(kept["participant"]) - set(scores["d_prime"].index)):
+    _add_observer_anovas(results, observers, set(kept["participant"]), factors)
+
+
+def _add_observer_anovas(results: Results, observers: pd.DataFrame, everyone: set[str], factors: list[str]) -> None:
+    """Adds the paper's ANOVA of learned view by tested view, and a second ANOVA if there are more `factors`."""
+    scores = {}
+    for measure in MEASURES:
+        scores[measure] = observers.pivot(index="participant", columns="test_view", values=measure).dropna()
+    complete = scores["d_prime"].index
+    incomplete = sorted(everyone - set(complete))
+    if incomplete:
         results.note(
-            f"Without old and new trials in every test view, and so not in the ANOVAs: {listing(lacking, 50)}."
+            f"Without old and new trials in every test view, and so not in the ANOVAs: {listing(incomplete, 50)}."
         )
-    people = observers.groupby("participant")[factors].first().loc[scores["d_prime"].index]
-    add_anovas(results, scores, people, [["learn_view"]] + ([factors] if len(factors) > 1 else []), ["test_view"])
+    groups = observers.groupby("participant")[factors].first().loc[complete]
+    between_factor_sets = [["learn_view"]]
+    if len(factors) > 1:
+        between_factor_sets.append(factors)
+    add_anovas(results, scores, groups, between_factor_sets, ["test_view"])
 
 
 def _add_faces(results: Results, tests: pd.DataFrame, seed: int) -> None:
-    # A new face takes the learning view of the observer who saw it.
+    """Adds each face's d' for each learned and tested view, and the correlations between those cells."""
+    # A new face was never learned, so its trials count under the view in which that observer learned the other faces.
     faces = detection_table(tests, ["identity", "learn_view", "test_view"])
     if faces.empty:
         raise Unsupported("d' per face needs observers for whom a face was old and others for whom it was new.")
     results.tables["faces"] = faces
-    showings = faces[["old_trials", "new_trials"]].to_numpy()
-    if len(faces) < 9 * tests["identity"].nunique() or np.ptp(showings):
+    trial_counts = faces[["old_trials", "new_trials"]].to_numpy()
+    possible_cells = len(VIEWS) ** 2 * tests["identity"].nunique()
+    if len(faces) < possible_cells or trial_counts.min() != trial_counts.max():
         results.note(
-            f"The design is not balanced: {len(faces)} of {9 * tests['identity'].nunique()} face cells have a d', "
-            f"from {showings.min()} to {showings.max()} old or new trials. Balance needs a multiple of 18 observers."
+            f"The design is not balanced: {len(faces)} of {possible_cells} face cells have a d', from "
+            f"{trial_counts.min()} to {trial_counts.max()} old or new trials. Balance needs a multiple of 18 observers."
         )
     correlations = face_correlations(faces, seed)
     if correlations.empty or correlations["r"].isna().all():
@@ -98,70 +120,87 @@ def _add_faces(results: Results, tests: pd.DataFrame, seed: int) -> None:
         results.tables["face_correlations"] = correlations
 
 
-def _face_measures(results: Results, trials: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
+def _face_measures(faces: pd.DataFrame, trials: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
+    """Returns the four `FACE_MEASURES` for each learned view and face.
+
+    Human recognition is the face's mean d' over the two changes of view. It is NaN unless the face has both.
+    """
     ratings = trials[trials["phase"] == "rating"].rename(columns={"view": "rated_view"})
     if ratings.empty:
         raise Unsupported("nobody has rated typicality.")
     typicality = ratings["response"].astype(float).groupby([ratings["rated_view"], ratings["identity"]]).mean()
-    changed = results.tables["faces"].query("learn_view != test_view").groupby(["learn_view", "identity"])["d_prime"]
-    recognition = changed.mean()[changed.size() == len(VIEWS) - 1]
+    after_change = faces.query("learn_view != test_view").groupby(["learn_view", "identity"])["d_prime"]
+    recognition = after_change.mean()[after_change.size() == len(VIEWS) - 1]
     columns = [
         recognition,
         model["recognizability"],
         typicality.rename_axis(model.index.names),
         model["view_map_quality"],
     ]
-    measures = pd.concat(columns, axis=1, keys=FACE_MEASURES).sort_index()
-    results.tables["face_measures"] = measures.reset_index()
-    return measures.dropna()
+    return pd.concat(columns, axis=1, keys=FACE_MEASURES).sort_index()
 
 
 def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
-    solutions: dict[str, Components] = {}
+    """Adds a factor analysis for each learned view. The axes of every view are matched to those of the first."""
+    reference: Components | None = None
     scores: dict[str, pd.DataFrame] = {}
     for view in VIEWS:
         with results.attempt(f"Factor analysis of the {view} view"):
-            own = measures[measures.index.get_level_values("learn_view") == view].droplevel("learn_view")
-            if len(own) < FEWEST_FACES or (own.nunique() < 2).any():
+            faces = measures[measures.index.get_level_values("learn_view") == view].droplevel("learn_view")
+            if len(faces) < FEWEST_FACES or (faces.nunique() < 2).any():
                 raise Unsupported(
                     f"it needs {FEWEST_FACES} or more faces with all four measures, each of which varies."
                 )
-            factors = factor_analysis(own.to_numpy(), np.random.default_rng(seed))
-            solutions[view] = factors = factors.matched_to(next(iter(solutions.values()), factors))
-            scores[view] = pd.DataFrame(factors.scores, own.index, [f"axis_{n}" for n in range(1, 5)])
-            results.append("factor_loadings", _loadings(view, factors))
-            shares = {
-                "rank": factors.place,
-                "variance": factors.variance,
-                "chance_variance": factors.chance_variance,
-                "p": factors.p,
-            }
-            results.append(
-                "factor_variance", pd.DataFrame({"learn_view": view, "axis": range(1, 5), **shares, "faces": len(own)})
-            )
+            components = factor_analysis(faces.to_numpy(), np.random.default_rng(seed))
+            components = components.matched_to(reference or components)
+            reference = reference or components
+            scores[view] = pd.DataFrame(components.scores, faces.index, [f"axis_{axis}" for axis in AXES])
+            results.append("factor_loadings", _loading_table(view, components))
+            results.append("factor_variance", _variance_table(view, components))
             results.append("factor_scores", scores[view].reset_index().assign(learn_view=view))
-    rows = [
-        {"axis": axis, "first": first, "second": second}
-        | pearson(scores[first][f"axis_{axis}"], scores[second][f"axis_{axis}"])
-        for axis in (1, 2)
-        for first, second in combinations(scores, 2)
-    ]
-    results.append("projection_correlations", pd.DataFrame(rows))
+    results.append("projection_correlations", _score_correlations(scores))
 
 
-def _loadings(view: str, factors: Components) -> pd.DataFrame:
-    axis, measure = np.indices(factors.loadings.shape).reshape(2, -1)
-    loading = factors.loadings[measure, axis]
+def _score_correlations(scores_by_view: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Returns the correlation of the faces' scores between each pair of learned views, on the first two axes."""
+    rows = []
+    for axis in (1, 2):
+        column = f"axis_{axis}"
+        for first, second in combinations(scores_by_view, 2):
+            correlation = pearson(scores_by_view[first][column], scores_by_view[second][column])
+            rows.append({"axis": axis, "first": first, "second": second, **correlation})
+    return pd.DataFrame(rows)
+
+
+def _variance_table(view: str, components: Components) -> pd.DataFrame:
+    """Returns a row for each axis, with its share of the variance and its permutation test."""
+    return pd.DataFrame(
+        {
+            "learn_view": view,
+            "axis": AXES,
+            "rank": components.place,
+            "variance": components.variance,
+            "chance_variance": components.chance_variance,
+            "p": components.p,
+            "faces": len(components.scores),
+        }
+    )
+
+
+def _loading_table(view: str, components: Components) -> pd.DataFrame:
+    """Returns a row for each axis and measure, with its loading and whether that loading is stable."""
+    axis, measure = np.indices(components.loadings.shape).reshape(2, -1)
+    loading = components.loadings[measure, axis]
     return pd.DataFrame(
         {
             "learn_view": view,
             "axis": axis + 1,
             "measure": np.array(FACE_MEASURES)[measure],
             "loading": loading,
-            "ci_low": factors.ci_low[measure, axis],
-            "ci_high": factors.ci_high[measure, axis],
-            "threshold": factors.threshold[measure, axis],
-            "stable": factors.is_stable[measure, axis],
-            "stable_by_paper_rule": np.abs(loading) > factors.paper_threshold[measure, axis],
+            "ci_low": components.ci_low[measure, axis],
+            "ci_high": components.ci_high[measure, axis],
+            "threshold": components.threshold[measure, axis],
+            "stable": components.is_stable[measure, axis],
+            "stable_by_paper_rule": np.abs(loading) > components.paper_threshold[measure, axis],
         }
     )

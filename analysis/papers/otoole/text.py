@@ -1,4 +1,6 @@
-"""The recognition study's report in words."""
+"""Writes the summary, Method and Results of a recognition study's report."""
+
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +13,7 @@ from pareidolab.analysis.sections.quality import EXCLUSIONS
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import plural
 
-VIEWS_SHOWN = [
+TABLES_SHOWN = [
     TableView("transfer", "Mean d' and criterion over observers, with 95% t intervals."),
     TableView(
         "face_correlations",
@@ -33,9 +35,10 @@ VIEWS_SHOWN = [
 
 
 def add_text(results: Results) -> None:
+    """Adds the text about each table that is in `results`, and chooses the tables that the report shows."""
     tables = results.tables
-    for view in VIEWS_SHOWN:
-        results.show(view)
+    for table in TABLES_SHOWN:
+        results.show(table)
     show_anovas(results, "The ANOVA of O'Toole et al. (1998)")
     if "observers" in tables:
         _add_people(results)
@@ -47,102 +50,122 @@ def add_text(results: Results) -> None:
 
 
 def _add_models(results: Results) -> None:
+    """Describes the model in the Method, and reports its ROC area at each change of view."""
     models = results.tables["model_roc"].groupby("observer")
     draws = series([f"{count:,}" for count in sorted(set(results.tables["model_roc"]["draws"]))])
+    draw_noun = "draw" if draws == "1" else "draws"
     results.method.append(
         "The model had a linear view-mapper and two Gaussian RBF layers (O'Toole et al., 1998). Four sets of "
-        f"faces took its roles in all 24 orders, in each of {draws} random draw{'s' * (draws != '1')}."
+        f"faces took its roles in all 24 orders, in each of {draws} random {draw_noun}."
     )
     for name, cells in models:
         means = cells.groupby("turn_deg")["roc_area"].mean()
         areas = series([f"{fixed(area)} at {turn}°" for turn, area in means.items()])
         subject = f"The ROC area of {name}" if len(models) > 1 else "The model's ROC area"
         changed = cells.query("turn_deg > 0")
-        results.answer.append(f"{subject}, by change of view, was {areas}.")
+        summary = f"{subject}, by change of view, was {areas}."
+        results.answer.append(summary)
         results.findings.append(
-            f"{results.answer[-1]} Over all changes of view it was {fixed(changed['without_mapper'].mean())} without "
+            f"{summary} Over all changes of view it was {fixed(changed['without_mapper'].mean())} without "
             f"the view-mapper, and {fixed(changed['shuffled'].mean())} with identities shuffled."
         )
 
 
 def _add_people(results: Results) -> None:
+    """Adds everything that the report says about the observers' recognition of the faces."""
     observers = results.tables["observers"]
-    people = observers.drop_duplicates("participant")
-    who = plural(len(people), "simulated observer" if results.simulated else "observer")
-    d_primes = (
-        observers.groupby(["participant", observers["learn_view"] != observers["test_view"]])["d_prime"]
-        .mean()
-        .unstack()
-    )
-    parts = [
-        f"d' = {_mean(d_primes[changed])} {when}"
-        for changed, when in ((False, "in the learned view"), (True, "after a change of view"))
-        if changed in d_primes
-    ]
-    results.answer.append(f"On average, {who} recognised faces with {series(parts)}.")
-    if len(d_primes.dropna()) > 1 and d_primes.shape[1] == 2:
-        results.answer.append(f"A change of view cost {_mean(d_primes[False] - d_primes[True])} in d'.")
-    groups = series(
-        [f"{n} in the {view.replace('_', '-')} view" for view, n in sorted(people["learn_view"].value_counts().items())]
-    )
-    anovas = " ANOVAs used Type III sums of squares and the Greenhouse–Geisser correction."
-    results.method.append(
-        f"The sample was {who}, who learned faces ({groups}) and then judged faces as old or new. "
-        f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction."
-        + (anovas if "anova" in results.tables else "")
-    )
+    sample = plural(observers["participant"].nunique(), "simulated observer" if results.simulated else "observer")
+    _summarise_recognition(results, observers, sample)
+    _describe_sample(results, observers, sample)
     results.find(*results.answer, "These intervals are over observers, and hold for these faces.")
-    effects = [
-        row
-        for row in results.rows("anova")
-        if row.measure == "d_prime" and row.between == results.rows("anova")[0].between
-    ]
+    _report_anova(results)
+    if "face_correlations" in results.tables:
+        _report_face_correlations(results)
+
+
+def _summarise_recognition(results: Results, observers: pd.DataFrame, sample: str) -> None:
+    """Adds to the summary the mean d' in the learned view and after a change of view, and their difference."""
+    view_changed = observers["learn_view"] != observers["test_view"]
+    # There is a row for each participant. The column False is the learned view, and True is a changed view.
+    d_primes = observers.groupby(["participant", view_changed])["d_prime"].mean().unstack()
+    phrases = []
+    for is_changed, when in ((False, "in the learned view"), (True, "after a change of view")):
+        if is_changed in d_primes:
+            phrases.append(f"d' = {_mean_text(d_primes[is_changed])} {when}")
+    results.answer.append(f"On average, {sample} recognised faces with {series(phrases)}.")
+    if len(d_primes.dropna()) > 1 and d_primes.shape[1] == 2:
+        results.answer.append(f"A change of view cost {_mean_text(d_primes[False] - d_primes[True])} in d'.")
+
+
+def _describe_sample(results: Results, observers: pd.DataFrame, sample: str) -> None:
+    """Adds the Method's paragraph on the participants, the exclusions and the statistics."""
+    group_sizes = observers.drop_duplicates("participant")["learn_view"].value_counts()
+    groups = series([f"{size} in the {view.replace('_', '-')} view" for view, size in sorted(group_sizes.items())])
+    paragraph = (
+        f"The sample was {sample}, who learned faces ({groups}) and then judged faces as old or new. "
+        f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction."
+    )
+    if "anova" in results.tables:
+        paragraph += " ANOVAs used Type III sums of squares and the Greenhouse–Geisser correction."
+    results.method.append(paragraph)
+
+
+def _report_anova(results: Results) -> None:
+    """Reports the effects on d' in the first ANOVA, which is the one with the paper's factors."""
+    rows = results.rows("anova")
+    effects = [row for row in rows if row.measure == "d_prime" and row.between == rows[0].between]
     if effects:
         tests = "; ".join(f"{as_words(row.effect)}, {anova_test(row)}" for row in effects)
         results.find(f"The ANOVA of O'Toole et al. (1998) gave for d': {tests}. {ASSUMES}")
-    if "face_correlations" in results.tables:
-        table = results.tables["face_correlations"]
-        reliability = table[["reliability_first", "reliability_second"]].mean(axis=None)
-        results.findings.append(
-            f"The faces' d' correlated between cells from r = {bounded(table['r'].min())} to r = "
-            f"{bounded(table['r'].max())}. The cells' mean split-half reliability was {bounded(reliability)}."
-        )
 
 
-def _mean(values: "pd.Series[float]") -> str:
+def _report_face_correlations(results: Results) -> None:
+    table = results.tables["face_correlations"]
+    reliability = table[["reliability_first", "reliability_second"]].mean(axis=None)
+    results.findings.append(
+        f"The faces' d' correlated between cells from r = {bounded(table['r'].min())} to r = "
+        f"{bounded(table['r'].max())}. The cells' mean split-half reliability was {bounded(reliability)}."
+    )
+
+
+def _mean_text(values: "pd.Series[float]") -> str:
+    """Returns the mean as text, followed by its 95% t interval if there are two or more values."""
     (row,) = mean_curve(pd.DataFrame({"value": values.dropna(), "all": 0}), "value", ["all"]).itertuples()
-    return fixed(row.mean) + (f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" if row.n > 1 else "")
+    if row.n > 1:
+        return f"{fixed(row.mean)} (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})"
+    return fixed(row.mean)
 
 
 def _add_factors(results: Results) -> None:
+    """Describes the factor analysis in the Method, and reports the largest axis of each learned view."""
     results.method.append(
         "For each learned view, four measures of each face were reduced to unrotated principal components of their "
         f"correlations. Each eigenvalue was tested against {PERMUTATIONS:,} permutations. On an axis that passed, a "
         "loading was stable if its 95% bootstrap interval left out zero. Axes were matched between views in order "
         "and sign."
     )
-    sentences = []
-    for row in results.where("factor_variance", "rank", 1).itertuples():
-        own = [
-            r
-            for r in results.rows("factor_loadings")
-            if (r.learn_view, r.axis) == (row.learn_view, row.axis) and r.stable
-        ]
-        stable = series([f"{as_words(r.measure)} ({bounded(r.loading)})" for r in own])
-        verdict = (
-            f", with stable loadings of {stable}"
-            if own
-            else ", with no stable loading"
-            if row.p < ALPHA
-            else ", so no axis is interpreted"
-        )
-        sentences.append(
-            f"For the {row.learn_view.replace('_', '-')} view the largest axis explained {row.variance:.0%} of the "
-            f"variance, against {row.chance_variance:.0%} by chance ({p_value(row.p)}){verdict}."
-        )
-    first = results.where("projection_correlations", "axis", 1)
-    if len(first) and (results.where("factor_variance", "axis", 1)["p"] < ALPHA).all():
-        sentences.append(
-            f"Scores on the first axis correlated between views at r = {series([bounded(r) for r in first['r']])}."
-        )
+    largest_axes = results.where("factor_variance", "rank", 1)
+    sentences = [_largest_axis_sentence(results, axis) for axis in largest_axes.itertuples()]
+    correlations = results.where("projection_correlations", "axis", 1)
+    if len(correlations) and (results.where("factor_variance", "axis", 1)["p"] < ALPHA).all():
+        values = series([bounded(r) for r in correlations["r"]])
+        sentences.append(f"Scores on the first axis correlated between views at r = {values}.")
     results.find(*sentences)
+
+
+def _largest_axis_sentence(results: Results, largest: Any) -> str:
+    """Returns a sentence on the variance and the stable loadings of an axis, given its row of `factor_variance`."""
+    stable_loadings = []
+    for row in results.rows("factor_loadings"):
+        if row.learn_view == largest.learn_view and row.axis == largest.axis and row.stable:
+            stable_loadings.append(f"{as_words(row.measure)} ({bounded(row.loading)})")
+    if stable_loadings:
+        conclusion = f"with stable loadings of {series(stable_loadings)}"
+    elif largest.p < ALPHA:
+        conclusion = "with no stable loading"
+    else:
+        conclusion = "so no axis is interpreted"
+    return (
+        f"For the {largest.learn_view.replace('_', '-')} view the largest axis explained {largest.variance:.0%} of the "
+        f"variance, against {largest.chance_variance:.0%} by chance ({p_value(largest.p)}), {conclusion}."
+    )
