@@ -1,15 +1,17 @@
 """The cases of calibration.py whose designs are not complete, or whose images are not independent.
 
-Each study is drawn from latent.py and goes through the same tests as in `analyze`.
+Apart from the case of `power`, each study is drawn from latent.py and goes through the same tests as in `analyze`.
 """
 
 import math
+import tempfile
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from latent import answered, as_read, counterbalanced, detected, layout, random_effects, read_out, subset
 
+import pareidolab
 from pareidolab.analysis.sections.effects.findings import ALPHA, Question
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.sections.effects.questions import questions_of
@@ -18,6 +20,8 @@ from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.panel import Panel, ratio
+from pareidolab.api.simulated_study import simulate_study
+from pareidolab.experiment.simulated.crossed import SimulatedPeople
 
 CATEGORY, CUE = {"category": ["face", "object"]}, {"cue": ["a", "b"]}
 # The measures that are not percentages.
@@ -276,6 +280,24 @@ def wholly_null(kind, rng):
     return {"the summary has a finding": any(finding.is_significant for finding in family)}
 
 
+def power_when_effects_vary(studies, rng):
+    """`power` against studies in which each simulated participant is given a ratio of their own from outside."""
+    with tempfile.TemporaryDirectory() as folder:
+        stimuli = {"centre_frequency": 8, "images_per_cell": 30}
+        study = pareidolab.Study.create(folder, "rating", stimuli=stimuli, factors={"symmetric": [False, True]})
+        asked = {"effect": {"symmetric": 1.4}, "people": 8, "simulations": studies, "picture_variation": 0}
+        found = {}
+        for name, variation in (("power says, without variation", 0), ("power says", 1)):
+            estimate = study.power(**asked, participant_variation=variation, seed=int(rng.integers(1000)))
+            found[name] = 100 * estimate.table["power"].item()
+        settings, rejections = study.settings, []
+    for _ in range(studies):
+        cohorts = [({}, SimulatedPeople(effects={"symmetric": 1.4 ** rng.normal(1, 1)})) for _ in range(8)]
+        data = simulate_study(settings, cohorts, 1, rng)
+        rejections.append(rejects(Outcomes(data, data.tested), ["symmetric"]))
+    return found | {"the effect is found": 100 * np.mean(rejections)}
+
+
 def cases():
     studies = {}
     for count, kind in ((2, "rating"), (4, "rating"), (2, "yes-no"), (2, "count")):
@@ -309,3 +331,4 @@ def cases():
         studies[f"three null factors, {kind}"] = partial(wholly_null, kind)
     for name, study in studies.items():
         yield f"lab design, {name}", repeated(study)
+    yield "lab design, power when an effect varies as much as its mean", power_when_effects_vary
