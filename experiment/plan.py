@@ -1,12 +1,15 @@
 """One person's session as plain steps. A planner makes them, and a player only plays them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, takewhile
 from typing import Protocol
 
 import numpy as np
 
 from pareidolab.design import Timing
+from pareidolab.experiment.prose import with_notes
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus
@@ -16,13 +19,31 @@ from pareidolab.paradigms import paradigm_named
 from pareidolab.responses.base import Response
 from pareidolab.settings.base import Settings
 
+# After this many trials in a row without an answer, the study pauses.
+MISSES_BEFORE_A_PAUSE = 3
+TOO_SLOW_SHOWN_S = 0.8
+
 
 @dataclass(frozen=True)
 class Text:
-    """Shows until the space bar is pressed. A break is noted in the sidecar."""
+    """Shows until the space bar is pressed. A break is noted in the sidecar.
+
+    Instructions can be read again at any pause. They show with their `rules`, and at first also with what `comes_next`.
+    """
 
     message: str
     is_break: bool = False
+    is_instructions: bool = False
+    rules: str = ""
+    comes_next: str = ""
+
+    @property
+    def at_first(self) -> str:
+        return with_notes(self.message, [self.rules, self.comes_next])
+
+    @property
+    def read_again(self) -> str:
+        return with_notes(self.message, [self.rules])
 
 
 @dataclass(frozen=True)
@@ -72,6 +93,11 @@ class Plan:
             done -= total
         return index, done, total
 
+    def instructions_for(self, trial: Trial) -> Text:
+        """Returns the last instructions before this trial."""
+        earlier = takewhile(lambda step: step is not trial, chain(*self.sessions))
+        return [step for step in earlier if isinstance(step, Text) and step.is_instructions][-1]
+
     def after(self, done: int, welcome_back: str) -> list[Step]:
         """What is left of the session that is due. It begins with the instructions that are due, or a welcome."""
         session, done, _ = self.progress(done)
@@ -101,6 +127,20 @@ class Planner(Protocol):
 def planner_of(settings: Settings) -> Planner:
     planner: Planner = load_ours(paradigm_named(settings.paradigm).planner)(settings)
     return planner
+
+
+def first_trial(steps: Sequence[Step]) -> Trial:
+    return next(step for step in steps if isinstance(step, Trial))
+
+
+def key_lines(settings: Settings, trial: Trial) -> str:
+    """Returns the reminder of this trial's keys, with a line for each of the parts that stand side by side in it."""
+    return re.sub(r" {3,}", "\n", settings.keys_of(trial.response)) if trial.response else ""
+
+
+def with_reminders(message: str, settings: Settings, trial: Trial) -> str:
+    """Returns the text of a pause before this trial, with its keys and the offer to read the instructions again."""
+    return with_notes(message, [key_lines(settings, trial), settings.text.instructions_again])
 
 
 def with_progress(message: str, done: int, total: int) -> str:

@@ -13,7 +13,6 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats.images import read_image, read_unconverted
 from pareidolab.formats.recorded import has_participants, recorded_settings
-from pareidolab.responses.rating import Rating
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.settings.common import FORMAT_VERSION
 from pareidolab.settings.crossed import PARADIGM_DEFAULTS
@@ -29,10 +28,6 @@ def require_no_idle_settings(study: StudyFolder) -> None:
     written, settings = _written(study), study.crossed
     response, upgraded = settings.trial.response, upgraded_settings(written)
     idle = {}
-    if settings.text.keys and isinstance(response, Rating):
-        idle["text.keys"] = "a rating trial shows its scale in that place. Remove it"
-    elif settings.text.keys and not settings.display.show_keys:
-        idle["text.keys"] = "the keys are not shown. Add show_keys = true under [display], or remove it"
     if "confidence" in settings.text.model_fields_set and not (isinstance(response, YesNo) and response.confidence):
         idle["text.confidence"] = "confidence is not asked. Set confidence under [trial], or remove it"
     if "next_block" in settings.text.model_fields_set and not settings.arrangement.blocked:

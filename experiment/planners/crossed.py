@@ -105,7 +105,7 @@ class CrossedPlanner:
         sessions: list[list[Step]] = []
         for _, planned in groupby(schedule, key=lambda trial: trial.get(SESSION.name)):
             trials = list(planned)
-            steps: list[Step] = [Text(text.instructions)]
+            steps: list[Step] = [self._instructions(trials, bool(practice))]
             # Practice is timed and sized like the trials that follow it.
             for name, like in zip(practice, cycle(trials)):
                 steps.append(self._trial({"stimulus": name}, like, is_practice=True))
@@ -113,6 +113,17 @@ class CrossedPlanner:
                 steps.append(Text(text.after_practice))
             sessions.append(steps + self._with_breaks(trials))
         return Plan(sessions, own_images)
+
+    def _instructions(self, trials: Sequence[Row], has_practice: bool) -> Text:
+        text, usual_s = self.settings.text, self.design.timing.deadline_s
+        limits_s = {float(trial.get("deadline_s", usual_s)) for trial in trials} - {0}
+        rules = ""
+        if limits_s:
+            seconds = "–".join(f"{limit_s:g}" for limit_s in sorted({min(limits_s), max(limits_s)}))
+            rules = text.deadline.replace("{seconds}", seconds)
+        return Text(
+            text.instructions, is_instructions=True, rules=rules, comes_next=text.practice if has_practice else ""
+        )
 
     def _with_breaks(self, trials: Sequence[Row]) -> list[Step]:
         text, every = self.settings.text, self.settings.session.break_every

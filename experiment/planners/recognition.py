@@ -59,7 +59,7 @@ class RecognitionPlanner:
         steps: list[Step] = []
         for phase, trials in groupby(schedule, key=lambda trial: trial["phase"]):
             instructions, timing, response = self._phase(phase)
-            steps.append(Text(instructions))
+            steps.append(Text(instructions, is_instructions=True))
             column = "exposure_s" if timing.exposure_s else ""
             steps += [Trial(planned, timing, response, exposure_column=column) for planned in trials]
         return Plan([steps])

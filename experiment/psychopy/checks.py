@@ -18,7 +18,7 @@ from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
 from pareidolab.experiment.psychopy.scaling import MENDS
-from pareidolab.experiment.psychopy.screen import Screen, open_screen
+from pareidolab.experiment.psychopy.screen import BRIEF_S, Screen, open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.responses.base import Answer, digit_keys
@@ -28,6 +28,9 @@ from pareidolab.study import StudyFolder
 NEEDED_MB = 5
 SILENCE_S = 10
 MOST_ROUNDING = 0.05
+EXPOSURES_TO_TIME = 5
+LONGEST_TIMED_S = 2.0
+REST_BETWEEN_EXPOSURES_S = 0.35
 
 
 class Caution(Exception):
@@ -97,19 +100,39 @@ def check_sync(screen: Screen) -> str:
             f"the screen has no vertical sync ({1 / screen.flip_s:.0f} frames a second), so onsets can be a "
             "frame off. Turn it on in the graphics driver, and use no remote desktop or virtual machine."
         )
-    return f"frames wait for the screen, at {1 / screen.frame_s:.1f} Hz"
+    rate = "a variable rate of up to " if screen.variable_refresh else ""
+    return f"frames wait for the screen, at {rate}{1 / screen.frame_s:.1f} Hz"
 
 
 def check_exposures(screen: Screen, exposures_s: Sequence[float]) -> str:
-    frames = {wanted: screen.frames_in(wanted) for wanted in exposures_s}
+    """Shows a test image for each exposure in the way that a trial does, and times it from flip to flip."""
+    screen.load(np.random.default_rng(0).integers(96, 160, (128, 128), dtype=np.uint8))
+    timed = sorted({min(wanted_s, LONGEST_TIMED_S) for wanted_s in exposures_s})
+    measured = {wanted_s: _median_exposure_s(screen, wanted_s) for wanted_s in timed}
     finding = "; ".join(
-        f"{wanted:g} s is {plural(n, 'frame')} ({n * screen.frame_s:.3f} s)" for wanted, n in frames.items()
+        f"{1000 * wanted_s:.0f} ms ({plural(screen.frames_in(wanted_s), 'frame')}) lasted {1000 * lasted_s:.1f} ms"
+        for wanted_s, lasted_s in measured.items()
     )
     if not screen.vertical_sync:
-        raise Untested("without vertical sync there are no whole frames.")
-    if any(abs(n * screen.frame_s / wanted - 1) > MOST_ROUNDING for wanted, n in frames.items()):
-        raise Caution(f"this screen cannot show every exposure as it is asked for: {finding}.")
+        raise Untested(f"without vertical sync there are no whole frames. From flip to flip, {finding}.")
+    if any(abs(lasted_s / wanted_s - 1) > MOST_ROUNDING for wanted_s, lasted_s in measured.items()):
+        raise Caution(f"this screen does not show every exposure as it is asked for: {finding}.")
     return finding
+
+
+def _median_exposure_s(screen: Screen, wanted_s: float) -> float:
+    from psychopy import clock
+
+    lasted_s = []
+    for _ in range(EXPOSURES_TO_TIME if wanted_s <= BRIEF_S else 1):
+        # Without this rest, the test would flicker.
+        clock.wait(REST_BETWEEN_EXPOSURES_S)
+        onset_s = screen.show(screen.image)
+        until_s = screen.prepare_end(onset_s, wanted_s, [])
+        while clock.getTime() < until_s:
+            pass
+        lasted_s.append(screen.flip() - onset_s)
+    return float(np.median(lasted_s))
 
 
 def check_trigger(study: StudyFolder) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.focus import Focus
 from pareidolab.experiment.psychopy.screen import Screen
+from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S
 
 POLL_S = 0.001
 # Windows may sleep this much too long.
@@ -78,6 +79,7 @@ class Keys:
         self.focus = Focus(self.handle, bool(screen.window.fullscr), screen.show_focus_notice)
         self.waiting: deque[Press] = deque()
         self.newest: dict[int, float] = {}
+        self._last_click = Press(LEFT_BUTTON, -math.inf)
         self.stop_reason = ""
         self.ignored_elsewhere = 0
         self._back_end_heard_s = -math.inf
@@ -95,14 +97,19 @@ class Keys:
         self.stop_reason = reason
         return True
 
-    def wait(self, names: Collection[str], after_s: float, until_s: float = math.inf) -> Press | None:
-        """The first of these keys to go down after `after_s`, or None when `until_s` has come."""
+    def wait(
+        self, names: Collection[str], after_s: float, until_s: float = math.inf, at_any_time: Collection[str] = ()
+    ) -> Press | None:
+        """The first of these keys to go down after `after_s`, or None when `until_s` has come.
+
+        A key in `at_any_time` counts even if it went down earlier.
+        """
         while True:
             asked_s = self.now()
             self._poll()
             while self.waiting and self.waiting[0].time_s <= until_s:
                 press = self.waiting.popleft()
-                if press.name in names and press.time_s >= after_s:
+                if press.name in at_any_time or (press.name in names and press.time_s >= after_s):
                     return press
             if self.stop_reason:
                 raise StopRequested(self.stop_reason)
@@ -110,6 +117,17 @@ class Keys:
                 return None
             if until_s - self.now() > SLEEP_STEP_S:
                 time.sleep(POLL_S)
+
+    def comes_by(self, names: Collection[str], until_s: float) -> bool:
+        """Returns whether one of these keys goes down by then. Unlike `wait`, it leaves every press waiting."""
+        while True:
+            asked_s = self.now()
+            self._poll()
+            if any(press.name in names and press.time_s <= until_s for press in self.waiting):
+                return True
+            if asked_s >= until_s:
+                return False
+            time.sleep(POLL_S)
 
     def idle(self, until_s: float) -> None:
         """Does nothing else until then. What is pressed meanwhile keeps its time, and waits."""
@@ -145,7 +163,15 @@ class Keys:
         name = {mouse.LEFT: LEFT_BUTTON, mouse.RIGHT: RIGHT_BUTTON}.get(button)
         # The click that brings the window back is no answer.
         if name and not self.focus.is_elsewhere() and time.monotonic() - self.focus.returned_s > HELD_KEY_S:
-            self.waiting.append(Press(name, self.now(), self.screen.place_of_pointer(x, y)))
+            click = Press(name, self.now(), self.screen.place_of_pointer(x, y))
+            if not self._is_second_of_a_double_click(click):
+                self.waiting.append(click)
+                self._last_click = click
+
+    def _is_second_of_a_double_click(self, click: Press) -> bool:
+        first = self._last_click
+        is_near = math.dist(click.place, first.place) <= DOUBLE_CLICK_REACH * self.screen.height_px
+        return click.name == first.name == LEFT_BUTTON and is_near and click.time_s - first.time_s < DOUBLE_CLICK_S
 
     def _window_heard(self, symbol: int, modifiers: int) -> None:
         from pyglet.window.key import symbol_string

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.prose import as_plain_text, is_document
 from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.experiment.psychopy.scaling import ask_for_true_pixels, system_rescales
 from pareidolab.formats.apparatus import Apparatus
@@ -25,6 +26,11 @@ NOTICE_Y = 0.42
 CROSS_ARM = 0.015
 # Times are rounded to such frames where the screen has no vertical sync.
 NOMINAL_FRAME_S = 1 / 60
+# An exposure or mask up to this long runs to its end, and an answer during it is taken afterwards, with its own time.
+BRIEF_S = 1.0
+# A flip that is asked for this many frames after the last one comes at 2 frames, unless the refresh rate is variable.
+# It is within the narrowest usual range of rates, which is 48 to 60 Hz.
+BETWEEN_TWO_FRAMES = 1.15
 
 
 @contextmanager
@@ -85,7 +91,7 @@ def _notice(window: Any, text: TextSettings, width: float) -> list[Any]:
     words = {"font": text.font, "height": TEXT_HEIGHT, "wrapWidth": width, "languageStyle": text.direction}
     return [
         visual.Rect(window, size=(4, 1 - 2 * NOTICE_Y), fillColor="black", lineColor=None, **place),
-        visual.TextStim(window, text.focus_lost, color="white", **words, **place),
+        visual.TextStim(window, as_plain_text(text.focus_lost), color="white", **words, **place),
     ]
 
 
@@ -143,6 +149,10 @@ class Screen:
         self.frame_s = self.flip_s if self.vertical_sync else NOMINAL_FRAME_S
         # A flip waits for the next frame, so it is asked for within the frame before the one that it is meant for.
         self.lead_s = (0.6 if self.vertical_sync else 0.5) * self.flip_s
+        self.variable_refresh = self.vertical_sync and self._refreshes_when_asked()
+        if self.variable_refresh:
+            # Such a screen would show an early flip early.
+            self.lead_s = 0.1 * self.flip_s
         self.rescaled_by_system = system_rescales(display.screen, self.screen_px)
 
     def label(self, words: str, place: tuple[float, float], height: float, width: float | None = None) -> Any:
@@ -198,6 +208,31 @@ class Screen:
         pause_s = 0.4 * self.flip_s
         return self._frame_interval_s(pause_s) < self.flip_s + pause_s / 2
 
+    def _refreshes_when_asked(self) -> bool:
+        """Returns whether the screen has a variable refresh rate, as with G-Sync, FreeSync or ProMotion."""
+        from psychopy import clock
+
+        flips = [self.show()]
+        for _ in range(FRAMES_TO_TIME):
+            self.prepare()
+            while clock.getTime() < flips[-1] + BETWEEN_TWO_FRAMES * self.frame_s:
+                pass
+            flips.append(self.flip())
+        return bool(np.median(np.diff(flips)) < (BETWEEN_TWO_FRAMES + 2) / 2 * self.frame_s)
+
+    def prepare_end(self, from_s: float, duration_s: float, following: Sequence[Any]) -> float:
+        """Draws what follows the display that began at `from_s`, and returns the time at which to flip to it."""
+        from psychopy import clock
+
+        due_s = from_s + self.frames_in(duration_s) * self.frame_s
+        if self.variable_refresh and duration_s <= BRIEF_S:
+            # Left idle, such a screen repeats frames at moments of its own, which could delay the flip.
+            for _ in range(self.frames_in(duration_s) - 1):
+                if clock.getTime() < due_s - 1.5 * self.frame_s:
+                    self.show(*self._showing)
+        self.prepare(*following)
+        return due_s - self.lead_s
+
     def load(self, pixels: Pixels, side_px: int | None = None, mask: Pixels | None = None) -> None:
         """Makes these what `image` and `mask` draw."""
         self._showing = ()
@@ -247,7 +282,12 @@ class Screen:
             self.prepare(*prepared)
 
     def show_text(self, message: str) -> float:
-        self.text.text = message
+        """Shows a message that is written in Markdown, and returns the time of its flip."""
+        side = "left" if self.words.direction == "LTR" else "right"
+        alignment = side if is_document(message) else "center"
+        if self.text.alignText != alignment:
+            self.text.alignText = alignment
+        self.text.text = as_plain_text(message)
         # A long instruction shrinks rather than lose its last lines.
         self.text.height = TEXT_HEIGHT
         overflow = self.text.boundingBox[1] / (0.9 * self.window.clientSize[1])
@@ -304,6 +344,7 @@ class Screen:
             calibrated=calibration.gamma is not None,
             frame_rate_hz=round(1 / self.flip_s, 1),
             vertical_sync=self.vertical_sync,
+            variable_refresh=self.variable_refresh,
             rescaled_by_system=self.rescaled_by_system,
             renderer=gl_info.get_renderer(),
         )

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial, planner_of
+from pareidolab.experiment.prose import consent_sha256
 from pareidolab.experiment.psychopy.checks import check_disk, check_pixels, check_stimuli
 from pareidolab.experiment.psychopy.keys import BACKEND, DeadKeyboard, Keys, StopRequested
 from pareidolab.experiment.psychopy.player import WindowPlayer
@@ -59,7 +60,7 @@ def run_session(study: StudyFolder, request: Request, windowed: bool = False) ->
                 _begin(recorder, screen.apparatus().model_copy(update={"keyboard_backend": BACKEND}))
                 try:
                     if needs_consent:
-                        recorder.log("consented")
+                        recorder.log("consented", consent_sha256=consent_sha256(settings.text.consent))
                     player.play()
                 except StopRequested as stop:
                     recorder.abort(str(stop))

@@ -9,13 +9,14 @@ from typing import Any
 
 from pareidolab.design import Timing
 from pareidolab.experiment.psychopy.keys import Keys, Press
-from pareidolab.experiment.psychopy.screen import Screen
+from pareidolab.experiment.psychopy.screen import BRIEF_S, Screen
 from pareidolab.experiment.psychopy.widgets import KeyWidget
 from pareidolab.formats.columns import Row
 
 PAUSE, STOP = "p", "escape"
-# An exposure or mask up to this long runs to its end, and an answer during it is taken afterwards, with its own time.
-BRIEF_S = 1.0
+AT_ANY_TIME = (PAUSE, STOP)
+# Keys are not polled this close to a flip, so that nothing can delay it.
+QUIET_BEFORE_A_FLIP_S = 0.03
 
 
 @contextmanager
@@ -39,6 +40,7 @@ class Showing:
     widget: KeyWidget
     timing: Timing
     answer: Row = field(default_factory=dict)
+    answered_with: Press | None = None
     interrupted: str = ""
     onset_s: float = math.nan
     offset_s: float = math.nan
@@ -51,9 +53,11 @@ class Showing:
         image = [screen.image, *self.widget.marks()]
         with _undisturbed():
             if timing.fixation_s:
-                self._wait_to_flip(screen.show(screen.cross), timing.fixation_s, image)
+                self._fixate(image)
             else:
                 screen.prepare(*image)
+            if self.interrupted:
+                return
             self.onset_s = screen.flip(at_onset)
             if timing.exposure_s:
                 self._end_exposure()
@@ -61,10 +65,21 @@ class Showing:
             # Keys are timed by another thread, so decoding now costs the response nothing.
             when_idle()
             self._listen(self.onset_s + (timing.deadline_s or math.inf))
-        if clears and not timing.exposure_s:
-            self.offset_s = screen.show()
+        if not timing.exposure_s:
+            self.offset_s = screen.show() if clears else self.keys.now()
         if not self._is_over:
             self.answer = self.widget.at_deadline()
+
+    @property
+    def was_seen(self) -> bool:
+        return not math.isnan(self.onset_s)
+
+    def _fixate(self, image: list[Any]) -> None:
+        until_s = self.screen.prepare_end(self.screen.show(self.screen.cross), self.timing.fixation_s, image)
+        if press := self.keys.wait([], 0, until_s - QUIET_BEFORE_A_FLIP_S, AT_ANY_TIME):
+            self.interrupted = press.name
+        else:
+            self.keys.idle(until_s)
 
     def _end_exposure(self) -> None:
         screen, timing, marks = self.screen, self.timing, self.widget.marks()
@@ -80,16 +95,14 @@ class Showing:
 
     def _wait_to_flip(self, from_s: float, duration_s: float, following: list[Any]) -> None:
         """Draws what follows at once, so that nothing but the flip is left to do when its time comes."""
-        self.screen.prepare(*following)
-        until_s = from_s + self.screen.frames_in(duration_s) * self.screen.frame_s - self.screen.lead_s
-        if duration_s <= BRIEF_S or math.isnan(self.onset_s):
+        until_s = self.screen.prepare_end(from_s, duration_s, following)
+        if duration_s <= BRIEF_S:
             self.keys.idle(until_s)
         else:
             self._listen(until_s)
 
     def _listen(self, until_s: float) -> None:
-        names = [*self.widget.names, PAUSE, STOP]
-        while not self._is_over and (press := self.keys.wait(names, self.onset_s, until_s)):
+        while not self._is_over and (press := self.keys.wait(self.widget.names, self.onset_s, until_s, AT_ANY_TIME)):
             self._take(press)
 
     def _take(self, press: Press) -> None:
@@ -98,5 +111,6 @@ class Showing:
             self.interrupted, self._is_over = press.name, True
         elif (answer := self.widget.take(press, since_onset_s)) is not None:
             self.answer, self._is_over = answer | {"rt": round(since_onset_s, 6)}, True
+            self.answered_with = press
         elif self.widget.marks():
             self.screen.redraw()

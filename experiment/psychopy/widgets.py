@@ -2,34 +2,41 @@
 
 from typing import Any
 
-from pareidolab.experiment.psychopy.keys import LEFT_BUTTON, RIGHT_BUTTON, Press
+from pareidolab.experiment.psychopy.keys import LEFT_BUTTON, RIGHT_BUTTON, Keys, Press
 from pareidolab.experiment.psychopy.screen import Screen
 from pareidolab.formats.columns import Row
-from pareidolab.responses.base import Response
+from pareidolab.responses.base import Response, digit_keys
 from pareidolab.responses.click import DONE_KEY, MOST_CLICKS, UNDO_KEY, as_answer
-from pareidolab.responses.rating import Rating
+from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S, Rating
 from pareidolab.settings.base import Settings
 
 # In heights of the window, from its centre.
 LEGEND_Y, LEGEND_HEIGHT = -0.445, 0.026
 BUTTON_Y, BUTTON_HEIGHT, LABEL_Y, LABEL_HEIGHT = -0.425, 0.046, -0.473, 0.02
 WIDEST_BUTTON_STEP = 0.16
+# Between the buttons and the lower edge of the window.
+ROOM_FOR_A_LABEL = 0.048
+CHOICE_Y = -0.48
+ARROWS = {"left": "←", "right": "→"}
 
 
 class KeyWidget:
     """One key is the answer."""
 
     needs_pointer = False
+    # The next trial waits this long after an answer, so that the choice can be seen.
+    choice_shown_s = 0.0
 
     def __init__(self, response: Response | None, screen: Screen, settings: Settings) -> None:
         self.response, self.screen = response, screen
         self.answers = response.keys() if response else {}
         self.names = list(self.answers)
+        self._captions: dict[str, Any] = {}
         words = response and settings.legend_of(response)
         self.legend = [screen.label(words, (0, LEGEND_Y), LEGEND_HEIGHT)] if words else []
 
     def reset(self) -> None:
-        """Before each trial."""
+        """Before each showing of an image."""
 
     def marks(self) -> list[Any]:
         """What is drawn over the image."""
@@ -42,9 +49,23 @@ class KeyWidget:
     def at_deadline(self) -> Row:
         return {}
 
+    def completed(self, answer: Row, press: Press, keys: Keys) -> Row:
+        """Returns the answer once nothing more can be typed for it. `press` is the one that gave it."""
+        return answer
+
+    def choice(self, answer: Row, press: Press) -> list[Any]:
+        """Returns what marks the chosen answer beside the legend. A study without a legend shows nothing."""
+        if not self.legend or press.name not in self.answers:
+            return []
+        caption = ARROWS.get(press.name, press.name.removeprefix("num_").upper())
+        if caption not in self._captions:
+            self._captions[caption] = self.screen.label(caption, (0, CHOICE_Y), LEGEND_HEIGHT)
+        return [self._captions[caption]]
+
 
 class RatingWidget(KeyWidget):
     needs_pointer = True
+    choice_shown_s = CHOICE_SHOWN_S
 
     def __init__(self, response: Rating, screen: Screen, settings: Settings) -> None:
         from psychopy import visual
@@ -54,11 +75,15 @@ class RatingWidget(KeyWidget):
         points = response.points
         self.step = min(WIDEST_BUTTON_STEP, 0.86 * min(screen.width_px / screen.height_px, 1.3) / len(points))
         self.places = {point: (index - (len(points) - 1) / 2) * self.step for index, point in enumerate(points)}
+        self.ten_can_be_typed = response.ten_can_be_typed
         self.legend = []
+        frame_size = (0.88 * self.step, BUTTON_HEIGHT)
+        self.frame = visual.Rect(
+            screen.window, size=frame_size, lineColor=screen.ink, fillColor=None, lineWidth=6, autoLog=False
+        )
         for point, x in self.places.items():
-            size = (0.88 * self.step, BUTTON_HEIGHT)
             outline = {"lineColor": screen.ink, "fillColor": None, "autoLog": False}
-            self.legend.append(visual.Rect(screen.window, size=size, pos=(x, BUTTON_Y), **outline))
+            self.legend.append(visual.Rect(screen.window, size=frame_size, pos=(x, BUTTON_Y), **outline))
             self.legend.append(
                 screen.label(response.caption(point), (x, BUTTON_Y), min(LEGEND_HEIGHT, 0.25 * self.step))
             )
@@ -67,7 +92,25 @@ class RatingWidget(KeyWidget):
             width = min(0.3, 0.45 * self.step * len(points)) if is_at_ends else 0.95 * self.step
             room = screen.width_px / screen.height_px / 2 - width / 2
             x = max(-room, min(room, self.places[point]))
-            self.legend.append(screen.label(words, (x, LABEL_Y), LABEL_HEIGHT, width))
+            label = screen.label(words, (x, LABEL_Y), LABEL_HEIGHT, width)
+            while (
+                label.boundingBox[1] > ROOM_FOR_A_LABEL * screen.window.clientSize[1]
+                and label.height > LABEL_HEIGHT / 2
+            ):
+                label.height *= 0.9
+            self.legend.append(label)
+
+    def completed(self, answer: Row, press: Press, keys: Keys) -> Row:
+        """A 1 that is followed by a 0 is ten. It keeps the time of the first key."""
+        if not self.ten_can_be_typed or self.answers.get(press.name) != 1:
+            return answer
+        self.screen.show(*self.choice(answer, press))
+        zero = keys.comes_by(digit_keys(range(1)), press.time_s + SECOND_DIGIT_S)
+        return answer | {"response": 10} if zero else answer
+
+    def choice(self, answer: Row, press: Press) -> list[Any]:
+        self.frame.pos = (self.places[answer["response"]], BUTTON_Y)
+        return [self.frame]
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
         if press.name != LEFT_BUTTON:

@@ -14,6 +14,7 @@ NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 FORMULA_AFTER_A_SEMICOLON = re.compile(r';(?=["=+@-])')
 LONGEST_TEXT = 200
+AGE, OLDEST_AGE = "age", 120
 
 
 def assigned_by_name(design: Design) -> dict[str, Factor]:
@@ -52,6 +53,8 @@ def _checked(field: Factor, typed: str) -> str:
         raise UserError(f"{field.name} is {' or '.join(levels.values())}, not '{value}'.")
     if field.is_numeric and (not NUMBER.fullmatch(value) or THOUSANDS_OR_DECIMALS.fullmatch(value)):
         raise UserError(f"{field.name} must be a number, such as 24 or 3.5, not '{value}'.")
+    if field.is_numeric and field.name == AGE and not 0 <= float(value.replace(",", ".")) <= OLDEST_AGE:
+        raise UserError(f"age must be in years, from 0 to {OLDEST_AGE}, not '{value}'.")
     if len(value) > LONGEST_TEXT:
         raise UserError(f"{field.name} can have up to {LONGEST_TEXT} letters.")
     return level_name(float(value.replace(",", "."))) if field.is_numeric else value

@@ -16,6 +16,8 @@ from pareidolab.formats.tables.writing import format_rows
 from pareidolab.provenance import now
 
 PATIENCE_BETWEEN_TRIALS_S = 0.1
+# An event has this entry for as long as the trial with that number is known not to have been on the screen.
+UNSEEN_TRIAL = "unseen_trial"
 
 
 def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]) -> Path:
@@ -50,7 +52,9 @@ class Recorder:
         self._keep_clicks(answers)
         lines = [self._line(index, answer) for index, answer in enumerate(answers)]
         self._content = b"".join([format_rows([self.columns]).encode(), *lines])
-        self._may_have_seen_next = self.resumed and sidecar.status != "waiting"
+        is_unseen = any(event.get(UNSEEN_TRIAL) == self.done + 1 for event in sidecar.events)
+        self._may_have_seen_next = self.resumed and sidecar.status != "waiting" and not is_unseen
+        self.has_shown_next = self._may_have_seen_next
         self._practice: list[Row] = []
 
     def reserve(self) -> None:
@@ -72,6 +76,17 @@ class Recorder:
             self.log("started", status="running", **details)
             write_atomically(self.path, self._content)
 
+    def note_if_unseen(self) -> None:
+        """Notes that the next trial has not been shown, so that a sitting which ends here does not mark it."""
+        if not self.has_shown_next:
+            self.sidecar.events[-1][UNSEEN_TRIAL] = self.done + 1
+            self._save_sidecar()
+
+    def prepare_to_show(self) -> None:
+        """Takes back that note before a recorded trial begins. The player sets `has_shown_next` at its onset."""
+        if [event.pop(UNSEEN_TRIAL) for event in self.sidecar.events if UNSEEN_TRIAL in event]:
+            self._save_sidecar()
+
     def take(self, trial: Trial, answer: Row) -> None:
         """What a player calls after each trial. Practice goes to the sidecar alone."""
         if trial.is_practice:
@@ -82,7 +97,7 @@ class Recorder:
             self._practice = []
         # The image may have been on screen when the last sitting ended.
         answer = answer | {"interruptions": answer["interruptions"] + self._may_have_seen_next}
-        self._may_have_seen_next = False
+        self._may_have_seen_next = self.has_shown_next = False
         if trial.timing.exposure_s and answer["interruptions"]:
             self.log("timed_exposure_interrupted")
         self.save_trial(answer)
@@ -130,6 +145,7 @@ class Recorder:
             self._save_table()
         with suppress(OSError):
             self.log("stopped", status="aborted", reason=reason)
+            self.note_if_unseen()
 
     def verify(self) -> None:
         """The last look, so that what is reported as saved is on the disk."""

@@ -30,6 +30,7 @@ class Apparatus(BaseModel):
     calibrated: bool = False
     frame_rate_hz: float | None = None
     vertical_sync: bool | None = None
+    variable_refresh: bool | None = None
     rescaled_by_system: bool | None = None
     renderer: str = ""
     keyboard_backend: str = ""

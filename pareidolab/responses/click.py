@@ -13,6 +13,8 @@ from pareidolab.responses.count import Count
 
 DONE_KEY, UNDO_KEY = "space", "backspace"
 MOST_CLICKS = 50
+# A second click this soon, and this close as a share of the window's height, is part of a double click.
+DOUBLE_CLICK_S, DOUBLE_CLICK_REACH = 0.5, 0.011
 
 
 class Click(Count):

@@ -10,6 +10,10 @@ from pareidolab.responses.base import Answer, Response, Words, digit_keys
 
 MOST_POINTS = 11
 TEN_KEY = "x"
+# After a 1, the scale waits this long for a 0 that makes it 10.
+SECOND_DIGIT_S = 1.0
+# The chosen point stays marked for at least this long.
+CHOICE_SHOWN_S = 0.25
 # A cascade scores a box by its raw hits. This many count as halfway up the scale.
 HITS_FOR_HALF = 10
 
@@ -54,6 +58,10 @@ class Rating(Response):
         """On a scale from −2 to 2, a key would have to stand for another number than its own."""
         return set(self.points) <= set(range(MOST_POINTS))
 
+    @property
+    def ten_can_be_typed(self) -> bool:
+        return self.has_keys and {1, 10} <= set(self.points)
+
     def caption(self, point: int) -> str:
         return f"10 ({TEN_KEY.upper()})" if point == 10 and self.has_keys else str(point).replace("-", "−")
 
@@ -65,6 +73,9 @@ class Rating(Response):
             "\n\nThere are no correct answers.\n\nPress P whenever you need a break.\n\nPress the space bar to start."
         )
 
+    def legend(self) -> str:
+        return "Click on a number, or press its key." if self.has_keys else "Click on a number."
+
     def task(self) -> str:
         if not self.scale:
             return "rated each image"
@@ -74,9 +85,8 @@ class Rating(Response):
     def keys(self) -> dict[str, Answer]:
         if not self.has_keys:
             return {}
-        return digit_keys(range(self.scale[0], min(self.scale[1], 9) + 1)) | (
-            {TEN_KEY: 10} if 10 in self.points else {}
-        )
+        ten: dict[str, Answer] = {TEN_KEY: 10} if 10 in self.points else {}
+        return digit_keys(range(self.scale[0], min(self.scale[1], 9) + 1)) | ten
 
     def columns(self) -> list[Column]:
         return [Column("response", f"Participants {self.task()}.", "number")]

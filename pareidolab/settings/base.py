@@ -36,8 +36,12 @@ class Settings(Section):
         """Whether anything stays below the image."""
         return self.display.show_keys or isinstance(self.design.response, Rating)
 
+    def keys_of(self, response: Response) -> str:
+        """Returns the reminder of a response's keys, which every pause shows."""
+        return response.legend()
+
     def legend_of(self, response: Response) -> str:
-        return response.legend() * self.display.show_keys
+        return self.keys_of(response) if self.display.show_keys else ""
 
     def record(self) -> dict[str, Any]:
         """As plain data, for a sidecar."""

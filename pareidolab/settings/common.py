@@ -24,6 +24,7 @@ class TextSettings(Section):
     focus_lost: str = "Another window has the keyboard. Click here to go on."
     consent: str = ""
     consent_keys: str = "Press Y to take part, or N to leave."
+    instructions_again: str = "Press the letter I to read the instructions again."
     font: str = ""
     direction: Literal["LTR", "RTL", "Arabic"] = "LTR"
 

@@ -51,6 +51,10 @@ def _folder_of(info: ValidationInfo) -> Path:
 
 
 class CrossedText(TextSettings):
+    practice: str = "You will begin with a short practice, which does not count."
+    deadline: str = "There is a time limit: please answer within {seconds} s after each picture appears."
+    too_slow: str = "Too slow"
+    missed: str = "The study paused, because three pictures in a row got no answer.\n\nPress the space bar to go on."
     after_practice: str = "That was the practice.\n\nPress the space bar to start."
     next_block: str = (
         "That was one part. You have seen {done} of {total} pictures.\n\nPress the space bar for the next."
@@ -153,8 +157,8 @@ class CrossedSettings(Settings):
             asked=tuple(field_of(name, asked) for name, asked in self.participants.items()),
         )
 
-    def legend_of(self, response: Response) -> str:
-        return (self.text.keys or response.legend()) if self.display.show_keys else ""
+    def keys_of(self, response: Response) -> str:
+        return self.text.keys or response.legend()
 
     @property
     def crossed_settings(self) -> dict[str, list[Level]]:

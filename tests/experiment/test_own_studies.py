@@ -92,6 +92,7 @@ def test_photographs_rated(lab, tmp_path):
         picture = read_image(study.folder / "stimuli/images/practice0.png")
         sitting.wait(lambda: lab.place_of(picture, ABOVE_THE_LEGEND), "the practice")
         sitting.wait(lambda: lab.press(5) or not lab.place_of(picture, ABOVE_THE_LEGEND), "its end")
+        sitting.wait(lambda: np.ptp(lab.screenshot()[460:]) == 0, "the scale with the chosen point to go")
         sitting.start()
 
     person = Person(lab, study, rate, ABOVE_THE_LEGEND)

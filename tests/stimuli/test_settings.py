@@ -98,7 +98,6 @@ def test_no_wrong_value_of_any_setting_shows_the_validators_words(tmp_path, para
 @pytest.mark.parametrize(
     ("text", "setting"),
     [
-        ('[text]\nkeys = "J: yes"', "text.keys"),
         ('[text]\nconfidence = "Sure?"', "text.confidence"),
         ('[text]\nnext_block = "Next part."', "text.next_block"),
         ('[trial]\nkind = "rating"', "trial.kind"),

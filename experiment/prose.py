@@ -1,0 +1,75 @@
+"""Turns the Markdown that a lab writes into HTML for the page, and into plain text for a PsychoPy window."""
+
+import hashlib
+import textwrap
+from collections.abc import Iterable
+from functools import lru_cache
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+LINK_SCHEMES = ("https://", "http://", "mailto:")
+# A link opens beside the study, and the other site does not learn the participant's link.
+LINK_ATTRIBUTES = {"target": "_blank", "rel": "noopener noreferrer"}
+LISTS = ("bullet_list", "ordered_list")
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(LINK_SCHEMES)
+
+
+# An image would be fetched from another site, and an indented paragraph in study.toml is not meant as code.
+_MARKDOWN = _Markdown("commonmark", {"html": False, "breaks": True}).disable(["image", "code"])
+
+
+@lru_cache(maxsize=1000)
+def as_html(text: str) -> str:
+    """Returns the text as HTML. Any HTML that the text itself contains is shown as it was typed."""
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs.update(LINK_ATTRIBUTES)
+    return str(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def as_plain_text(text: str) -> str:
+    """Returns the text without Markdown's marks. Lists keep their bullets or numbers, and links their addresses."""
+    return _plain(SyntaxTreeNode(_MARKDOWN.parse(text)))
+
+
+def is_document(text: str) -> bool:
+    """Returns whether the text has headings or lists, which are hard to read if each line is centred."""
+    return any(block.type in ("heading", *LISTS) for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children)
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    parts = [_plain(child) for child in node.children]
+    if node.type in ("root", "blockquote"):
+        return "\n\n".join(filter(None, parts))
+    if node.type in LISTS:
+        numbers = enumerate(parts, start=int(node.attrs.get("start", 1)))
+        return "\n".join(
+            f"{number}. {item}" if node.type == "ordered_list" else f"• {item}" for number, item in numbers
+        )
+    if node.type == "list_item":
+        return textwrap.indent("\n".join(parts), "    ").lstrip()
+    if node.type in ("softbreak", "hardbreak"):
+        return "\n"
+    words = "".join(parts) if node.children else node.content
+    address = str(node.attrs.get("href", "")).removeprefix("mailto:")
+    return f"{words} ({address})" if address and address != words else words
+
+
+def with_notes(message: str, notes: Iterable[str]) -> str:
+    """Returns the message with further paragraphs. They go before its last one, which says how to go on."""
+    start, _, last = message.rstrip().rpartition("\n\n")
+    is_last_a_sentence = bool(start) and last[:1].isalpha()
+    paragraphs = [start, *notes, last] if is_last_a_sentence else [message, *notes]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def consent_sha256(consent: str) -> str:
+    """Returns the checksum by which a session records which consent text its participant saw."""
+    return hashlib.sha256(consent.encode()).hexdigest()
