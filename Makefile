@@ -15,11 +15,11 @@ demo: setup
 	rm -rf build/demo
 	@$(BIN)/pareidolab demo build/demo
 
-test: setup chromium
+test: setup chromium node_modules/.installed
 	$(BIN)/pytest -n logical --maxprocesses 4 --dist worksteal
 
 test-browsers: setup chromium
-	@tools/debian-packages.sh firefox-esr nginx-light
+	@tools/debian-packages.sh firefox-esr nginx-light webkit2gtk-driver
 	$(BIN)/pytest tests/platforms/online_elsewhere.py
 
 test-windows: setup

@@ -4,6 +4,7 @@ python benchmarks/online_faults.py [--faults 100] [--seed 0]
 """
 
 import argparse
+import math
 import os
 import random
 import signal
@@ -19,7 +20,9 @@ from support.browser import Visitor, launch_options, screen_of
 from support.helpers import make_study
 from support.online import rows_of, served, sidecar_of
 
-FAULTS = ("reload", "closed tab", "killed browser", "offline", "killed server", "second tab")
+FAULTS = ("reload", "closed tab", "killed browser", "offline", "killed server", "second tab", "zoom", "resize")
+ZOOMS = (0.67, 0.75, 1, 1.1, 1.25)
+WINDOWS = ((1000, 700), (900, 650), (800, 700), (1000, 600))
 MOST_TRIALS_FOR_A_FAULT = 6
 
 
@@ -29,6 +32,7 @@ class Ordeal:
     def __init__(self, playwright, server, profile, rng):
         self.playwright, self.server, self.profile, self.rng = playwright, server, profile, rng
         self.pressed, self.unsure, self.shown_again = [], False, 0
+        self.disturbed = []
         self.launch()
         self.visitor.join()
         self.visitor.start()
@@ -56,7 +60,9 @@ class Ordeal:
 
     def suffer(self, fault):
         self.answer(self.rng.randint(1, 3))
-        if fault in ("offline", "killed server"):
+        if fault in ("zoom", "resize"):
+            self.change_the_display(fault)
+        elif fault in ("offline", "killed server"):
             self.visitor.context.set_offline(True) if fault == "offline" else self.server.kill()
             self.answer(self.rng.randint(1, 3))
             # Half of the time the person also leaves, with answers that only their browser has.
@@ -72,6 +78,22 @@ class Ordeal:
         else:
             self.leave(fault)
             self.come_back(fault)
+
+    def change_the_display(self, how):
+        """In mid-trial. Headless Chromium has no zoom keys, so it is given the sizes that a zoom would give."""
+        self.trial_on_screen()
+        page = self.visitor.page
+        ratio, width, height = page.evaluate("[devicePixelRatio, innerWidth, innerHeight]")
+        width, height = round(width * ratio), round(height * ratio)
+        if how == "zoom":
+            ratio = self.rng.choice([zoom for zoom in ZOOMS if abs(zoom - ratio) > 0.01])
+        else:
+            width, height = self.rng.choice([size for size in WINDOWS if math.dist(size, (width, height)) > 10])
+        metrics = {"width": round(width / ratio), "height": round(height / ratio), "deviceScaleFactor": ratio}
+        screen = {"screenWidth": round(1000 / ratio), "screenHeight": round(700 / ratio), "mobile": False}
+        self.disturbed.append(len(self.pressed))
+        self.visitor.context.new_cdp_session(page).send("Emulation.setDeviceMetricsOverride", metrics | screen)
+        self.visitor.read_on("display_changed")
 
     def leave(self, how):
         """Either in the instant after a key, or once the next image is on."""
@@ -132,4 +154,6 @@ if __name__ == "__main__":
     print("Faults:", dict(Counter(faults)))
     print(f"{len(rows)} rows for {len(planned)} trials, of which {right} hold the key that was pressed")
     print(f"The order is as planned: {rows['stimulus'].tolist() == planned}")
+    marked = (rows["interruptions"][ordeal.disturbed].astype(int) > 0).sum()
+    print(f"Trials with a zoom or a resize that are marked as interrupted: {marked} of {len(ordeal.disturbed)}")
     print(f"Trials shown again, because the fault came between the key and the next image: {ordeal.shown_again}")

@@ -73,7 +73,11 @@ if __name__ == "__main__":
     parser.add_argument("--people", type=int, default=300)
     parser.add_argument("--pace", type=float, default=1.0)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, served(study := make_study(Path(scratch))) as server:
+    one_class = {"joins_per_address": options.people}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        served(study := make_study(Path(scratch), online=one_class)) as server,
+    ):
         people, idle = (
             [Participant(number, server.port) for number in range(options.people)],
             resident_mb(server.process),

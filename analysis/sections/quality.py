@@ -15,6 +15,7 @@ from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
 from pareidolab.formats.columns import ONLINE
 from pareidolab.sessions.experience import changes
+from pareidolab.sessions.reading.online_flags import flags_by_participant
 from pareidolab.sessions.reading.schema import DIVISIONS
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
@@ -43,11 +44,18 @@ def add_quality(
     cap = data.highest_answer if is_count else math.nan
     trials = data.trials.assign(response=data.trials["response"] - data.lowest)
     table = quality_table(trials, circumstances.planned_trials, data.cell_columns, _empty_cells(data), cap)
+    table = _with_online_flags(table, roster)
     results.append("quality", table)
     shown = [name for name in table if is_count or name != "at_cap_share"]
     results.show(TableView("quality", "Each person's data. Flags remove nobody.", "Data quality", shown, is_open=False))
     if flagged := [f"{row.participant} ({row.flags})" for row in results.rows("quality") if row.flags]:
         results.note(f"Flagged, and not removed for it: {listing(flagged, 8)}.")
+
+
+def _with_online_flags(table: pd.DataFrame, roster: Roster) -> pd.DataFrame:
+    found = flags_by_participant(roster.people)
+    flags = ["; ".join(filter(None, [row.flags, found.get(row.participant)])) for row in table.itertuples()]
+    return table.assign(flags=flags)
 
 
 def _empty_cells(data: Answers) -> dict[str, str]:

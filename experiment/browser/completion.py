@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import parse_qsl, urlsplit
 
+from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.settings.base import Settings
-from pareidolab.settings.online import ID_PLACEHOLDER, OnlineSettings
+from pareidolab.settings.online import EARLY_ENDINGS, ID_PLACEHOLDER, OnlineSettings
 
 # The keys of [online.text] that only the end screen shows, as it does [text] closing.
 END_TEXTS = ("code", "finish", "next_session")
@@ -16,19 +17,20 @@ REWARD_PARAMETERS = ("cc", "credit_token")
 SHORTEST_UNMISTAKABLE_CODE = 6
 
 
-def end_texts(settings: Settings, is_preview: bool = False) -> dict[str, str]:
-    """Returns the texts of the end screen. A preview earns nothing, so any code in them is hidden from it."""
-    texts = {"closing": settings.text.closing} | {name: getattr(settings.online.text, name) for name in END_TEXTS}
-    for _, pattern in _secrets(settings.online) if is_preview else ():
-        texts = {name: pattern.sub("…", text) for name, text in texts.items()}
-    return texts
+def end_texts(settings: Settings) -> dict[str, str]:
+    """Returns the texts of the end screen."""
+    return {"closing": settings.text.closing} | {name: getattr(settings.online.text, name) for name in END_TEXTS}
 
 
-def require_no_early_code(settings: Settings, end_is_public: bool = False) -> None:
-    """Refuses a study in which the completion code or link can be read before the last answer."""
+def require_safe_codes(settings: Settings, end_is_public: bool = False) -> None:
+    """Refuses a study in which a completion code or link can be had without finishing the session that earns it."""
+    online = settings.online
+    _require_one_for_each_session(online, len(settings.design.levels_of("session")) or 1)
     at_the_end = {("text", "closing"), *(("online", "text", name) for name in END_TEXTS)}
     record = {name: section for name, section in settings.record().items() if name not in SECTIONS_NEVER_SENT}
-    secrets = _secrets(settings.online)
+    for_anyone = ["contact", *(f"{reason}_{part}" for reason in EARLY_ENDINGS for part in ("code", "url"))]
+    record["online"] |= {name: getattr(online, name) for name in for_anyone}
+    secrets = _secrets(online)
     for place, text in _texts_in(record, ()):
         secret = next((name for name, pattern in secrets if pattern.search(text)), None)
         found = f"study.toml, [{'.'.join(place[:-1])}]: `{place[-1]}` contains {secret}."
@@ -37,6 +39,11 @@ def require_no_early_code(settings: Settings, end_is_public: bool = False) -> No
                 f"{found} Participants can read that text before they have finished, so they could claim the reward "
                 "without taking part. Remove it there. The end screen shows the code and the link by itself."
             )
+        if secret and max(len(online.codes), len(online.urls)) > 1:
+            raise UserError(
+                f"{found} Every session ends with that text, but each has its own code. Remove it there. The end "
+                "screen shows the right code and link by itself."
+            )
         if secret and end_is_public:
             raise UserError(
                 f"{found} In JATOS, anyone with the study's link can read that text. Remove it there. JATOS sends "
@@ -44,19 +51,28 @@ def require_no_early_code(settings: Settings, end_is_public: bool = False) -> No
             )
 
 
+def _require_one_for_each_session(online: OnlineSettings, sessions: int) -> None:
+    for name, stated in (("completion_code", online.completion_code), ("completion_url", online.completion_url)):
+        if isinstance(stated, list) and not len(stated) == len(set(filter(str.strip, stated))) == sessions:
+            raise UserError(
+                f"study.toml, [online]: `{name}` must list one entry for each session, and they must all differ. "
+                f"This study has {plural(sessions, 'session')}."
+            )
+
+
 def _secrets(online: OnlineSettings) -> list[tuple[str, re.Pattern[str]]]:
     """Returns what each secret is called, with a pattern that finds it in a text."""
     secrets = []
-    if online.completion_url:
-        address, has_id, _ = online.completion_url.partition("://")[2].partition(ID_PLACEHOLDER)
+    for url in online.urls:
+        address, has_id, _ = url.partition("://")[2].partition(ID_PLACEHOLDER)
         # A longer address on the same site is another page.
         ending = "" if has_id else r"/?(?![A-Za-z0-9/_-])"
         secrets.append(("the completion_url", re.compile(re.escape(address.rstrip("/")) + ending, re.IGNORECASE)))
-    if online.completion_code.strip():
-        secrets.append(("the completion_code", _code_pattern(online.completion_code.strip())))
-    for name, value in parse_qsl(urlsplit(online.completion_url).query):
-        if name in REWARD_PARAMETERS:
-            secrets.append(("the code that is part of completion_url", _code_pattern(value)))
+    secrets += [("the completion_code", _code_pattern(code.strip())) for code in online.codes if code.strip()]
+    for url in online.urls:
+        for name, value in parse_qsl(urlsplit(url).query):
+            if name in REWARD_PARAMETERS:
+                secrets.append(("the code that is part of completion_url", _code_pattern(value)))
     return secrets
 
 

@@ -1,34 +1,37 @@
 """Gives people their places in a served study, and finds each one's session by their key."""
 
 import hmac
+import os
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.completion import end_texts, require_no_early_code
+from pareidolab.experiment.browser.completion import end_texts
+from pareidolab.experiment.browser.edition import Edition, runnable_stimuli
 from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.records import Joining, Record, Refusal
 from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID
 from pareidolab.experiment.browser.recruitment.registry import Tell
 from pareidolab.experiment.browser.recruitment.withdrawals import name_mark
-from pareidolab.experiment.browser.script import Json, welcome_of
+from pareidolab.experiment.browser.script import Json
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
-from pareidolab.experiment.plan import planner_of
+from pareidolab.experiment.browser.wording import with_html
+from pareidolab.experiment.prose import consent_sha256
 from pareidolab.experiment.record.balance import alike_in, last_active_s, place_in_group
 from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
 from pareidolab.formats.columns import Row
-from pareidolab.formats.manifest import images_sha256
-from pareidolab.formats.sessions import OnlineRecord
+from pareidolab.formats.sessions import OnlineRecord, sidecar_path
 from pareidolab.sessions.experience import ONLINE
 from pareidolab.sessions.reading.sources import MAX_FILES
 from pareidolab.sessions.roster import roster_of
+from pareidolab.settings.online import EARLY_ENDINGS
 from pareidolab.study import StudyFolder
 
 # With drop-outs, and with room for the lab's own sessions within what `analyze` reads.
@@ -38,9 +41,10 @@ IN_MEMORY_FOR_S = 15 * 60
 
 @dataclass
 class Place:
-    """It is kept for good once a session has been finished."""
+    """It is kept for good once a session has been finished. `table` is the session's file."""
 
     observer: Row
+    table: Path
     active_s: float
     is_kept: bool = False
 
@@ -49,12 +53,8 @@ class Desk:
     """Calls for one key, and all calls of `join`, must come one at a time."""
 
     def __init__(self, study: StudyFolder, accept_changes: bool = False, tell: Tell = print) -> None:
-        require_no_early_code(study.settings)
-        self.settings, self.stimuli = study.settings, study.current_stimuli()
-        self.planner, self.images_sha256 = planner_of(self.settings), images_sha256(self.stimuli)
-        # A design that cannot be run is refused now, and not when its first participant comes.
-        first = place_in_group(self.planner, self.planner.groups(), [], {})
-        self.planner.schedule(self.stimuli, first, False, np.random.default_rng(0))
+        self.study, self.settings, self.tell = study, study.settings, tell
+        self.stimuli = runnable_stimuli(study)
         roster = roster_of([study.sessions], study.design)
         people = roster.of_kind("human")
         self.changes = changes_since_last(study, people, [ONLINE], self.stimuli)
@@ -64,22 +64,50 @@ class Desk:
         self.store = SessionStore(study, self.stimuli, [*roster.sessions, *pilots], tell)
         self.recruitment, self.withdrawals = self.store.recruitment, self.store.withdrawals
         self._marks_heeded: set[str] = set()
-        self.settings_name = self.store.private.keep_settings()
-        images = self.store.images(self.settings)
-        images.add_stimuli(self.stimuli, study.stimuli)
-        self.image_px = images.longest_side(self.stimuli)
+        self.edition = self._previewed = Edition.of(study, self.stimuli, self.store)
+        self.store.private.note_as_served(self.edition.name)
         self.preview_code = digest(self.store.private.secret, "preview")
-        self._welcome = welcome_of(self.settings, self.image_px, digest(self.store.private.secret, "study"))
         self._open: dict[str, tuple[OnlineSession, float]] = {}
         self._places = {
-            person.participant: Place(person.observer, last_active_s(person), person.has_finished_a_session)
+            person.participant: Place(
+                person.observer, person.home, last_active_s(person), person.has_finished_a_session
+            )
             for person in people
             if person.is_online
         }
 
-    def welcome(self) -> Json:
+    def welcome(self, preview: str = "") -> Json:
+        """With the code of the preview, it describes study.toml as it is now."""
         self._forget_the_withdrawn()
-        return self._welcome | {"isFull": self._is_full()}
+        edition = self._current_edition() if self.is_preview_code(preview) else self.edition
+        return edition.welcome | {"isFull": self._is_full()}
+
+    def is_preview_code(self, code: str) -> bool:
+        return hmac.compare_digest(code.encode(), self.preview_code.encode())
+
+    def _current_edition(self) -> Edition:
+        try:
+            study = StudyFolder.open(self.study.folder)
+            stimuli = runnable_stimuli(study)
+            if (self.store.private.keep_settings(), stimuli) != (self._previewed.name, self._previewed.stimuli):
+                self._previewed = Edition.of(study, stimuli, self.store)
+                if self._previewed.name != self.edition.name:
+                    self.tell(
+                        "study.toml has changed. The preview shows the change, but participants get it only after "
+                        "you restart the server."
+                    )
+        except UserError as error:
+            self.tell(f"The preview cannot be shown: {error}")
+            raise Refusal("bad_preview") from None
+        return self._previewed
+
+    def early_ending(self, reason: str) -> dict[str, str]:
+        """Returns the code and the link for someone who will not take part."""
+        if reason not in EARLY_ENDINGS:
+            raise Refusal("not_found")
+        self._forget_the_withdrawn()
+        is_earned = reason != "full" or self._is_full()
+        return self.settings.online.early_ending(reason) if is_earned else {}
 
     def knows(self, key: str) -> bool:
         return self.store.knows(key)
@@ -103,22 +131,26 @@ class Desk:
         self.recruitment.update_list_if_possible()
 
     def _start(self, key: str, joining: Joining) -> None:
-        self._forget_the_withdrawn()
         is_preview = bool(joining.preview)
-        self._require_admission(joining)
+        self.require_admission(joining)
+        edition = self._previewed if is_preview else self.edition
+        settings, planner = edition.settings, edition.planner
+        if joining.consent_sha256 not in (None, consent_sha256(settings.text.consent)):
+            raise Refusal("consent_changed")
         try:
-            observer = described(self.settings, joining.fields)
+            observer = described(settings, joining.fields)
         except UserError as error:
             raise Refusal("invalid", str(error)) from None
         peers = [place.observer for place in self._held_places()]
-        group = place_in_group(self.planner, self.planner.groups(), peers, alike_in(self.settings.design, observer))
+        group = place_in_group(planner, planner.groups(), peers, alike_in(settings.design, observer))
         # Unseeded, so that nobody can work out their own plan from the study's seed.
-        schedule = self.planner.schedule(self.stimuli, group, is_preview, np.random.default_rng())
-        online = OnlineRecord(settings=self.settings_name, salt=secrets.token_hex(16))
+        schedule = planner.schedule(edition.stimuli, group, is_preview, np.random.default_rng())
+        online = OnlineRecord(settings=edition.name, salt=secrets.token_hex(16), fetched_images=False)
         recruited_id = "" if is_preview else joining.id
         session = self.store.start(
-            Newcomer(key, recruited_id, observer | group, schedule, online, self.images_sha256, is_preview),
+            Newcomer(key, recruited_id, observer | group, schedule, online, edition.images_sha256, is_preview),
             self.changes,
+            **joining.consent_record(settings),
         )
         self._keep(key, session)
 
@@ -126,16 +158,28 @@ class Desk:
         """How far this person is, with what is left to play or else what they have earned."""
         with self._session(key) as session:
             done = session.recorder.done
-        if not session.is_over_for_now:
-            return {"done": done, "script": session.scripter.script(done, self.image_px)}
-        is_preview = session.sidecar.pilot
-        earned = {} if is_preview else self.settings.online.completion(self.recruitment.by_key[key].recruited_id)
-        end = {
-            "text": end_texts(self.settings, is_preview),
-            "isLast": done == session.recorder.total,
+            if not session.is_over_for_now:
+                session.note_opened()
+                return {"done": done, "script": self._script(session)}
+        return {"done": done, "end": self._end(session, self.recruitment.by_key[key].recruited_id)}
+
+    def _script(self, session: OnlineSession) -> Json:
+        edition = self._previewed if session.sidecar.pilot else self.edition
+        return session.scripter.script(session.recorder.done, edition.image_px)
+
+    def _end(self, session: OnlineSession, recruited_id: str) -> Json:
+        """Returns the end screen of the last session that is finished. A preview ends as the first session does."""
+        is_preview, done = session.sidecar.pilot, session.recorder.done
+        settings = session.scripter.settings if is_preview else self.settings
+        is_last = not settings.design.varies("session") if is_preview else done == session.recorder.total
+        finished = int(session.sidecar.trial_order[done - 1].get("session", 1)) - 1
+        return {
+            **settings.online.completion("preview" if is_preview else recruited_id, finished),
+            **with_html(end_texts(settings)),
+            "isLast": is_last,
             "isPreview": is_preview,
+            "nextOpens": None if is_last else session.next_opens.isoformat(),
         }
-        return {"done": done, "end": earned | end}
 
     def save(self, key: str, records: Sequence[Record]) -> int:
         with self._session(key) as session:
@@ -145,16 +189,17 @@ class Desk:
     def image(self, key: str, name: str) -> Path:
         with self._session(key) as session:
             if not session.scripter.files and not session.is_over_for_now:
-                session.scripter.script(session.recorder.done, self.image_px)
-        if name not in session.scripter.files:
-            raise Refusal("not_found")
+                self._script(session)
+            if name not in session.scripter.files:
+                raise Refusal("not_found")
+            session.note_image_fetched()
         return session.scripter.files[name]
 
-    def _require_admission(self, joining: Joining) -> None:
-        if len(self.recruitment.by_key) >= MOST_SESSIONS:
-            raise Refusal("full")
+    def require_admission(self, joining: Joining) -> None:
+        """The page asks this before consent, so that nobody fills in forms in vain. `join` checks it again."""
+        self._forget_the_withdrawn()
         if joining.preview:
-            if not hmac.compare_digest(joining.preview.encode(), self.preview_code.encode()):
+            if not self.is_preview_code(joining.preview):
                 raise Refusal("no_id")
         elif (joining.id or self.settings.online.needs_id) and not RECRUITED_ID.fullmatch(joining.id):
             raise Refusal("no_id")
@@ -162,13 +207,17 @@ class Desk:
             raise Refusal("other_browser")
         elif self._is_full():
             raise Refusal("full")
+        if len(self.recruitment.by_key) >= MOST_SESSIONS:
+            raise Refusal("full")
 
     def _held_places(self) -> list[Place]:
         since_s = time.time() - 60 * self.settings.online.hold_minutes
         return [place for place in list(self._places.values()) if place.is_kept or place.active_s > since_s]
 
     def _is_full(self) -> bool:
-        return len(self._held_places()) >= self.settings.online.max_participants
+        held, places = self._held_places(), self.settings.online.max_participants
+        # As in `status`, a session that the lab has moved away holds no place.
+        return len(held) >= places and sum(sidecar_path(place.table).exists() for place in held) >= places
 
     @contextmanager
     def _session(self, key: str) -> Iterator[OnlineSession]:
@@ -183,7 +232,12 @@ class Desk:
         now_s, sidecar = time.time(), session.sidecar
         self._open[key] = session, now_s
         if not sidecar.pilot:
-            self._places[sidecar.participant] = Place(sidecar.observer, now_s, sidecar.has_finished_a_session)
+            place = Place(sidecar.observer, session.recorder.path, now_s, sidecar.has_finished_a_session)
+            self._places[sidecar.participant] = place
+            if not place.is_kept:
+                # `status` and the next server tell from this file's time who still holds a place.
+                with suppress(OSError):
+                    os.utime(sidecar_path(place.table))
 
     def _forget_the_withdrawn(self) -> None:
         """Frees the places of those whom `withdraw` has removed since the last call."""

@@ -7,5 +7,7 @@ MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript
 
 
 def page_files() -> dict[str, bytes]:
-    paths = sorted((Path(__file__).parent / "page").iterdir())
-    return {path.name: path.read_bytes() for path in paths if path.suffix in MEDIA_TYPES}
+    """Returns each file's content, by its address within the page."""
+    folder = Path(__file__).parent / "page"
+    paths = [path for path in sorted(folder.rglob("*")) if path.suffix in MEDIA_TYPES]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -56,6 +56,15 @@ class PrivateFolder:
         write_atomically(self.path / "settings" / f"{digest(text)}.toml", text)
         return digest(text)
 
+    def note_as_served(self, name: str) -> None:
+        """Tells `status` which copy of study.toml the server has started with."""
+        write_atomically(self.path / "settings" / "served.txt", name)
+
+    def served_settings(self) -> Settings | None:
+        path = self.location / "settings" / "served.txt"
+        name = read_text(path).strip() if path.is_file() else ""
+        return self.settings(name) if name and self.has_settings(name) else None
+
     def has_settings(self, name: str) -> bool:
         return (self.path / "settings" / f"{name}.toml").is_file()
 

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictInt, Str
 from pareidolab.experiment.plan import Trial
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.columns import MISSED_FRAMES, ONSET, Row
-from pareidolab.geometry import SCREEN_SHARE, Fov
+from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing
 from pareidolab.responses.click import MOST_CLICKS, Click, as_answer
 from pareidolab.responses.rating import Rating
 from pareidolab.responses.yes_no import YesNo
@@ -39,9 +39,16 @@ class FromThePage(BaseModel):
 
 
 class Joining(FromThePage):
+    """`consent_sha256` is the checksum of the consent text that the page showed."""
+
+    consent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     id: str = Field(default="", max_length=200)
     fields: dict[str, Annotated[str, Field(max_length=1000)]] = Field(default={}, max_length=100)
     preview: str = Field(default="", max_length=100)
+
+    def consent_record(self, settings: Settings) -> Row:
+        """Returns what the session's first event says about the text that the participant agreed to."""
+        return {"consent_sha256": self.consent_sha256} if settings.text.consent and self.consent_sha256 else {}
 
 
 class Answered(FromThePage):
@@ -81,7 +88,16 @@ class Happened(FromThePage):
     at: AwareDatetime
     id: str = Field(pattern=r"^[0-9a-f]{16}$")
     event: Literal[
-        "sitting", "practised", "pause", "break", "continued", "left_window", "left_full_screen", "field_changed"
+        "sitting",
+        "practised",
+        "pause",
+        "break",
+        "missed",
+        "continued",
+        "left_window",
+        "left_full_screen",
+        "display_changed",
+        "field_changed",
     ]
     screen: Screen | None = None
     answers: list[Answered] = Field(default=[], max_length=100)
@@ -120,20 +136,28 @@ def _is_possible(answer: Answered, trial: Trial, shape: tuple[int, int]) -> bool
     return answer.response in (response.points if isinstance(response, Rating) else response.keys().values())
 
 
+def largest_deg_of(settings: Settings) -> float:
+    """Returns the size of the study's largest image, or 0 if sizes are not in degrees."""
+    return max(map(float, [settings.design.size_deg, *settings.design.levels_of("size_deg")]))
+
+
 def apparatus_of(screen: Screen, settings: Settings, fov: Fov) -> Apparatus:
     """Nobody has measured the distance, so there is no size in degrees."""
-    has_degrees = settings.design.size_deg or settings.design.varies("size_deg")
+    largest_deg, image_px = largest_deg_of(settings), round(screen.field_px * SCREEN_SHARE[fov])
+    if largest_deg and screen.px_per_cm:
+        height_px = screen.screen_px[1]
+        image_px = Viewing(height_px / screen.px_per_cm, settings.online.distance_cm, height_px).px_of(largest_deg)
     return Apparatus(
         online=True,
         fullscreen=screen.fullscreen,
         screen_px=screen.screen_px,
         framebuffer_px=screen.window_px,
         fov=fov,
-        image_px=round(screen.field_px * SCREEN_SHARE[fov]),
+        image_px=image_px,
         interpolation=settings.display.interpolation,
         background=settings.display.background,
         screen_height_cm=screen.px_per_cm and round(screen.screen_px[1] / screen.px_per_cm, 2),
-        asked_distance_cm=settings.online.distance_cm if has_degrees else None,
+        asked_distance_cm=settings.online.distance_cm if largest_deg else None,
         calibrated=False,
         frame_rate_hz=round(screen.frame_rate_hz, 1),
         pixel_ratio=screen.pixel_ratio,

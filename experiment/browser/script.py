@@ -6,33 +6,57 @@ from pathlib import Path
 from typing import Any
 
 from pareidolab.design import level_name
-from pareidolab.experiment.browser.completion import END_TEXTS
 from pareidolab.experiment.browser.images import Images
 from pareidolab.experiment.browser.private import digest
-from pareidolab.experiment.plan import Plan, Step, Text, Trial
+from pareidolab.experiment.browser.records import largest_deg_of
+from pareidolab.experiment.browser.wording import public_texts
+from pareidolab.experiment.plan import (
+    MISSES_BEFORE_A_PAUSE,
+    TOO_SLOW_SHOWN_S,
+    Plan,
+    Step,
+    Text,
+    Trial,
+    first_trial,
+    key_lines,
+    with_reminders,
+)
+from pareidolab.experiment.prose import as_html, consent_sha256
+from pareidolab.experiment.record.fields import AGE, OLDEST_AGE
 from pareidolab.formats.columns import Row
 from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov
-from pareidolab.responses.base import Response
-from pareidolab.responses.click import MOST_CLICKS, Click
-from pareidolab.responses.rating import Rating
+from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S, MOST_CLICKS, Click
+from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S, Rating
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.sessions.names import GENDER_CHOICES
 from pareidolab.settings.base import Settings
-from pareidolab.settings.crossed import CrossedText
+from pareidolab.settings.crossed import CrossedSettings, CrossedText
 
 Json = dict[str, Any]
+# The page behaves as the lab's player does.
+RULES = {
+    "missesBeforeAPause": MISSES_BEFORE_A_PAUSE,
+    "tooSlowShownS": TOO_SLOW_SHOWN_S,
+    "secondDigitS": SECOND_DIGIT_S,
+    "choiceShownS": CHOICE_SHOWN_S,
+    "doubleClickS": DOUBLE_CLICK_S,
+    "doubleClickReach": DOUBLE_CLICK_REACH,
+}
 
 
 def look_of(settings: Settings, image_px: int) -> Json:
     """`image_px` is the longer side of the largest image."""
-    design, online = settings.design, settings.online
-    largest_deg = max(map(float, [design.size_deg, *design.levels_of("size_deg")]))
+    online, largest_deg = settings.online, largest_deg_of(settings)
+    is_generated = isinstance(settings, CrossedSettings) and not settings.stimuli.is_imported
     return {
         "background": settings.display.background,
         "smooths": settings.display.interpolation == "linear",
         "font": settings.text.font,
         "direction": "ltr" if settings.text.direction == "LTR" else "rtl",
         "imagePx": image_px,
+        "exactPixels": is_generated or online.exact_pixels,
+        "showsProgress": online.show_progress,
+        "remindsKeys": online.remind_keys and not settings.has_legend,
         "roomShare": SHARE_ABOVE_A_LEGEND if settings.has_legend else 1,
         "minScreenPx": online.min_screen_px,
         "needsCard": online.card or bool(largest_deg),
@@ -51,16 +75,18 @@ def welcome_of(settings: Settings, image_px: int, study_name: str) -> Json:
     }
     asked = [
         {
-            "name": own.name,
-            "label": online.questions.get(own.name, own.title),
-            "choices": [(level_name(level), level_name(level)) for level in own.levels],
-            "isNumber": own.is_numeric,
+            "name": question.name,
+            "label": online.questions.get(question.name, question.title),
+            "choices": [(level_name(level), level_name(level)) for level in question.levels],
+            "isNumber": question.is_numeric,
+            "oldest": OLDEST_AGE if question.name == AGE else None,
         }
-        for own in settings.design.asked
+        for question in settings.design.asked
     ]
     return {
         "study": study_name,
-        "text": words.model_dump(exclude=set(END_TEXTS)) | {"consent": settings.text.consent},
+        **public_texts(settings),
+        "consentSha256": consent_sha256(settings.text.consent),
         "look": look_of(settings, image_px),
         "fields": [genders, *asked] if online.ask_gender else asked,
         "idParameters": online.id_parameters,
@@ -84,15 +110,21 @@ class Scripter:
         """The session that is due, from its start. The page skips what is done."""
         session, done_of_it, total = self.plan.progress(done)
         steps, before = self.plan.sessions[session], done - done_of_it
-        responses = self._distinct_responses(steps)
+        # One trial stands for all those that are answered in the same way.
+        examples = {id(step.response): step for step in steps if isinstance(step, Trial)}
+        tasks = {response: index for index, response in enumerate(examples)}
         return {
             "look": look_of(self.settings, image_px),
             "before": before,
             "total": total,
-            "pause": self.settings.text.pause,
-            "resume": self.settings.text.resume,
-            "responses": [self._response(response) for response in responses],
-            "steps": [self._step(step, responses) for step in steps],
+            "rules": RULES,
+            "responses": [self._response(trial) | {"screens": self._screens(trial)} for trial in examples.values()],
+            "steps": [
+                self._text(step, steps[index:])
+                if isinstance(step, Text)
+                else self._trial(step, tasks[id(step.response)])
+                for index, step in enumerate(steps)
+            ],
         }
 
     def image_name(self, trial: Trial, of_mask: bool = False) -> str:
@@ -104,35 +136,50 @@ class Scripter:
         self.files[name] = self.images.path(self.sha256_of[trial.stimulus], of_mask)
         return name
 
-    @staticmethod
-    def _distinct_responses(steps: Sequence[Step]) -> list[Response | None]:
-        return list({id(step.response): step.response for step in steps if isinstance(step, Trial)}.values())
+    def _text(self, step: Text, following: Sequence[Step]) -> Json:
+        shown = (
+            step.at_first
+            if step.is_instructions
+            else with_reminders(step.message, self.settings, first_trial(following))
+        )
+        return {"text": shown, "html": as_html(shown), "isBreak": step.is_break, "isInstructions": step.is_instructions}
 
-    def _step(self, step: Step, responses: list[Response | None]) -> Json:
-        if isinstance(step, Text):
-            return {"text": step.message, "isBreak": step.is_break}
+    def _trial(self, step: Trial, task: int) -> Json:
         return {
             "trial": 0 if step.is_practice else step.planned["trial"],
             "image": self._file(step),
             "mask": self._file(step, of_mask=True) if step.timing.mask_s else "",
             "timing": step.timing.model_dump(exclude_defaults=True),
-            "response": next(index for index, own in enumerate(responses) if own is step.response),
+            "response": task,
             "fieldShare": SCREEN_SHARE[step.fov or self.fov],
             "sizeDeg": step.size_deg,
             "clears": bool(step.timing.blank_s or step.exposure_column),
         }
 
-    def _response(self, response: Response | None) -> Json:
+    def _screens(self, trial: Trial) -> dict[str, str]:
+        """Returns the screens that can come at any moment around a trial like this one, as HTML."""
+        text, page_text = self.settings.text, self.settings.online.text
+        pauses = {"pause": text.pause, "resume": text.resume}
+        pauses |= {"away": page_text.away, "display_changed": page_text.display_changed}
+        others = {"instructions": self.plan.instructions_for(trial).read_again}
+        if isinstance(text, CrossedText):
+            pauses["missed"], others["too_slow"] = text.missed, text.too_slow
+            if isinstance(trial.response, YesNo) and trial.response.confidence:
+                others["confidence"] = text.confidence_question(trial.response.confidence)
+        screens = {name: with_reminders(message, self.settings, trial) for name, message in pauses.items()} | others
+        return {name: as_html(message) for name, message in screens.items()}
+
+    def _response(self, trial: Trial) -> Json:
+        response = trial.response
         if response is None:
-            return {"keys": {}, "legend": ""}
-        own: Row = {"keys": response.keys(), "legend": self.settings.legend_of(response)}
+            return {"keys": {}, "legend": "", "reminder": "", "needsAnswer": False}
+        task: Row = {"keys": response.keys(), "legend": self.settings.legend_of(response)}
+        task |= {"reminder": key_lines(self.settings, trial), "needsAnswer": True}
         if isinstance(response, Rating):
             points = [(point, response.caption(point)) for point in response.points]
-            own |= {"legend": "", "points": points, "labels": response.labels}
+            task |= {"legend": "", "points": points, "labels": response.labels, "typesTen": response.ten_can_be_typed}
         if isinstance(response, Click):
-            own["mostClicks"] = MOST_CLICKS
+            task["mostClicks"] = MOST_CLICKS
         if isinstance(response, YesNo) and response.confidence:
-            assert isinstance(self.settings.text, CrossedText)
-            question = self.settings.text.confidence_question(response.confidence)
-            own["confidence"] = {"keys": response.confidence_keys(), "text": question}
-        return own
+            task["confidenceKeys"] = response.confidence_keys()
+        return task

@@ -20,7 +20,7 @@ from starlette.routing import Route
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.limits import Allowance
+from pareidolab.experiment.browser.limits import AddressLimit, Allowance
 from pareidolab.experiment.browser.page_files import MEDIA_TYPES, page_files
 from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
 from pareidolab.experiment.browser.recruitment.record import KEY
@@ -32,7 +32,15 @@ SLOWEST_BODY_S = 60
 TIDY_EVERY_S = 10
 # One household may have a whole IPv6 network of this size.
 IPV6_HOUSEHOLD = 64
-STATUS = {"invalid": 400, "no_id": 400, "stranger": 401, "not_found": 404, "too_large": 413, "too_often": 429}
+STATUS = {
+    "invalid": 400,
+    "no_id": 400,
+    "stranger": 401,
+    "not_found": 404,
+    "too_large": 413,
+    "too_often": 429,
+    "crowded": 429,
+}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'",
     "X-Frame-Options": "DENY",
@@ -49,8 +57,8 @@ IMAGE_HEADERS = HEADERS | {"Cache-Control": "private, max-age=86400, no-transfor
 class Service:
     def __init__(self, desk: Desk) -> None:
         self.desk, self.files = desk, page_files()
-        per_hour = desk.settings.online.joins_per_address
-        self.joins = Allowance(per_hour, per_hour / 3600)
+        self.joins = AddressLimit(desk.settings.online, desk.tell)
+        self.attempts = Allowance(400 + 2 * (desk.settings.online.joins_per_address or 0), 1)
         self.wrong_keys = Allowance(100, 1)
         self.saves = Allowance(1000, 20)
         self.plans = Allowance(100, 0.5)
@@ -66,15 +74,30 @@ class Service:
         return Response(self.files[name], headers=HEADERS, media_type=MEDIA_TYPES[PurePath(name).suffix])
 
     async def welcome(self, request: Request) -> Response:
-        return JSONResponse(self.desk.welcome(), headers=HEADERS)
+        preview = request.headers.get("preview", "")
+        if not self.desk.is_preview_code(preview):
+            return JSONResponse(self.desk.welcome(), headers=HEADERS)
+        async with self.door:
+            return JSONResponse(await run_in_threadpool(self.desk.welcome, preview), headers=HEADERS)
+
+    async def admission(self, request: Request) -> Response:
+        self._require_admission(request, await self._joining(request))
+        return JSONResponse({}, headers=HEADERS)
+
+    async def early_ending(self, request: Request) -> Response:
+        return JSONResponse(self.desk.early_ending(request.path_params["reason"]), headers=HEADERS)
 
     async def join(self, request: Request) -> Response:
         key = self._key(request, must_be_known=False)
         if key not in self.desk.recruitment.by_key:
-            self.joins.spend(_address(request))
-            joining = Joining.model_validate_json(await _body(request))
+            joining = await self._joining(request)
             async with self.door:
+                takes_a_place = not self.desk.knows(key) and not joining.preview
+                if takes_a_place:
+                    self._require_admission(request, joining)
                 await run_in_threadpool(self.desk.join, key, joining)
+                if takes_a_place:
+                    self.joins.count(_address(request))
         return await self.standing(request)
 
     async def standing(self, request: Request) -> Response:
@@ -107,6 +130,15 @@ class Service:
         yield
         task.cancel()
 
+    async def _joining(self, request: Request) -> Joining:
+        self.attempts.spend(_address(request))
+        return Joining.model_validate_json(await _body(request))
+
+    def _require_admission(self, request: Request, joining: Joining) -> None:
+        self.desk.require_admission(joining)
+        if not joining.preview:
+            self.joins.require_room(_address(request))
+
     def _key(self, request: Request, must_be_known: bool = True) -> str:
         key = request.headers.get("authorization", "").removeprefix("Bearer ")
         if self.desk.withdrawals.has_key(key):
@@ -128,11 +160,13 @@ def application(desk: Desk) -> Starlette:
     routes = [
         Route("/", service.page),
         Route("/api/welcome", service.welcome),
+        Route("/api/admission", service.admission, methods=["POST"]),
+        Route("/api/ending/{reason}", service.early_ending),
         Route("/api/join", service.join, methods=["POST"]),
         Route("/api/standing", service.standing),
         Route("/api/records", service.save, methods=["POST"]),
         Route("/api/images/{name}", service.image),
-        Route("/{name}", service.page),
+        Route("/{name:path}", service.page),
     ]
     expected = (Refusal, Withdrawn, ValidationError, ClientDisconnect, asyncio.TimeoutError, UserError, OSError)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explain), lifespan=service.tidying)

@@ -11,6 +11,7 @@ import uvicorn
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.desk import Desk
 from pareidolab.experiment.browser.server import application
+from pareidolab.experiment.browser.wording import advice_for
 from pareidolab.sessions.locks import only_one_online
 from pareidolab.study import StudyFolder
 
@@ -29,13 +30,13 @@ def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: C
         lines = [
             f"The study is at {link}",
             f"A short preview, which takes no place: {link}#preview={desk.preview_code}",
+            "The preview ends with the real completion code, so do not give its link to participants.",
         ]
         if host == THIS_COMPUTER:
             lines.append("Only this computer can reach it. docs/online.md puts it on the internet, with HTTPS.")
         else:
             lines.append("This link is not encrypted. For the internet, use a proxy with HTTPS, as in docs/online.md.")
-        if not study.settings.text.consent:
-            lines.append("study.toml has no consent under [text], so none is asked for.")
+        lines += advice_for(study.settings)
         if study.design.has_trigger:
             lines.append("The study's trigger is not called online.")
         say("\n".join([*lines, "Ctrl+C stops the server. Nothing is lost, and people can go on when it is back."]))

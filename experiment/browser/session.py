@@ -7,6 +7,7 @@ from itertools import groupby
 
 from pareidolab.experiment.browser.records import Answered, Happened, Record, Refusal, apparatus_of, row_of
 from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.record.balance import next_session_opens
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.columns import Row
 
@@ -29,9 +30,23 @@ class OnlineSession:
     def is_over_for_now(self) -> bool:
         if self.sidecar.status != "waiting":
             return self.sidecar.status == "complete"
-        ended = next(event["time"] for event in reversed(self.sidecar.events) if event["event"] == "completed")
-        waited_h = (time.time() - datetime.fromisoformat(ended).timestamp()) / 3600
-        return waited_h < self.scripter.settings.online.session_gap_hours
+        return time.time() < self.next_opens.timestamp()
+
+    @property
+    def next_opens(self) -> datetime:
+        return next_session_opens(self.sidecar, self.scripter.settings.online.session_gap_hours)
+
+    def note_opened(self) -> None:
+        """Notes when the plan of a later session was first handed out, since it cannot have begun before that."""
+        events = self.sidecar.events
+        is_noted = any(event["event"] == "opened" and event["trials_done"] == self.recorder.done for event in events)
+        if self.sidecar.status == "waiting" and not is_noted:
+            self.recorder.log("opened")
+
+    def note_image_fetched(self) -> None:
+        if self.sidecar.online and self.sidecar.online.fetched_images is False:
+            self.sidecar.online.fetched_images = True
+            self.recorder.verify()
 
     def take(self, records: Sequence[Record]) -> None:
         for are_answers, run in groupby(records, key=lambda record: isinstance(record, Answered)):

@@ -41,6 +41,8 @@ class Newcomer:
     online: OnlineRecord
     images_sha256: str
     is_preview: bool = False
+    # The name of an earlier session without any answers, whose place this one takes.
+    replaces: str = ""
 
 
 def described(settings: Settings, fields: Mapping[str, str]) -> Row:
@@ -113,7 +115,8 @@ class SessionStore:
 
     def start(self, newcomer: Newcomer, accepted_changes: Sequence[str] = (), **details: object) -> OnlineSession:
         """`details` go into the first event."""
-        settings, participant = self.settings_named(newcomer.online.settings), self._free_id(newcomer.is_preview)
+        settings = self.settings_named(newcomer.online.settings)
+        participant = newcomer.replaces or self._free_id(newcomer.is_preview)
         sidecar = Sidecar(
             paradigm=settings.paradigm,
             participant=participant,

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Planner
 from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import SessionFacts
 from pareidolab.sessions.session import Session
 
 
@@ -22,6 +24,12 @@ def last_active_s(session: Session) -> float:
 def has_dropped_out(session: Session, hold_minutes: float) -> bool:
     """Online, where nobody says that they are leaving."""
     return not session.has_finished_a_session and time.time() - last_active_s(session) > 60 * hold_minutes
+
+
+def next_session_opens(sidecar: SessionFacts, gap_hours: float) -> datetime:
+    """Returns the earliest time at which an online participant who is waiting may begin their next session."""
+    ended = next(event["time"] for event in reversed(sidecar.events) if event["event"] == "completed")
+    return datetime.fromisoformat(ended).astimezone() + timedelta(hours=gap_hours)
 
 
 def is_in(person: Row, group: Row) -> bool:

@@ -1,5 +1,6 @@
 """`pareidolab status`: the study's sessions and groups, as text."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,9 +9,18 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.export.participants import not_exported
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.balance import alike_in, has_dropped_out, holding_a_place, is_in, next_group
+from pareidolab.experiment.record.balance import (
+    alike_in,
+    has_dropped_out,
+    holding_a_place,
+    is_in,
+    next_group,
+    next_session_opens,
+)
 from pareidolab.experiment.record.changes import changes_since_last, describe_changes
+from pareidolab.experiment.record.places import describe_places, online_remarks, settings_in_force
 from pareidolab.formats.columns import Row
+from pareidolab.formats.sessions import SessionFacts
 from pareidolab.formats.tables.table import column_key
 from pareidolab.sessions.differences import differences_among
 from pareidolab.sessions.experience import LAB, ONLINE
@@ -29,7 +39,8 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
     asked = dict.fromkeys(field.name for field in (*design.asked, *roster.schema.design.asked))
     about = ["gender", *(["fov"] if design.has_one_fov else []), *asked]
     heading, parts = "assigned" if "group" in about else "group", []
-    hold_minutes = study.settings.online.hold_minutes
+    in_force = settings_in_force(study)
+    hold_minutes = in_force.hold_minutes
     if roster.sessions:
         header = ["participant", "kind", "status", "trials", heading, *about, "started"]
         parts.append(
@@ -49,8 +60,9 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
     if online:
         staying = [person for person in online if not has_dropped_out(person, hold_minutes)]
         parts.append(f"People in each group, online:\n{_balance(design, groups, staying, heading)}")
-        parts.append(f"{len(staying):,} of {study.settings.online.max_participants:,} online places are taken.")
-    return "\n\n".join([*parts, "\n".join(_remarks(study, roster))]).rstrip()
+        parts.append(describe_places(len(staying), in_force.max_participants))
+    remarks = [*online_remarks(study, in_force, roster.sessions), *_remarks(study, roster)]
+    return "\n\n".join([*parts, "\n".join(remarks)]).rstrip()
 
 
 def _remarks(study: StudyFolder, roster: Roster) -> list[str]:
@@ -100,10 +112,18 @@ def _state(session: Session, hold_minutes: float) -> str:
     if session.done and session.done == session.total:
         return "complete"
     if session.sidecar.status == "waiting":
-        return session.due
+        return _waiting(session, session.sidecar)
     if session.is_online and session.sidecar.status == "running":
         return "dropped out" if has_dropped_out(session, hold_minutes) else "running"
     return {"running": "interrupted", "aborted": "aborted", "complete": "incomplete"}[session.sidecar.status]
+
+
+def _waiting(session: Session, sidecar: SessionFacts) -> str:
+    if session.is_online and session.done < session.outline.length:
+        opens = next_session_opens(sidecar, sidecar.settings["online"]["session_gap_hours"])
+        if time.time() < opens.timestamp():
+            return f"session {session.outline.sessions[session.done]} opens {opens:%Y-%m-%d %H:%M}"
+    return session.due
 
 
 def _session_line(session: Session, group_columns: Row, about: Sequence[str], hold_minutes: float) -> list[str]:

@@ -8,6 +8,8 @@ from typing import Any
 PRIVATE_SETTINGS = (
     *("online.completion_code", "online.completion_url", "text.closing"),
     *("online.text.code", "online.text.finish", "online.text.next_session"),
+    *("online.declined_code", "online.declined_url", "online.too_small_code", "online.too_small_url"),
+    *("online.full_code", "online.full_url", "online.contact", "online.text.write_to"),
 )
 # These hold sentences, in which a slash is no path.
 WORDING = ("text", "online.text", "online.questions", "trial.labels", "participants")

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -34,12 +34,15 @@ class OnlineRecord(BaseModel):
     """`settings` names the copy of study.toml in online/settings/, and `salt` makes the names that the page sees.
 
     `key_digest` is a one-way checksum of the participant's key. It finds their session if online/ has lost them.
-    Sessions of release 0.2.0 have none.
+    Sessions of release 0.2.0 have none. `fetched_images` is None where no server of ours kept track, as in JATOS.
+    `replaced_key_digests` are those of earlier visits without any answers, so that a withdrawal covers them too.
     """
 
     settings: str = Field(pattern=r"^[0-9a-f]+$")
     salt: str
     key_digest: str = Field(default="", pattern=r"^[0-9a-f]*$")
+    fetched_images: bool | None = None
+    replaced_key_digests: list[Annotated[str, Field(pattern=r"^[0-9a-f]+$")]] = []
 
 
 class SessionFacts(BaseModel):

@@ -8,8 +8,8 @@ from pareidolab.settings.common import Section
 
 ID_PLACEHOLDER = "{id}"
 USUAL_ID_PARAMETERS = ("PROLIFIC_PID", "survey_code", "id")
-# Whoever knows these can claim a reward.
-SECRETS = ("completion_code", "completion_url")
+# The ways in which a visit can end without a session. Each can have its own code and link.
+EARLY_ENDINGS = ("declined", "too_small", "full")
 
 
 class PageText(Section):
@@ -46,31 +46,87 @@ class PageText(Section):
         "Something went wrong. Your answers so far are kept. Please reload the page or, if that does not help, write "
         "to the researchers."
     )
+    consent_changed: str = "The information about this study has just changed. Please read it again."
+    not_an_age: str = "Please type your age in years, or leave this empty."
+    card_untouched: str = "Please move the slider first, with the mouse or the arrow keys."
+    card_again: str = "Match the card again"
+    personal_link: str = "This is your personal link. Keep it, so that you can go on later or in another browser:"
+    use_personal_link: str = "If you kept your personal link, you can also open it in this browser."
+    practice_label: str = "Practice"
+    instructions_button: str = "Instructions"
+    display_changed: str = (
+        "The study paused, because the zoom, the window or the screen changed.\n\nPress the space bar to go on."
+    )
+    magnified: str = "The page is magnified. Please pinch to zoom out fully.\n\nPress the space bar to go on."
+    come_back: str = "Your next session opens on {when}."
+    return_submission: str = "If you came from Prolific or a similar site, please return your submission there."
+    ending_code: str = "Please enter this code on the site where you found the study:"
+    ending_link: str = "Back to the site where you found the study"
+    crowded: str = "Too many people have joined from your network. Please try again later, or from another network."
+    no_storage: str = (
+        "This browser does not let the study store your answers. Please allow cookies and site data for this site, "
+        "and then reload the page."
+    )
+    not_started: str = "Something went wrong, and the study could not start. Please reload the page."
+    refused: str = (
+        "The server did not accept your answers. They are kept in this browser. Please open the study's link again."
+    )
+    write_to: str = "If you need help, write to {contact}."
+
+
+def _as_list(value: str | list[str]) -> list[str]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+def _of_session(values: list[str], session: int) -> str:
+    return values[min(session, len(values) - 1)] if values else ""
 
 
 class OnlineSettings(Section):
     id_parameter: str = Field(default="", pattern=r"^[\w-]{0,20}$")
-    completion_code: str = Field(default="", exclude=True)
-    completion_url: str = Field(default="", exclude=True)
+    # A list has one entry for each session.
+    completion_code: str | list[str] = Field(default="", exclude=True)
+    completion_url: str | list[str] = Field(default="", exclude=True)
+    declined_code: str = Field(default="", exclude=True)
+    declined_url: str = Field(default="", exclude=True)
+    too_small_code: str = Field(default="", exclude=True)
+    too_small_url: str = Field(default="", exclude=True)
+    full_code: str = Field(default="", exclude=True)
+    full_url: str = Field(default="", exclude=True)
+    contact: str = Field(default="", exclude=True)
     max_participants: int = Field(default=1000, ge=0, le=2000)
     hold_minutes: float = Field(default=60.0, gt=0)
     session_gap_hours: float = Field(default=12.0, ge=0.01)
-    joins_per_address: int = Field(default=400, ge=1)
+    joins_per_address: int | None = Field(default=None, ge=1)
     min_screen_px: int = Field(default=600, ge=200, le=5000)
     card: bool = False
     distance_cm: float = Field(default=60.0, ge=20, le=300)
     ask_gender: bool = True
+    show_progress: bool = True
+    remind_keys: bool = True
+    exact_pixels: bool = False
     questions: dict[str, str] = Field(default={})
     text: PageText = PageText()
 
-    @field_validator("completion_url")
+    @field_validator("completion_url", "declined_url", "too_small_url", "full_url")
     @classmethod
-    def _a_web_address(cls, url: str) -> str:
-        if url and not url.startswith(("https://", "http://")):
-            raise ValueError("must begin with https://")
-        if "survey_code=" in url and ID_PLACEHOLDER not in url:
-            raise ValueError(f"needs {ID_PLACEHOLDER} after survey_code=, or SONA cannot tell whom to credit")
-        return url
+    def _web_addresses(cls, stated: str | list[str]) -> str | list[str]:
+        for url in _as_list(stated):
+            if not url.startswith(("https://", "http://")):
+                raise ValueError("must begin with https://")
+            if "survey_code=" in url and ID_PLACEHOLDER not in url:
+                raise ValueError(f"needs {ID_PLACEHOLDER} after survey_code=, or SONA cannot tell whom to credit")
+        return stated
+
+    @property
+    def codes(self) -> list[str]:
+        return _as_list(self.completion_code)
+
+    @property
+    def urls(self) -> list[str]:
+        return _as_list(self.completion_url)
 
     @property
     def id_parameters(self) -> list[str]:
@@ -78,8 +134,13 @@ class OnlineSettings(Section):
 
     @property
     def needs_id(self) -> bool:
-        return bool(self.id_parameter) or ID_PLACEHOLDER in self.completion_url
+        return bool(self.id_parameter) or any(ID_PLACEHOLDER in url for url in self.urls)
 
-    def completion(self, recruited_id: str) -> dict[str, str]:
-        url = self.completion_url.replace(ID_PLACEHOLDER, quote(recruited_id, safe=""))
-        return {"code": self.completion_code, "url": url}
+    def completion(self, recruited_id: str, session: int = 0) -> dict[str, str]:
+        """Returns the code and the link that a finished session earns. Sessions count from 0."""
+        url = _of_session(self.urls, session).replace(ID_PLACEHOLDER, quote(recruited_id, safe=""))
+        return {"code": _of_session(self.codes, session), "url": url}
+
+    def early_ending(self, reason: str) -> dict[str, str]:
+        """Returns the code and the link for one of the `EARLY_ENDINGS`. The page puts the ID into the link."""
+        return {"code": getattr(self, f"{reason}_code"), "url": getattr(self, f"{reason}_url")}

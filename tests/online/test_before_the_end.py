@@ -35,7 +35,7 @@ def test_the_end_screens_texts_come_only_with_the_end(tmp_path):
         assert (CODE in early, "MARKED" in early) == (False, False)
         assert caller.finish()["text"] == {"closing": closing} | END_TEXTS
         preview = Caller(server).begin(preview=server.preview.partition("=")[2]).finish()
-        assert preview["text"]["closing"] == "Thank you! Your code is …."
+        assert (preview["text"]["closing"], preview["code"]) == (closing, CODE)
     files = packed_files(study)
     assert [name for name, content in files.items() if CODE.encode() in content or b"MARKED" in content] == ["end.json"]
 

@@ -122,7 +122,7 @@ def test_photographs_are_rated_by_key_or_button(chromium, tmp_path):
         visitor.answer(["practice 1"], lambda _: 1)
         visitor.read_on()
         visitor.wait_for_trial(1)
-        rows, columns = np.nonzero((visitor.screenshot()[:620] != 128).any(axis=2))
+        rows, columns = np.nonzero((visitor.screenshot()[50:620] != 128).any(axis=2))
         height, width, _ = planned_pixels(study, 1).shape
         assert (np.ptp(columns) + 1) / (np.ptp(rows) + 1) == pytest.approx(width / height, rel=0.01)
         visitor.wait_for("trial")
@@ -135,7 +135,7 @@ def test_photographs_are_rated_by_key_or_button(chromium, tmp_path):
 
 
 @pytest.mark.parametrize("ratio", [1, 2])
-def test_clicks_land_on_their_pixels(chromium, tmp_path, ratio):
+def test_clicks_land_on_their_pixels_and_a_double_click_is_one(chromium, tmp_path, ratio):
     study = six_trials(tmp_path, trial={"response": "click"})
     wanted = {1: [(0, 0), (127, 127)], 2: [], 3: [(40, 90)], 4: [], 5: [], 6: [(5, 6)]}
     with served(study) as server, visiting(chromium, server.link, ratio=ratio) as visitor:
@@ -147,7 +147,7 @@ def test_clicks_land_on_their_pixels(chromium, tmp_path, ratio):
             visitor.wait_for_trial(trial)
             mouse.click(left - 3, 350)
             for x, y in pixels:
-                mouse.click(left + (x + 0.5) * scale, top + (y + 0.5) * scale)
+                mouse.dblclick(left + (x + 0.5) * scale, top + (y + 0.5) * scale)
             mouse.click(500, 350)
             visitor.press("Backspace") if trial % 2 else mouse.click(500, 350, button="right")
             visitor.press("Space")
@@ -165,7 +165,17 @@ def test_recognition_learns_tests_and_rates(chromium, tmp_path):
         visitor.start()
         visitor.page.wait_for_selector("text=seen")
         visitor.press("Space")
-        visitor.answer(range(7, 19), lambda trial: "fj"[trial % 2])
+        visitor.answer([7], lambda _: "j")
+        visitor.wait_for_trial(8)
+        visitor.page.reload()
+        visitor.go_on("ready")
+        visitor.wait_for("text")
+        assert "F: seen before\nJ: new" in visitor.words()
+        visitor.page.get_by_role("button", name="Instructions").click()
+        visitor.wait_for("instructions")
+        assert "Press F if you saw the person before" in visitor.words()
+        visitor.press("Space")
+        visitor.answer(range(8, 19), lambda trial: "fj"[trial % 2])
         visitor.read_on()
         visitor.answer(range(19, 31), lambda trial: 1 + trial % 3)
         visitor.wait_for("end")
@@ -214,7 +224,7 @@ def test_a_whole_multiple_is_exact_and_a_reduction_keeps_the_contrast(chromium, 
 
 
 def test_a_bank_card_sets_the_size_in_degrees(chromium, tmp_path):
-    study = six_trials(tmp_path, trial={"size_deg": 8})
+    study = six_trials(tmp_path, trial={"size_deg": 8}, online={"show_progress": False, "remind_keys": False})
     with served(study) as server, visiting(chromium, server.link) as visitor:
         visitor.join()
         visitor.wait_for("card")
@@ -228,8 +238,8 @@ def test_a_bank_card_sets_the_size_in_degrees(chromium, tmp_path):
         rows, _ = np.nonzero((visitor.screenshot() != 128).any(axis=2))
         visitor.answer(range(1, 7))
         visitor.wait_for("end")
-    assert np.ptp(rows) + 1 == round(2 * 60 * math.tan(math.radians(4)) * 50)
     apparatus = sidecar_of(study)["apparatus"]
+    assert np.ptp(rows) + 1 == apparatus["image_px"] == round(2 * 60 * math.tan(math.radians(4)) * 50)
     assert (apparatus["screen_height_cm"], apparatus["asked_distance_cm"], apparatus.get("image_deg")) == (14, 60, None)
 
 
@@ -240,7 +250,7 @@ def test_those_who_are_turned_away_or_decline_leave_nothing(chromium, tmp_path):
     with served(study) as server:
         with visiting(chromium, server.link + "?sona=12", width=390, height=844, ratio=3) as visitor:
             visitor.wait_for("too_small")
-            assert visitor.words().split() == ["Gesichter", "Zu", "klein."]
+            assert visitor.words().split()[:3] == ["Gesichter", "Zu", "klein."]
         for query in ("", "?sona=%25SURVEY_CODE%25"):
             with visiting(chromium, server.link + query) as visitor:
                 visitor.wait_for("no_id")
@@ -285,7 +295,7 @@ def test_the_code_waits_for_the_last_answer(chromium, tmp_path):
     assert rows_of(study)["response"].tolist() == list("123456")
 
 
-def test_another_browser_needs_the_labs_link_and_a_preview_earns_nothing(chromium, tmp_path):
+def test_another_browser_needs_the_labs_link_and_a_preview_takes_no_place(chromium, tmp_path):
     study = six_trials(tmp_path, online={"completion_code": "C0FFEE", "max_participants": 2})
     with served(study) as server:
         with visiting(chromium, server.link + "?id=anna") as visitor:
@@ -294,7 +304,6 @@ def test_another_browser_needs_the_labs_link_and_a_preview_earns_nothing(chromiu
             visitor.answer([1, 2])
             wait_for_status(study, "2/6")
         with visiting(chromium, server.link + "?id=ANNA") as visitor:
-            visitor.join()
             visitor.wait_for("other_browser")
         key = pd.read_csv(study.folder / "online/recruitment.csv")["key"][0]
         with visiting(chromium, f"{server.link}#key={key}") as visitor:
@@ -303,20 +312,28 @@ def test_another_browser_needs_the_labs_link_and_a_preview_earns_nothing(chromiu
             visitor.wait_for("end")
         with visiting(chromium, server.preview) as visitor:
             visitor.join()
-            visitor.start()
+            visitor.wait_for("ready")
+            study.change({"text": {"instructions": "These were edited."}})
+            visitor.page.reload()
+            visitor.join()
+            visitor.go_on("ready")
+            visitor.wait_for("text")
+            assert "These were edited." in visitor.words()
+            visitor.press("Space")
             visitor.answer(range(1, 7))
             visitor.wait_for("end")
-            assert ("C0FFEE" in visitor.words(), "preview" in visitor.words()) == (False, True)
+            assert ("C0FFEE" in visitor.words(), "preview" in visitor.words()) == (True, True)
         with visiting(chromium, server.link + "?id=ben") as visitor:
             visitor.join()
             visitor.wait_for("ready")
         with visiting(chromium, server.link + "?id=cleo") as visitor:
             visitor.wait_for("full")
     assert rows_of(study)["response"].tolist() == list("123456")
-    assert len(rows_of(study, "pilot/preview0001")) == 6
+    assert len(rows_of(study, "pilot/preview0002")) == 6
 
 
 def test_no_fault_loses_or_doubles_an_answer(playwright, tmp_path):
     ordeal, rows, planned = online_faults.run(playwright, tmp_path, online_faults.FAULTS, seed=1)
     assert rows["response"].astype(int).tolist() == ordeal.pressed
     assert rows["stimulus"].tolist() == planned
+    assert rows["interruptions"][ordeal.disturbed].tolist() == ["1", "1"]

@@ -19,13 +19,13 @@ import pareidolab
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.desk import Desk
 from pareidolab.experiment.browser.limits import Allowance
-from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
+from pareidolab.experiment.browser.records import Refusal
 from pareidolab.formats.images import pixel_sha256
-from pareidolab.settings.online import OnlineSettings, PageText
+from pareidolab.settings.online import OnlineSettings
 from pareidolab.settings.reading import settings_in
 
 from support.helpers import ROOT, command, make_study, sit
-from support.online import SCREEN, SIX, Caller, answer, event, rows_of, served, sidecar_of
+from support.online import SCREEN, SIX, Caller, answer, event, joined, rows_of, sent, served, sidecar_of
 from support.own_studies import study_from
 from support.recognition import recognition_study
 
@@ -36,6 +36,7 @@ INVALID = (400, {"reason": "invalid"})
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     online = {"completion_code": "C0FFEE", "completion_url": SONA.replace("survey_code={id}", "a=b")}
+    online["joins_per_address"] = 400
     fields = {"age": "number", "remark": "text"}
     study = make_study(tmp_path_factory.mktemp("served"), **SIX, online=online, participants=fields)
     with served(study) as server:
@@ -162,17 +163,6 @@ def test_an_allowance_comes_back(monkeypatch):
         allowance.spend("a")
     clock[0] = 2
     allowance.spend("a")
-
-
-def joined(desk, number, **joining):
-    key = f"k{number:032x}"
-    desk.join(key, Joining(**joining))
-    sent(desk, key, event("sitting", screen=SCREEN))
-    return key, [step for step in desk.standing(key)["script"]["steps"] if step.get("trial")]
-
-
-def sent(desk, key, *records):
-    return desk.save(key, RECORDS.validate_json(json.dumps(records)))
 
 
 def test_a_flood_of_events_is_not_kept(tmp_path, monkeypatch):
@@ -350,6 +340,6 @@ def test_a_labs_own_folder_named_online_is_left_alone(tmp_path):
 
 def test_the_reference_names_every_setting_and_the_guides_example_opens():
     reference, guide = ((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("online-reference", "online"))
-    assert {*OnlineSettings.model_fields, *PageText.model_fields} - set(re.findall(r"`(\w+)`", reference)) == {"text"}
+    assert set(OnlineSettings.model_fields) - set(re.findall(r"`(\w+)`", reference)) == {"text"}
     example = settings_in(re.search(r"(?s)```toml\n(.*?)```", guide)[1], ROOT / "study.toml")
     assert example.online.completion("abc")["url"].endswith("cc=C1A2B3C4")

@@ -1,4 +1,4 @@
-"""The page in Firefox, and behind nginx with the guide's own settings. Run by `make test-browsers`."""
+"""The page in Firefox and WebKitGTK, and behind nginx with the guide's own settings. Run by `make test-browsers`."""
 
 import re
 import socket
@@ -11,7 +11,7 @@ import pytest
 from pareidolab.responses.click import clicks_in
 
 from support.browser import Visitor, centre_of, planned_pixels, screen_of
-from support.desktop_browser import at_the_first_trial, firefox_command
+from support.desktop_browser import at_the_first_trial, firefox_command, webkit_command
 from support.helpers import ROOT, make_study
 from support.online import rows_of, served, sidecar_of
 from support.virtual_lab import virtual_screen, wait_for
@@ -34,30 +34,51 @@ FOUR = {"stimuli": {"filter_widths": [8, 128], "images_per_cell": 2}, "session":
     ],
 )
 def test_firefox(x11, tmp_path, response, ratio, keys, saved):
+    apparatus = sit_through(
+        tmp_path, lambda link: firefox_command(link, tmp_path / "profile", ratio), response, keys, saved
+    )
+    assert (apparatus["renderer"].split()[0], apparatus["pixel_ratio"]) == ("Firefox", ratio)
+
+
+@pytest.mark.parametrize(("response", "keys", "saved"), [("count", "3079", "3079"), ("click", "", "1111")])
+def test_webkit(x11, tmp_path, response, keys, saved):
+    assert sit_through(tmp_path, webkit_command, response, keys, saved)["renderer"].split()[0] == "Safari"
+
+
+def sit_through(tmp_path, command_for, response, keys, saved):
+    """A whole session, in which each image must be exact. The browser is zoomed during the second trial."""
     study = make_study(tmp_path / "study", **FOUR, trial={"response": response}, online={"ask_gender": False})
     with (
         served(study) as server,
         virtual_screen(tmp_path, 1600, 1400) as lab,
-        at_the_first_trial(lab, firefox_command(server.link, tmp_path / "profile", ratio)),
+        at_the_first_trial(lab, command_for(server.link)),
     ):
         for index in range(4):
             pixels = planned_pixels(study, index + 1)
-            wait_for(lambda pixels=pixels: np.array_equal(centre_of(lab.screenshot(), 1024, 1024), pixels), "the image")
-            time.sleep(0.2)
+            wait_for_image(lab, pixels)
+            if index == 1:
+                lab.press("ctrl+minus")
+                lab.wait_for_text()
+                time.sleep(1)
+                lab.press("space")
+                wait_for_image(lab, pixels)
             if not keys:
                 lab.click(288 + 100 * index, 188 + 1023 - index)
             lab.press(keys[index] if keys else "space")
         wait_for(lambda: sidecar_of(study)["status"] == "complete", "the end")
     rows, apparatus = rows_of(study), sidecar_of(study)["apparatus"]
     assert rows["response"].tolist() == list(saved)
-    assert (apparatus["renderer"].split()[0], apparatus["pixel_ratio"], apparatus["fullscreen"]) == (
-        "Firefox",
-        ratio,
-        True,
-    )
+    assert rows["interruptions"].tolist() == list("0100")
+    assert (apparatus["fullscreen"], apparatus["screen_px"]) == (True, [1600, 1400])
     if not keys:
         places = np.concatenate([clicks_in(cell)[:, :2] for cell in rows["clicks"]])
         np.testing.assert_allclose(places, [[100 * index + 0.5, 1023.5 - index] for index in range(4)], atol=1)
+    return apparatus
+
+
+def wait_for_image(lab, pixels):
+    wait_for(lambda: np.array_equal(centre_of(lab.screenshot(), 1024, 1024), pixels), "the image")
+    time.sleep(0.2)
 
 
 def test_https_under_a_sub_path(chromium, tmp_path):

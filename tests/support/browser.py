@@ -1,7 +1,6 @@
 """Real Chromium, and a person at its keyboard and mouse."""
 
 import io
-import os
 import shutil
 from contextlib import contextmanager
 
@@ -47,10 +46,7 @@ class Visitor:
 
     def wait_for(self, *screens):
         self.page.wait_for_selector(", ".join(f"body[data-screen={name}]" for name in screens), state="attached")
-        name = self.page.get_attribute("body", "data-screen")
-        if folder := os.environ.get("PAREIDOLAB_SCREENSHOTS"):
-            self.page.screenshot(path=f"{folder}/{name}.png")
-        return name
+        return self.page.get_attribute("body", "data-screen")
 
     def words(self):
         return self.page.inner_text("body")
@@ -78,6 +74,14 @@ class Visitor:
 
     def press(self, key):
         self.page.keyboard.press(str(key))
+
+    def press_on(self, screen, keys):
+        self.wait_for(screen)
+        for key in keys:
+            self.press(key)
+
+    def leave_the_window(self):
+        self.page.evaluate("dispatchEvent(new Event('blur'))")
 
     def wait_for_trial(self, trial):
         """Until the image is on, or has been."""

@@ -20,7 +20,7 @@ class Jatos(ThreadingHTTPServer):
         self.study, self.version = properties["data"], properties["version"]
         self.link = f"http://127.0.0.1:{self.server_port}/publix/run/component/start"
         self.batch, self.results = {"version": 0, "data": {}}, defaultdict(list)
-        self.appends, self.ends, self.is_failing = 0, 0, False
+        self.appends, self.ends, self.is_failing, self.refuses_with = 0, 0, False, None
 
     def export_results(self, path):
         with zipfile.ZipFile(path, "w") as archive:
@@ -40,12 +40,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         jatos, name = self.server, self.path.partition("?")[0].removeprefix("/publix/run/component/")
         name = jatos.study["componentList"][0]["htmlFilePath"] if name == "start" else name
-        own = {
+        if jatos.ends and name == jatos.study["componentList"][0]["htmlFilePath"]:
+            # A run that has ended cannot be reloaded. The next visit is a new run.
+            jatos.ends = 0
+            return self.reply(403, b"This study run has finished.")
+        made = {
             "jatos.js": Path(__file__).with_name("jatos_stand_in.js").read_bytes(),
             "batch": json.dumps(jatos.batch).encode(),
             "end": f"Redirected to {jatos.study['endRedirectUrl']}".encode(),
         }
-        self.reply(200, own.get(name) or jatos.files[f"{jatos.study['dirName']}/{name}"], Path(name).suffix)
+        return self.reply(200, made.get(name) or jatos.files[f"{jatos.study['dirName']}/{name}"], Path(name).suffix)
 
     def do_POST(self):
         jatos, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
@@ -59,8 +63,8 @@ class Handler(BaseHTTPRequestHandler):
             }
         elif self.path.endswith("end"):
             jatos.ends += 1
-        elif jatos.is_failing:
-            return self.reply(500)
+        elif jatos.is_failing or jatos.refuses_with:
+            return self.reply(jatos.refuses_with or 500)
         else:
             jatos.appends += 1
             jatos.results[self.path] += [body] * (1 + (jatos.appends % 3 == 0))

@@ -11,6 +11,8 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from pareidolab.experiment.browser.records import RECORDS, Joining
+
 from support.virtual_lab import BIN
 
 SIX = {"stimuli": {"size_px": 32, "filter_widths": [2, 4, 8], "images_per_cell": 2}, "session": {"repetitions": 1}}
@@ -114,6 +116,17 @@ class Caller:
             reply = self.send(*map(answer, self.trials[start : start + MOST_AT_ONCE]))
         assert reply == (200, {"done": self.trials[-1]["trial"]})
         return self.call("/api/standing")[1]["end"]
+
+
+def joined(desk, number, **joining):
+    key = f"k{number:032x}"
+    desk.join(key, Joining(**joining))
+    sent(desk, key, event("sitting", screen=SCREEN))
+    return key, [step for step in desk.standing(key)["script"]["steps"] if step.get("trial")]
+
+
+def sent(desk, key, *records):
+    return desk.save(key, RECORDS.validate_json(json.dumps(records)))
 
 
 def recruitment_list(study):

@@ -7,16 +7,17 @@ import zipfile
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.completion import end_texts, require_no_early_code
+from pareidolab.experiment.browser.completion import end_texts, require_safe_codes
 from pareidolab.experiment.browser.jatos.pack import Pack
 from pareidolab.experiment.browser.page_files import page_files
 from pareidolab.experiment.browser.script import Json, welcome_of
 from pareidolab.experiment.browser.store import SessionStore
+from pareidolab.experiment.browser.wording import advice_for, with_html
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import place_in_group
 from pareidolab.files import patiently
 from pareidolab.formats.columns import Row
-from pareidolab.settings.online import ID_PLACEHOLDER, OnlineSettings
+from pareidolab.settings.online import EARLY_ENDINGS, ID_PLACEHOLDER, OnlineSettings
 from pareidolab.study import StudyFolder
 
 # Past about this many places, orders are used again.
@@ -38,8 +39,7 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
     folder, files, partial = f"pareidolab_{pack.name}", dict[str, Path](), out.with_name(f".{out.name}.part")
     hosting = {"plans": len(pack.groups), "places": online.max_participants, "holdMinutes": online.hold_minutes}
     # JATOS keeps a redirect to itself until the end. A code has to be in the files.
-    hosting["redirects"] = bool(online.completion_url)
-    end = {"text": end_texts(settings), "code": "" if online.completion_url else online.completion_code}
+    end = {**with_html(end_texts(settings)), "code": "" if online.urls else online.completion("")["code"]}
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -50,6 +50,8 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
             welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting}
             archive.writestr(f"{folder}/welcome.json", json.dumps(welcome))
             archive.writestr(f"{folder}/end.json", json.dumps(end))
+            for reason in EARLY_ENDINGS:
+                archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
             for plan in [None, *range(len(pack.groups))]:
                 scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
                 name = "preview" if plan is None else str(plan)
@@ -61,8 +63,7 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
         patiently(lambda: partial.replace(out))
     finally:
         partial.unlink(missing_ok=True)
-    if not settings.text.consent:
-        remarks.append("study.toml has no consent under [text], so none is asked for.")
+    remarks += advice_for(settings)
     return [
         f"Wrote {out} ({out.stat().st_size / 1e6:.0f} MB). Import it in JATOS, and hand out a General Multiple link.",
         f"Keep {store.private.path}: `pareidolab import` needs it to read the results.",
@@ -74,11 +75,11 @@ def _require_exportable(study: StudyFolder, out: Path) -> None:
     online = study.settings.online
     if study.design.varies("session"):
         raise UserError("A study with several sessions cannot run in JATOS. Use `pareidolab serve`.")
-    if ID_PLACEHOLDER in online.completion_url and not online.id_parameter:
+    if online.needs_id and not online.id_parameter:
         raise UserError(
             f'JATOS must be told what {ID_PLACEHOLDER} is. Add id_parameter = "survey_code" under [online].'
         )
-    require_no_early_code(study.settings, end_is_public=bool(online.completion_url))
+    require_safe_codes(study.settings, end_is_public=bool(online.urls))
     if out.suffix.lower() != ".jzip":
         raise UserError(f"--out must end in .jzip, not '{out.name}'.")
     if out.exists():
@@ -117,4 +118,4 @@ def _properties(study: StudyFolder, folder: str) -> Json:
 
 def _redirect(online: OnlineSettings) -> str | None:
     """JATOS puts the value of the link's parameter in place of [its name]."""
-    return online.completion_url.replace(ID_PLACEHOLDER, f"[{online.id_parameter}]") or None
+    return online.urls[0].replace(ID_PLACEHOLDER, f"[{online.id_parameter}]") if online.urls else None

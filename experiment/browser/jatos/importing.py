@@ -30,6 +30,7 @@ def import_results(study: StudyFolder, path: Path) -> list[str]:
         importer = Importer(study)
         people = sorted(results.people.values(), key=lambda lines: lines[0].record.at)
         importer.extend_withdrawals(people)
+        people = _without_false_starts(people)
         for lines in progress(people, "Importing", len(people)):
             importer.add(lines)
         importer.store.recruitment.update_list_if_possible()
@@ -136,12 +137,26 @@ class Importer:
         if participant := self._imported_without_digest((pack.salt, when), _event_ids(lines), schedule):
             recruitment.add(Recruit(participant, recruited_id, key))
             return self.store.reopen(recruitment.by_key[key])
-        if recruitment.has_id(recruited_id):
-            raise UserError(f"Not imported: the answers of {when}, from an ID that had already taken part.")
+        earlier = recruitment.with_id(recruited_id)
         online = OnlineRecord(settings=pack.settings, salt=pack.salt)
+        if earlier:
+            visit = self.store.reopen(earlier)
+            if visit.recorder.done or not _has_answers(lines):
+                raise UserError(f"Not imported: the answers of {when}, from an ID that had already taken part.")
+            # That visit has no answers, so this session takes its place.
+            online.replaced_key_digests = [key_digest(earlier.key)]
         observer |= pack.groups[plan or 0]
-        newcomer = Newcomer(key, recruited_id, observer, schedule, online, images_sha256(pack.stimuli), plan is None)
-        session = self.store.start(newcomer, time=when)
+        newcomer = Newcomer(
+            key,
+            recruited_id,
+            observer,
+            schedule,
+            online,
+            images_sha256(pack.stimuli),
+            plan is None,
+            earlier.participant if earlier else "",
+        )
+        session = self.store.start(newcomer, time=when, **joined.consent_record(settings))
         if complaint:
             self.remarks.append(f"{session.sidecar.participant} {complaint}.")
         return session
@@ -159,6 +174,16 @@ class Importer:
             if has_same_plan and (not saved_ids or not event_ids or saved_ids & event_ids):
                 return sidecar.participant
         return ""
+
+
+def _without_false_starts(people: Sequence[list[Line]]) -> list[list[Line]]:
+    """Leaves out a visit without answers if its ID has answers elsewhere, such as in a later export of the study."""
+    answering = {_recruited_id(lines).casefold() for lines in people if _has_answers(lines)} - {""}
+    return [lines for lines in people if _has_answers(lines) or _recruited_id(lines).casefold() not in answering]
+
+
+def _has_answers(lines: Sequence[Line]) -> bool:
+    return any(isinstance(line.record, Answered) for line in lines)
 
 
 def _recruited_id(lines: Sequence[Line]) -> str:

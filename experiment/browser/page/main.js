@@ -1,22 +1,29 @@
 /** One visit, from the link to the completion code. */
 
-/** @import { Host, Jatos, Script, Welcome } from "./types.d.ts" */
-import { Hosted } from "./hosted.js";
-import { connection, Stop } from "./network.js";
-import { Outbox } from "./outbox.js";
-import { Pictures } from "./pictures.js";
-import { Player, stepsAfter } from "./player.js";
-import { served } from "./served.js";
-import { paragraphs, Sheets, USUAL_CSS_PX_PER_CM } from "./sheet.js";
-import { screenWillDo } from "./stage.js";
-import { randomHex, Store } from "./store.js";
+/** @import { Host, Jatos, Look, Script, Standing, Welcome } from "./types.d.ts" */
+import { screenPx } from "./display.js";
+import { answersTo, measureWithACard, usualPxPerCm } from "./forms.js";
+import { Hosted } from "./hosts/hosted.js";
+import { connection, isStop, Stop } from "./hosts/network.js";
+import { Outbox } from "./hosts/outbox.js";
+import { served } from "./hosts/served.js";
+import { randomHex, Store } from "./hosts/store.js";
+import { element, row, Sheets } from "./sheet.js";
+import { Pictures } from "./trials/pictures.js";
+import { mayHaveSeenNext, Player, stepsAfter } from "./trials/player.js";
+import { screenWillDo } from "./trials/stage.js";
 
 const RECRUITED_ID = /^[A-Za-z0-9][\w.@-]{0,63}$/;
+// Each of these can have its own code and link.
+const EARLY_ENDINGS = ["declined", "too_small", "full"];
 const notice = /** @type {HTMLElement} */ (document.getElementById("notice"));
 
 class Visit {
   /** @type {Player | undefined} */
   player;
+  hasJoined = false;
+  hasUsedTheCard = false;
+  personalLink = "";
 
   /**
    * @param {Host} host
@@ -25,7 +32,7 @@ class Visit {
   constructor(host, welcome) {
     this.host = host;
     this.welcome = welcome;
-    this.sheets = new Sheets(welcome.text);
+    this.sheets = new Sheets(welcome);
     const { parameters, preview } = host.visit();
     this.preview = preview;
     this.id = (welcome.idParameters.map((name) => parameters.get(name)).find(Boolean) ?? "").trim();
@@ -33,17 +40,18 @@ class Visit {
   }
 
   async run() {
+    if (this.welcome.isBroken) throw new Stop("not_started");
     const store = await this.openStore();
     const outbox = new Outbox(store, this.host, (error) => this.stop(error));
     let standing = await this.host.standing(store);
-    if (standing) {
-      this.sheets.say("loading");
-      await outbox.flush();
-      standing = await this.host.standing(store);
-    } else {
-      standing = await this.join(store);
-      await outbox.flush();
-    }
+    const isReturning = Boolean(standing);
+    standing ??= await this.join(store);
+    this.hasJoined = true;
+    this.personalLink = this.preview ? "" : this.host.personalLink(store);
+    this.sheets.say("loading");
+    // Whoever has seen their end screen sees it again, even if the host takes nothing more.
+    if (!standing.end || (await store.noted("ended")) !== standing.done) await outbox.flush();
+    if (isReturning) standing = await this.host.standing(store);
     if (standing?.script) {
       await this.play(standing.script, standing.done, outbox);
       this.sheets.say("saving");
@@ -51,49 +59,63 @@ class Visit {
       standing = await this.host.standing(store);
     }
     if (!standing?.end) throw new Stop("failed");
-    this.sheets.end(standing.end, this.host.leave());
-    if (this.preview) sessionStorage.removeItem("preview");
+    await store.note("ended", standing.done);
+    this.sheets.end(standing.end, this.personalLink, this.host.leave());
   }
 
-  /** The tab that was opened last goes on, and any other stops. */
+  /** The tab that was opened last goes on, and any other stops. A preview always begins anew. */
   async openStore() {
-    if (this.preview && !sessionStorage.getItem("preview")) sessionStorage.setItem("preview", randomHex(8));
-    const who = this.preview ? `preview ${sessionStorage.getItem("preview")}` : this.givenKey || this.id.toLowerCase();
-    const name = `pareidolab ${this.welcome.study} ${who}`;
-    const tabs = new BroadcastChannel(name);
+    /** @param {string} who */
+    const nameOf = (who) => `pareidolab ${this.welcome.study} ${who}`;
+    let store = await Store.open(nameOf(this.preview ? `preview ${randomHex(8)}` : this.id.toLowerCase()), "");
+    if (this.givenKey && this.givenKey !== store.key) store = await Store.open(nameOf(this.givenKey), this.givenKey);
+    const tabs = new BroadcastChannel(nameOf(store.key));
     tabs.onmessage = () => this.stop(new Stop("other_tab"));
     tabs.postMessage("opened");
-    const store = await Store.open(name, this.givenKey);
     store.recruitedId = this.preview ? "" : this.id;
     return store;
   }
 
-  /** @param {Store} store */
-  async join(store) {
-    const { look, needsId, isFull, fields } = this.welcome;
+  /**
+   * @param {Store} store
+   * @returns {Promise<Standing>}
+   */
+  async join(store, hasConsentChanged = false) {
+    const { look, needsId, fields, consentSha256 } = this.welcome;
+    const who = { id: this.id, preview: this.preview };
     if (this.givenKey || (!this.preview && (needsId || this.id) && !RECRUITED_ID.test(this.id)))
       throw new Stop("no_id");
-    if (!screenWillDo(look, USUAL_CSS_PX_PER_CM * devicePixelRatio)) throw new Stop("too_small");
-    if (isFull && !this.preview) throw new Stop("full");
-    if (!(await this.sheets.consents())) throw new Stop("declined");
-    const answers = await this.sheets.answersTo(fields);
+    await this.host.admit(store, who);
+    if (!screenWillDo(look, usualPxPerCm())) throw new Stop("too_small");
+    if (!(await this.sheets.consents(hasConsentChanged))) throw new Stop("declined");
+    const answers = await answersTo(this.sheets, fields);
     await this.measuredScreen(store, look);
     this.sheets.say("loading");
     if (this.sheets.isClosed) throw new Stop("other_tab");
-    return this.host.join(store, { id: this.id, fields: answers, preview: this.preview });
+    try {
+      return await this.host.join(store, { ...who, fields: answers, consent_sha256: consentSha256 });
+    } catch (error) {
+      if (!isStop(error, "consent_changed")) throw error;
+      this.welcome = this.sheets.words = await this.host.welcome();
+      return this.join(store, true);
+    }
   }
 
   /**
-   * Pixels in a centimetre, or 0 if the study does not ask.
+   * Device pixels in a centimetre, or 0 if the study does not ask. Each screen is measured once.
    * @param {Store} store
-   * @param {Script["look"]} look
+   * @param {Look} look
    * @returns {Promise<number>}
    */
-  async measuredScreen(store, look) {
-    const name = `card on ${Math.round((screen.height * devicePixelRatio) / 10)}`;
-    const pxPerCm = look.needsCard ? ((await store.noted(name)) ?? (await this.sheets.measureWithACard())) : 0;
+  async measuredScreen(store, look, again = false) {
+    const name = `card on ${screenPx().map((side) => Math.round(side / 50))}`;
+    let pxPerCm = look.needsCard && !again ? await store.noted(name) : 0;
+    if (look.needsCard && !pxPerCm) {
+      pxPerCm = await measureWithACard(this.sheets);
+      this.hasUsedTheCard = true;
+    }
     if (!screenWillDo(look, pxPerCm)) throw new Stop("too_small");
-    await store.note(name, pxPerCm);
+    if (look.needsCard) await store.note(name, pxPerCm);
     return pxPerCm;
   }
 
@@ -103,28 +125,49 @@ class Visit {
    * @param {Outbox} outbox
    */
   async play(script, done, outbox) {
-    const { text } = this.welcome;
-    const pxPerCm = await this.measuredScreen(outbox.store, script.look);
+    const { sheets } = this;
+    const [{ store }, { look }] = [outbox, script];
+    const measure = () => this.measuredScreen(store, look);
+    await measure();
     const pictures = new Pictures(stepsAfter(script, done));
-    await pictures.load((name) => this.host.image(outbox.store, name), this.sheets.progress(pictures.names.length));
-    const distance = script.look.largestDeg
-      ? text.distance.replaceAll("{distance_cm}", `${script.look.distanceCm}`)
-      : "";
-    await this.sheets.ask("ready", paragraphs(`${text.full_screen}\n\n${distance}`.trim()));
-    const mayHaveSeenNext = (await outbox.store.noted("begun")) === script.before || done > script.before;
-    await outbox.store.note("begun", script.before);
-    if (this.sheets.isClosed) throw new Stop("other_tab");
-    this.player = new Player(script, done, { pictures, outbox, text, pxPerCm });
-    await this.player.play(mayHaveSeenNext);
+    await pictures.load((name) => this.host.image(store, name), sheets.progress(pictures.names.length));
+    const content = [
+      sheets.prose("full_screen"),
+      ...(look.largestDeg ? [sheets.prose("distance", { distance_cm: look.distanceCm })] : []),
+      ...sheets.personalLink(this.personalLink),
+    ];
+    const labels = [sheets.text.go_on, ...(look.needsCard ? [sheets.text.card_again] : [])];
+    while ((await sheets.ask("ready", content, labels)) === 1) await this.measuredScreen(store, look, true);
+    const earlierShowings = Number(await mayHaveSeenNext(script, done, store));
+    if (sheets.isClosed) throw new Stop("other_tab");
+    this.player = new Player(script, done, { pictures, outbox, words: this.welcome, measure });
+    await this.player.play(earlierShowings);
     this.player.stop();
   }
 
   /** @param {unknown} error */
-  stop(error) {
+  async stop(error) {
+    if (this.sheets.isClosed) return;
     if (!(error instanceof Stop)) console.error(error);
     this.player?.stop();
     notice.replaceChildren();
-    this.sheets.close(error instanceof Stop && error.reason in this.welcome.text ? error.reason : "failed");
+    const { sheets } = this;
+    const otherwise = this.hasJoined ? "failed" : "not_started";
+    const reason = error instanceof Stop && error.reason in sheets.text ? error.reason : otherwise;
+    const nextStep = sheets.close(reason);
+    if (reason === "too_small" && this.hasUsedTheCard) {
+      nextStep.after(row(element("button", { onclick: () => location.reload() }, sheets.text.card_again)));
+    }
+    if (this.hasJoined) {
+      if (reason === "too_small") nextStep.append(...sheets.personalLink(this.personalLink));
+    } else if (EARLY_ENDINGS.includes(reason)) {
+      const { code, url } = await this.host.earlyEnding(reason).catch(() => ({ code: "", url: "" }));
+      nextStep.append(...sheets.wayOut({ code, url: url?.replaceAll("{id}", encodeURIComponent(this.id)) }));
+    } else if (reason === "crowded") {
+      nextStep.append(...sheets.wayOut({}));
+    } else if (reason === "other_browser" && this.host === served) {
+      nextStep.append(sheets.prose("use_personal_link"));
+    }
   }
 }
 

@@ -1,12 +1,21 @@
-/** Screens with words. Text is only ever set as text. */
+/** Screens with words. The only HTML is what the server has made from Markdown, and all else is set as text. */
 
-/** @import { End, Field } from "./types.d.ts" */
+/** @import { End, Reward, Words } from "./types.d.ts" */
 
 export const sheet = /** @type {HTMLElement} */ (document.getElementById("sheet"));
-const NUMBER = /^\s*(-?\d{1,9}([.,]\d{1,2}|\.\d{1,9})?)?\s*$/;
-const LONGEST_TEXT = 150;
-const CARD_CM = 8.56;
-export const USUAL_CSS_PX_PER_CM = 96 / 2.54;
+
+/**
+ * The second click of a double click, or a key that is held down, must not press a button of the next screen.
+ * @param {MouseEvent | KeyboardEvent} event
+ */
+function ignoreRepeats(event) {
+  const isRepeat = event instanceof KeyboardEvent ? event.repeat && event.key === "Enter" : event.detail > 1;
+  if (!isRepeat || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+sheet.addEventListener("click", ignoreRepeats, { capture: true });
+sheet.addEventListener("keydown", ignoreRepeats, { capture: true });
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -21,46 +30,86 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-/** @param {string} text */
-export const paragraphs = (text) => text.split(/\n\s*\n/).map((words) => element("p", {}, words));
+/**
+ * @param {string} html From the server's Markdown library.
+ * @param {Record<string, string | number>} values What each {name} in it stands for.
+ */
+export function prose(html, values = {}) {
+  const made = element("div", { className: "prose", innerHTML: html });
+  const texts = document.createTreeWalker(made, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const node = /** @type {Text} */ (texts.currentNode);
+    node.data = node.data.replace(/\{(\w+)\}/g, (whole, name) => String(values[name] ?? whole));
+  }
+  return made;
+}
 
 /** @param {Node[]} buttons */
 export const row = (...buttons) => element("div", { className: "buttons" }, ...buttons);
 
+/**
+ * The sheet has the focus, so that the keyboard scrolls a long text.
+ * @param {string} name It says which screen this is, to tests and style sheets.
+ * @param {Node[]} content
+ */
+export function fillSheet(name, content) {
+  document.body.dataset.screen = name;
+  sheet.replaceChildren(...(content.length ? [element("section", {}, ...content)] : []));
+  if (!content.length) return;
+  sheet.scrollTop = 0;
+  sheet.focus({ preventScroll: true });
+}
+
 export class Sheets {
   isClosed = false;
 
-  /** @param {Record<string, string>} text */
-  constructor(text) {
-    this.text = text;
+  /** @param {Words} words */
+  constructor(words) {
+    this.words = words;
+  }
+
+  get text() {
+    return this.words.text;
   }
 
   /**
-   * @param {string} name It says which screen this is, to tests and style sheets.
+   * @param {string} name
+   * @param {Record<string, string | number>} [values]
+   */
+  prose(name, values) {
+    return prose(this.words.html[name], values);
+  }
+
+  /**
+   * @param {string} name
    * @param {Node[]} content
    */
   show(name, ...content) {
     if (this.isClosed) return;
     document.body.classList.remove("playing");
-    document.body.dataset.screen = name;
-    sheet.replaceChildren(element("section", {}, element("h1", {}, this.text.title), ...content));
+    fillSheet(name, [element("h1", {}, this.text.title), ...content]);
   }
 
   /** @param {string} name */
   say(name) {
-    this.show(name, ...paragraphs(this.text[name]));
+    this.show(name, this.prose(name));
   }
 
   /**
-   * Nothing replaces it.
+   * Nothing replaces it. Returns the place for what the participant should do next.
    * @param {string} name
    */
   close(name) {
-    this.say(name);
+    const nextStep = element("div", { ariaLive: "polite" });
+    // That text invites the participant to close the tab, so the next step must come first.
+    const content = name === "declined" ? [nextStep, this.prose(name)] : [this.prose(name), nextStep];
+    this.show(name, ...content, ...(name === "other_tab" ? [] : [this.prose("write_to")]));
     this.isClosed = true;
+    return nextStep;
   }
 
   /**
+   * Returns the index of the button that was pressed.
    * @param {string} name
    * @param {Node[]} content
    * @param {string[]} labels
@@ -71,86 +120,86 @@ export class Sheets {
       const buttons = labels.map((label, index) => element("button", { onclick: () => resolve(index) }, label));
       this.show(name, ...content, row(...buttons));
       // Consent is never given by a stray key.
-      if (buttons.length === 1) buttons[0].focus({ preventScroll: true });
+      if (name !== "consent") buttons[0].focus({ preventScroll: true });
     });
   }
 
-  async consents() {
-    const { consent, welcome, agree, decline } = this.text;
+  /** @param {boolean} hasChanged Whether the participant has already agreed to an earlier text. */
+  async consents(hasChanged) {
+    const { consent, agree, decline } = this.text;
+    const warning = hasChanged ? [element("div", { className: "problem" }, this.prose("consent_changed"))] : [];
     const choice = consent
-      ? this.ask("consent", paragraphs(consent), [agree, decline])
-      : this.ask("welcome", paragraphs(welcome));
+      ? this.ask("consent", [...warning, this.prose("consent")], [agree, decline])
+      : this.ask("welcome", [this.prose("welcome")]);
     return (await choice) === 0;
-  }
-
-  /**
-   * @param {Field[]} fields
-   * @returns {Promise<Record<string, string>>}
-   */
-  async answersTo(fields) {
-    if (!fields.length) return {};
-    const inputs = fields.map((field) => this.input(field));
-    const labelled = fields.map((field, index) => element("label", {}, field.label, inputs[index]));
-    const form = element("form", {}, ...labelled, row(element("button", {}, this.text.go_on)));
-    this.show("fields", ...paragraphs(this.text.about_you), form);
-    await new Promise((resolve) => {
-      form.onsubmit = (event) => resolve(event.preventDefault());
-    });
-    const typed = inputs.map((input, index) =>
-      input instanceof HTMLSelectElement ? (fields[index].choices[input.selectedIndex - 1]?.[0] ?? "") : input.value,
-    );
-    return Object.fromEntries(fields.map((field, index) => [field.name, typed[index].toWellFormed()]));
-  }
-
-  /**
-   * @param {Field} field
-   * @returns {HTMLInputElement | HTMLSelectElement}
-   */
-  input({ name, choices, isNumber }) {
-    if (choices.length) {
-      const labels = [...choices.map(([, label]) => label), this.text.not_given];
-      const unchosen = element("option", { value: "", hidden: true });
-      const options = labels.map((label) => element("option", {}, label));
-      return element("select", { name, required: true }, unchosen, ...options);
-    }
-    const input = element("input", { name, maxLength: LONGEST_TEXT, autocomplete: "off", spellcheck: false });
-    if (isNumber) {
-      input.inputMode = "decimal";
-      input.oninput = () => input.setCustomValidity(NUMBER.test(input.value) ? "" : this.text.not_a_number);
-    }
-    return input;
-  }
-
-  /** Device pixels in a centimetre. */
-  async measureWithACard() {
-    const card = element("div", { className: "card" });
-    const slider = element("input", { type: "range", min: "150", max: "850", ariaLabel: this.text.card });
-    const resize = () => card.style.setProperty("width", `${slider.value}px`);
-    slider.value = String(Math.round(CARD_CM * USUAL_CSS_PX_PER_CM));
-    slider.oninput = resize;
-    resize();
-    await this.ask("card", [...paragraphs(this.text.card), slider, card]);
-    return (Number(slider.value) * devicePixelRatio) / CARD_CM;
   }
 
   /** @param {number} max */
   progress(max) {
-    const bar = element("progress", { max, value: 0 });
-    this.show("loading", ...paragraphs(this.text.loading), bar);
+    const bar = element("progress", { max, value: 0, ariaLabel: this.text.loading });
+    this.show("loading", this.prose("loading"), bar);
     return bar;
+  }
+
+  /** @param {string} link */
+  personalLink(link) {
+    if (!link) return [];
+    return [this.prose("personal_link"), element("p", {}, element("a", { className: "personal", href: link }, link))];
+  }
+
+  /**
+   * What someone who will not take part should do about their submission.
+   * @param {Reward} reward
+   */
+  wayOut(reward) {
+    const steps = rewardNodes(reward, this.prose("ending_code"), this.text.ending_link);
+    return steps.length ? steps : [this.prose("return_submission")];
   }
 
   /**
    * @param {End} end
+   * @param {string} personalLink
    * @param {(() => void) | undefined} leave
    */
-  end({ text, code, url, isLast, isPreview }, leave) {
-    const { closing, next_session, finish } = text;
-    const { preview } = this.text;
-    const content = [closing, isLast ? "" : next_session, isPreview ? preview : ""].filter(Boolean).flatMap(paragraphs);
-    if (code) content.push(element("p", {}, text.code), element("p", {}, element("code", {}, code)));
-    if (url) content.push(row(element("a", { className: "button", href: url }, finish)));
-    if (leave) content.push(row(element("button", { onclick: leave }, finish)));
+  end(end, personalLink, leave) {
+    const { text, html } = end;
+    /** @type {Node[]} */
+    const content = [prose(html.closing)];
+    if (end.nextOpens) {
+      const when = dateInWords(end.nextOpens, this.text.language);
+      content.push(this.prose("come_back", { when }), prose(html.next_session), ...this.personalLink(personalLink));
+    }
+    if (end.isPreview) content.push(this.prose("preview"));
+    content.push(...rewardNodes(end, prose(html.code), text.finish));
+    if (leave) content.push(row(element("button", { onclick: leave }, text.finish)));
     this.show("end", ...content);
+  }
+}
+
+/**
+ * @param {Reward} reward
+ * @param {Node} introduction
+ * @param {string} label
+ */
+function rewardNodes({ code, url }, introduction, label) {
+  return [
+    ...(code ? [introduction, element("p", {}, element("code", { className: "reward" }, code))] : []),
+    ...(url ? [row(element("a", { className: "button", href: url }, label))] : []),
+  ];
+}
+
+/**
+ * In the participant's own time zone, and rounded up so that nobody comes too early.
+ * @param {string} time
+ * @param {string} language
+ */
+function dateInWords(time, language) {
+  const date = new Date(60_000 * Math.ceil(Date.parse(time) / 60_000));
+  const style = /** @type {const} */ ({ dateStyle: "full", timeStyle: "short" });
+  try {
+    return date.toLocaleString(language, style);
+  } catch {
+    // The study's language is not a code that the browser knows.
+    return date.toLocaleString(undefined, style);
   }
 }

@@ -1,11 +1,16 @@
 // What script.py sends, and what records.py takes.
 
+import type { Store } from "./hosts/store.js";
+
 export type Look = {
   background: number;
   smooths: boolean;
   font: string;
   direction: string;
   imagePx: number;
+  exactPixels: boolean;
+  showsProgress: boolean;
+  remindsKeys: boolean;
   roomShare: number;
   minScreenPx: number;
   needsCard: boolean;
@@ -13,17 +18,20 @@ export type Look = {
   distanceCm: number;
 };
 
-export type Field = { name: string; label: string; choices: [string, string][]; isNumber?: boolean };
-export type Hosting = { plans: number; places: number; holdMinutes: number; redirects: boolean };
+export type Field = { name: string; label: string; choices: [string, string][]; isNumber?: boolean; oldest?: number };
+export type Hosting = { plans: number; places: number; holdMinutes: number };
 
-export type Welcome = {
+/** Each text as it was typed, for labels, and as HTML, for paragraphs. */
+export type Words = { text: Record<string, string>; html: Record<string, string> };
+
+export type Welcome = Words & {
   study: string;
-  text: Record<string, string>;
+  consentSha256: string;
   look: Look;
   fields: Field[];
   idParameters: string[];
   needsId: boolean;
-  isFull: boolean;
+  isBroken?: boolean;
   hosting?: Hosting;
 };
 
@@ -35,7 +43,21 @@ export type Task = {
   points?: [number, string][];
   labels?: string[];
   mostClicks?: number;
-  confidence?: { keys: Keys; text: string };
+  typesTen?: boolean;
+  confidenceKeys?: Record<string, number>;
+  needsAnswer: boolean;
+  reminder: string;
+  /** The HTML of the pauses, the instructions and the other screens around its trials. */
+  screens: Record<string, string>;
+};
+
+export type Rules = {
+  missesBeforeAPause: number;
+  tooSlowShownS: number;
+  secondDigitS: number;
+  choiceShownS: number;
+  doubleClickS: number;
+  doubleClickReach: number;
 };
 
 export type Timing = {
@@ -45,7 +67,7 @@ export type Timing = {
   deadline_s?: number;
   blank_s?: number;
 };
-export type TextStep = { text: string; isBreak: boolean };
+export type TextStep = { html: string; isBreak: boolean; isInstructions: boolean };
 
 export type TrialStep = {
   trial: number;
@@ -64,15 +86,16 @@ export type Script = {
   look: Look;
   before: number;
   total: number;
-  pause: string;
-  resume: string;
+  rules: Rules;
   responses: Task[];
   steps: Step[];
 };
 
-export type End = { text: Record<string, string>; code?: string; url?: string; isLast: boolean; isPreview: boolean };
+export type Reward = { code?: string; url?: string };
+export type End = Words & Reward & { isLast: boolean; isPreview: boolean; nextOpens?: string };
 export type Standing = { done: number; script?: Script; end?: End };
-export type Joining = { id: string; fields: Record<string, string>; preview: string };
+export type Who = { id: string; preview: string };
+export type Joining = Who & { fields: Record<string, string>; consent_sha256: string };
 export type Given = { response?: number | string; clicks?: number[][]; rt?: number; confidence?: number | string };
 export type Entry = { type: string; at: string; trial?: number; [detail: string]: unknown };
 export type Numbered = { number: number; record: Entry };
@@ -82,12 +105,17 @@ export type Press = { name: string; time: number; place?: [number, number]; valu
 export type Host = {
   welcome(): Promise<Welcome>;
   visit(): { parameters: URLSearchParams; preview: string };
+  /** It stops someone who could not join, before they are asked anything. */
+  admit(store: Store, who: Who): Promise<void>;
+  earlyEnding(reason: string): Promise<Reward>;
+  /** Empty where a participant cannot change browsers. */
+  personalLink(store: Store): string;
   /** Undefined for someone who has not joined. */
-  standing(store: import("./store.js").Store): Promise<Standing | undefined>;
-  join(store: import("./store.js").Store, joining: Joining): Promise<Standing>;
-  image(store: import("./store.js").Store, name: string): Promise<Blob>;
+  standing(store: Store): Promise<Standing | undefined>;
+  join(store: Store, joining: Joining): Promise<Standing>;
+  image(store: Store, name: string): Promise<Blob>;
   /** How many answers it now has, if it knows. */
-  send(store: import("./store.js").Store, records: Numbered[]): Promise<number | undefined>;
+  send(store: Store, records: Numbered[]): Promise<number | undefined>;
   /** Called once all is stored. It may give what the last button does. */
   leave(): (() => void) | undefined;
 };
@@ -99,7 +127,6 @@ export type Jatos = {
   batchSession: { getAll(): Record<string, Seat> | undefined; set(name: string, value: Seat): PromiseLike<unknown> };
   appendResultData(text: string): PromiseLike<unknown>;
   endStudy(): void;
-  endStudyAjax(): PromiseLike<unknown>;
 };
 
 export type Seat = { place: number; id: string; seen: number; done: boolean };

@@ -55,14 +55,21 @@ class Recruitment:
 
     def has_id(self, recruited_id: str) -> bool:
         """Returns whether someone with this Prolific or SONA ID has joined, and has not withdrawn."""
+        return self.with_id(recruited_id) is not None
+
+    def with_id(self, recruited_id: str) -> Recruit | None:
         recruit = self._by_id.get(recruited_id.casefold())
-        return recruit is not None and not self._has_withdrawn(recruit)
+        return recruit if recruit and not self._has_withdrawn(recruit) else None
 
     def add(self, recruit: Recruit) -> None:
         """Records a recruit for good. `update_list` then shows them to the lab."""
         with self._changing:
             recruit = replace(recruit, order=self._last_order + 1)
             write_recruit(self._private.path, recruit)
+            if replaced := self.by_participant.get(recruit.participant):
+                del self.by_key[replaced.key]
+                # The list is read again, which corrects the key in their row.
+                self._last_list = None
             self._remember(recruit)
 
     def update_list_if_possible(self) -> None:

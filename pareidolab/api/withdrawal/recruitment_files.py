@@ -24,6 +24,7 @@ def marks_of(person: Person) -> list[str]:
     marks = [key_digest(person.recruit.key)] if person.recruit else []
     for session in person.sessions:
         if session.sidecar and session.sidecar.online:
+            marks += session.sidecar.online.replaced_key_digests
             if session.sidecar.online.key_digest:
                 marks.append(session.sidecar.online.key_digest)
             elif not person.recruit:

@@ -1,6 +1,6 @@
 /** One person's key and records in this browser. A write counts once it is on the disk. */
 
-/** @import { Numbered } from "./types.d.ts" */
+/** @import { Numbered } from "../types.d.ts" */
 import { Stop } from "./network.js";
 
 /** @param {number} bytes */
@@ -29,9 +29,21 @@ export class Store {
 
   /**
    * @param {string} name
-   * @param {string} givenKey From a link that the lab has sent, to go on in another browser.
+   * @param {string} givenKey From a personal link, to go on in another browser.
    */
   static async open(name, givenKey) {
+    try {
+      return await Store.openOrFail(name, givenKey);
+    } catch {
+      throw new Stop("no_storage");
+    }
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} givenKey
+   */
+  static async openOrFail(name, givenKey) {
     const opening = indexedDB.open(name);
     opening.onupgradeneeded = () => {
       opening.result.createObjectStore("notes");
@@ -62,6 +74,16 @@ export class Store {
    */
   note(name, value) {
     return this.write("notes", (notes) => notes.put(value, name));
+  }
+
+  /**
+   * It does not wait for the disk, so that it cannot delay the image.
+   * @param {number} trial
+   */
+  noteShown(trial) {
+    const transaction = this.database.transaction("notes", "readwrite", { durability: "relaxed" });
+    transaction.objectStore("notes").put(trial, "shown");
+    transaction.commit();
   }
 
   /**

@@ -1,13 +1,19 @@
 /** What each kind of response shows, and how it turns presses into an answer. */
 
-/** @import { Given, Press, Task } from "./types.d.ts" */
+/** @import { Given, Press, Task } from "../types.d.ts" */
 /** @import { Input } from "./input.js" */
+/** @import { Margins } from "./margins.js" */
 /** @import { Stage } from "./stage.js" */
-import { element } from "./sheet.js";
+import { element } from "../sheet.js";
+import { nextFrame } from "./showing.js";
+
+const SMALLEST_LABEL_SHARE = 0.55;
 
 /** One key is the answer. */
 export class KeyWidget {
   needsPointer = false;
+  /** The next trial waits this long after an answer, so that the choice can be seen. */
+  choiceShownMs = 0;
   /** @type {[number, number][]} */
   marks = [];
 
@@ -22,9 +28,20 @@ export class KeyWidget {
     this.input = input;
   }
 
-  /** @returns {Node} */
-  legend() {
-    return element("span", {}, this.task.legend);
+  /** @param {HTMLElement} legend */
+  showLegend(legend) {
+    legend.replaceChildren(element("span", {}, this.task.legend));
+  }
+
+  /**
+   * Shows which answer was taken, and returns it once nothing more can be typed for it.
+   * @param {Given} answer
+   * @param {Press} press
+   * @param {Margins} margins
+   */
+  async acknowledge(answer, press, margins) {
+    if (press.name in this.task.keys) margins.showKey(press.name);
+    return answer;
   }
 
   /**
@@ -46,8 +63,12 @@ export class KeyWidget {
 
 class RatingWidget extends KeyWidget {
   needsPointer = true;
+  choiceShownMs = 1000 * this.input.rules.choiceShownS;
+  /** @type {Map<unknown, HTMLElement>} */
+  buttons = new Map();
 
-  legend() {
+  /** @param {HTMLElement} legend */
+  showLegend(legend) {
     const { points = [], labels = [] } = this.task;
     const hasEnds = labels.length === 2;
     const scale = element("div", { className: hasEnds ? "scale with-ends" : "scale" });
@@ -56,12 +77,38 @@ class RatingWidget extends KeyWidget {
       const button = element("button", { tabIndex: -1 }, caption);
       button.onpointerdown = (event) => {
         event.preventDefault();
-        if (event.button === 0) this.input.waiting.push({ name: "point", time: event.timeStamp, value });
+        if (event.button === 0) this.input.addClick({ name: "point", time: event.timeStamp, value }, event);
       };
+      this.buttons.set(value, button);
       const label = hasEnds ? { 0: labels[0], [points.length - 1]: labels[1] }[index] : labels[index];
       scale.append(button, element("small", {}, label ?? ""));
     }
-    return scale;
+    legend.replaceChildren(scale);
+    // Long labels shrink rather than run off the screen.
+    for (let share = 1; scale.offsetHeight > 0.93 * legend.clientHeight && share > SMALLEST_LABEL_SHARE; ) {
+      share -= 0.05;
+      scale.style.setProperty("--label-share", String(share));
+    }
+  }
+
+  /**
+   * A 1 that is followed by a 0 is ten. It keeps the time of the first key.
+   * @type {KeyWidget["acknowledge"]}
+   */
+  async acknowledge(answer, press) {
+    this.mark(answer.response);
+    if (!this.task.typesTen || press.name !== "1") return answer;
+    const until = press.time + 1000 * this.input.rules.secondDigitS;
+    const hasZero = () => this.input.waiting.some(({ name, time }) => name === "0" && time <= until);
+    while (!hasZero() && performance.now() < until) await nextFrame();
+    const response = hasZero() ? 10 : 1;
+    this.mark(response);
+    return { ...answer, response };
+  }
+
+  /** @param {unknown} chosen */
+  mark(chosen) {
+    for (const [value, button] of this.buttons) button.classList.toggle("chosen", value === chosen);
   }
 }
 

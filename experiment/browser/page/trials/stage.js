@@ -1,10 +1,12 @@
 /** The canvas. It has one pixel for each of the screen's, and all sizes here are in those. */
 
-/** @import { Look, TrialStep } from "./types.d.ts" */
+/** @import { Look, TrialStep } from "../types.d.ts" */
+import { isPhoneOrTablet, pixelRatio, screenPx, screenRatio, windowPx } from "../display.js";
 
 // Whole both in CSS and in device pixels at every usual ratio, so that no edge is rounded.
 const WHOLE_CSS_PX = 60;
-const SMALLEST_SCREEN_CSS_PX = 480;
+// A photograph is drawn at a whole multiple of its pixels only if that fills this much of the room.
+const LEAST_SHARE_OF_THE_ROOM = 0.85;
 const CROSS_ARM = 0.015;
 /** @type {[string, number][]} */
 const DISCS = [
@@ -13,9 +15,7 @@ const DISCS = [
 ];
 
 /** @param {number} cssPx */
-const inDevicePx = (cssPx) => Math.round(cssPx * devicePixelRatio);
-export const screenPx = () => [inDevicePx(screen.width), inDevicePx(screen.height)];
-export const windowPx = () => [inDevicePx(innerWidth), inDevicePx(innerHeight)];
+const inDevicePx = (cssPx) => Math.round(cssPx * pixelRatio());
 
 /**
  * @param {Look} look
@@ -36,10 +36,8 @@ const pxOf = (look, degrees, pxPerCm) =>
  * @param {number} pxPerCm
  */
 export function screenWillDo(look, pxPerCm) {
-  const isTouchOnly = matchMedia("(pointer: coarse)").matches && !matchMedia("(any-pointer: fine)").matches;
-  const isLarge =
-    Math.min(screen.width, screen.height) >= SMALLEST_SCREEN_CSS_PX && Math.min(...screenPx()) >= look.minScreenPx;
-  return isLarge && !isTouchOnly && pxOf(look, look.largestDeg, pxPerCm) <= roomIn(look, screenPx());
+  const hasRoom = pxOf(look, look.largestDeg, pxPerCm) <= roomIn(look, screenPx());
+  return hasRoom && Math.min(...screenPx()) >= look.minScreenPx && !isPhoneOrTablet();
 }
 
 export class Stage {
@@ -48,14 +46,11 @@ export class Stage {
   /** Where the image lies, and how many pixels it has itself. */
   at = { left: 0, top: 0, width: 1, height: 1, ownWidth: 1, ownHeight: 1 };
   size = windowPx();
+  pxPerCm = 0;
 
-  /**
-   * @param {Look} look
-   * @param {number} pxPerCm
-   */
-  constructor(look, pxPerCm) {
+  /** @param {Look} look */
+  constructor(look) {
     this.look = look;
-    this.pxPerCm = pxPerCm;
     this.grey = `rgb(${look.background} ${look.background} ${look.background})`;
     this.ink = look.background > 150 ? "black" : "white";
     document.body.style.setProperty("--grey", this.grey);
@@ -67,9 +62,17 @@ export class Stage {
     return roomIn(this.look, windowPx());
   }
 
-  /** The largest whole multiple of the images that fits. Only where none does are they reduced. */
+  /** The largest whole multiple of the images that fits. Where none does, or a photograph would be small, all the room. */
   get fieldPx() {
-    return Math.floor(this.room / this.look.imagePx) * this.look.imagePx || this.room;
+    const { room, look } = this;
+    const whole = Math.floor(room / look.imagePx) * look.imagePx;
+    return whole && (look.exactPixels || whole >= LEAST_SHARE_OF_THE_ROOM * room) ? whole : room;
+  }
+
+  /** The free width on each side of the study's largest image. */
+  get marginCssPx() {
+    const widest = this.look.largestDeg ? pxOf(this.look, this.look.largestDeg, this.pxPerCm) : this.fieldPx;
+    return (windowPx()[0] - widest) / 2 / pixelRatio();
   }
 
   /** A window that is much smaller than its screen, or than a size in degrees, is no place for a trial. */
@@ -85,8 +88,8 @@ export class Stage {
     const [width, height] = [innerWidth, innerHeight].map((side) =>
       inDevicePx(WHOLE_CSS_PX * Math.ceil(side / WHOLE_CSS_PX)),
     );
-    this.canvas.style.width = `${width / devicePixelRatio}px`;
-    this.canvas.style.height = `${height / devicePixelRatio}px`;
+    this.canvas.style.width = `${width / pixelRatio()}px`;
+    this.canvas.style.height = `${height / pixelRatio()}px`;
     if (this.canvas.width === width && this.canvas.height === height) return;
     Object.assign(this.canvas, { width, height });
     this.clear();
@@ -102,7 +105,7 @@ export class Stage {
       ? pxOf(this.look, step.sizeDeg, this.pxPerCm)
       : Math.round(this.fieldPx * step.fieldShare);
     const scale = side / Math.max(image.width, image.height);
-    const [width, height] = [image.width, image.height].map((own) => Math.max(1, Math.round(own * scale)));
+    const [width, height] = [image.width, image.height].map((length) => Math.max(1, Math.round(length * scale)));
     const [left, top] = [this.size[0] - width, this.size[1] - height].map((margins) => Math.floor(margins / 2));
     this.at = { left, top, width, height, ownWidth: image.width, ownHeight: image.height };
   }
@@ -116,7 +119,7 @@ export class Stage {
     this.clear();
     const [x, y] = this.size.map((side) => Math.floor(side / 2));
     const arm = Math.round(CROSS_ARM * this.size[1]);
-    const half = inDevicePx(1);
+    const half = Math.max(1, Math.round(screenRatio()));
     this.context.fillStyle = this.ink;
     this.context.fillRect(x - arm, y - half, 2 * arm, 2 * half);
     this.context.fillRect(x - half, y - arm, 2 * half, 2 * arm);

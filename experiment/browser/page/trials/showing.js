@@ -3,8 +3,9 @@
  * What is drawn in one frame's callback is on the screen from the next, so the next frame's time is its onset.
  */
 
-/** @import { Given, Timing } from "./types.d.ts" */
+/** @import { Given, Press, Timing } from "../types.d.ts" */
 /** @import { KeyWidget } from "./widgets.js" */
+import { INTERRUPTIONS } from "./input.js";
 
 // An exposure or mask up to this long runs to its end, and an answer during it keeps its own time.
 const BRIEF_S = 1;
@@ -30,8 +31,9 @@ export async function measureFrameMs() {
 export class Showing {
   /** @type {Given | undefined} */
   answer;
-  /** "p" or "away", if that ended it. */
-  interruptedBy = "";
+  /** @type {Press | undefined} */
+  answeredWith;
+  isInterrupted = false;
   now = 0;
   onset = Number.POSITIVE_INFINITY;
   offset = 0;
@@ -47,12 +49,22 @@ export class Showing {
   constructor(widget, timing, frameMs) {
     this.widget = widget;
     this.stage = widget.stage;
+    this.input = widget.input;
     this.timing = timing;
     this.frameMs = frameMs;
   }
 
   get isOver() {
-    return Boolean(this.answer || this.interruptedBy);
+    return Boolean(this.answer) || this.isInterrupted;
+  }
+
+  get wasSeen() {
+    return Number.isFinite(this.onset);
+  }
+
+  /** Time in a hidden tab is not exposure. */
+  get exposureMs() {
+    return this.wasSeen ? Math.max(0, Math.min(this.offset, this.input.hiddenAt) - this.onset) : 0;
   }
 
   get deadline() {
@@ -64,9 +76,9 @@ export class Showing {
    * @param {ImageBitmap} image
    * @param {ImageBitmap | undefined} mask
    * @param {boolean} clears
-   * @param {() => void} whenIdle It is called when its work can do no harm.
+   * @param {{ atOnset: () => void, whenIdle: () => void }} calls `whenIdle` comes when its work can do no harm.
    */
-  async run(image, mask, clears, whenIdle) {
+  async run(image, mask, clears, { atOnset, whenIdle }) {
     const { fixation_s, exposure_s, mask_s } = this.timing;
     this.now = await nextFrame();
     if (fixation_s) {
@@ -74,10 +86,11 @@ export class Showing {
       this.now = await nextFrame();
       await this.hold(fixation_s);
     }
-    if (this.widget.input.wasAway) {
-      this.interruptedBy = "away";
+    if (this.input.interruption) {
+      this.isInterrupted = true;
       return;
     }
+    atOnset();
     this.onset = await this.present(image);
     if (exposure_s) {
       await this.hold(exposure_s);
@@ -115,26 +128,36 @@ export class Showing {
    */
   async hold(seconds) {
     const until = this.now + (this.framesIn(seconds) - 1.5) * this.frameMs;
-    const listens = seconds > BRIEF_S && Number.isFinite(this.onset);
-    while (this.now < until && !(listens && this.isOver)) {
+    const listens = seconds > BRIEF_S && this.wasSeen;
+    while (this.now < until && !this.isOver) {
       this.now = await nextFrame();
       if (listens) this.listen();
+      else this.noticeInterruption();
     }
   }
 
+  /** P lets a brief exposure run to its end. Anything else has spoilt it already. */
+  noticeInterruption() {
+    const reason = this.input.interruption;
+    if (reason && !(reason === "p" && this.wasSeen)) this.isInterrupted = true;
+  }
+
+  /** An interruption, and whatever follows the answer, stay waiting for the player. */
   listen() {
-    for (const press of this.widget.input.since(this.onset)) {
-      if (this.isOver) {
-        // The next trial must still know.
-        if (press.name === "away") this.widget.input.waiting.push(press);
-      } else if (press.name === "p" || press.name === "away") {
-        this.interruptedBy = press.name;
-      } else if (press.time < this.deadline) {
-        const rt = inSeconds(press.time - this.onset);
-        const given = this.widget.take(press, rt);
-        if (given) this.answer = { ...given, rt };
-        else if (this.widget.needsPointer) this.stage.draw(this.shown, this.widget.marks);
-      }
+    const { waiting } = this.input;
+    this.input.watchDisplay();
+    while (!this.isOver && waiting.length) {
+      if (INTERRUPTIONS.includes(waiting[0].name)) this.isInterrupted = true;
+      else this.take(/** @type {Press} */ (waiting.shift()));
     }
+  }
+
+  /** @param {Press} press */
+  take(press) {
+    if (press.time < this.onset || press.time >= this.deadline) return;
+    const rt = inSeconds(press.time - this.onset);
+    const given = this.widget.take(press, rt);
+    if (given) [this.answer, this.answeredWith] = [{ ...given, rt }, press];
+    else if (this.widget.needsPointer) this.stage.draw(this.shown, this.widget.marks);
   }
 }

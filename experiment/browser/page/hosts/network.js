@@ -1,6 +1,8 @@
 const LONGEST_WAIT_MS = 4000;
 const TIME_LIMIT_MS = 20_000;
 const TRIES_BEFORE_A_NOTICE = 2;
+/** Sending the same again cannot change these answers. */
+export const PERMANENT_REFUSALS = [400, 403, 413];
 
 /** The study cannot go on here. `reason` names the text that says why. */
 export class Stop extends Error {
@@ -10,6 +12,12 @@ export class Stop extends Error {
     this.reason = reason;
   }
 }
+
+/**
+ * @param {unknown} error
+ * @param {string} reason
+ */
+export const isStop = (error, reason) => error instanceof Stop && error.reason === reason;
 
 /** @param {number} ms */
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -39,15 +47,16 @@ export async function persistently(attempt) {
 }
 
 /**
- * A refusal of our server's stops the study. Any other failure may pass.
+ * A refusal of our server's, or a permanent one of any other, stops the study. Any other failure may pass.
  * @param {string} url
  * @param {RequestInit} [options]
  */
 export async function request(url, options = {}, limitMs = TIME_LIMIT_MS) {
   const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(limitMs) });
   if (reply.ok) return reply;
-  const { reason } = await reply.json();
-  throw reply.status < 500 && reply.status !== 429 && reason ? new Stop(reason) : new Error(reason);
+  const { reason } = await reply.json().catch(() => ({}));
+  if (reason && reason !== "too_often" && reply.status < 500) throw new Stop(reason);
+  throw PERMANENT_REFUSALS.includes(reply.status) ? new Stop("refused") : new Error(reason);
 }
 
 /**

@@ -1,8 +1,8 @@
 /** The host behind `pareidolab serve`. All addresses are relative, so that it works under any path. */
 
-/** @import { Host } from "./types.d.ts" */
+/** @import { Host } from "../types.d.ts" */
 /** @import { Store } from "./store.js" */
-import { download, persistently, request, Stop } from "./network.js";
+import { download, isStop, persistently, request } from "./network.js";
 
 /**
  * The ID lets a server that was restored from an older backup record this participant again.
@@ -26,7 +26,23 @@ async function call(store, name, body) {
 
 /** @type {Host} */
 export const served = {
-  welcome: () => persistently(async () => (await request("api/welcome")).json()),
+  async welcome() {
+    /** @param {string} preview */
+    const ask = (preview) => persistently(async () => (await request("api/welcome", { headers: { preview } })).json());
+    try {
+      return await ask(encodeURIComponent(this.visit().preview));
+    } catch (error) {
+      // The server has told the researcher what is wrong with study.toml.
+      if (isStop(error, "bad_preview")) return { ...(await ask("")), isBroken: true };
+      throw error;
+    }
+  },
+
+  admit: (store, who) => persistently(() => call(store, "admission", who)),
+
+  earlyEnding: async (reason) => (await request(`api/ending/${reason}`)).json(),
+
+  personalLink: (store) => new URL(`#key=${store.key}`, location.href).href,
 
   visit: () => ({
     parameters: new URLSearchParams(location.search),
@@ -38,7 +54,7 @@ export const served = {
     try {
       return await persistently(() => call(store, "standing"));
     } catch (error) {
-      const neverArrived = error instanceof Stop && error.reason === "stranger" && !(await store.lastTrial());
+      const neverArrived = isStop(error, "stranger") && !(await store.lastTrial());
       if (neverArrived) return undefined;
       throw error;
     }

@@ -1,6 +1,6 @@
 /** A session's images. All are fetched at the start, but to save memory each is decoded only just ahead. */
 
-/** @import { Step } from "./types.d.ts" */
+/** @import { Step } from "../types.d.ts" */
 
 const AT_ONCE = 4;
 const KEPT_DECODED = 6;

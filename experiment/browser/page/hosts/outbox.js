@@ -1,6 +1,6 @@
 /** Sends the store's records in order, until the host has them all. Every visit begins with the first again. */
 
-/** @import { Host } from "./types.d.ts" */
+/** @import { Host } from "../types.d.ts" */
 /** @import { Store } from "./store.js" */
 import { persistently, Stop } from "./network.js";
 import { randomHex } from "./store.js";

@@ -1,0 +1,48 @@
+"""One version of study.toml, checked and made ready for the web."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pareidolab.experiment.browser.completion import require_safe_codes
+from pareidolab.experiment.browser.private import digest
+from pareidolab.experiment.browser.script import Json, welcome_of
+from pareidolab.experiment.browser.store import SessionStore
+from pareidolab.experiment.plan import Planner, planner_of
+from pareidolab.experiment.record.balance import place_in_group
+from pareidolab.formats.manifest import Stimulus, images_sha256
+from pareidolab.settings.base import Settings
+from pareidolab.study import StudyFolder
+
+
+def runnable_stimuli(study: StudyFolder) -> list[Stimulus]:
+    """Returns the study's stimuli. A study that cannot be run is refused now, and not when a participant comes."""
+    require_safe_codes(study.settings)
+    stimuli, planner = study.current_stimuli(), planner_of(study.settings)
+    planner.schedule(stimuli, place_in_group(planner, planner.groups(), [], {}), False, np.random.default_rng(0))
+    return stimuli
+
+
+@dataclass(frozen=True)
+class Edition:
+    """Participants get the edition that the server started with. A preview gets the one that is on the disk now.
+
+    `name` is that of its copy in online/settings/, and `image_px` is the longer side of its largest image.
+    """
+
+    name: str
+    settings: Settings
+    planner: Planner
+    stimuli: list[Stimulus]
+    images_sha256: str
+    image_px: int
+    welcome: Json
+
+    @classmethod
+    def of(cls, study: StudyFolder, stimuli: list[Stimulus], store: SessionStore) -> "Edition":
+        settings, images = study.settings, store.images(study.settings)
+        name = store.private.keep_settings()
+        images.add_stimuli(stimuli, study.stimuli)
+        image_px = images.longest_side(stimuli)
+        welcome = welcome_of(settings, image_px, digest(store.private.secret, "study"))
+        return cls(name, settings, planner_of(settings), stimuli, images_sha256(stimuli), image_px, welcome)

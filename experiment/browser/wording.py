@@ -1,0 +1,104 @@
+"""Every text that an online participant can see, and which of them have not been translated."""
+
+import re
+from collections.abc import Iterator
+
+from pareidolab.experiment.browser.completion import END_TEXTS
+from pareidolab.experiment.prose import as_html
+from pareidolab.responses.rating import Rating
+from pareidolab.responses.yes_no import YesNo
+from pareidolab.settings.base import Settings
+from pareidolab.settings.crossed import CrossedSettings
+
+NOT_SHOWN_ONLINE = ("font", "direction", "language", "confirm_stop", "focus_lost", "consent_keys")
+EMAIL_OR_WEB_ADDRESS = re.compile(r"\S+@\S+|https?://\S+")
+
+
+def public_texts(settings: Settings) -> dict[str, dict[str, str]]:
+    """Returns the texts that anyone may read, both as they were typed and as HTML."""
+    online = settings.online
+    texts = online.text.model_dump(exclude={*END_TEXTS, "genders"}) | {"consent": settings.text.consent}
+    contact = online.contact.strip()
+    linked = f"<{contact}>" if EMAIL_OR_WEB_ADDRESS.fullmatch(contact) else contact
+    texts["write_to"] = online.text.write_to.replace("{contact}", linked) if contact else ""
+    return with_html(texts)
+
+
+def with_html(texts: dict[str, str]) -> dict[str, dict[str, str]]:
+    return {"text": texts, "html": {name: as_html(text) for name, text in texts.items()}}
+
+
+def untranslated(settings: Settings) -> dict[str, list[str]]:
+    """Returns the settings that this study can show online and that are still in English, by their section."""
+    if settings.online.text.language.lower().partition("-")[0] == "en":
+        return {}
+    unused = {*NOT_SHOWN_ONLINE, *_unused_texts(settings)}
+    found = {
+        section: [
+            name
+            for name, field in type(texts).model_fields.items()
+            if field.default and getattr(texts, name) == field.default and name not in unused
+        ]
+        for section, texts in (("text", settings.text), ("online.text", settings.online.text))
+    }
+    if isinstance(settings, CrossedSettings):
+        response = settings.trial.response
+        if settings.text.instructions.strip() == response.instructions():
+            found["text"].insert(0, "instructions")
+        if settings.keys_of(response) == response.legend():
+            found["text"].append("keys")
+        if isinstance(response, Rating) and set(response.labels) & set(Rating().labels):
+            found["trial"] = ["labels"]
+        found["online.questions"] = [name for name in settings.participants if name not in settings.online.questions]
+    return {section: names for section, names in found.items() if names}
+
+
+def _unused_texts(settings: Settings) -> Iterator[str]:
+    """Yields the texts of the screens that this study does not have."""
+    design, online = settings.design, settings.online
+    is_crossed = isinstance(settings, CrossedSettings)
+    has_practice = isinstance(settings, CrossedSettings) and settings.session.practice_trials > 0
+    has_degrees = bool(design.size_deg) or design.varies("size_deg")
+    is_used = {
+        ("practice", "after_practice", "practice_label"): has_practice,
+        ("deadline", "too_slow", "missed"): is_crossed and design.is_timed("deadline_s"),
+        ("confidence",): isinstance(design.response, YesNo) and design.response.confidence > 0,
+        ("next_block",): bool(design.blocked_factors),
+        ("next_session", "come_back"): design.varies("session"),
+        ("card", "card_untouched", "card_again"): online.card or has_degrees,
+        ("distance",): has_degrees,
+        ("welcome",): not settings.text.consent,
+        ("agree", "decline", "declined", "consent_changed"): bool(settings.text.consent),
+        ("gender", "genders"): online.ask_gender,
+        ("about_you", "not_given"): online.ask_gender or bool(design.asked),
+        ("not_a_number",): any(field.is_numeric for field in design.asked),
+        ("not_an_age",): any(field.name == "age" for field in design.asked),
+        ("write_to",): bool(online.contact),
+    }
+    return (name for names, used in is_used.items() if not used for name in names)
+
+
+def advice_for(settings: Settings) -> list[str]:
+    """Returns what the researcher should know before participants come, through `serve` or through JATOS."""
+    online, advice = settings.online, []
+    if not settings.text.consent:
+        advice.append("study.toml has no consent under [text], so none is asked for.")
+    if not online.codes and not online.urls:
+        advice.append(
+            "study.toml has neither completion_code nor completion_url under [online], so participants get no proof "
+            "that they finished."
+        )
+    elif settings.design.varies("session") and 1 in (len(online.codes), len(online.urls)):
+        advice.append(
+            "All sessions end with the same code or link, so a participant can claim a later session without doing "
+            'it. Give one for each session under [online], as in completion_code = ["FIRST1", "SECOND2"].'
+        )
+    if not online.contact:
+        advice.append("study.toml has no contact under [online], so error screens cannot say whom to write to.")
+    if english := untranslated(settings):
+        advice.append(
+            f'The language is "{online.text.language}", but these texts are still in English. '
+            "docs/participant-text.md explains each one."
+        )
+        advice += [f"  [{section}] {', '.join(names)}" for section, names in english.items()]
+    return advice
