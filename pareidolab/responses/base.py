@@ -38,6 +38,18 @@ class Response(Section):
     # For the Method: how `from_model` turns boxes into an answer, where that is not obvious.
     rule_for_detectors: ClassVar[str] = ""
 
+    # What its answers are like. Each section of the report says which of these it needs.
+    # Its score is 1 if a face was seen, and otherwise 0.
+    is_binary: ClassVar[bool] = False
+    # Its score is a number of faces.
+    counts_faces: ClassVar[bool] = False
+    # Its highest key also stands for any higher number.
+    is_capped: ClassVar[bool] = False
+    # Each trial has the positions at which faces were seen, in the column `clicks`.
+    has_positions: ClassVar[bool] = False
+    # A study asks it in order to learn about single images, and not only about conditions.
+    scales_images: ClassVar[bool] = False
+
     kind: str
 
     @property

@@ -28,6 +28,8 @@ class Click(Count):
         "Detections per image",
         "clicked on the most faces",
     )
+    is_capped = False
+    has_positions = True
 
     kind: str = "click"
 

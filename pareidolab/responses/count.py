@@ -12,6 +12,8 @@ HIGHEST_KEY = 9
 
 class Count(Response):
     words = Words("Counting faces", "count", "counts", "Faces per image", "Detections per image", "saw the most faces")
+    counts_faces = True
+    is_capped = True
 
     kind: str = "count"
 

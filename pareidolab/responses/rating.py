@@ -24,6 +24,7 @@ class Rating(Response):
     words = Words("Rating faces", "rating", "ratings", "Rating", "Model's rating", "gave the highest ratings")
     rule_for_detectors = "A detector's rating was the score of its best box, laid over the scale."
     possible = "on the scale"
+    scales_images = True
 
     kind: str = "rating"
     scale: list[int] = Field(default=[0, 10])

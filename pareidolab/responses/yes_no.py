@@ -30,6 +30,7 @@ class YesNo(Response):
     }
     rule_for_detectors = "A detector said yes if it had any box."
     possible = "yes or no (1 or 0)"
+    is_binary = True
 
     kind: str = "yes-no"
     yes_key: AnswerKey = "j"
