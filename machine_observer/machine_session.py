@@ -16,22 +16,23 @@ from pareidolab.machine_observer.model import Model, Output
 from pareidolab.machine_observer.viewing import view
 from pareidolab.provenance import now, versions
 from pareidolab.responses.base import Answer
-from pareidolab.responses.click import Click, as_answer
 
 BLANK_GREY_VALUES = {"black": 0, "grey": 128, "white": 255}
 SCORE_SETTINGS = ("threshold", "lowest_kept_score")
 
 
 def answer_of(model: Model, design: Design, output: Output) -> Answer:
-    return design.response.from_model(model.counted(output) if isinstance(output, Detections) else output)
+    return design.response.from_model(_counted(model, output))
+
+
+def _counted(model: Model, output: Output) -> Output:
+    return model.counted(output) if isinstance(output, Detections) else output
 
 
 def session_row(model: Model, design: Design, trial: int, shown: Row, output: Output, shape: tuple[int, ...]) -> Row:
     scores = output.scores.tolist() if isinstance(output, Detections) and model.threshold else []
-    answer: Row = {"response": answer_of(model, design, output), "scores": " ".join(f"{score:.5f}" for score in scores)}
-    if isinstance(design.response, Click) and isinstance(output, Detections):
-        middles = model.counted(output).boxes.reshape(-1, 2, 2).mean(axis=1)
-        answer |= as_answer([(x, y, 0) for x, y in middles.tolist()], shape)
+    answer = design.response.row_from_model(_counted(model, output), shape)
+    answer["scores"] = " ".join(f"{score:.5f}" for score in scores)
     return shown | {"participant": model.name, "observer_kind": "machine", "trial": trial, "repetition": 1} | answer
 
 

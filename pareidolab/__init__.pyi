@@ -6,6 +6,19 @@ from .api.power import power
 from .api.study import Study
 from .design import Varies
 from .errors import UserError
+from .responses.base import Response, Words
 from .settings.family import Family
 
-__all__ = ["Family", "Study", "UserError", "Varies", "__version__", "analyze", "noise", "observe", "power"]
+__all__ = [
+    "Family",
+    "Response",
+    "Study",
+    "UserError",
+    "Varies",
+    "Words",
+    "__version__",
+    "analyze",
+    "noise",
+    "observe",
+    "power",
+]

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BaseModel, ConfigDict, SerializeAsAny, field_validator
+from pydantic import BaseModel, ConfigDict, field_serializer, field_validator
 
 from pareidolab.formats import columns
 from pareidolab.formats.columns import Column
 from pareidolab.responses.base import Response
-from pareidolab.responses.registry import response_of
+from pareidolab.responses.registry import as_recorded, from_record
 
 Level = bool | int | float | str
 LABELS = {"fov": "field of view", "rms_contrast": "RMS contrast"}
@@ -165,7 +165,7 @@ class Design(Frozen):
 
     paradigm: str
     factors: tuple[Factor, ...]
-    response: SerializeAsAny[Response]
+    response: Response
     timing: Timing = Timing()
     size_deg: float = 0.0
     has_trigger: bool = False
@@ -175,7 +175,11 @@ class Design(Frozen):
     @field_validator("response", mode="before")
     @classmethod
     def _of_its_kind(cls, response: Any) -> Any:
-        return response_of(response) if isinstance(response, dict) else response
+        return from_record(response) if isinstance(response, dict) else response
+
+    @field_serializer("response")
+    def _as_recorded(self, response: Response) -> dict[str, Any]:
+        return as_recorded(response)
 
     @property
     def columns(self) -> list[Column]:
@@ -208,7 +212,7 @@ class Design(Frozen):
     def records_timing(self) -> bool:
         """Whether sessions have the columns of measured timing. The untimed counting task has never had them."""
         is_timed = any(self.is_timed(name) for name in Timing.model_fields if name != "blank_s")
-        return is_timed or self.has_trigger or self.response.kind != "count"
+        return is_timed or self.has_trigger or self.response.always_records_timing
 
     def is_timed(self, name: str) -> bool:
         return bool(getattr(self.timing, name)) or self.varies(name)

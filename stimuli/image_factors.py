@@ -11,7 +11,6 @@ from pareidolab.formats.columns import PICTURE
 from pareidolab.formats.manifest import read_manifest_record
 from pareidolab.formats.recorded import has_participants
 from pareidolab.formats.tables.cells import PRESENCE, text_key
-from pareidolab.responses.yes_no import YesNo
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import as_written
 from pareidolab.settings.reading import with_options
@@ -160,7 +159,7 @@ def _why_no_d_prime(settings: CrossedSettings, factors: Factors) -> list[str]:
     gets a remark.
     """
     remarks = []
-    for name in [name for name in factors if name in SIGNAL_NAMES and isinstance(settings.trial.response, YesNo)]:
+    for name in [name for name in factors if name in SIGNAL_NAMES and settings.trial.response.is_binary]:
         if 0 in factors[name]:
             continue
         unclear = [level for level in factors[name] if level_name(level).lower() not in ("0", *PRESENCE)]

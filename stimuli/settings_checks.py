@@ -13,7 +13,6 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.formats.images import read_image, read_unconverted
 from pareidolab.formats.recorded import has_participants, recorded_settings
-from pareidolab.responses.yes_no import YesNo
 from pareidolab.settings.common import FORMAT_VERSION
 from pareidolab.settings.crossed import PARADIGM_DEFAULTS
 from pareidolab.settings.family import as_written
@@ -28,7 +27,7 @@ def require_no_idle_settings(study: StudyFolder) -> None:
     written, settings = _written(study), study.crossed
     response, upgraded = settings.trial.response, upgraded_settings(written)
     idle = {}
-    if "confidence" in settings.text.model_fields_set and not (isinstance(response, YesNo) and response.confidence):
+    if "confidence" in settings.text.model_fields_set and not response.confidence_steps:
         idle["text.confidence"] = "confidence is not asked. Set confidence under [trial], or remove it"
     if "next_block" in settings.text.model_fields_set and not settings.arrangement.blocked:
         idle["text.next_block"] = "there are no blocks. Set blocked under [design], or remove it"

@@ -11,7 +11,7 @@ from pareidolab.console import listing
 from pareidolab.design import SESSION, Design, Factor, Level, level_name
 from pareidolab.errors import UserError
 from pareidolab.formats.tables.cells import NO_ANSWER, as_presence
-from pareidolab.responses.registry import RESPONSES, response_of
+from pareidolab.responses.registry import RESPONSES
 from pareidolab.sessions.reading.files import Reading, known_columns
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.reading.schema import Schema
@@ -37,8 +37,8 @@ def design_of_files(sources: Sequence[Source], options: ReadingOptions, usual: D
     kept = [factor for factor in base.factors if stated or levels[factor.name]]
     added = [_factor(name, levels[name]) for name in options.within if name not in [factor.name for factor in kept]]
     response = base.response
-    if kind not in (None, response.kind):
-        response = response_of({"kind": kind} | ({"scale": []} if kind == "rating" else {}))
+    if kind and kind != response.kind:
+        response = RESPONSES[kind].for_other_programs()
     return base.model_copy(update={"factors": (*kept, *added), "response": response})
 
 

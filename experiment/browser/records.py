@@ -9,9 +9,7 @@ from pareidolab.experiment.plan import Trial
 from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.columns import MISSED_FRAMES, ONSET, Row
 from pareidolab.geometry import SCREEN_SHARE, Fov, Viewing
-from pareidolab.responses.click import MOST_CLICKS, Click, as_answer
-from pareidolab.responses.rating import Rating
-from pareidolab.responses.yes_no import YesNo
+from pareidolab.responses.click import MOST_CLICKS
 from pareidolab.settings.base import Settings
 
 MOST_RECORDS_AT_ONCE = 100
@@ -113,8 +111,8 @@ def row_of(answer: Answered, trial: Trial, shape: tuple[int, int]) -> Row:
     if not _is_possible(answer, trial, shape):
         raise Refusal("invalid", f"trial {answer.trial} has an answer that the task does not allow")
     row: Row = {"response": answer.response, "confidence": answer.confidence, "interruptions": answer.interruptions}
-    if isinstance(trial.response, Click):
-        row |= as_answer(answer.clicks, shape)
+    if trial.response:
+        row |= trial.response.row(answer.response, answer.clicks, shape)
     if trial.exposure_column:
         missed_frames = answer.missed_frames if trial.timing.exposure_s else None
         row |= {trial.exposure_column: answer.exposure_s, ONSET.name: answer.onset_s, MISSED_FRAMES.name: missed_frames}
@@ -125,15 +123,14 @@ def _is_possible(answer: Answered, trial: Trial, shape: tuple[int, int]) -> bool
     response, deadline_s = trial.response, trial.timing.deadline_s
     if (answer.rt is None and not deadline_s) or 0 < deadline_s < (answer.rt or 0):
         return False
-    is_sure_asked = isinstance(response, YesNo) and response.confidence and answer.rt is not None
-    steps = response.confidence_keys().values() if isinstance(response, YesNo) and is_sure_asked else [None]
-    if answer.confidence not in steps:
+    if response is None:
+        return (answer.response, answer.confidence, answer.rt) == (None, None, None) and not answer.clicks
+    is_in_time = answer.rt is not None
+    asks_confidence = is_in_time and response.confidence_steps > 0
+    confidences = response.confidence_keys().values() if asks_confidence else [None]
+    if answer.confidence not in confidences:
         return False
-    if isinstance(response, Click):
-        return answer.response is None and all(x <= shape[1] and y <= shape[0] for x, y, _ in answer.clicks)
-    if answer.clicks or response is None or answer.rt is None:
-        return not answer.clicks and answer.response is None and answer.rt is None
-    return answer.response in (response.points if isinstance(response, Rating) else response.keys().values())
+    return response.accepts(answer.response, answer.clicks, is_in_time, shape)
 
 
 def largest_deg_of(settings: Settings) -> float:

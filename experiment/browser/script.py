@@ -25,9 +25,8 @@ from pareidolab.experiment.prose import as_html, consent_sha256
 from pareidolab.experiment.record.fields import AGE, OLDEST_AGE
 from pareidolab.formats.columns import Row
 from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov
-from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S, MOST_CLICKS, Click
-from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S, Rating
-from pareidolab.responses.yes_no import YesNo
+from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S
+from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S
 from pareidolab.sessions.names import GENDER_CHOICES
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings, CrossedText
@@ -164,8 +163,8 @@ class Scripter:
         others = {"instructions": self.plan.instructions_for(trial).read_again}
         if isinstance(text, CrossedText):
             pauses["missed"], others["too_slow"] = text.missed, text.too_slow
-            if isinstance(trial.response, YesNo) and trial.response.confidence:
-                others["confidence"] = text.confidence_question(trial.response.confidence)
+            if trial.response and trial.response.confidence_steps:
+                others["confidence"] = text.confidence_question(trial.response.confidence_steps)
         screens = {name: with_reminders(message, self.settings, trial) for name, message in pauses.items()} | others
         return {name: as_html(message) for name, message in screens.items()}
 
@@ -175,11 +174,7 @@ class Scripter:
             return {"keys": {}, "legend": "", "reminder": "", "needsAnswer": False}
         task: Row = {"keys": response.keys(), "legend": self.settings.legend_of(response)}
         task |= {"reminder": key_lines(self.settings, trial), "needsAnswer": True}
-        if isinstance(response, Rating):
-            points = [(point, response.caption(point)) for point in response.points]
-            task |= {"legend": "", "points": points, "labels": response.labels, "typesTen": response.ten_can_be_typed}
-        if isinstance(response, Click):
-            task["mostClicks"] = MOST_CLICKS
-        if isinstance(response, YesNo) and response.confidence:
+        task |= response.for_the_page()
+        if response.confidence_steps:
             task["confidenceKeys"] = response.confidence_keys()
         return task

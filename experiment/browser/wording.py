@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from pareidolab.experiment.browser.completion import END_TEXTS
 from pareidolab.experiment.prose import as_html
-from pareidolab.responses.rating import Rating
-from pareidolab.responses.yes_no import YesNo
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 
@@ -47,8 +45,7 @@ def untranslated(settings: Settings) -> dict[str, list[str]]:
             found["text"].insert(0, "instructions")
         if settings.keys_of(response) == response.legend():
             found["text"].append("keys")
-        if isinstance(response, Rating) and set(response.labels) & set(Rating().labels):
-            found["trial"] = ["labels"]
+        found["trial"] = response.settings_in_english()
         found["online.questions"] = [name for name in settings.participants if name not in settings.online.questions]
     return {section: names for section, names in found.items() if names}
 
@@ -62,7 +59,7 @@ def _unused_texts(settings: Settings) -> Iterator[str]:
     is_used = {
         ("practice", "after_practice", "practice_label"): has_practice,
         ("deadline", "too_slow", "missed"): is_crossed and design.is_timed("deadline_s"),
-        ("confidence",): isinstance(design.response, YesNo) and design.response.confidence > 0,
+        ("confidence",): design.response.confidence_steps > 0,
         ("next_block",): bool(design.blocked_factors),
         ("next_session", "come_back"): design.varies("session"),
         ("card", "card_untouched", "card_again"): online.card or has_degrees,

@@ -71,10 +71,10 @@ class RecognitionPlanner:
             return text.instructions, timed, None
         self_paced = Timing(blank_s=session.blank_s)
         if name == "rating":
-            return text.rating, self_paced, Choice(answers=digit_keys(range(1, 4)), reminder=text.rating_keys)
+            return text.rating, self_paced, Choice(answer_keys=digit_keys(range(1, 4)), reminder=text.rating_keys)
         instructions, reminder = (
             words.replace("{old_key}", session.old_key.upper()).replace("{new_key}", session.new_key.upper())
             for words in (text.test, text.test_keys)
         )
         answers: dict[str, Answer] = {session.old_key: "old", session.new_key: "new"}
-        return instructions, self_paced, Choice(answers=answers, reminder=reminder)
+        return instructions, self_paced, Choice(answer_keys=answers, reminder=reminder)

@@ -22,7 +22,7 @@ from pareidolab.experiment.psychopy.widgets import KeyWidget, widget_for
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.columns import MISSED_FRAMES, ONSET, Row
 from pareidolab.formats.images import Pixels
-from pareidolab.responses.yes_no import YesNo
+from pareidolab.responses.base import Response
 from pareidolab.seeds import seeded_by
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedText
@@ -109,7 +109,7 @@ class WindowPlayer:
         losses_before = self.keys.focus.losses
         showings = self._show_until_answered(trial, widget, upcoming)
         answer, press, interruptions = showings[-1].answer, showings[-1].answered_with, len(showings) - 1
-        if press and isinstance(trial.response, YesNo) and trial.response.confidence:
+        if press and trial.response and trial.response.confidence_steps:
             answer["confidence"], pauses = self._confidence(trial, trial.response)
             interruptions += pauses
         elif press:
@@ -165,9 +165,10 @@ class WindowPlayer:
             MISSED_FRAMES.name: showings[-1].missed_frames if trial.timing.exposure_s else None,
         }
 
-    def _confidence(self, trial: Trial, response: YesNo) -> tuple[object, int]:
+    def _confidence(self, trial: Trial, response: Response) -> tuple[object, int]:
         """Returns the answer, and how often the question was interrupted."""
-        answers, question = response.confidence_keys(), self._crossed_text.confidence_question(response.confidence)
+        answers = response.confidence_keys()
+        question = self._crossed_text.confidence_question(response.confidence_steps)
         interruptions = 0
         while (name := self._ask(question, answers, AT_ANY_TIME)) in AT_ANY_TIME:
             interruptions += 1

@@ -164,9 +164,9 @@ class ClickWidget(KeyWidget):
         return as_answer(self.clicks, self.screen.placement.image_shape)
 
 
-WIDGETS: dict[str, Any] = {"rating": RatingWidget, "click": ClickWidget}
+WIDGETS: dict[str, Any] = {"keys": KeyWidget, "scale": RatingWidget, "clicks": ClickWidget}
 
 
 def widget_for(response: Response | None, screen: Screen, settings: Settings) -> KeyWidget:
-    widget: KeyWidget = WIDGETS.get(response.kind if response else "", KeyWidget)(response, screen, settings)
+    widget: KeyWidget = WIDGETS[response.widget if response else "keys"](response, screen, settings)
     return widget

@@ -5,22 +5,17 @@ For person p, image i at level w of the axis, and a trial at share t of the sess
     readiness = gain_p × image_i × (1 + drift × (t − 1/2)) × shape(log2(w / peak_p)) × each planted ratio^position
     shape(x) = floor + (1 − floor) × exp(−x² / (2 spread²)), with one spread on each side of the peak
 
-gain_p, image_i and peak_p are log-normal, and a factor's positions run from −1/2 to 1/2. From the readiness r:
-
-    count, clicks ~ Binomial(n, r / n), n = ceil(r / (1 − variance_over_mean)), reported up to 9
-    rating = Φ(log(r / 2) + noise), laid over the scale
-    yes if d' + log(r / 5) + template match + noise > 0, with d' = face_contrast / threshold_p
-
-For yes and no, the image, the match and the noise have a variance of 1 together, and gain and shape count half.
+gain_p, image_i and peak_p are log-normal, and a factor's positions run from −1/2 to 1/2. A hidden face has
+d′ = face_contrast / threshold_p. Each response draws its answers from the readiness and d′, in `simulated_scores`.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from pareidolab.console import listing
 from pareidolab.design import Design, Factor, level_name
@@ -28,10 +23,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial
 from pareidolab.experiment.simulated.looking import Looks
 from pareidolab.formats.columns import Row
-from pareidolab.responses.click import Click, as_answer
-from pareidolab.responses.count import HIGHEST_KEY, Count
-from pareidolab.responses.rating import Rating
-from pareidolab.responses.yes_no import YesNo
+from pareidolab.responses.simulating import SimulatedTrial, Tendency
 from pareidolab.seeds import seeded_by
 from pareidolab.settings.trial import TRIAL_FACTORS
 
@@ -43,7 +35,6 @@ USUAL_PEAK = 16.0
 OCTAVES_OF_OTHER_AXES = 8
 # What simulated people answer where a study asks for a number.
 FIELD_MEAN, FIELD_SD = 50.0, 10.0
-MIDDLING_RATING, EVEN_ODDS = 2.0, 5.0
 LARGEST_RATIO = 100
 
 
@@ -117,7 +108,8 @@ class SimulatedPeople:
         object.__setattr__(self, "effects", ratios)
 
     def usual_numbers(self, design: Design, groups: int) -> tuple[int, int]:
-        if design.response.kind == "count" and len(design.factors) == 1 and groups <= 2 and design.has_one_fov:
+        is_counting = design.response.counts_faces and not design.response.has_positions
+        if is_counting and len(design.factors) == 1 and groups <= 2 and design.has_one_fov:
             return 14, 2
         return max(16, min(4 * groups, 96)), 0
 
@@ -127,7 +119,7 @@ class SimulatedPeople:
         planned = [observer | trial.planned for trial in trials]
         levels = {own.name: np.array([row[own.name] for row in planned]) for own in (*design.factors, *design.asked)}
         images = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
-        matches = looks.matches(planned, design) if isinstance(design.response, YesNo) else None
+        matches = looks.matches(planned, design) if design.response.is_binary else None
         strengths = [
             self.picture_strengths(1, seeded_by("strength", row["stimulus_sha256"], seed))[0]
             for row in (planned if self.picture_variation else ())
@@ -135,15 +127,10 @@ class SimulatedPeople:
         scores, rts = self.answers(design, levels, np.array(images), rng, matches, np.array(strengths or 0.0))
         rows: list[Row] = []
         for trial, score, rt in zip(trials, scores, rts, strict=True):
-            in_time = not 0 < trial.timing.deadline_s < rt
-            row: Row = {"response": int(score), "rt": round(float(rt), 4)} if in_time else {}
-            if isinstance(design.response, Click):
-                places, shape = looks.clicks(trial.stimulus, int(score), self.guess_share, rng)
-                times = np.sort(rng.uniform(0, min(rt, trial.timing.deadline_s or rt), len(places)))
-                row |= as_answer(np.column_stack([places, times]).tolist(), shape)
-            if isinstance(design.response, YesNo) and design.response.confidence and in_time:
-                row["confidence"] = int(rng.integers(1, design.response.confidence + 1))
-            rows.append(row)
+            find_faces = partial(looks.clicks, trial.stimulus, guess_share=self.guess_share, rng=rng)
+            drawn = SimulatedTrial(int(score), float(rt), trial.timing.deadline_s, find_faces)
+            row: Row = {"response": drawn.score, "rt": round(drawn.rt, 4)} if drawn.is_in_time else {}
+            rows.append(row | design.response.simulated_details(drawn, rng))
         return rows
 
     def image_factors(self, images: int, rng: np.random.Generator) -> Values:
@@ -172,8 +159,7 @@ class SimulatedPeople:
         trials, response = len(images), design.response
         widths = as_widths(design, levels, trials)
         octaves = np.log2(widths / self.peak_width) - rng.normal(0, self.peak_sd_octaves)
-        # Or else most yes-no cells would hold only one kind of answer.
-        strength = 0.5 if isinstance(response, YesNo) else 1
+        strength = response.simulated_spread
         gain = self.median_gain * rng.lognormal(0, self.gain_log_sd * strength)
         readiness = gain * images * (1 + self.drift * np.linspace(-0.5, 0.5, trials)) * self.shape(octaves) ** strength
         # Nothing is drawn without variation, so that a seed gives the same answers as in earlier releases.
@@ -181,21 +167,7 @@ class SimulatedPeople:
         exponent = 1 + of_participant + picture_strengths
         readiness = readiness * self._planted(design, levels, of_d_prime=False) ** exponent
         d_prime = self._d_prime(design, levels, rng) * self._planted(design, levels, of_d_prime=True) ** exponent
-        if isinstance(response, YesNo):
-            own_sd = math.sqrt(max(1 - self.image_log_sd**2 - self.template_weight**2, 0))
-            seen = self.template_weight * (rng.normal(size=trials) if matches is None else matches)
-            scores = (d_prime + np.log(readiness / EVEN_ODDS) + seen + rng.normal(0, own_sd, trials) > 0) * 1.0
-            usual_s = np.full(trials, 0.8)
-        elif isinstance(response, Rating):
-            share = special.ndtr(d_prime + np.log(readiness / MIDDLING_RATING) + rng.normal(0, self.rating_sd, trials))
-            scores, usual_s = response.lowest + np.rint(share * (len(response.points) - 1)), np.full(trials, 2.0)
-        else:
-            assert isinstance(response, Count)
-            mean = readiness + 2 * special.ndtr(d_prime) - 1 if np.any(d_prime) else readiness
-            chances = np.maximum(np.ceil(mean / (1 - self.variance_over_mean)), 1)
-            scores = np.minimum(rng.binomial(chances.astype(int), mean / chances), HIGHEST_KEY) * 1.0
-            # Fine noise takes long to search even when nothing is found.
-            usual_s = 2 + 4 / (1 + 8 / widths) + 1.2 * scores
+        scores, usual_s = response.simulated_scores(Tendency(readiness, d_prime, widths, matches, self), rng)
         # People hurry to meet a deadline.
         deadlines = np.asarray(levels.get("deadline_s", design.timing.deadline_s), dtype=float)
         return scores, self._times(np.where(deadlines > 0, np.minimum(usual_s, 0.4 * deadlines), usual_s), rng)

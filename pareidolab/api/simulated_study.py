@@ -46,7 +46,7 @@ def simulate_study(
     picture, pictures = pd.factorize(np.array(labels, object))
     image_factors = {name: cohorts[0][1].image_factors(len(pictures), rng)[picture] for name in image_sets}
     strengths = {name: cohorts[0][1].picture_strengths(len(pictures), rng)[picture] for name in image_sets}
-    matches = {name: rng.normal(size=len(images)) for name in image_sets} if design.response.kind == "yes-no" else {}
+    matches = {name: rng.normal(size=len(images)) for name in image_sets} if design.response.is_binary else {}
     grouping = [own for own in (*design.factors, *design.asked) if own.role == "between" and own.levels]
     assigned = {
         own.name: np.array([level_name(level) for level in columns[own.name]])

@@ -1,24 +1,36 @@
-"""What a kind of response tells the players, the models and the analysis."""
+"""A way to answer a trial. It tells the players, the simulation, the models and the analysis all that they need."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
-from pareidolab.formats.columns import Column
+from pareidolab.formats.columns import Column, Row
+from pareidolab.responses.simulating import SimulatedTrial, Tendency, Values, share_of_scale
 from pareidolab.settings.common import Section
 
 Answer = int | float | str
-# The session keeps P and Y, and A, Q, W, Z and M change places between keyboard layouts.
+# The session keeps P and Y for itself, and A, Q, W, Z and M change places between keyboard layouts.
 AnswerKey = Literal["b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "n", "o", "s", "v", "x", "left", "right"]
+# The x and y of each click, in the image's own pixels, and its time in seconds.
+Clicks = Sequence[Sequence[float]]
+USUAL_RT_S = 1.5
 
 
 @dataclass(frozen=True)
 class Words:
-    """How a report speaks of a score. `highest` follows "People", and precedes "at a level of"."""
+    """How the report speaks of a response.
+
+    title: The report's title, as in "Counting faces".
+    noun, plural: What one answer is called, and several, as in "count" and "counts".
+    axis, model_axis: The title of a figure's y axis, for participants and for models.
+    highest: The words between "Participants" and "at a level of", as in "saw the most faces".
+    """
 
     title: str
     noun: str
@@ -29,14 +41,28 @@ class Words:
 
 
 class Response(Section):
-    """Its fields are settings under [trial]."""
+    """A way to answer a trial. Its fields are settings under [trial].
 
-    # What a lab's files may have in place of a score, and what a score must be.
+    A response in which one key gives one whole number needs only `words`, `instructions`, `legend`, `task` and `keys`.
+    """
+
+    words: ClassVar[Words] = Words(
+        "Judging images", "answer", "answers", "Answer", "Model's answer", "gave the highest answers"
+    )
+    # The words that another program's file may have in place of a score.
     meanings: ClassVar[dict[str, str]] = {}
-    possible: ClassVar[str] = "a count"
-    words: ClassVar[Words]
-    # For the Method: how `from_model` turns boxes into an answer, where that is not obvious.
+    # What a score must be. It follows "is not" in an error message.
+    possible: ClassVar[str] = "one of the task's answers"
+    # A sentence for the Method that says how `from_model` turns boxes into an answer, if that is not obvious.
     rule_for_detectors: ClassVar[str] = ""
+    # The name of the widget that takes the answer in the PsychoPy window.
+    widget: ClassVar[str] = "keys"
+    # Whether something stays below the image even if the study does not show the keys.
+    needs_room_below: ClassVar[bool] = False
+    # Whether sessions have the columns of measured timing even if nothing in the study is timed.
+    always_records_timing: ClassVar[bool] = True
+    # How much simulated participants and conditions differ, as a share of how much they differ in counting.
+    simulated_spread: ClassVar[float] = 1.0
 
     # What its answers are like. Each section of the report says which of these it needs.
     # Its score is 1 if a face was seen, and otherwise 0.
@@ -52,49 +78,125 @@ class Response(Section):
 
     kind: str
 
-    @property
-    def lowest(self) -> float:
-        """The bottom of its scale."""
-        return 0
+    @classmethod
+    def for_other_programs(cls) -> "Response":
+        """Returns the response with the settings that suit a file whose study is not known."""
+        return cls.model_validate({})
 
-    @property
-    def has_known_values(self) -> bool:
-        """Whether an impossible value can be told from a possible one."""
-        return True
+    def require_answerable(self) -> None:
+        """Raises ValueError if these settings suit only another program's file, and not a study."""
 
-    @property
-    def bounds(self) -> tuple[float, float]:
-        """The range that an interval of its mean stays within."""
-        return -math.inf, math.inf
+    # What the participant sees and does.
 
     def instructions(self) -> str:
-        """The default wording."""
+        """Returns the instructions that are shown unless the study has its own."""
         return ""
 
     def legend(self) -> str:
-        """The default reminder of its keys, below the image."""
+        """Returns the reminder of the keys that is shown unless the study has its own."""
         return ""
 
-    def task(self) -> str:
-        """What follows "Participants" in the Method."""
+    def keys(self) -> dict[str, Answer]:
+        """Returns the answer that each key gives, by PsychoPy's names of the keys."""
         raise NotImplementedError
 
-    def keys(self) -> dict[str, Answer]:
-        """The answer that each key gives, by PsychoPy's key names."""
-        raise NotImplementedError
+    def confidence_keys(self) -> dict[str, Answer]:
+        """Returns the keys of a second question about the participant's confidence, if there is one."""
+        return {}
+
+    @property
+    def confidence_steps(self) -> int:
+        return len(set(self.confidence_keys().values()))
+
+    def settings_in_english(self) -> list[str]:
+        """Returns the names of its settings that show text to the participant, and still have our English wording."""
+        return []
+
+    def for_the_page(self) -> Row:
+        """Returns what the online page's widget needs to know beyond the keys. `Task` in types.d.ts has the fields."""
+        return {}
+
+    # What is recorded.
 
     def columns(self) -> list[Column]:
+        """Returns its columns in a session file. The first is `response`, which holds its score."""
+        return [Column("response", f"Participants {self.task()}.", "number")]
+
+    def accepts(self, pressed: Answer | None, clicks: Clicks, is_in_time: bool, shape: Sequence[int]) -> bool:
+        """Says whether the online page can have sent this for an image of this shape. The page is not trusted."""
+        if clicks:
+            return False
+        return pressed in self.answers() if is_in_time else pressed is None
+
+    def row(self, pressed: Answer | None, clicks: Clicks, shape: Sequence[int]) -> Row:
+        """Returns the values of its columns for an answer."""
+        return {"response": pressed}
+
+    def answers(self) -> list[Answer]:
+        """Returns each answer that a participant can give."""
+        return list(dict.fromkeys(self.keys().values()))
+
+    # How it is analysed.
+
+    def task(self) -> str:
+        """Returns the words that follow "Participants" in the Method, as in "reported how many faces they saw"."""
         raise NotImplementedError
 
-    def is_possible(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Which of these a person can have given."""
-        raise NotImplementedError
+    @property
+    def scores(self) -> list[float]:
+        """The answers that are numbers, from the lowest to the highest."""
+        return sorted(answer for answer in self.answers() if not isinstance(answer, str))
+
+    @property
+    def lowest(self) -> float:
+        """The bottom of its scale."""
+        return self.scores[0] if self.scores else 0
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range that a confidence interval of its mean stays within."""
+        return (self.scores[0], self.scores[-1]) if self.scores else (-math.inf, math.inf)
+
+    @property
+    def has_known_values(self) -> bool:
+        """Whether an impossible score can be told from a possible one."""
+        return True
+
+    def is_possible(self, scores: Values) -> NDArray[np.bool_]:
+        """Says for each score whether a participant can have given it."""
+        return np.isin(scores, self.scores)
+
+    # How a model gives one.
 
     def from_model(self, output: Detections | float) -> Answer:
-        """From the boxes that count, or from a model's one number."""
-        raise NotImplementedError
+        """Returns a model's answer, from those of its boxes that count, or from its one number."""
+        if isinstance(output, Detections):
+            raise UserError(
+                f"The response {self.kind} needs a model that gives one number, and this model gives boxes. Choose "
+                "another model, or give the response a method from_model that turns boxes into an answer."
+            )
+        return output
+
+    def row_from_model(self, output: Detections | float, shape: Sequence[int]) -> Row:
+        """Returns the values of its columns for a model's output."""
+        return {"response": self.from_model(output)}
+
+    # How a simulated participant gives one.
+
+    def simulated_scores(self, tendency: Tendency, rng: np.random.Generator) -> tuple[Values, Values]:
+        """Returns a score for each trial, and the usual response time of each trial in seconds.
+
+        The more face-like an image seems, the higher is the score.
+        """
+        scores = np.array(self.scores, float)
+        steps = np.rint(share_of_scale(tendency, rng) * (len(scores) - 1)).astype(int)
+        return scores[steps], np.full(len(steps), USUAL_RT_S)
+
+    def simulated_details(self, trial: SimulatedTrial, rng: np.random.Generator) -> Row:
+        """Returns the values of any columns beyond the score."""
+        return {}
 
 
 def digit_keys(digits: range) -> dict[str, Answer]:
-    """The top row and the keypad."""
+    """Returns the keys for these digits, in the top row and on the keypad."""
     return {name: digit for digit in digits for name in (str(digit), f"num_{digit}")}

@@ -7,11 +7,11 @@ from pareidolab.responses.base import Answer, Response
 
 class Choice(Response):
     kind: str = "choice"
-    answers: dict[str, Answer] = Field(default={})
+    answer_keys: dict[str, Answer] = Field(default={})
     reminder: str = ""
 
     def legend(self) -> str:
         return self.reminder
 
     def keys(self) -> dict[str, Answer]:
-        return self.answers
+        return self.answer_keys

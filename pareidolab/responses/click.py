@@ -1,4 +1,4 @@
-"""Where are the faces?"""
+"""The response to "Where are the faces?"."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pareidolab.errors import UserError
-from pareidolab.formats.boxes import Detections
+from pareidolab.formats.boxes import Detections, Floats
 from pareidolab.formats.columns import Column, Row
-from pareidolab.responses.base import Answer, Words
+from pareidolab.responses.base import Answer, Clicks, Words
 from pareidolab.responses.count import Count
+from pareidolab.responses.simulating import SimulatedTrial
 
 DONE_KEY, UNDO_KEY = "space", "backspace"
 MOST_CLICKS = 50
@@ -18,7 +19,7 @@ DOUBLE_CLICK_S, DOUBLE_CLICK_REACH = 0.5, 0.011
 
 
 class Click(Count):
-    """Its score is the number of clicks. They are kept in the trial's own row, so that one write saves both."""
+    """Its score is the number of clicks. The clicks are kept in the trial's own row, so that one write saves both."""
 
     words = Words(
         "Locating faces",
@@ -30,6 +31,8 @@ class Click(Count):
     )
     is_capped = False
     has_positions = True
+    widget = "clicks"
+    always_records_timing = True
 
     kind: str = "click"
 
@@ -57,17 +60,42 @@ class Click(Count):
             Column("image_height", "Of the image's file.", "number", unit="px"),
         ]
 
+    def for_the_page(self) -> Row:
+        return {"mostClicks": MOST_CLICKS}
+
+    def accepts(self, pressed: Answer | None, clicks: Clicks, is_in_time: bool, shape: Sequence[int]) -> bool:
+        return pressed is None and all(x <= shape[1] and y <= shape[0] for x, y, _ in clicks)
+
+    def row(self, pressed: Answer | None, clicks: Clicks, shape: Sequence[int]) -> Row:
+        return as_answer(clicks, shape)
+
     def from_model(self, output: Detections | float) -> Answer:
-        if not isinstance(output, Detections):
-            raise UserError("This study asks where the faces are, so it needs a model that gives boxes.")
-        return len(output)
+        return len(_boxes_of(output))
+
+    def row_from_model(self, output: Detections | float, shape: Sequence[int]) -> Row:
+        """A detector clicks on the middle of each of its boxes."""
+        middles = _boxes_of(output).reshape(-1, 2, 2).mean(axis=1)
+        return as_answer([(x, y, 0) for x, y in middles.tolist()], shape)
+
+    def simulated_details(self, trial: SimulatedTrial, rng: np.random.Generator) -> Row:
+        positions, shape = trial.find_faces(trial.score)
+        last_s = trial.rt if trial.is_in_time else trial.deadline_s
+        times = np.sort(rng.uniform(0, last_s, len(positions)))
+        return as_answer(np.column_stack([positions, times]).tolist(), shape)
 
 
-def as_answer(clicks: Sequence[Sequence[float]], shape: Sequence[int]) -> Row:
+def _boxes_of(output: Detections | float) -> Floats:
+    if not isinstance(output, Detections):
+        raise UserError("This study asks where the faces are, so it needs a model that gives boxes.")
+    return output.boxes
+
+
+def as_answer(clicks: Clicks, shape: Sequence[int]) -> Row:
+    """Returns the values of a trial's columns for these clicks on an image of this shape."""
     text = " | ".join(f"{x:.2f} {y:.2f} {time_s:.3f}" for x, y, time_s in clicks)
     return {"response": len(clicks), "clicks": text, "image_width": shape[1], "image_height": shape[0]}
 
 
 def clicks_in(cell: str) -> NDArray[np.float64]:
-    """Rows of x, y and time."""
+    """Returns the clicks in a cell of the column `clicks`, as rows of x, y and time."""
     return np.array(cell.replace("|", " ").replace(",", ".").split(), dtype=float).reshape(-1, 3)

@@ -1,4 +1,6 @@
-"""How many faces do you see?"""
+"""The response to "How many faces do you see?"."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +8,7 @@ from numpy.typing import NDArray
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Column
 from pareidolab.responses.base import Answer, Response, Words, digit_keys
+from pareidolab.responses.simulating import Tendency, Values
 
 HIGHEST_KEY = 9
 
@@ -14,6 +17,8 @@ class Count(Response):
     words = Words("Counting faces", "count", "counts", "Faces per image", "Detections per image", "saw the most faces")
     counts_faces = True
     is_capped = True
+    possible = "a count"
+    always_records_timing = False
 
     kind: str = "count"
 
@@ -40,9 +45,25 @@ class Count(Response):
     def columns(self) -> list[Column]:
         return [Column("response", "The number of faces seen, where 9 means nine or more.", "number")]
 
-    def is_possible(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    def is_possible(self, scores: Values) -> NDArray[np.bool_]:
         possible: NDArray[np.bool_] = np.isfinite(scores) & (scores >= 0) & (scores == np.round(scores))
         return possible
 
     def from_model(self, output: Detections | float) -> Answer:
         return len(output) if isinstance(output, Detections) else output
+
+    def simulated_scores(self, tendency: Tendency, rng: np.random.Generator) -> tuple[Values, Values]:
+        """The count is Binomial(n, mean / n), where n = ceil(mean / (1 − variance_over_mean))."""
+        from scipy import special
+
+        mean = tendency.readiness
+        if np.any(tendency.d_prime):
+            mean = mean + 2 * special.ndtr(tendency.d_prime) - 1
+        chances = np.maximum(np.ceil(mean / (1 - tendency.parameters.variance_over_mean)), 1)
+        counts = np.minimum(rng.binomial(chances.astype(int), mean / chances), HIGHEST_KEY).astype(float)
+        # Fine noise takes long to search even when nothing is found.
+        return counts, 2 + 4 / (1 + 8 / tendency.frequency) + 1.2 * counts

@@ -1,12 +1,13 @@
-"""How much does it look like a face?"""
+"""The response to "How much does it look like a face?"."""
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from pareidolab.formats.boxes import Detections
-from pareidolab.formats.columns import Column
+from pareidolab.formats.columns import Row
 from pareidolab.responses.base import Answer, Response, Words, digit_keys
+from pareidolab.responses.simulating import Tendency, Values
 
 MOST_POINTS = 11
 TEN_KEY = "x"
@@ -16,15 +17,18 @@ SECOND_DIGIT_S = 1.0
 CHOICE_SHOWN_S = 0.25
 # A cascade scores a box by its raw hits. This many count as halfway up the scale.
 HITS_FOR_HALF = 10
+USUAL_RT_S = 2.0
 
 
 class Rating(Response):
-    """`scale` is its lowest and highest value. A lab's own files may leave it empty, for any number."""
+    """`scale` holds the lowest and highest rating. For another program's files it is empty, and allows any number."""
 
     words = Words("Rating faces", "rating", "ratings", "Rating", "Model's rating", "gave the highest ratings")
     rule_for_detectors = "A detector's rating was the score of its best box, laid over the scale."
     possible = "on the scale"
     scales_images = True
+    widget = "scale"
+    needs_room_below = True
 
     kind: str = "rating"
     scale: list[int] = Field(default=[0, 10])
@@ -38,25 +42,25 @@ class Rating(Response):
             raise ValueError(f"labels has one for each end of the scale, or for each of its {len(self.points)} points")
         return self
 
+    @classmethod
+    def for_other_programs(cls) -> "Rating":
+        return cls(scale=[])
+
+    def require_answerable(self) -> None:
+        if not self.scale:
+            raise ValueError("scale needs its two ends, as in [0, 10]")
+
     @property
     def points(self) -> range:
         return range(self.scale[0], self.scale[-1] + 1)
-
-    @property
-    def lowest(self) -> float:
-        return self.scale[0] if self.scale else 0
 
     @property
     def has_known_values(self) -> bool:
         return bool(self.scale)
 
     @property
-    def bounds(self) -> tuple[float, float]:
-        return (self.scale[0], self.scale[1]) if self.scale else super().bounds
-
-    @property
     def has_keys(self) -> bool:
-        """On a scale from −2 to 2, a key would have to stand for another number than its own."""
+        """Whether keys can give the rating. On a scale from −2 to 2, a key would have to stand for another number."""
         return set(self.points) <= set(range(MOST_POINTS))
 
     @property
@@ -67,10 +71,9 @@ class Rating(Response):
         return f"10 ({TEN_KEY.upper()})" if point == 10 and self.has_keys else str(point).replace("-", "−")
 
     def instructions(self) -> str:
-        how = "Click on a number" + ", or press its key" * self.has_keys
         return (
             "You will see pictures, one at a time.\n\nRate how much each looks like a face, on the scale below it. "
-            f"{how}."
+            f"{self.legend()}"
             "\n\nThere are no correct answers.\n\nPress P whenever you need a break.\n\nPress the space bar to start."
         )
 
@@ -89,16 +92,27 @@ class Rating(Response):
         ten: dict[str, Answer] = {TEN_KEY: 10} if 10 in self.points else {}
         return digit_keys(range(self.scale[0], min(self.scale[1], 9) + 1)) | ten
 
-    def columns(self) -> list[Column]:
-        return [Column("response", f"Participants {self.task()}.", "number")]
+    def answers(self) -> list[Answer]:
+        return list(self.points) if self.scale else []
 
-    def is_possible(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def settings_in_english(self) -> list[str]:
+        return ["labels"] if set(self.labels) & set(Rating().labels) else []
+
+    def for_the_page(self) -> Row:
+        points = [(point, self.caption(point)) for point in self.points]
+        return {"legend": "", "points": points, "labels": self.labels, "typesTen": self.ten_can_be_typed}
+
+    def is_possible(self, scores: Values) -> NDArray[np.bool_]:
         return np.isin(scores, self.points) if self.scale else np.isfinite(scores)
 
     def from_model(self, output: Detections | float) -> Answer:
-        """The best box's score, laid over the scale."""
+        """A detector's rating is the score of its best box, stretched over the scale."""
         if not isinstance(output, Detections):
             return output
         best = float(output.scores.max(initial=0))
         share = best if best <= 1 else best / (best + HITS_FOR_HALF)
         return round(self.scale[0] + share * (self.scale[1] - self.scale[0]), 4)
+
+    def simulated_scores(self, tendency: Tendency, rng: np.random.Generator) -> tuple[Values, Values]:
+        ratings, _ = super().simulated_scores(tendency, rng)
+        return ratings, np.full(len(ratings), USUAL_RT_S)

@@ -1,17 +1,59 @@
 """The responses that study.toml can name."""
 
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
 
-from pareidolab.responses.base import Response
+from pareidolab.loading import is_reference, load_theirs
+from pareidolab.responses.base import AnswerKey, Response, digit_keys
 from pareidolab.responses.click import Click
 from pareidolab.responses.count import Count
 from pareidolab.responses.rating import Rating
+from pareidolab.responses.recorded import description_of, response_described_by
 from pareidolab.responses.yes_no import YesNo
 
 RESPONSES: dict[str, type[Response]] = {"count": Count, "yes-no": YesNo, "rating": Rating, "click": Click}
+USABLE_KEYS = (*get_args(AnswerKey), *digit_keys(range(10)))
 
 
-def response_of(settings: Mapping[str, object]) -> Response:
-    if str(settings.get("kind")) not in RESPONSES:
-        raise ValueError(f"response is {', '.join(RESPONSES)}, not {settings.get('kind')!r}")
-    return RESPONSES[str(settings["kind"])].model_validate(settings)
+def response_of(settings: Mapping[str, object], folder: Path = Path()) -> Response:
+    """Returns the response that `kind` names, with its settings. A lab's own file is looked for in `folder`."""
+    kind = str(settings.get("kind"))
+    if kind in RESPONSES:
+        return RESPONSES[kind].model_validate(settings)
+    if not is_reference(kind):
+        raise ValueError(
+            f"response is {', '.join(RESPONSES)}, not {settings.get('kind')!r}. Your own is written as FILE.py:NAME"
+        )
+    theirs = load_theirs(kind, folder)
+    if not (isinstance(theirs, type) and issubclass(theirs, Response)):
+        raise ValueError(f"{kind} is not a subclass of pareidolab.Response")
+    response = theirs.model_validate(settings)
+    _require_usable(response)
+    return response
+
+
+def _require_usable(response: Response) -> None:
+    """Finds the faults of a lab's own response before a participant meets them."""
+    for method in ("instructions", "legend", "task", "keys"):
+        if getattr(type(response), method) is getattr(Response, method):
+            raise ValueError(f"{response.kind} has no method {method}. Add it")
+    for key, answer in response.keys().items():
+        if key not in USABLE_KEYS:
+            raise ValueError(
+                f"{response.kind} uses the key {key!r}. Choose from the digits and {', '.join(get_args(AnswerKey))}"
+            )
+        if type(answer) is not int or abs(answer) > 1000:
+            raise ValueError(f"{response.kind} gives {answer!r} for {key!r}. Give a whole number from -1000 to 1000")
+    if response.widget == Response.widget and len(response.scores) < 2:
+        raise ValueError(f"{response.kind} needs keys for at least two different answers")
+
+
+def as_recorded(response: Response) -> dict[str, Any]:
+    """Returns the response as a sidecar holds it."""
+    return description_of(response) if is_reference(response.kind) else response.model_dump()
+
+
+def from_record(record: Mapping[str, Any]) -> Response:
+    """Returns the response in a sidecar. A session may come from anyone, so this never runs a lab's code."""
+    return response_described_by(record) if is_reference(str(record.get("kind"))) else response_of(record)

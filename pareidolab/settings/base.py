@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from pareidolab.design import Design
 from pareidolab.responses.base import Response
-from pareidolab.responses.rating import Rating
 from pareidolab.settings.common import (
     FORMAT_VERSION,
     AnalysisSettings,
@@ -34,7 +33,7 @@ class Settings(Section):
     @property
     def has_legend(self) -> bool:
         """Whether anything stays below the image."""
-        return self.display.show_keys or isinstance(self.design.response, Rating)
+        return self.display.show_keys or self.design.response.needs_room_below
 
     def keys_of(self, response: Response) -> str:
         """Returns the reminder of a response's keys, which every pause shows."""
@@ -44,9 +43,9 @@ class Settings(Section):
         return self.keys_of(response) if self.display.show_keys else ""
 
     def record(self) -> dict[str, Any]:
-        """As plain data, for a sidecar."""
+        """Returns the settings as plain data, for a sidecar."""
         return self.model_dump()
 
     def stimulus_record(self) -> dict[str, Any]:
-        """The part of the record that decides the pixels."""
+        """Returns the part of the record that decides the pixels of the images."""
         return {"stimuli": self.stimuli.model_dump()}

@@ -1,11 +1,13 @@
 """How a trial runs, and how the factors are arranged."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, SerializeAsAny, model_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, model_validator
 
 from pareidolab.design import Varies
 from pareidolab.geometry import Fov
+from pareidolab.loading import is_reference
 from pareidolab.responses.base import Response
 from pareidolab.responses.registry import response_of
 from pareidolab.settings.common import Section
@@ -18,7 +20,10 @@ def _seconds(description: str) -> Varies:
 
 
 class TrialSettings(Section):
-    """0 means none. `response` is read from the name of its kind, with the settings that belong to that kind."""
+    """The settings under [trial]. A time or size of 0 means that there is none.
+
+    In study.toml, `response` names a kind of response, and that response's own settings stand beside it.
+    """
 
     response: SerializeAsAny[Response]
     fixation_s: Annotated[float, _seconds("How long the cross showed before the image.")] = Field(0.0, ge=0, le=10)
@@ -33,14 +38,15 @@ class TrialSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_its_response(cls, values: Any) -> Any:
+    def _with_its_response(cls, values: Any, info: ValidationInfo) -> Any:
         if not isinstance(values, dict) or isinstance(values["response"], Response):
             return values
         ours = {name: value for name, value in values.items() if name in cls.model_fields}
-        its = {name: value for name, value in values.items() if name not in ours}
-        if its.get("scale") == []:
-            raise ValueError("scale needs its two ends, as in [0, 10]")
-        return ours | {"response": response_of(its | {"kind": values["response"]})}
+        of_response = {name: value for name, value in values.items() if name not in ours}
+        folder = Path((info.context or {}).get("folder", ""))
+        response = response_of(of_response | {"kind": values["response"]}, folder)
+        response.require_answerable()
+        return ours | {"response": response}
 
     @model_validator(mode="after")
     def _in_order(self) -> "TrialSettings":
@@ -52,14 +58,21 @@ class TrialSettings(Section):
         return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | cell)
 
     def idle_settings(self) -> dict[str, str]:
+        """Returns the settings that would have no effect, each with the reason."""
         idle = {"mask_s": "without exposure_s"} if self.mask_s and not self.exposure_s else {}
         return idle | ({"fov": "beside size_deg"} if self.size_deg else {})
 
     def record(self) -> dict[str, Any]:
         # One field of view for all is recorded under [display].
         values = self.model_dump(exclude={"fov"})
-        its = values.pop("response")
-        return {"response": its.pop("kind"), **its, **values}
+        of_response = values.pop("response")
+        if is_reference(self.response.kind):
+            # These are in the lab's own file, where they could change unnoticed.
+            of_response |= {
+                "keys": [f"{key} = {answer}" for key, answer in sorted(self.response.keys().items())],
+                "legend": self.response.legend(),
+            }
+        return {"response": of_response.pop("kind"), **of_response, **values}
 
 
 class DesignSettings(Section):

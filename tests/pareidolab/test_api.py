@@ -44,7 +44,7 @@ def test_the_pages_examples_run():
 def test_a_family_and_an_observer_from_outside_reach_the_report(analyze):
     """Both are the examples of docs/development.md."""
     Path("study").mkdir()
-    Path("study/spots.py").write_text("\n".join(examples("development.md")))
+    Path("study/spots.py").write_text(next(code for code in examples("development.md") if "class Spots" in code))
     stimuli = {"kind": "spots.py:Spots", "size_px": 96, "images_per_cell": 8}
     study = Study.create("study", stimuli=stimuli, factors={"spots": [0, 2, 4, 6, 8]})
     for arguments in (["stimuli"], ["simulate", "--participants", 10], ["export"]):
