@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from pareidolab.console import progress
 from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
@@ -24,6 +22,7 @@ from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.sessions import check_destination, read_sidecar, sidecar_path
 from pareidolab.formats.tables.reading import read_table
 from pareidolab.formats.tables.writing import format_cell, format_rows
+from pareidolab.locks import locked
 from pareidolab.machine_observer.distributed import rank, wait_for_all, world_size
 from pareidolab.machine_observer.machine_session import SCORE_SETTINGS, machine_sidecar, session_row, viewing_details
 from pareidolab.machine_observer.model import Model
@@ -66,7 +65,7 @@ class Sweep:
         self.cells = self.design.stimulus_cells()
         self.columns = [column.name for column in self.design.machine_columns]
         self.out = folder / f"{model.name}.csv"
-        self.parts = UnfinishedSweep(folder / f".{model.name}.parts")
+        self.unfinished = UnfinishedSweep(folder / f".{model.name}.parts")
         self.is_finished = self.out.exists()
         earlier = self._earlier_plan()
         self.plan = {"images": images, "generator": settings.stimuli.generator, **settings.stimulus_record()}
@@ -94,16 +93,13 @@ class Sweep:
             if rank() == 0:
                 record_full_checksum(self.out, self.model)
             return self.out
-        self.parts.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.parts.folder / f"{rank()}.lock", timeout=0):
-                # Another command may have begun a sweep here since this one was checked.
-                if earlier := self._earlier_plan():
-                    self._require_same_plan(earlier)
-                write_atomically(self.parts.plan, json.dumps(self.plan))
-                self._view_share()
-        except Timeout:
-            raise UserError(f"This sweep is already running in {self.out.parent}.") from None
+        refusal = f"This sweep is already running in {self.out.parent}."
+        with locked(self.unfinished.folder / f"{rank()}.lock", patience_s=0, refusal=refusal):
+            # Another command may have begun a sweep here since this one was checked.
+            if earlier := self._earlier_plan():
+                self._require_same_plan(earlier)
+            write_atomically(self.unfinished.plan, json.dumps(self.plan))
+            self._view_share()
         wait_for_all()
         if rank() == 0:
             self._finish()
@@ -131,10 +127,10 @@ class Sweep:
 
     def _view_share(self) -> None:
         """Shows the model this process's share of the remaining trials, and saves each row."""
-        done = self.parts.trials()
+        done = self.unfinished.trials()
         todo = [trial for trial in range(1 + rank(), self.images + 1, world_size()) if trial not in done]
         outside_so_far = boxes_left_out(self.model)
-        with self.parts.appending(rank()) as save:
+        with self.unfinished.appending(rank()) as save:
             for row in progress(self._rows(todo), self.model.name, len(todo), rank() == 0):
                 outside = boxes_left_out(self.model) - outside_so_far
                 outside_so_far += outside
@@ -143,13 +139,13 @@ class Sweep:
     def _finish(self) -> None:
         """Writes the sidecar and the finished table, and removes the folder of unfinished rows."""
         first = self.pixels_of(1)
-        outside = self.parts.boxes_outside()
+        outside = self.unfinished.boxes_outside()
         has_boxes = gives_boxes(self.model, first.copy)
         details = viewing_details(self.model, self.design, [first.shape])
         sidecar = machine_sidecar(self.model, self.design, details, has_boxes, outside)
         sidecar.model_copy(update={"settings": self.plan}).write(self.out)
-        self.parts.join(self.out, self.images, format_rows([self.columns]))
-        patiently(lambda: shutil.rmtree(self.parts.folder))
+        self.unfinished.join(self.out, self.images, format_rows([self.columns]))
+        patiently(lambda: shutil.rmtree(self.unfinished.folder))
         for remark in outside_box_remarks(self.model.name, outside):
             print(remark)
 
@@ -160,9 +156,9 @@ class Sweep:
             if not sidecar or "images" not in sidecar.settings:
                 raise UserError(f"{self.out} already exists, and is not this sweep. Choose another --out.")
             return sidecar.settings
-        if sidecar_path(self.out).exists() and not self.parts.folder.exists():
+        if sidecar_path(self.out).exists() and not self.unfinished.folder.exists():
             check_destination(self.out, replace=False)
-        return upgraded_record(json.loads(read_text(self.parts.plan))) if self.parts.plan.exists() else None
+        return upgraded_record(json.loads(read_text(self.unfinished.plan))) if self.unfinished.plan.exists() else None
 
     def _require_same_plan(self, earlier: Mapping[str, Any]) -> None:
         """Refuses to go on if the `earlier` plan differs in a setting that affects the answers."""
@@ -177,7 +173,7 @@ class Sweep:
             problem, remedy = f"{self.out} already exists, and is not this sweep", "Choose another --out."
         else:
             problem = "An unfinished sweep had other settings"
-            remedy = f"Use those, choose another --out, or delete {self.parts.folder}."
+            remedy = f"Use those, choose another --out, or delete {self.unfinished.folder}."
         if any(change.startswith("model.code_sha256") for change in setting_differences(earlier, self.plan)):
             remedy = f"The model's file, or a file that it imports, has changed. {remedy}"
         require_unchanged(earlier, self.plan, problem, remedy)
@@ -202,7 +198,7 @@ class Sweep:
         current = self._answers(trials, shown=not is_same_code and rank() == 0)
         changed = [trial for trial in trials if not _agree(saved[trial], current[trial])]
         if changed and not (is_same_code and self._answers_at_random(current)):
-            stored_in = self.out if self.is_finished else self.parts.folder
+            stored_in = self.out if self.is_finished else self.unfinished.folder
             raise UserError(
                 f"{self.model.name} now answers trial {changed[0]} differently from the sweep in {stored_in}, so its "
                 "weights, its data or a module that it uses has changed. The saved answers have been kept. "
@@ -228,7 +224,7 @@ class Sweep:
             table.require("trial", "response")
             answers = zip(map(format_cell, table.numbers("response")), table.text("scores"), strict=True)
             return dict(zip(map(int, table.required_numbers("trial")), answers, strict=True))
-        rows = csv.DictReader(self.parts.lines(), self.columns)
+        rows = csv.DictReader(self.unfinished.lines(), self.columns)
         return {int(row["trial"]): (row["response"], row["scores"]) for row in rows}
 
 

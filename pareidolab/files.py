@@ -34,7 +34,7 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path, newest_version: int, *keys: str) -> dict[str, Any]:
-    """One of our JSON records, which must have a format version that we know, and these keys."""
+    """Reads one of our JSON files. It must have a format version that we know, and these keys."""
     try:
         record = dict(from_json(read_text(path)))
         if record["format_version"] > newest_version:

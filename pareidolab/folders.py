@@ -25,7 +25,7 @@ def require_empty(folder: Path, advice: str) -> None:
 
 
 def require_room(folder: Path, needed_bytes: float, what: str, advice: str) -> None:
-    """Stop before a long job that would fill the drive."""
+    """Raises an error before a long job that would fill the drive."""
     existing = next(path for path in [folder.resolve(), *folder.resolve().parents] if path.exists())
     free_bytes = shutil.disk_usage(existing).free
     if needed_bytes + SPARE_BYTES > free_bytes:
@@ -37,7 +37,7 @@ def require_room(folder: Path, needed_bytes: float, what: str, advice: str) -> N
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder that is removed afterwards or, after a kill, by the next job in the same place."""
+    """Makes a hidden folder, and removes it afterwards. If this job is killed, the next job here removes it."""
     parent.mkdir(parents=True, exist_ok=True)
     for abandoned in [path for pattern in SCRATCH_PATTERNS for path in parent.glob(pattern)]:
         # A lock that cannot be had belongs to a job that is still running.
@@ -67,7 +67,7 @@ def _owning(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
-    """A path to build a folder at. It takes the place of the missing or empty `folder` only once it is whole."""
+    """Yields a path to build a folder at. Once it is complete, it takes the place of the missing or empty `folder`."""
     with scratch_folder(folder.parent) as scratch:
         staged = scratch / "staged"
         yield staged
@@ -79,6 +79,6 @@ def staged_folder(folder: Path) -> Iterator[Path]:
 
 
 def shared_folder(paths: Iterable[Path]) -> Path:
-    """The deepest folder that holds all these files. Files on different drives share an empty path."""
+    """Returns the deepest folder that holds all these files. For files on different drives, that is an empty path."""
     levels = zip(*(path.resolve().parent.parts for path in paths), strict=False)
     return Path(*(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)))

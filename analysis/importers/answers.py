@@ -15,7 +15,10 @@ CODES_FOR_MISSING = {-9999.0, -999.0, -99.0, -77.0, -9.0, 99.0, 999.0, 9999.0}
 
 
 def mark_unclear_answers(files: Sequence[ImportedFile]) -> None:
-    """A few such answers are slips, and are left out. Many of them mean something that the user has to explain."""
+    """Marks the answers that are several keys, or that cannot be read as a score.
+
+    A few such answers are slips, and are left out. Many of them mean something that the user has to explain.
+    """
     live = []
     for file in files:
         trials, keys = file.trials, file.evidence["keys"]
@@ -34,7 +37,10 @@ def mark_unclear_answers(files: Sequence[ImportedFile]) -> None:
 
 
 def _refuse_codes_for_missing(files: Sequence[ImportedFile]) -> None:
-    """SPSS users write a number such as 999 for a missing answer. It lies far outside the range of the others."""
+    """Raises an error if some ratings look like a code for a missing answer.
+
+    SPSS users write a number such as 999 for a missing answer. It lies far outside the range of the others.
+    """
     given = {key for file in files for key in file.evidence["keys"][file.trials["excluded"] == ""]}
     numbers = {float(key.replace(",", ".")) for key in given if NUMBER.fullmatch(key)}
     codes, answers = numbers & CODES_FOR_MISSING, numbers - CODES_FOR_MISSING

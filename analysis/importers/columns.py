@@ -55,7 +55,7 @@ class ImportedColumns(Columns):
         return name in self.options.columns
 
     def name_questions(self, labels: list[str]) -> None:
-        """A column `question` that the file has, or that the user names, comes before our labels."""
+        """Uses these labels as each row's question, unless the file or the user has named a column `question`."""
         if QUESTION not in self:
             self.derived[QUESTION] = labels
 

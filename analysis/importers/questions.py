@@ -40,7 +40,10 @@ def _live(files: Sequence[ImportedFile], *names: str) -> Iterator[tuple[object, 
 
 
 def require_loops_of_like_length(files: Sequence[ImportedFile], options: ReadingOptions) -> None:
-    """Builder names its loops trials and trials_2, whichever of them is the practice."""
+    """Raises an error if one of Builder's loops is so short that it may be the practice.
+
+    Builder names its loops trials and trials_2, whichever of them is the practice.
+    """
     with_loops = [file for file in files if any(file.evidence["loop"])]
     answered = Counter(row[:3] for row in _live(with_loops, "loop", "keys") if row[2] and row[3])
     lengths: dict[object, int] = {}

@@ -124,7 +124,10 @@ def _labels(columns: ImportedColumns, name: str, schema: Schema) -> Cells:
 
 
 def _participants(cells: list[str]) -> Cells:
-    """NA may be someone's initials, if they have about as many trials as anyone else."""
+    """Returns each row's participant ID, which is empty where it is missing.
+
+    NA may be someone's initials, if they have about as many trials as anyone else.
+    """
     counts = Counter(cells)
     longest = max((count for name, count in counts.items() if name.lower() not in MISSING), default=0)
 
@@ -143,7 +146,7 @@ def _session_marks(columns: ImportedColumns) -> dict[str, Cells]:
 
 
 def _mark_summaries(trials: TrialTable) -> None:
-    """A spreadsheet's totals, under the trials, are no participant."""
+    """Leaves out the rows whose participant ID is a word such as Total."""
     is_summary = where(trials["participant"], SUMMARY_LABEL.fullmatch) & (trials["stimulus"] == "")
     trials.exclude(is_summary, SUMMARY)
     trials.set("participant", is_summary, "")
@@ -182,7 +185,10 @@ def _answers(columns: ImportedColumns, keys: Cells, schema: Schema) -> Cells:
 
 
 def _numbers(columns: ImportedColumns, name: str, required_in: Mask | None) -> Cells:
-    """A cell that is no number may still hold one, as [1.5] does, or be a word that says whether there is a face."""
+    """Returns a column as numbers. The rows in `required_in` must have one, unless they are empty.
+
+    A cell that is no number may still hold one, as [1.5] does, or be a word that says whether there is a face.
+    """
     numbers = columns.numbers(name)
     doubtful = np.flatnonzero(np.isnan(numbers)).tolist() if name in columns else []
     if len(doubtful):
@@ -197,7 +203,10 @@ def _numbers(columns: ImportedColumns, name: str, required_in: Mask | None) -> C
 
 
 def _other_names(columns: ImportedColumns) -> list[str]:
-    """Of the dozens of columns that a program writes, only those that look like conditions are of interest."""
+    """Returns the names of the columns, beyond those of the design, that are worth keeping.
+
+    Of the dozens of columns that a program writes, only those that look like conditions are of interest.
+    """
 
     def is_like_a_condition(name: str) -> bool:
         is_bookkeeping = "." in name or name.startswith(("this", "count_", "trial_", "time_elapsed"))
@@ -237,7 +246,10 @@ def _is_a_trial(trials: TrialTable, columns: ImportedColumns, is_answered: Mask,
 
 
 def _spread_over_trials(trials: TrialTable, is_trial: Mask, schema: Schema, file: str) -> None:
-    """A participant's group or score may be on a row that is no trial, such as that of a questionnaire."""
+    """Copies what other rows say about a participant to that participant's trials.
+
+    A participant's group or score may be on a row that is no trial, such as that of a questionnaire.
+    """
     for name in [name for name in schema.per_person if name in trials]:
         is_stated = trials[name] != ""
         known = set(map(id_key, trials["participant"][is_stated & is_trial]))

@@ -5,11 +5,11 @@ Each intervention is one fine-tuning run. A "cell" of the grid is one interventi
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 
 from pareidolab.console import listing
@@ -17,6 +17,7 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
 from pareidolab.formats.columns import Row
 from pareidolab.formats.tables.writing import check_replaceable, write_table
+from pareidolab.locks import InUse, locked
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.evaluation.average_precision import average_precision
 from pareidolab.machine_observer.evaluation.evaluate import evaluate
@@ -56,15 +57,12 @@ def run_grid(
     cells = [("control", seed) for seed in range(control_seeds)]
     for name, seed in cells + [(name, 0) for name in only or INTERVENTIONS]:
         result = folder / "cells" / f"{name}_seed{seed}.json"
-        try:
-            with FileLock(result.with_suffix(".lock"), timeout=0):
-                if not result.exists():
-                    scores = _run_cell(
-                        name, sets, with_options(recipe, seed=seed), result.with_suffix(".safetensors"), device
-                    )
-                    write_atomically(result, json.dumps({"intervention": name, "seed": seed, **scores}))
-        except Timeout:
-            continue
+        # A cell that is locked is being run by another process.
+        with suppress(InUse), locked(result.with_suffix(".lock"), patience_s=0):
+            if not result.exists():
+                weights = result.with_suffix(".safetensors")
+                scores = _run_cell(name, sets, with_options(recipe, seed=seed), weights, device)
+                write_atomically(result, json.dumps({"intervention": name, "seed": seed, **scores}))
 
     rows = with_changes([json.loads(read_text(path)) for path in sorted(folder.glob("cells/*_seed*.json"))])
     if rows:

@@ -122,7 +122,7 @@ def _find_data(data: Sequence[Any], study: PathLike | None) -> tuple[Inputs, Stu
 
 
 def _has_sessions(path: Path) -> bool:
-    """In a study without sessions, the lab's own files beside study.toml are what is meant."""
+    """Says whether this is a study with sessions. If it has none, the lab's files beside study.toml are analysed."""
     return (path / SETTINGS_FILE).is_file() and any(path.glob("sessions/*.csv"))
 
 

@@ -28,10 +28,7 @@ def our_names(columns: Iterable[str]) -> dict[str, str]:
 
 
 def as_cell(value: object) -> str:
-    """A cell may hold no tab or line break.
-
-    A level that reads n/a gets an apostrophe, to tell it from a missing one.
-    """
+    """Returns a value as a cell of a BIDS table, which may hold no tab or line break."""
     text = " ".join(format_cell(value).replace("\t", " ").splitlines())
     if text == MISSING:
         return f"'{MISSING}"

@@ -35,12 +35,12 @@ BEHIND_TRANSPARENCY = (128, 128, 128, 255)
 
 
 def pixel_sha256(pixels: Pixels) -> str:
-    """SHA-256 of the pixel bytes, row by row, so that saving the file again does not change it."""
+    """Returns the SHA-256 of the pixels, row by row. Saving the file again does not change it."""
     return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, but not the hidden ones."""
+    """Returns the files in a folder and its subfolders, without the hidden ones."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
     paths = [path for path in folder.rglob("*") if path.is_file()]
@@ -86,7 +86,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """The width and height that `read_image` would give."""
+    """Returns the width and height that the image has after `read_image` has turned it upright."""
     with _opened(path) as image:
         is_turned = image.getexif().get(ExifTags.Base.Orientation) in ROTATED_BY_A_QUARTER
         return (image.height, image.width) if is_turned else image.size
@@ -164,7 +164,7 @@ def _flattened(image: Image.Image) -> Pixels:
 
 
 def as_pixels(image: Any) -> Pixels:
-    """From an array or a PIL image. Floats could be on any scale, so they are refused."""
+    """Converts an array or a PIL image to 8-bit pixels. Floats could be on any scale, so they are refused."""
     if isinstance(image, Image.Image):
         image = image if image.mode in ("L", "RGB") else image.convert("RGB")
     pixels = np.asarray(image)

@@ -47,7 +47,7 @@ class Stimulus:
         return {**self.conditions, "stimulus": self.name, "stimulus_sha256": self.sha256}
 
     def read(self, folder: Path) -> Pixels:
-        """The pixels, checked against the hash."""
+        """Returns the image's pixels. Raises an error if they no longer have the recorded checksum."""
         pixels = read_unconverted(folder / self.file)
         if pixel_sha256(pixels) != self.sha256:
             raise UserError(
@@ -85,7 +85,7 @@ def write_manifest(path: Path, stimuli: Sequence[Stimulus], settings: Mapping[st
 
 
 def read_manifest_record(path: Path) -> dict[str, Any]:
-    """The `settings` that the set was made with, and what each of its `conditions` holds."""
+    """Returns the `settings` that the images were made with, and the type of each of their `conditions`."""
     if not path.with_suffix(".json").is_file():
         raise UserError(f"There is no {path.with_suffix('.json')}. Run `pareidolab stimuli` to write it again.")
     record = read_json(path.with_suffix(".json"), RECORD_VERSION, "settings")
@@ -96,7 +96,10 @@ def read_manifest_record(path: Path) -> dict[str, Any]:
 
 
 def _notes_on_pictures(table: Table, conditions: Collection[str]) -> list[dict[str, str]]:
-    """Release 0.2.0 kept the column `picture` of conditions.csv as about_picture."""
+    """Returns each image's note of the picture that it is a version of.
+
+    Release 0.2.0 kept the column `picture` of conditions.csv as about_picture.
+    """
     names = [
         name for name in (PICTURE.name, f"about_{PICTURE.name}") if name in table.header and name not in conditions
     ]

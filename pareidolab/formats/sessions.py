@@ -122,7 +122,7 @@ def sidecar_path(session: Path) -> Path:
 
 
 def boxes_path(session: Path) -> Path:
-    """A machine's boxes lie in a folder of their own, out of the reach of sessions/*.csv."""
+    """Returns the path of a model's boxes. They are in a subfolder, so that sessions/*.csv does not match them."""
     return session.parent / "boxes" / session.name
 
 
@@ -167,13 +167,13 @@ def _is_other_json(content: bytes) -> bool:
 
 
 def write_session(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]], sidecar: Sidecar) -> None:
-    """A whole session at once, for observers that need no saving along the way."""
+    """Writes a whole session at once. This suits a model, whose answers need not be saved one by one."""
     sidecar.write(path)
     write_table(path, columns, rows)
 
 
 def checked_id(typed: str) -> str:
-    """A participant ID that is safe as a file name on every system and as a spreadsheet cell."""
+    """Returns the participant ID, provided that it is safe as a file name on every system and in a spreadsheet."""
     participant = unicodedata.normalize("NFC", typed.strip())
     if not re.fullmatch(rf"[^\W_][\w-]{{0,{MAX_ID_LENGTH - 1}}}", participant):
         raise UserError(
@@ -186,7 +186,7 @@ def checked_id(typed: str) -> str:
 
 
 def find_session(folder: Path, participant: str) -> Path | None:
-    """The CSV path of an ID that is in use, in whichever letter case it was first typed."""
+    """Returns the path of the session with this ID in any letter case, or None if the ID is free."""
     for path in sorted([*folder.glob("*.csv"), *folder.glob("*.json")]):
         if unicodedata.normalize("NFC", path.stem).casefold() == participant.casefold():
             return path.with_suffix(".csv")
@@ -194,7 +194,7 @@ def find_session(folder: Path, participant: str) -> Path | None:
 
 
 def check_destination(out: Path, replace: bool) -> None:
-    """A machine may replace a machine's session when told to, and never a person's."""
+    """Raises an error if a model's session would replace a file that it must not. It never replaces a participant's."""
     if out.suffix.lower() != ".csv":
         raise UserError(f"--out must end in .csv, not '{out.name}'.")
     if out.exists() or sidecar_path(out).exists():

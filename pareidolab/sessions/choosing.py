@@ -42,7 +42,7 @@ def is_label(choice: str | None) -> bool:
 
 
 def choose(sessions: Sequence[Session], choice: str) -> list[Session]:
-    """The sessions that stay. The others' trials are marked."""
+    """Returns those of a participant's sessions that are analysed, and marks the trials of the others as left out."""
     if is_label(choice):
         chosen = [session for session in sessions if label_key(session.label) == label_key(choice)]
     elif choice in ("join", "separate"):

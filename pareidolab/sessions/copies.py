@@ -10,7 +10,7 @@ import numpy as np
 from pareidolab.formats.columns import Row
 from pareidolab.sessions.machines.identity import settings_of
 from pareidolab.sessions.names import id_key, label_key
-from pareidolab.sessions.parts import Part
+from pareidolab.sessions.parts import SessionPart
 from pareidolab.sessions.reading.reasons import COPY
 
 # A spreadsheet may save a response time with two decimals.
@@ -26,8 +26,11 @@ SHOWN = ("stimulus", "stimulus_sha256", "identity", "view", "test_view", "phase"
 Pair = tuple[Row, Row]
 
 
-def restore_ids(parts: Sequence[Part]) -> None:
-    """A copy keeps its participant, even if a spreadsheet made 007 into 7, or it was renamed beside its sidecar."""
+def restore_ids(parts: Sequence[SessionPart]) -> None:
+    """Gives each copy of a session the participant ID of its original.
+
+    A copy keeps its participant, even if a spreadsheet made 007 into 7, or it was renamed beside its sidecar.
+    """
     families = defaultdict(list)
     for part in parts:
         stated = part.sidecars[0].sidecar if part.sidecars else None
@@ -40,9 +43,9 @@ def restore_ids(parts: Sequence[Part]) -> None:
                 other.participant = original.participant
 
 
-def remove_copies(parts: Sequence[Part]) -> list[Part]:
+def remove_copies(parts: Sequence[SessionPart]) -> list[SessionPart]:
     """Returns one observer's parts, with each trial in only one of them, which is the fullest."""
-    kept: list[Part] = []
+    kept: list[SessionPart] = []
     for part in sorted(parts, key=_precedence):
         for original in kept:
             if len(part.rows) and (repeated := _repeated_rows(part, original)):
@@ -55,13 +58,13 @@ def remove_copies(parts: Sequence[Part]) -> list[Part]:
     return kept
 
 
-def _precedence(part: Part) -> tuple[object, ...]:
+def _precedence(part: SessionPart) -> tuple[object, ...]:
     source = part.source
     is_home = id_key(source.path.stem) == id_key(part.participant)
     return -len(part.rows), not source.sidecar, not is_home, len(source.name), source.name
 
 
-def _repeated_rows(part: Part, original: Part) -> list[int]:
+def _repeated_rows(part: SessionPart, original: SessionPart) -> list[int]:
     """Returns the rows of `part` that `original` has too. If they differ in only a few cells, that is noted instead."""
     if part.file is original.file and part.restart == original.restart:
         return []
@@ -89,14 +92,14 @@ def _repeated_rows(part: Part, original: Part) -> list[int]:
 class Comparison:
     """Pairs each row of a part with the row that an original would have for it, if the two were one session."""
 
-    def __init__(self, part: Part, original: Part) -> None:
+    def __init__(self, part: SessionPart, original: SessionPart) -> None:
         self.condition = part.file.schema.condition
         self.compared = list(dict.fromkeys([*SHOWN, *(factor.name for factor in part.file.schema.design.factors)]))
         self.part, self.original = part, original
         self.rows, self.original_rows = self._records(part), self._records(original)
 
     @staticmethod
-    def _records(part: Part) -> list[Row]:
+    def _records(part: SessionPart) -> list[Row]:
         return [record | {"row": row} for row, record in zip(part.rows.tolist(), part.trials.records(), strict=True)]
 
     def pairs(self) -> list[Pair]:

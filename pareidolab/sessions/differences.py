@@ -113,7 +113,7 @@ def _columns_that_choose_images(design: Design) -> list[str]:
 
 
 def _outline_of_trials(session: Session, design: Design) -> Outline:
-    """Without a sidecar, the trials still show the images that were seen. They do not show the whole plan."""
+    """Returns the images in a session's trials, for a session that has no sidecar with its whole plan."""
     has_own_files = not any(part.file.is_imported for part in session.parts)
     factors = tuple(factor.name for factor in design.stimulus_factors) if has_own_files else ()
     columns = ("stimulus", "stimulus_sha256", *factors)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pareidolab.sessions.names import label_key
-from pareidolab.sessions.parts import Part
+from pareidolab.sessions.parts import SessionPart
 
 BY_NUMBERS, BY_BLOCKS, BY_IMAGES, BY_RESTART = "numbers", "blocks", "images", "restart"
 JOINED_NOTES = {
@@ -14,11 +14,13 @@ JOINED_NOTES = {
 }
 
 
-def group_into_sessions(parts: Sequence[Part], restarts_are_usual: bool) -> tuple[list[list[Part]], set[str]]:
-    """The sessions, each with its parts in order, and the grounds on which parts were joined."""
+def group_into_sessions(
+    parts: Sequence[SessionPart], restarts_are_usual: bool
+) -> tuple[list[list[SessionPart]], set[str]]:
+    """Returns a participant's sessions, each with its parts in order, and the reasons why parts were joined."""
     if len(parts) == 1:
         return [list(parts)], set()
-    sessions: list[list[Part]] = []
+    sessions: list[list[SessionPart]] = []
     grounds: set[str] = set()
     for part in sorted(parts, key=_order):
         for session in sessions:
@@ -33,18 +35,18 @@ def group_into_sessions(parts: Sequence[Part], restarts_are_usual: bool) -> tupl
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:
-    """block2 comes before block10."""
+    """Returns a key for sorting, by which block2 comes before block10."""
     return [(int(digits or -1), word) for digits, word in re.findall(r"(\d+)|(\D+)", text)]
 
 
-def _order(part: Part) -> tuple[object, ...]:
+def _order(part: SessionPart) -> tuple[object, ...]:
     block = min(map(natural_order, part.blocks), default=[])
     first_trial = part["trial"].min() if part.numbered else 0
     return part.restart, block, first_trial, natural_order(part.source.name), part.first_line
 
 
-def difference(part: Part, other: Part) -> str:
-    """What shows that two parts are not one session, in words; empty if nothing does."""
+def difference(part: SessionPart, other: SessionPart) -> str:
+    """Says in words why two parts cannot be one session. Returns an empty text if they can be."""
     if other in part.edited or part in other.edited:
         return "they are the same session, but one was edited"
     stated = [
@@ -63,12 +65,12 @@ def difference(part: Part, other: Part) -> str:
     return "their files are named as different sessions" if part.session_in_name != other.session_in_name else ""
 
 
-def _starts(part: Part) -> set[str]:
+def _starts(part: SessionPart) -> set[str]:
     return {source.sidecar.started for source in part.sidecars if source.sidecar}
 
 
-def _ground(part: Part, other: Part, restarts_are_usual: bool) -> str:
-    """What shows that two parts are one session; empty if nothing does."""
+def _ground(part: SessionPart, other: SessionPart, restarts_are_usual: bool) -> str:
+    """Returns the reason for taking two parts as one session, or an empty text if there is none."""
     same_start = part.marks["started"] == other.marks["started"]
     if part.numbered and other.numbered and set(part.places).isdisjoint(other.places):
         return BY_NUMBERS

@@ -120,7 +120,10 @@ def _labels(table: Table, name: str, levels: Sequence[str] | None) -> list[str]:
 
 
 def fill_in(listed: ParticipantList, people: Sequence[Session], assigned: Collection[str]) -> list[str]:
-    """The list can correct what was typed at the start, but not what the study `assigned`. Returns what it changed."""
+    """Gives each participant the values in the list, and returns a note on each value that it changed.
+
+    The list can correct what was typed at the start, but not what the study `assigned`. Returns what it changed.
+    """
     notes = []
     for name, values in listed.values.items():
         for person in people:

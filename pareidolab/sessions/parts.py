@@ -25,7 +25,7 @@ MOST_RESTARTS = 100
 
 
 @dataclass(eq=False)
-class Part:
+class SessionPart:
     """`rows` are its places in the file's table. `restart` is 0 for the first use of its trial numbers in the file,
     1 for the second, and so on.
 
@@ -41,7 +41,7 @@ class Part:
     rows: Indices
     sidecars: list[Source] = field(default_factory=list)
     copies: list[Source] = field(default_factory=list)
-    edited: list["Part"] = field(default_factory=list)
+    edited: list["SessionPart"] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> Cells:
         cells: Cells = self.file.trials[column][self.rows]
@@ -99,7 +99,7 @@ def _places(file: FileTrials, rows: Indices) -> list[Hashable]:
     return list(numbers)
 
 
-def parts_of(file: FileTrials) -> list[Part]:
+def parts_of(file: FileTrials) -> list[SessionPart]:
     trials, parts = file.trials, []
     theirs = np.flatnonzero(where(trials["excluded"], {"", PILOT, *UNCLEAR_ANSWERS}.__contains__))
     observers = [
@@ -115,7 +115,7 @@ def parts_of(file: FileTrials) -> list[Part]:
             _fill_down(trials[name], rows)
         for session in _grouped(rows, [tuple(map(label_key, row)) for row in _cells(trials, marks, rows)]):
             stated = {name: trials[name][session[0]] if name in marks else "" for name in SESSION_MARKS}
-            parts += [Part(file, *observer, stated, *run) for run in _runs(session, file)]
+            parts += [SessionPart(file, *observer, stated, *run) for run in _runs(session, file)]
     return parts
 
 
@@ -124,7 +124,7 @@ def _cells(trials: TrialTable, names: Sequence[str], rows: Indices) -> list[tupl
 
 
 def _fill_down(column: Cells, rows: Indices) -> None:
-    """A session that is named on some rows holds for the rows that follow."""
+    """Fills each empty cell with the last value above it, as a table does that names each session only once."""
     is_stated = column[rows] != ""
     if is_stated.any() and not is_stated.all():
         latest = np.maximum.accumulate(np.where(is_stated, np.arange(len(rows)), is_stated.argmax()))

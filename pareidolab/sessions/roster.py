@@ -15,7 +15,7 @@ from pareidolab.sessions.joining import JOINED_NOTES, group_into_sessions
 from pareidolab.sessions.machines.identity import distinguishing_labels
 from pareidolab.sessions.names import id_key
 from pareidolab.sessions.participants import ParticipantList, fill_in, read_list
-from pareidolab.sessions.parts import Part, parts_of
+from pareidolab.sessions.parts import SessionPart, parts_of
 from pareidolab.sessions.reading.file_trials import FileTrials
 from pareidolab.sessions.reading.files import Importer, read_files
 from pareidolab.sessions.reading.options import ReadingOptions
@@ -150,7 +150,10 @@ def _agree_on_a_design(roster: Roster, usual: Design) -> None:
 
 
 def _unused_options(options: ReadingOptions, used: set[str]) -> list[str]:
-    """An option that matches nothing is a slip of the hand. A key that nobody pressed is not."""
+    """Returns a message for each option that matched nothing in any file.
+
+    An option that matches nothing is a slip of the hand. A key that nobody pressed is not.
+    """
     expected = {f"--column {ours}={theirs}": f"a column {theirs}" for ours, theirs in options.columns.items()}
     expected |= {f"--only {name}={value}": "such rows" for name, values in options.only.items() for value in values}
     for name, meanings in options.values.items():
@@ -159,7 +162,7 @@ def _unused_options(options: ReadingOptions, used: set[str]) -> list[str]:
     return [f"{option}: no file has {what}." for option, what in expected.items() if option not in used]
 
 
-def _without_excluded(roster: Roster, parts: list[Part]) -> list[Part]:
+def _without_excluded(roster: Roster, parts: list[SessionPart]) -> list[SessionPart]:
     named = {id_key(name): name for name in roster.options.exclude}
     left_out = [part for part in parts if id_key(part.participant) in named]
     for key in named.keys() - {id_key(part.participant) for part in left_out}:
@@ -182,7 +185,7 @@ def _add_list(roster: Roster, path: Path) -> None:
         roster.problems.append(str(error))
 
 
-def _add_sessions(roster: Roster, parts: Sequence[Part], choice: str | None) -> None:
+def _add_sessions(roster: Roster, parts: Sequence[SessionPart], choice: str | None) -> None:
     observers = defaultdict(list)
     for part in parts:
         observers[part.kind, part.pilot, id_key(part.participant)].append(part)
@@ -234,8 +237,8 @@ def _without_clash(roster: Roster, sessions: list[Session]) -> list[Session]:
     return sessions
 
 
-def _spelling(parts: Sequence[Part]) -> str:
-    """As the ID was first typed, if a sidecar says so, or else as most trials have it."""
+def _spelling(parts: Sequence[SessionPart]) -> str:
+    """Returns the participant's ID as a sidecar spells it or, without one, as most of their trials do."""
     uses: Counter[str] = Counter()
     for part in parts:
         uses[part.participant] += len(part.rows)

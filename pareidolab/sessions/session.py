@@ -14,7 +14,7 @@ from pareidolab.formats.columns import ONLINE
 from pareidolab.formats.sessions import SessionFacts
 from pareidolab.formats.tables.cells import YES
 from pareidolab.sessions.names import as_gender, id_key
-from pareidolab.sessions.parts import Part
+from pareidolab.sessions.parts import SessionPart
 from pareidolab.sessions.reading.outline import Outline
 from pareidolab.sessions.reading.sources import Source
 from pareidolab.sessions.reading.table import TrialTable
@@ -32,12 +32,12 @@ class Session:
     participant: str
     kind: str
     pilot: bool
-    parts: list[Part]
+    parts: list[SessionPart]
     described_by: list[Source]
     chosen_label: str = ""
 
     @classmethod
-    def of_parts(cls, participant: str, parts: Sequence[Part]) -> "Session":
+    def of_parts(cls, participant: str, parts: Sequence[SessionPart]) -> "Session":
         described_by = list(dict.fromkeys(source for part in parts for source in part.sidecars))
         return cls(participant, parts[0].kind, parts[0].pilot, list(parts), described_by)
 
@@ -164,7 +164,10 @@ class Session:
             last = part["trial"].max()
 
     def _fill_in(self, name: str) -> None:
-        """A group that is typed on some of a participant's rows holds for all of them."""
+        """Gives all of the participant's trials the value that some of them have in a column about the participant.
+
+        A group that is typed on some of a participant's rows holds for all of them.
+        """
         cells = [cell for part in self.parts for cell in part[name].tolist()]
         first = next(filter(None, cells), "")
         if cells.count(first) == len(cells):

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pareidolab.sessions.names import id_key, label_key
-from pareidolab.sessions.parts import Part
+from pareidolab.sessions.parts import SessionPart
 from pareidolab.sessions.reading.sources import Source
 from pareidolab.sessions.session import Session
 
 
-def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[Source]:
-    """A sidecar goes with the file beside it or else, in its folder, by ID and plan. Returns those left over."""
+def attach_sidecars(parts: Sequence[SessionPart], sources: Sequence[Source]) -> list[Source]:
+    """Gives each part the sidecar beside its file, or one in its folder with its ID and plan. Returns the rest."""
     people = Counter(source for source, _ in {(part.source, id_key(part.participant)) for part in parts})
     for part in parts:
         sidecar = part.source.sidecar
@@ -33,14 +33,14 @@ def attach_sidecars(parts: Sequence[Part], sources: Sequence[Source]) -> list[So
     return [source for source in sources if source.sidecar and source not in claimed]
 
 
-def _fits(part: Part, source: Source) -> bool:
+def _fits(part: SessionPart, source: Source) -> bool:
     planned = source.outline.checksums.keys()
     is_same_kind = source.sidecar is not None and source.sidecar.observer_kind == part.kind
     return is_same_kind and (not planned or planned >= part.values("stimulus"))
 
 
-def sessions_without_trials(unclaimed: Sequence[Source], parts: Sequence[Part]) -> list[Session]:
-    """Those that stopped before their first answer, or are starting right now, or whose table is gone."""
+def sessions_without_trials(unclaimed: Sequence[Source], parts: Sequence[SessionPart]) -> list[Session]:
+    """Returns a session for each sidecar without trials. It stopped early, is starting now, or has lost its table."""
     described = {
         (id_key(source.sidecar.participant), source.sidecar.started)
         for part in parts

@@ -75,11 +75,11 @@ class Family(Section):
     size_px: int = Field(default=1024, ge=16, le=4096)
 
     def draw(self, rng: np.random.Generator) -> Picture | Pixels:
-        """One image with these settings. All chance must come from `rng`."""
+        """Returns one image with these settings. Every random number must come from `rng`."""
         raise NotImplementedError
 
     def draw_on(self, device: str, rng: np.random.Generator) -> Picture | Pixels:
-        """The same pixels, with the help of a GPU if the family has a way."""
+        """Returns the same pixels as `draw`, using the GPU if this family can."""
         return self.draw(rng)
 
     @property
@@ -92,7 +92,7 @@ class Family(Section):
         return self
 
     def idle_settings(self) -> dict[str, str]:
-        """Those that would have no effect with the others as they are, each with the reason."""
+        """Returns the settings that would have no effect beside the others, each with the reason."""
         return {}
 
     def settings_per_image(self) -> list[str]:
@@ -100,14 +100,14 @@ class Family(Section):
         return []
 
     def describe(self, varied: Collection[str] = ()) -> str:
-        """What an image is, for the report's Method. `varied` names the settings that are factors."""
+        """Returns a description of the images for the report's Method. `varied` names the settings that are factors."""
         return ""
 
     def at(self: F, cell: Mapping[str, object]) -> F:
         return self.model_validate(self.model_dump(exclude_unset=True) | dict(cell)).in_folder(self.folder)
 
     def picture(self, cell: Cell, seed_group: str, index: int, device: str = "") -> Picture:
-        """It depends on no other image, so that adding levels or images changes none."""
+        """Draws one image of a cell. It depends on no other image, so adding levels or images changes none."""
         family, rng = self.at(cell), self.rng_of(cell, seed_group, index)
         drawn = family.draw_on(device, rng) if device else family.draw(rng)
         picture = drawn if isinstance(drawn, Picture) else Picture(drawn)
@@ -131,7 +131,7 @@ class Family(Section):
 
 
 def varies(section: type[Section], name: str) -> Varies:
-    """As the setting is annotated or, failing that, as its type suggests."""
+    """Returns the `Varies` that a setting is annotated with or, if it has none, one that suits its type."""
     setting = section.model_fields[name]
     stated = [note for note in setting.metadata if isinstance(note, Varies)]
     return stated[0] if stated else Varies("linear" if setting.annotation in (int, float) else "category")

@@ -48,7 +48,7 @@ def upgrade_in_place(upgraded: MutableMapping[str, Any]) -> None:
 
 
 def _drop_idle_contrast(settings: MutableMapping[str, Any]) -> None:
-    """Format 1 ignored these unless the scaling was "rms". Now they would ask for it."""
+    """Removes mean and rms_contrast where format 1 ignored them. Today they would change the scaling."""
     stimuli = settings.get("stimuli")
     if isinstance(stimuli, dict) and "kind" not in stimuli and stimuli.get("scaling", "minmax") == "minmax":
         for name in ("mean", "rms_contrast"):
@@ -79,7 +79,7 @@ def _from_format_1(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def manifest_conditions_then(record: Mapping[str, Any]) -> dict[str, str]:
-    """What each condition in a manifest of format 1 holds."""
+    """Returns the type of each condition in a manifest of format 1."""
     if "filter_widths" in record["stimuli"]:
         return {"seed_group": "text", WIDTH: "number"}
     return dict.fromkeys(("identity", "view", "face_set"), "text")

@@ -35,7 +35,7 @@ def wrote(table: Table) -> bool:
 
 
 def interpret(columns: ImportedColumns, condition: str) -> None:
-    """The file's name says whose it is, and of which session, task and run."""
+    """Takes the participant, session, task and run from the file's name."""
     table = columns.table
     entities = dict(re.findall(r"([a-z]+)-([^\W_]+)", table.path.stem))
     stated = {"participant": f"sub-{entities['sub']}", "session": entities.get("ses"), "block": entities.get("run")}
@@ -98,7 +98,10 @@ def as_our_sessions(root: Path, sources: Sequence[Source]) -> list[Source]:
 
 
 def _design_in(settings: Path) -> dict[str, Any] | None:
-    """An export of release 0.2.0 has its design only in study.toml. Code that this file names is never imported."""
+    """Returns the design of the study that an export came from, if it can be found.
+
+    An export of release 0.2.0 has its design only in study.toml. Code that this file names is never imported.
+    """
     with suppress(UserError, OSError, TOMLKitError):
         values = tomlkit.parse(read_text(settings)).unwrap()
         if values.get("stimuli", {}).get("kind", DEFAULT_FAMILY) in FAMILIES:

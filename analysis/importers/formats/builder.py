@@ -82,7 +82,10 @@ def _answering_components(columns: ImportedColumns, is_trial: Mask) -> list[str]
 
 
 def _merge_answers(columns: ImportedColumns, components: Sequence[str]) -> None:
-    """Each loop may have a component of its own, so each row gets the name of its component as its question."""
+    """Joins the answers of several components into one column.
+
+    Each loop may have a component of its own, so each row gets the name of its component as its question.
+    """
     if not components:
         return
     table, loops = columns.table, columns["loop"]
@@ -99,7 +102,10 @@ def _merge_answers(columns: ImportedColumns, components: Sequence[str]) -> None:
 
 
 def _pass_over_other_loops(columns: ImportedColumns) -> None:
-    """A loop that has other components, and never ran the one with the answer, belongs to another task."""
+    """Marks the rows of other tasks' loops as no trials.
+
+    A loop that has other components, and never ran the one with the answer, belongs to another task.
+    """
     loops = np.array(columns["loop"], object)
     with_the_answer = set(loops[where(columns["response"], bool)])
     with_any = {loop for name in _components(columns.table) for loop in loops[where(columns.table.text(name), bool)]}
@@ -108,7 +114,7 @@ def _pass_over_other_loops(columns: ImportedColumns) -> None:
 
 
 def _number_trials(columns: ImportedColumns, counters: Sequence[str], is_trial: Mask) -> None:
-    """A counter that starts again in each block is no position in the session."""
+    """Takes the trial numbers from the first loop counter that never starts again within a session."""
     rows = np.flatnonzero(is_trial & ~where(columns["loop"], names_practice)).tolist()
     who, started = columns["participant"], columns["started"]
     for counter in counters:

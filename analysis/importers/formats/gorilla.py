@@ -23,7 +23,7 @@ def wrote(table: Table) -> bool:
 
 
 def with_spreadsheet_columns(table: Table) -> Table:
-    """Task Builder 2 calls the lab's column `category` "Spreadsheet: category". This adds it under its own name."""
+    """Adds each column such as "Spreadsheet: category", from Task Builder 2, under the lab's own name for it."""
     prefixed = [name for name in table.header if name.startswith(SPREADSHEET_PREFIX)]
     return table.with_columns({name.removeprefix(SPREADSHEET_PREFIX): table.text(name) for name in prefixed})
 
@@ -55,7 +55,10 @@ def interpret(columns: ImportedColumns, condition: str) -> None:
 
 
 def _answer_rows(table: Table) -> Mask:
-    """Gorilla also writes a row for each screen that passes, each button that goes on, and each move of a slider."""
+    """Returns the rows that hold a participant's final answer on a screen.
+
+    Gorilla also writes a row for each screen that passes, each button that goes on, and each move of a slider.
+    """
     if "zone_type" not in table.header:
         return where(table.text("response_type"), lambda kind: kind.lower() in ("response", ""))
 
@@ -74,7 +77,10 @@ def _joined(table: Table, choices: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _questions(table: Table, screens: Sequence[str], is_answer: Mask) -> list[str]:
-    """Several buttons on a screen are one question. Zones that each give an answer in the same trial are several."""
+    """Returns a label for the question that each row answers.
+
+    Several buttons on a screen are one question. Zones that each give an answer in the same trial are several.
+    """
     zones = _joined(table, [("zone_name", "object_name", "zone_type")])
     trials = list(zip(table.text(ID_COLUMN), table.text("trial_number"), table.text("attempt"), screens, strict=True))
     zones_in_trial = defaultdict(set)
@@ -88,7 +94,10 @@ def _questions(table: Table, screens: Sequence[str], is_answer: Mask) -> list[st
 
 
 def _find_images(columns: ImportedColumns, is_answer: Mask) -> None:
-    """The lab chooses the name of the images' column, so it is taken only if no other column names varying images."""
+    """Finds the column that names each trial's image.
+
+    The lab chooses the name of the images' column, so it is taken only if no other column names varying images.
+    """
     candidates = {}
     for name in columns.other_names():
         cells = tuple(np.array(columns.table.text(name), object)[is_answer])

@@ -91,7 +91,9 @@ def interpret(columns: ImportedColumns, condition: str) -> None:
 
 
 def _hand_conditions_to_questions(columns: ImportedColumns, condition: str) -> None:
-    """A script often saves the conditions only with the image, and asks about that image on a later screen.
+    """Copies each image's conditions to the rows of the questions that follow it.
+
+    A script often saves the conditions only with the image, and asks about that image on a later screen.
 
     Such a screen gets the image's conditions, unless it comes as rarely as a break or a final questionnaire does.
     """
@@ -124,7 +126,10 @@ def _identify(columns: ImportedColumns) -> None:
 
 
 def _find_answers(columns: ImportedColumns) -> None:
-    """Before version 7 each kind of answer had a column of its own, and before 6.3 a key was saved as its code."""
+    """Collects each row's answer from whichever column holds it.
+
+    Before version 7 each kind of answer had a column of its own, and before 6.3 a key was saved as its code.
+    """
     table = columns.table
     if columns.their_name("response") == "key_press":
         columns.derived["response"] = [_key_name(columns, cell) for cell in table.text("key_press")]
@@ -142,7 +147,10 @@ def _find_answers(columns: ImportedColumns) -> None:
 
 
 def _key_name(columns: ImportedColumns, cell: str) -> str:
-    """No key that could be an answer has a code of one digit, so such a cell is the key itself."""
+    """Returns the name of a key that was saved as its code.
+
+    No key that could be an answer has a code of one digit, so such a cell is the key itself.
+    """
     digits = cell.removesuffix(".0")
     if not digits.isdecimal() or len(digits) == 1 or columns.has_meaning("response", cell):
         return cell
@@ -190,7 +198,7 @@ def _visible_text(screen: str) -> str:
 
 
 def _images_asked_about(columns: ImportedColumns, is_only_text: Sequence[bool]) -> list[str]:
-    """A question on a screen of its own is about the image that came last before it."""
+    """Returns each row's image. A question on a screen of its own is about the last image before it."""
     images, latest = [], dict[str, str]()
     for participant, screen, is_text in zip(columns["participant"], columns["stimulus"], is_only_text, strict=True):
         if _is_an_image(screen):
@@ -200,7 +208,10 @@ def _images_asked_about(columns: ImportedColumns, is_only_text: Sequence[bool]) 
 
 
 def _numbered_within_images(labels: list[str], images: Sequence[str], is_answered: Mask) -> list[str]:
-    """If every image is answered several times in a row on the same kind of screen, those are different questions."""
+    """Adds a number to the labels of questions that look alike.
+
+    If every image is answered several times in a row on the same kind of screen, those are different questions.
+    """
     for label in set(labels):
         rows = [row for row in np.flatnonzero(is_answered) if labels[row] == label]
         runs = [list(run) for _, run in groupby(rows, key=images.__getitem__)]

@@ -39,7 +39,7 @@ def _plan_other_folder(plan: Plan, folder: Path, person: Person) -> None:
 
 
 def _plan_results(plan: Plan, folder: Path, person: Person) -> None:
-    """Every mean, test and figure includes the participant, so all of the results go."""
+    """Plans the removal of all results that include the participant, since every mean and figure depends on them."""
     ledger = Ledger.of(folder)
     files = [path for path in files_in(folder) if path.name not in (LEDGER, *LITTER)]
     ours = [path for path in files if ledger.wrote(folder, path.relative_to(folder).as_posix())]

@@ -69,7 +69,7 @@ class Person:
         return False
 
     def may_be_in(self, content: bytes) -> bool:
-        """A quick test that rules out most text files, whatever their encoding."""
+        """Says quickly whether a text file in any encoding could hold their ID. True may be a false alarm."""
         text = content.replace(b"\0", b"").lower()
         plain_parts = [max(re.findall("[a-z0-9_.@-]*", name.lower().lstrip("0")), key=len) for name in self.names]
         return any(part.encode() in text for part in plain_parts)
@@ -142,7 +142,7 @@ def _sessions_by_id(sessions: Sequence[Session]) -> dict[str, Session]:
 
 
 def _former_ids(session: Session, taken: Container[str]) -> set[str]:
-    """A sidecar keeps the ID under which the session was run. That ID may be someone else's now."""
+    """Returns the IDs in the session's sidecars that differ from its present ID, and that nobody else has taken."""
     recorded = {source.sidecar.participant for source in session.described_by if source.sidecar}
     return {name for name in recorded if id_key(name) != id_key(session.participant) and id_key(name) not in taken}
 

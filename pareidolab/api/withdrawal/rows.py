@@ -80,7 +80,7 @@ def exact_lines(path: Path) -> tuple[list[str], str]:
 
 
 def may_hold(path: Path, person: Person) -> bool:
-    """A quick test that saves reading most files as tables."""
+    """Says quickly whether a file could hold the participant, so that most files need not be read as tables."""
     suffix = path.suffix.lower()
     return suffix in WORKBOOKS or (suffix in (*TEXT_TABLES, ".json") and person.may_be_in(path.read_bytes()))
 

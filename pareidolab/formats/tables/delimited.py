@@ -21,7 +21,7 @@ class Records(NamedTuple):
 
 
 def choose_delimiter(top: Sequence[str], known_in: Callable[[list[str]], int]) -> str:
-    """The one that brings out most known column names in these lines or, failing that, most columns."""
+    """Returns the delimiter that gives most known column names in these lines or, if none does, most columns."""
 
     def merit(delimiter: str) -> tuple[int, int]:
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in top]
@@ -56,7 +56,10 @@ def split_records(path: Path, text: str, delimiter: str) -> Records:
 
 
 def _has_open_quote(lines: Sequence[str], delimiter: str, width: int) -> bool:
-    """A cell may span lines, but then it is closed properly and they do not look like rows of data."""
+    """Says whether a quotation mark was never closed, so that one cell has swallowed the rows after it.
+
+    A cell may span lines, but then it is closed properly and they do not look like rows of data.
+    """
     try:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:

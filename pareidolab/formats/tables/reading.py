@@ -44,7 +44,7 @@ class NoTable(UserError):
 
 
 def read_table(path: Path, known_columns: Collection[str], fewest_known: int = 2) -> Table:
-    """Read a text or Excel table whose header is the row that names most of `known_columns`."""
+    """Reads a text or Excel table. Its header is the row that names most of `known_columns`."""
     check_size(path)
     if path.suffix.lower() in UNREADABLE_FORMATS:
         raise NoTable(

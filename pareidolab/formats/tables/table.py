@@ -63,7 +63,7 @@ class Table:
         return columns[0] if columns else [""] * self.length
 
     def numbers(self, name: str, cells: Sequence[str] | None = None) -> list[float]:
-        """A column, or cells derived from it, as numbers; NaN where a cell is not one."""
+        """Returns a column, or the `cells` derived from it, as numbers. A cell that holds no number gives NaN."""
         cells = self.text(name) if cells is None else cells
         if self.comma_separated and not NOT_IN_A_PLAIN_NUMBER.search("".join(cells)):
             with suppress(ValueError):

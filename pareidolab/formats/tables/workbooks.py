@@ -21,7 +21,7 @@ Sheet = list[list[str]]
 
 
 def read_sheets(path: Path) -> dict[str, Sheet]:
-    """Each sheet's cells as text, from A1 on."""
+    """Returns the cells of each sheet as text, starting at the cell A1."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -49,7 +49,10 @@ def _as_text(cell: object) -> str:
 
 
 def _check(path: Path) -> None:
-    """The reader holds a sheet as a full grid, and ends the process if memory runs out."""
+    """Refuses a workbook that is too large to be read.
+
+    The reader holds a sheet as a full grid, and ends the process if memory runs out.
+    """
     with zipfile.ZipFile(path) as archive:
         members = [info for info in archive.infolist() if info.filename.lower().endswith((".xml", ".rels"))]
         if sum(info.file_size for info in members) > MAX_UNPACKED_MB * 1e6:
@@ -106,7 +109,7 @@ class _Extent:
 
 
 def _place(name: str) -> tuple[int, int]:
-    """The row and column of a cell such as AB12."""
+    """Returns the row and column of a cell such as AB12."""
     letters = name.rstrip("0123456789")
     return int(name[len(letters) :]), _column_number(letters)
 

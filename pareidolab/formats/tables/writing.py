@@ -58,7 +58,10 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 
 
 def check_replaceable(table: Path, header_start: str, companions: Iterable[Path] = ()) -> None:
-    """A result may replace an earlier one of its kind, with the files that came with it, but no other file."""
+    """Raises an error if writing this result would replace a file that we did not write.
+
+    A result may replace an earlier one of its kind, with the files that came with it, but no other file.
+    """
     if table.is_file() and table.stat().st_size:
         with table.open("rb") as file:
             if file.read(len(header_start)) == header_start.encode():

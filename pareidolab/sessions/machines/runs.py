@@ -12,7 +12,7 @@ OF_ONE_RUN = ("weights_sha256", "training_seed")
 
 
 def models_of_runs(machines: Sequence[Session]) -> dict[str, str]:
-    """For each session that is one of several runs, which differ in their seed alone, the name of them all."""
+    """Finds the sessions of models that differ only in their training seed, and returns each one's group name."""
     alike = defaultdict(list)
     for session in machines:
         settings = settings_of(session.parts[0]) if session.parts else {}

@@ -77,7 +77,10 @@ def score_column(columns: Columns, name: str, trials: TrialTable) -> Cells:
 
 
 def mark_left_out_before(trials: TrialTable, columns: Columns) -> None:
-    """Our own trials.csv holds every row that was read, and says which of them were no trials."""
+    """Leaves out again the rows that an earlier analysis found to be no trials.
+
+    Our own trials.csv holds every row that was read, and says which of them were no trials.
+    """
     if {"excluded", "line"}.issubset(columns.table.header):
         reasons = np.array(columns.table.text("excluded"), object)
         for reason in NOT_THEIR_TRIALS:

@@ -43,7 +43,10 @@ class Reading:
 
 
 def _with_its_cause(source: Source, error: UserError) -> str:
-    """A table may be unreadable only because its sidecar is, since the sidecar says what the columns hold."""
+    """Returns the error's message, after any fault of the table's sidecar.
+
+    A table may be unreadable only because its sidecar is, since the sidecar says what the columns hold.
+    """
     if source.sidecar_fault:
         return f"{source.sidecar_fault}\nWithout it, the session cannot be read: {source.without_path(error)}"
     return str(error)

@@ -30,7 +30,10 @@ def flags_by_participant(sessions: Iterable[Session]) -> dict[str, str]:
 
 
 def _is_too_fast(session: Session, sidecar: SessionFacts) -> bool:
-    """A session cannot begin before its plan was handed out. A lost connection can only make it seem longer."""
+    """Says whether the answers reached the server sooner than the trials could have been shown.
+
+    A session cannot begin before its plan was handed out. A lost connection can only make it seem longer.
+    """
     numbers, times_s = (np.concatenate([part[name] for part in session.parts]) for name in ("trial", "rt"))
     start = None
     for event in sidecar.events:

@@ -41,7 +41,7 @@ MOST_ROWS_WITHOUT_AN_IMAGE = 5
 
 
 def is_ours(source: Source, table: Table) -> bool:
-    """A table is ours if it has a sidecar, or has the checksum of each image and the kind of each observer."""
+    """Says whether we wrote this table. Then it has a sidecar, or each image's checksum and each observer's kind."""
     if source.sidecar:
         return True
     if not set(OUR_MARKS).issubset(table.header):
@@ -154,7 +154,10 @@ def _as_checksum(cell: str) -> str:
 
 
 def _restore_image_names(trials: TrialTable, outline: Outline) -> None:
-    """A spreadsheet saves the name 007 as 7, and pandas drops the name NA. The image's checksum still identifies it."""
+    """Gives each image the name that the sidecar has for its checksum.
+
+    A spreadsheet saves the name 007 as 7, and pandas drops the name NA. The image's checksum still identifies it.
+    """
     if not outline.images or outline.checksums.keys() >= set(trials["stimulus"]):
         return
     names = {checksum: name for name, checksum in outline.checksums.items()}

@@ -37,8 +37,8 @@ class Schema:
 
     @cached_property
     def per_person(self) -> list[str]:
-        own = [name for name, column in self.columns.items() if column.per_person and name not in WHO]
-        return list(dict.fromkeys([*own, *self.between]))
+        of_design = [name for name, column in self.columns.items() if column.per_person and name not in WHO]
+        return list(dict.fromkeys([*of_design, *self.between]))
 
     def about_people_in_numbers(self, covariates: Sequence[str]) -> list[str]:
         names = [*covariates, *(field.name for field in self.design.asked if field.is_numeric)]
@@ -106,5 +106,5 @@ def schema_of(design: Design, between: tuple[str, ...] = ()) -> Schema:
 
 @cache
 def papers_designs() -> tuple[Design, Design]:
-    """A file in either is recognised with no study beside it."""
+    """Returns the designs of the two papers. A file in either of them is recognised without a study beside it."""
     return default_settings().design, RECOGNITION

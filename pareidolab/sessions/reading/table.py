@@ -64,7 +64,7 @@ class TrialTable:
         return name in self.columns
 
     def __getitem__(self, name: str) -> Cells:
-        """A column that the table lacks is returned as empty text."""
+        """Returns a column. If the table has no such column, it returns one of empty texts."""
         return self.columns[name] if name in self.columns else constant_column("", len(self))
 
     def set(self, name: str, rows: Indices | Mask, value: Any) -> None:
@@ -74,7 +74,7 @@ class TrialTable:
         return TrialTable({name: column[rows] for name, column in self.columns.items()})
 
     def exclude(self, rows: Indices | Mask, reason: str) -> None:
-        """A trial keeps the first reason that it is given."""
+        """Marks these rows as left out. A trial keeps the first reason that it is given."""
         places = np.arange(len(self))[rows]
         reasons = self.columns["excluded"]
         reasons[places[reasons[places] == ""]] = reason
