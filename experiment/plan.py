@@ -1,9 +1,10 @@
 """One person's session as plain steps. A planner makes them, and a player only plays them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, takewhile
+from functools import cached_property
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -67,6 +68,8 @@ class Trial:
 
 
 Step = Text | Trial
+# Takes a scheduled trial and the rows of all earlier trials, and returns the trial to show in its place.
+Adapt = Callable[[Trial, Sequence[Row]], Trial]
 
 
 def recorded(steps: Sequence[Step]) -> list[Trial]:
@@ -75,17 +78,69 @@ def recorded(steps: Sequence[Step]) -> list[Trial]:
 
 @dataclass(frozen=True)
 class Plan:
-    """The steps of each of the person's sessions. `own_images` are those that are not in the manifest, by name."""
+    """The steps of each of a participant's sessions. A player asks it what comes next, given the answers so far.
+
+    `answers` always means the saved rows of the participant's trials, in order and without practice. What comes next
+    depends on nothing else, so a resumed session goes on exactly as an uninterrupted one would.
+
+    `own_images` has the pixels of any images that are not in the manifest, by name. `adapt` makes the plan adaptive,
+    as in a staircase. It must be a pure function, and must keep the trial's number.
+    """
 
     sessions: list[list[Step]]
     own_images: dict[str, Pixels] = field(default_factory=dict)
+    adapt: Adapt | None = None
 
-    @property
+    @cached_property
     def trials(self) -> list[Trial]:
+        """The recorded trials of all sessions, as they were scheduled."""
         return [trial for steps in self.sessions for trial in recorded(steps)]
 
+    def next_trial(self, answers: Sequence[Row]) -> Trial:
+        """Returns the recorded trial that follows these answers."""
+        scheduled = self.trials[len(answers)]
+        return self.adapt(scheduled, answers) if self.adapt else scheduled
+
+    def next_trials(self, answers: Sequence[Row]) -> list[Trial]:
+        """Returns the recorded trials, of any session, that are settled by these answers.
+
+        A fixed plan gives all the remaining trials, and an adaptive plan gives only the next.
+        """
+        remaining = self.trials[len(answers) :]
+        return [self.next_trial(answers)] if self.adapt and remaining else remaining
+
+    def next_steps(self, answers: Sequence[Row]) -> list[Step]:
+        """Returns the steps of the session that is due which are settled by these answers, with texts and practice.
+
+        A fixed plan gives the rest of the session, and an adaptive plan stops after the next recorded trial.
+        """
+        session, done_in_session, _ = self.progress(len(answers))
+        steps = self.sessions[session]
+        start = _position(steps, self.trials[len(answers) - 1]) + 1 if done_in_session else 0
+        if self.adapt and len(answers) < len(self.trials):
+            return [*steps[start : _position(steps, self.trials[len(answers)])], self.next_trial(answers)]
+        return steps[start:]
+
+    def opening_steps(self, answers: Sequence[Row], welcome_back: str) -> list[Step]:
+        """Returns `next_steps` for the start of a sitting.
+
+        A participant who resumes in mid-session skips a break that is due, and sees `welcome_back` unless another
+        text comes first.
+        """
+        steps = self.next_steps(answers)
+        _, done_in_session, _ = self.progress(len(answers))
+        if not done_in_session or not steps:
+            return steps
+        if isinstance(steps[0], Text) and steps[0].is_break:
+            steps = steps[1:]
+        return [Text(welcome_back), *steps] if isinstance(steps[0], Trial) else steps
+
+    def after(self, done: int, welcome_back: str) -> list[Step]:
+        """Returns `opening_steps` for a fixed plan, where only the number of answers matters."""
+        return self.opening_steps([{} for _ in range(done)], welcome_back)
+
     def progress(self, done: int) -> tuple[int, int, int]:
-        """Once `done` trials are saved: the index of the session that is due, and its trials done and in all."""
+        """Returns the index of the session that is due after `done` trials, its trials done, and its total."""
         for index, steps in enumerate(self.sessions):
             total = len(recorded(steps))
             if done < total or index == len(self.sessions) - 1:
@@ -93,25 +148,30 @@ class Plan:
             done -= total
         return index, done, total
 
+    def ends_a_session(self, done: int) -> bool:
+        """Returns whether trial number `done` is the last trial of a session."""
+        session, done_in_session, total = self.progress(done)
+        return done_in_session == total or (session > 0 and done_in_session == 0)
+
     def instructions_for(self, trial: Trial) -> Text:
         """Returns the last instructions before this trial."""
-        earlier = takewhile(lambda step: step is not trial, chain(*self.sessions))
+        steps = list(chain(*self.sessions))
+        scheduled = trial if trial.is_practice else self.trials[trial.planned["trial"] - 1]
+        earlier = steps[: _position(steps, scheduled)]
         return [step for step in earlier if isinstance(step, Text) and step.is_instructions][-1]
 
-    def after(self, done: int, welcome_back: str) -> list[Step]:
-        """What is left of the session that is due. It begins with the instructions that are due, or a welcome."""
-        session, done, _ = self.progress(done)
-        steps = self.sessions[session]
-        if not done:
-            return steps
-        last_saved = recorded(steps)[done - 1]
-        rest = steps[next(index for index, step in enumerate(steps) if step is last_saved) + 1 :]
-        if rest and isinstance(rest[0], Text) and rest[0].is_break:
-            rest = rest[1:]
-        return [Text(welcome_back), *rest] if rest and isinstance(rest[0], Trial) else rest
+
+def _position(steps: Sequence[Step], trial: Trial) -> int:
+    # `list.index` would confuse two practice trials that are equal.
+    return next(index for index, step in enumerate(steps) if step is trial)
 
 
 class Planner(Protocol):
+    """Decides what a paradigm shows to whom. `paradigms.py` names the planner of each paradigm."""
+
+    @property
+    def settings(self) -> Settings: ...
+
     def groups(self) -> list[Row]:
         """The between-subject cells, in the order in which they are filled."""
 

@@ -24,8 +24,9 @@ from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
 from pareidolab.experiment.browser.wording import with_html
 from pareidolab.experiment.prose import consent_sha256
-from pareidolab.experiment.record.balance import alike_in, last_active_s, place_in_group
+from pareidolab.experiment.record.balance import last_active_s
 from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
+from pareidolab.experiment.record.starting import assign
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import OnlineRecord, sidecar_path
 from pareidolab.sessions.experience import ONLINE
@@ -134,7 +135,7 @@ class Desk:
         is_preview = bool(joining.preview)
         self.require_admission(joining)
         edition = self._previewed if is_preview else self.edition
-        settings, planner = edition.settings, edition.planner
+        settings = edition.settings
         if joining.consent_sha256 not in (None, consent_sha256(settings.text.consent)):
             raise Refusal("consent_changed")
         try:
@@ -142,13 +143,12 @@ class Desk:
         except UserError as error:
             raise Refusal("invalid", str(error)) from None
         peers = [place.observer for place in self._held_places()]
-        group = place_in_group(planner, planner.groups(), peers, alike_in(settings.design, observer))
         # Unseeded, so that nobody can work out their own plan from the study's seed.
-        schedule = planner.schedule(edition.stimuli, group, is_preview, np.random.default_rng())
+        assignment = assign(edition.planner, edition.stimuli, observer, peers, np.random.default_rng(), is_preview)
         online = OnlineRecord(settings=edition.name, salt=secrets.token_hex(16), fetched_images=False)
         recruited_id = "" if is_preview else joining.id
         session = self.store.start(
-            Newcomer(key, recruited_id, observer | group, schedule, online, edition.images_sha256, is_preview),
+            Newcomer(key, recruited_id, assignment, online, edition.images_sha256),
             self.changes,
             **joining.consent_record(settings),
         )

@@ -9,7 +9,7 @@ from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.script import Json, welcome_of
 from pareidolab.experiment.browser.store import SessionStore
 from pareidolab.experiment.plan import Planner, planner_of
-from pareidolab.experiment.record.balance import place_in_group
+from pareidolab.experiment.record.starting import assign
 from pareidolab.formats.manifest import Stimulus, images_sha256
 from pareidolab.settings.base import Settings
 from pareidolab.study import StudyFolder
@@ -19,7 +19,7 @@ def runnable_stimuli(study: StudyFolder) -> list[Stimulus]:
     """Returns the study's stimuli. A study that cannot be run is refused now, and not when a participant comes."""
     require_safe_codes(study.settings)
     stimuli, planner = study.current_stimuli(), planner_of(study.settings)
-    planner.schedule(stimuli, place_in_group(planner, planner.groups(), [], {}), False, np.random.default_rng(0))
+    assign(planner, stimuli, {}, [], np.random.default_rng(0))
     return stimuli
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from pareidolab.experiment.browser.records import Answered, Happened, Record, Refusal, apparatus_of, row_of
 from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.plan import Trial
 from pareidolab.experiment.record.balance import next_session_opens
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.columns import Row
@@ -21,7 +22,6 @@ class OnlineSession:
     def __init__(self, recorder: Recorder, scripter: Scripter, trusts_clock: bool = False) -> None:
         self.recorder, self.scripter, self.trusts_clock = recorder, scripter, trusts_clock
         self.sidecar, self.plan = recorder.sidecar, scripter.plan
-        self.trials = self.plan.trials
         if recorder.done:
             # The server may have died just after the last row.
             self._end_if_done({})
@@ -70,15 +70,15 @@ class OnlineSession:
                 if answer.trial == done + len(rows) + 1:
                     if len(rows) == room:
                         raise Refusal("invalid", f"trial {answer.trial} is not part of a session that has begun")
-                    rows.append(self._row(answer))
+                    trial = self.plan.next_trial([*self.recorder.answers, *rows])
+                    rows.append(self._row(answer, trial) | trial.planned)
         finally:
             if rows:
                 self.recorder.save_trials(rows)
                 self._end_if_done(self._dated(answers[-1]))
         return True
 
-    def _row(self, answer: Answered) -> Row:
-        trial = self.trials[answer.trial - 1]
+    def _row(self, answer: Answered, trial: Trial) -> Row:
         if answer.image != self.scripter.image_name(trial):
             raise Refusal("invalid", f"trial {answer.trial} showed another image than the planned one")
         shape = (
@@ -89,10 +89,8 @@ class OnlineSession:
         return row_of(answer, trial, shape)
 
     def _end_if_done(self, details: Row) -> None:
-        session, done_of_it, total = self.plan.progress(self.recorder.done)
-        is_at_an_end = done_of_it == total or (session > 0 and done_of_it == 0)
         ends = [event["trials_done"] for event in self.sidecar.events if event["event"] == "completed"]
-        if is_at_an_end and self.recorder.done not in ends:
+        if self.plan.ends_a_session(self.recorder.done) and self.recorder.done not in ends:
             self.recorder.complete(**details)
 
     def _note(self, event: Happened) -> None:

@@ -16,7 +16,8 @@ from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.fields import checked_fields
 from pareidolab.experiment.record.recorder import Recorder
-from pareidolab.experiment.record.resuming import answers_so_far, whole_sidecar
+from pareidolab.experiment.record.resuming import read_saved_session, resume_session, whole_sidecar
+from pareidolab.experiment.record.starting import Assignment, start_session, with_defaults
 from pareidolab.files import PATIENCE_S
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus
@@ -25,8 +26,6 @@ from pareidolab.geometry import Fov
 from pareidolab.provenance import versions
 from pareidolab.sessions.experience import changes
 from pareidolab.sessions.names import GENDER_CHOICES, id_key
-from pareidolab.sessions.reading.sources import inputs_in
-from pareidolab.sessions.roster import read_roster
 from pareidolab.sessions.session import Session
 from pareidolab.settings.base import Settings
 from pareidolab.study import StudyFolder
@@ -36,11 +35,9 @@ from pareidolab.study import StudyFolder
 class Newcomer:
     key: str
     recruited_id: str
-    observer: Row
-    schedule: list[Row]
+    assignment: Assignment
     online: OnlineRecord
     images_sha256: str
-    is_preview: bool = False
     # The name of an earlier session without any answers, whose place this one takes.
     replaces: str = ""
 
@@ -52,7 +49,7 @@ def described(settings: Settings, fields: Mapping[str, str]) -> Row:
     if gender not in ("", *GENDER_CHOICES) or fields.keys() - {"gender", *(field.name for field in design.asked)}:
         raise UserError("These are not the study's questions.")
     answers = checked_fields(design, {field.name: fields.get(field.name, "") for field in design.asked})
-    return {"gender": gender} | ({} if design.varies("fov") else {"fov": settings.display.fov}) | answers
+    return with_defaults(settings, {"gender": gender} | answers)
 
 
 class SessionStore:
@@ -108,6 +105,9 @@ class SessionStore:
     def scripter(self, settings: Settings, schedule: Sequence[Row], salt: str, fov: Fov) -> Scripter:
         # Everyone in a group practises on the same images, so that they are drawn once.
         plan, images = planner_of(settings).plan(schedule, ONLINE, self.stimuli), self.images(settings)
+        if plan.adapt:
+            # The page gets a whole session in advance, so that it can play on while the connection is down.
+            raise UserError("This study chooses its trials by the answers, so it cannot run in a browser.")
         sha256_of = {stimulus.name: stimulus.sha256 for stimulus in self.stimuli}
         sha256_of |= {trial["stimulus"]: trial["stimulus_sha256"] for trial in schedule}
         sha256_of |= {name: images.add(pixels) for name, pixels in plan.own_images.items()}
@@ -116,24 +116,19 @@ class SessionStore:
     def start(self, newcomer: Newcomer, accepted_changes: Sequence[str] = (), **details: object) -> OnlineSession:
         """`details` go into the first event."""
         settings = self.settings_named(newcomer.online.settings)
-        participant = newcomer.replaces or self._free_id(newcomer.is_preview)
-        sidecar = Sidecar(
-            paradigm=settings.paradigm,
-            participant=participant,
-            observer_kind="human",
-            status="running",
-            pilot=newcomer.is_preview,
-            online=newcomer.online.model_copy(update={"key_digest": key_digest(newcomer.key)}),
-            observer=newcomer.observer | {ONLINE: True} | ({"pilot": True} if newcomer.is_preview else {}),
-            design=settings.design,
-            settings=settings.record(),
+        participant = newcomer.replaces or self._free_id(newcomer.assignment.is_pilot)
+        recorder = start_session(
+            self._path(participant),
+            participant,
+            settings,
+            newcomer.assignment,
             images_sha256=newcomer.images_sha256,
-            accepted_changes=list(accepted_changes),
             versions=self._versions,
-            trial_order=newcomer.schedule,
+            online=newcomer.online.model_copy(update={"key_digest": key_digest(newcomer.key)}),
+            accepted_changes=accepted_changes,
         )
-        recorder = Recorder(self._path(participant), settings.design, sidecar)
         try:
+            session = self._session(recorder)
             recorder.begin(consented=bool(settings.text.consent), **details)
             self.recruitment.add(Recruit(participant, newcomer.recruited_id, newcomer.key))
         except (OSError, UserError):
@@ -142,7 +137,7 @@ class SessionStore:
                 path.unlink(missing_ok=True)
             self._numbers = {prefix: count(1) for prefix in self._numbers}
             raise
-        return self._session(recorder)
+        return session
 
     def reopen(self, recruit: Recruit) -> OnlineSession:
         path = self._path(recruit.participant)
@@ -150,12 +145,9 @@ class SessionStore:
         if sidecar is None or sidecar.online is None:
             raise UserError(f"{path.with_suffix('.json')} is missing. Put it back, so that its participant can go on.")
         design = self._settings_of(sidecar).design
-        # While another program held the table, rows went to a file beside it.
-        tables = [table for table in (path, path.with_stem(f"{path.stem} (latest)")) if table.exists()]
-        sessions = read_roster(inputs_in(tables), usual=design, needs_trials=False).sessions
-        saved = next((session for session in sessions if session.participant == sidecar.participant), None)
+        saved = read_saved_session(path, sidecar.participant, design)
         sidecar = whole_sidecar(saved) if saved and saved.sidecar else sidecar
-        recorder = Recorder(path, design, sidecar, answers_so_far(path, saved, sidecar))
+        recorder = resume_session(path, saved, sidecar, design)
         if sidecar.online and not sidecar.online.key_digest:
             sidecar.online.key_digest = key_digest(recruit.key)
         recorder.verify()

@@ -35,9 +35,9 @@ def run_session(study: StudyFolder, request: Request, windowed: bool = False) ->
     with enrolled(study, request) as recorder:
         sidecar, manifest = recorder.sidecar, study.current_stimuli()
         plan = planner_of(settings).plan(sidecar.trial_order, sidecar.participant, manifest)
-        scheduled = {step.stimulus for step in plan.after(recorder.done, "") if isinstance(step, Trial)}
-        stimuli = {stimulus.name: stimulus for stimulus in manifest if stimulus.name in scheduled}
-        check_stimuli(study.stimuli, list(stimuli.values()))
+        stimuli = {stimulus.name: stimulus for stimulus in manifest}
+        upcoming = {step.stimulus for step in plan.next_steps(recorder.answers) if isinstance(step, Trial)}
+        check_stimuli(study.stimuli, [stimulus for stimulus in manifest if plan.adapt or stimulus.name in upcoming])
 
         @lru_cache(maxsize=2)
         def read_stimulus(name: str) -> Pixels:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import cycle, islice
 
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Planner
@@ -50,6 +51,14 @@ def next_group(groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:
         return sum(is_in({"fov": "full"} | member, alike) for member in members), len(members)
 
     return min(groups, key=crowding)
+
+
+def groups_in_turn(groups: Sequence[Row], participants: int) -> list[Row]:
+    """Returns the groups that `next_group` gives to this many participants if they are alike and nobody drops out.
+
+    It does not count the members of each group, so it is fast enough for the thousands of studies in `power`.
+    """
+    return list(islice(cycle(groups), participants))
 
 
 def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:

@@ -9,14 +9,15 @@ from pareidolab.console import listing
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import planner_of
-from pareidolab.experiment.record.balance import alike_in, holding_a_place, place_in_group
+from pareidolab.experiment.record.balance import holding_a_place
 from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
 from pareidolab.experiment.record.fields import assigned_by_name, checked_fields, require_fields
 from pareidolab.experiment.record.recorder import Recorder
-from pareidolab.experiment.record.resuming import answers_so_far, whole_sidecar
+from pareidolab.experiment.record.resuming import resume_session, whole_sidecar
+from pareidolab.experiment.record.starting import assign, start_session, with_defaults
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
-from pareidolab.formats.sessions import Sidecar, find_session, read_sidecar
+from pareidolab.formats.sessions import find_session, read_sidecar
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
@@ -100,7 +101,7 @@ def _never_began(session: Session) -> bool:
 
 def _start(study: StudyFolder, request: Request, others: Sequence[Session], path: Path) -> Recorder:
     design, stated = study.design, request.stated(study.design)
-    observer = {"gender": ""} | ({} if design.varies("fov") else {"fov": study.settings.display.fov}) | stated
+    observer = with_defaults(study.settings, stated)
     if observer.get("fov", "full") not in SCREEN_SHARE:
         raise UserError(f"The field of view is full or half, not '{observer['fov']}'.")
     planner = planner_of(study.settings)
@@ -115,23 +116,16 @@ def _start(study: StudyFolder, request: Request, others: Sequence[Session], path
     if changed and not request.accept_changes:
         raise ChangesNotAccepted(changed)
     peers = [session.observer for session in holding_a_place(others)]
-    group = place_in_group(planner, groups, peers, alike_in(design, observer))
     rng = seeded_by("order", study.settings.stimuli.seed, request.participant, request.pilot)
-    sidecar = Sidecar(
-        paradigm=study.settings.paradigm,
-        participant=request.participant,
-        observer_kind="human",
-        status="running",
-        pilot=request.pilot,
-        observer=observer | group | ({"pilot": True} if request.pilot else {}),
-        design=study.design,
-        settings=study.settings.record(),
+    return start_session(
+        path,
+        request.participant,
+        study.settings,
+        assign(planner, stimuli, observer, peers, rng, request.pilot, groups),
         images_sha256=images_sha256(stimuli),
-        accepted_changes=changed,
         versions=versions("psychopy", "psychopy-lib", "psychtoolbox", "pyglet", "numpy", "pillow"),
-        trial_order=planner.schedule(stimuli, group, request.pilot, rng),
+        accepted_changes=changed,
     )
-    return Recorder(path, study.design, sidecar)
 
 
 def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
@@ -165,4 +159,4 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "
             "Restore the stimuli folder."
         )
-    return Recorder(path, sidecar.design or study.design, sidecar, answers_so_far(path, session, sidecar))
+    return resume_session(path, session, sidecar, sidecar.design or study.design)

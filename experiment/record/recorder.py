@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial
+from pareidolab.experiment.record.spare_files import keep_as_found, stand_in_path
 from pareidolab.files import flush_to_drive, write_atomically
 from pareidolab.formats.clicks import clicks_path, clicks_table
 from pareidolab.formats.columns import ONLINE, Row
@@ -22,7 +22,7 @@ UNSEEN_TRIAL = "unseen_trial"
 
 def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]) -> Path:
     """While another program holds `path`, its content goes to a file beside it, which the roster finds."""
-    stand_in = path.with_stem(f"{path.stem} (latest)")
+    stand_in = stand_in_path(path)
     try:
         save()
     except PermissionError:
@@ -47,15 +47,17 @@ class Recorder:
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
-        self.done = len(answers)
-        self._click_rows: list[Row] = []
-        self._keep_clicks(answers)
-        lines = [self._line(index, answer) for index, answer in enumerate(answers)]
-        self._content = b"".join([format_rows([self.columns]).encode(), *lines])
+        self.answers = self._rows(answers, 0)
+        self._content = format_rows([self.columns]).encode() + self._lines(self.answers)
         is_unseen = any(event.get(UNSEEN_TRIAL) == self.done + 1 for event in sidecar.events)
         self._may_have_seen_next = self.resumed and sidecar.status != "waiting" and not is_unseen
         self.has_shown_next = self._may_have_seen_next
         self._practice: list[Row] = []
+
+    @property
+    def done(self) -> int:
+        """The number of trials that have been saved."""
+        return len(self.answers)
 
     def reserve(self) -> None:
         """Takes the place in its group, for other stations to see."""
@@ -100,13 +102,22 @@ class Recorder:
         self._may_have_seen_next = self.has_shown_next = False
         if trial.timing.exposure_s and answer["interruptions"]:
             self.log("timed_exposure_interrupted")
+        if trial.planned != self.sidecar.trial_order[self.done]:
+            # An adaptive plan chose this trial. The sidecar is saved first, so that it always agrees with the table.
+            self.sidecar.trial_order[self.done] = trial.planned
+            self._save_sidecar()
         self.save_trial(answer)
 
-    def save_at_once(self, answers: Sequence[Row]) -> None:
-        """A whole session of simulated answers, which needs neither saving along the way nor times."""
-        self._content += b"".join(self._line(i, {"interruptions": 0} | answer) for i, answer in enumerate(answers))
-        self.done, self.sidecar.status = len(answers), "complete"
-        self._keep_clicks(answers)
+    def take_simulated(self, trials: Sequence[Trial], answers: Sequence[Row]) -> None:
+        """Keeps simulated answers to the next trials in memory, until `save_simulated` is called."""
+        self.sidecar.trial_order[self.done : self.done + len(trials)] = [trial.planned for trial in trials]
+        rows = self._rows([{"interruptions": 0} | answer for answer in answers], self.done)
+        self._content += self._lines(rows)
+        self.answers += rows
+
+    def save_simulated(self) -> None:
+        """Writes a whole simulated session at once. It has no events, so the same seed gives the same files."""
+        self.sidecar.status = "complete"
         self.sidecar.write(self.path)
         write_atomically(self.path, self._content)
         self._save_clicks()
@@ -120,7 +131,8 @@ class Recorder:
         self.save_trials([answer])
 
     def save_trials(self, answers: Sequence[Row]) -> None:
-        lines = b"".join(self._line(index, answer) for index, answer in enumerate(answers, start=self.done))
+        rows = self._rows(answers, self.done)
+        lines = self._lines(rows)
         try:
             self._save_table(lines)
         except OSError as error:
@@ -130,8 +142,7 @@ class Recorder:
                 f"{self.sidecar.participant} again to go on."
             ) from None
         self._content += lines
-        self.done += len(answers)
-        self._keep_clicks(answers)
+        self.answers += rows
         self._save_clicks()
 
     def log(self, event: str, status: Status | None = None, **details: object) -> None:
@@ -153,13 +164,9 @@ class Recorder:
         self._save_sidecar()
         self._save_clicks()
 
-    def _keep_clicks(self, answers: Sequence[Row]) -> None:
-        if "clicks" in self.columns:
-            self._click_rows += [self._row(index, own) for index, own in enumerate(answers, len(self._click_rows))]
-
     def _save_clicks(self) -> None:
         if "clicks" in self.columns:
-            table = clicks_table(self._click_rows)
+            table = clicks_table(self.answers)
             # The session's own rows hold every click, so this can wait for the next trial.
             with suppress(OSError):
                 write_atomically(clicks_path(self.path), table, PATIENCE_BETWEEN_TRIALS_S)
@@ -178,13 +185,14 @@ class Recorder:
 
         self.saved_in = _save_or_stand_in(self.path, self._content + line, append)
 
-    def _row(self, index: int, answer: Row) -> Row:
+    def _rows(self, answers: Sequence[Row], start: int) -> list[Row]:
+        """Returns whole rows for the answers to consecutive trials, the first of which has the index `start`."""
         who = {"participant": self.sidecar.participant, "observer_kind": self.sidecar.observer_kind}
-        return answer | who | self.sidecar.observer | self.sidecar.trial_order[index]
+        shared = who | self.sidecar.observer
+        return [answer | shared | self.sidecar.trial_order[index] for index, answer in enumerate(answers, start)]
 
-    def _line(self, index: int, answer: Row) -> bytes:
-        row = self._row(index, answer)
-        return format_rows([[row.get(name) for name in self.columns]]).encode()
+    def _lines(self, rows: Sequence[Row]) -> bytes:
+        return b"".join(format_rows([[row.get(name) for name in self.columns]]).encode() for row in rows)
 
     def _restore(self) -> None:
         """Makes the file hold exactly the saved trials. Anything else that is found there is kept."""
@@ -197,9 +205,6 @@ class Recorder:
         elif found.startswith(self._content) and b"\n" not in surplus:
             event, details = "torn_line_removed", {"text": surplus.decode(errors="replace")}
         else:
-            names = (self.path.with_stem(f"{self.path.stem} (as found {number})") for number in count(1))
-            aside = next(path for path in names if not path.exists() or path.read_bytes() == found)
-            write_atomically(aside, found)
-            event, details = "rows_restored", {"found_kept_as": aside.name}
+            event, details = "rows_restored", {"found_kept_as": keep_as_found(self.path, found).name}
         write_atomically(self.path, self._content, PATIENCE_BETWEEN_TRIALS_S)
         self.log(event, None, **details)

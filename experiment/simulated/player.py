@@ -13,13 +13,13 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial, planner_of
 from pareidolab.experiment.planners.counterbalance import evenly_crossed
-from pareidolab.experiment.record.balance import alike_in, next_group, place_in_group
-from pareidolab.experiment.record.recorder import Recorder
+from pareidolab.experiment.record.balance import next_group
+from pareidolab.experiment.record.starting import assign, start_session, with_defaults
 from pareidolab.experiment.simulated.crossed import FIELD_MEAN, FIELD_SD
 from pareidolab.experiment.simulated.looking import Looks
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
-from pareidolab.formats.sessions import Sidecar, find_session
+from pareidolab.formats.sessions import find_session
 from pareidolab.loading import load_ours
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
@@ -42,7 +42,11 @@ class People(Protocol):
     def answers_to(
         self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
     ) -> list[Row]:
-        """One new person's. What all people share, such as an image's effect, comes from `seed`."""
+        """Draws a new participant from `rng`, and returns their answers to these trials.
+
+        What all participants share, such as an image's effect, comes from `seed`. A fixed plan needs one call. An
+        adaptive plan makes one call for each trial, so its model must keep the participant's parameters between calls.
+        """
 
 
 def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
@@ -92,27 +96,25 @@ def simulate(
     for number, fov in zip(list(islice(free, len(fovs))), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
-        observer = {"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)]} | (
-            {} if design.varies("fov") else {"fov": fov}
-        )
-        observer |= answers_to_fields(design, rng) | next_group(kinds, peers, {})
-        group = place_in_group(planner, planner.groups(), peers, alike_in(design, observer))
-        sidecar = Sidecar(
-            paradigm=design.paradigm,
-            participant=participant,
-            observer_kind="simulated",
-            status="running",
-            observer=observer | group,
-            design=design,
-            settings=study.settings.record(),
+        stated = {"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)]}
+        if design.has_one_fov:
+            stated["fov"] = fov
+        stated |= answers_to_fields(design, rng) | next_group(kinds, peers, {})
+        assignment = assign(planner, stimuli, with_defaults(study.settings, stated), peers, rng)
+        recorder = start_session(
+            study.sessions / f"{participant}.csv",
+            participant,
+            study.settings,
+            assignment,
             images_sha256=checksum,
-            model=asdict(people) | {"seed": seed},
             versions=versions("numpy"),
-            trial_order=planner.schedule(stimuli, group, False, rng),
+            observer_kind="simulated",
+            model=asdict(people) | {"seed": seed},
         )
-        trials = planner.plan(sidecar.trial_order, participant).trials
-        recorder = Recorder(study.sessions / f"{participant}.csv", design, sidecar)
-        recorder.save_at_once(people.answers_to(trials, design, sidecar.observer, looks, seed, rng))
+        plan = planner.plan(assignment.trial_order, participant, stimuli)
+        while trials := plan.next_trials(recorder.answers):
+            recorder.take_simulated(trials, people.answers_to(trials, design, assignment.observer, looks, seed, rng))
+        recorder.save_simulated()
         paths.append(recorder.path)
-        peers.append(sidecar.observer)
+        peers.append(assignment.observer)
     return paths

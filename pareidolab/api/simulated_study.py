@@ -8,6 +8,7 @@ import pandas as pd
 from pareidolab.analysis.reading.answers import Answers, prepare
 from pareidolab.design import as_conditions, cells_of, level_name
 from pareidolab.experiment.planners.counterbalance import evenly_crossed
+from pareidolab.experiment.record.balance import groups_in_turn
 from pareidolab.experiment.simulated.crossed import SimulatedPeople
 from pareidolab.experiment.simulated.player import answers_to_fields
 from pareidolab.formats.columns import PICTURE, Row
@@ -59,13 +60,8 @@ def simulate_study(
             *([{own.name: level_name(level)} for level in own.levels] for own in grouping if own.name not in shared),
             [{"seed_group": name} for name in (image_sets[number : number + 1] if own_images else image_sets)],
         )
-        for index in range(people_per_cohort):
-            person = (
-                {"participant": f"{number}-{index}"}
-                | answers_to_fields(design, rng)
-                | groups[index % len(groups)]
-                | shared
-            )
+        for index, group in enumerate(groups_in_turn(groups, people_per_cohort)):
+            person = {"participant": f"{number}-{index}"} | answers_to_fields(design, rng) | group | shared
             is_seen = np.all(
                 [np.ones(len(showings), bool), *(own == person[name] for name, own in assigned.items())], axis=0
             )

@@ -1,10 +1,18 @@
 """Plans as data, with no window."""
 
+import pandas as pd
 import pytest
 
+from pareidolab.errors import UserError
+from pareidolab.experiment.browser.desk import Desk
+from pareidolab.experiment.browser.records import Joining
 from pareidolab.experiment.plan import Text, planner_of
+from pareidolab.experiment.record.balance import groups_in_turn, next_group
+from pareidolab.experiment.simulated.player import simulate
+from pareidolab.formats.sessions import read_sidecar
 
 from support.helpers import change, enrolled
+from support.staircase import StaircasePlanner, next_width
 
 
 def sketch(steps):
@@ -24,4 +32,54 @@ def test_what_is_left_of_a_plan(small_study, done, expected):
     text = {"instructions": "hello", "after_practice": "now", "pause": "rest"}
     study = change(small_study, session={"practice_trials": 1, "break_every": 4}, text=text)
     plan = planner_of(study.settings).plan(enrolled(study, "p1").sidecar.trial_order, "p1")
-    assert sketch(plan.after(done, "back")) == expected
+    assert sketch(plan.opening_steps([{}] * done, "back")) == expected
+
+
+@pytest.fixture
+def staircase(small_study, monkeypatch):
+    monkeypatch.setattr("pareidolab.experiment.plan.load_ours", lambda reference: StaircasePlanner)
+    return change(small_study, session={"practice_trials": 1, "break_every": 4}, text={"pause": "rest"})
+
+
+def answer_in_a_sitting(study, participant, responses):
+    recorder = enrolled(study, participant, seed_group="A")
+    plan = planner_of(study.settings).plan(recorder.sidecar.trial_order, participant, study.current_stimuli())
+    recorder.begin()
+    for response in responses:
+        recorder.take(plan.next_steps(recorder.answers)[-1], {"response": response, "rt": 1.0, "interruptions": 0})
+    return plan, recorder
+
+
+def test_an_adaptive_plan_stops_at_the_next_trial_and_is_resumed_by_replaying(staircase):
+    plan, recorder = answer_in_a_sitting(staircase, "stopped", [0, 2, 1, 4])
+    assert sketch(plan.next_steps([]))[1::2] == ["practice", 1]
+    assert sketch(plan.next_steps(recorder.answers)) == ["rest", 5]
+    assert sketch(plan.opening_steps(recorder.answers, "back")) == ["back", 5]
+    assert plan.instructions_for(plan.next_trial(recorder.answers)).is_instructions
+
+    plan, resumed = answer_in_a_sitting(staircase, "stopped", [6, 3])
+    assert plan.next_steps(resumed.answers) == plan.next_trials(resumed.answers) == []
+    _, uninterrupted = answer_in_a_sitting(staircase, "whole", [0, 2, 1, 4, 6, 3])
+    for path in (resumed.path, uninterrupted.path):
+        assert list(pd.read_csv(path)["filter_width"]) == [2, 8, 32, 8, 32, 2]
+
+
+def test_the_simulation_follows_an_adaptive_plan(staircase):
+    for path in simulate(staircase, participants=2):
+        trials = pd.read_csv(path)
+        expected = list(map(next_width, trials["filter_width"], trials["response"]))
+        assert list(trials["filter_width"]) == [2, *expected[:5]]
+        assert list(trials["stimulus"]) == [trial["stimulus"] for trial in read_sidecar(path).trial_order]
+
+
+def test_the_server_refuses_an_adaptive_plan(staircase):
+    with pytest.raises(UserError, match="cannot run in a browser"):
+        Desk(staircase).join("k" + "0" * 32, Joining())
+    assert not list(staircase.sessions.glob("web*"))
+
+
+def test_power_fills_groups_as_enrolment_does():
+    groups, assigned = [{"seed_group": name} for name in "ABC"], []
+    for _ in range(8):
+        assigned.append(next_group(groups, assigned, {}))
+    assert groups_in_turn(groups, 8) == assigned

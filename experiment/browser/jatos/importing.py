@@ -14,6 +14,7 @@ from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID, Recru
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn, event_mark
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
+from pareidolab.experiment.record.starting import Assignment
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import OnlineRecord, read_sidecar
@@ -145,17 +146,10 @@ class Importer:
                 raise UserError(f"Not imported: the answers of {when}, from an ID that had already taken part.")
             # That visit has no answers, so this session takes its place.
             online.replaced_key_digests = [key_digest(earlier.key)]
-        observer |= pack.groups[plan or 0]
-        newcomer = Newcomer(
-            key,
-            recruited_id,
-            observer,
-            schedule,
-            online,
-            images_sha256(pack.stimuli),
-            plan is None,
-            earlier.participant if earlier else "",
-        )
+        # The page took its group and order from the exported study, so they are looked up and not chosen here.
+        assignment = Assignment(observer | pack.groups[plan or 0], schedule, is_pilot=plan is None)
+        replaces = earlier.participant if earlier else ""
+        newcomer = Newcomer(key, recruited_id, assignment, online, images_sha256(pack.stimuli), replaces)
         session = self.store.start(newcomer, time=when, **joined.consent_record(settings))
         if complaint:
             self.remarks.append(f"{session.sidecar.participant} {complaint}.")

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 
 from pareidolab.console import listing
 from pareidolab.errors import NewerFormat, UserError
@@ -19,6 +18,7 @@ from pareidolab.experiment.browser.recruitment.record import (
     write_recruit,
 )
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawals
+from pareidolab.experiment.record.spare_files import keep_as_found
 from pareidolab.files import write_atomically
 from pareidolab.study import StudyFolder
 
@@ -108,9 +108,7 @@ class Recruitment:
         try:
             lab_list = LabList.read(self.list_path)
         except UserError:
-            names = (self.list_path.with_stem(f"{self.list_path.stem} (as found {number})") for number in count(1))
-            aside = next(path for path in names if not path.exists() or path.read_bytes() == content)
-            write_atomically(aside, content)
+            aside = keep_as_found(self.list_path, content)
             self._tell_once(
                 f"{self.list_path} could not be read, so it was written again from the server's record. The damaged "
                 f"file is now {aside}. Copy from it any rows or columns that you need."
