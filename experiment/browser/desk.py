@@ -14,11 +14,9 @@ import numpy as np
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.completion import end_texts
 from pareidolab.experiment.browser.edition import Edition, runnable_stimuli
-from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.records import Joining, Record, Refusal
 from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID
 from pareidolab.experiment.browser.recruitment.registry import Tell
-from pareidolab.experiment.browser.recruitment.withdrawals import name_mark
 from pareidolab.experiment.browser.script import Json
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
@@ -29,9 +27,11 @@ from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_sin
 from pareidolab.experiment.record.starting import assign
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import OnlineRecord, sidecar_path
+from pareidolab.provenance import digest
 from pareidolab.sessions.experience import ONLINE
 from pareidolab.sessions.reading.sources import MAX_FILES
 from pareidolab.sessions.roster import roster_of
+from pareidolab.sessions.withdrawn import name_mark
 from pareidolab.settings.online import EARLY_ENDINGS
 from pareidolab.study import StudyFolder
 

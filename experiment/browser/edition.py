@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pareidolab.experiment.browser.completion import require_safe_codes
-from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.script import Json, welcome_of
 from pareidolab.experiment.browser.store import SessionStore
 from pareidolab.experiment.plan import Planner, planner_of
 from pareidolab.experiment.record.starting import assign
 from pareidolab.formats.manifest import Stimulus, images_sha256
+from pareidolab.provenance import digest
 from pareidolab.settings.base import Settings
 from pareidolab.study import StudyFolder
 

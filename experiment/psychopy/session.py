@@ -1,8 +1,6 @@
 """Runs one sitting of one participant, in any paradigm."""
 
-import math
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,6 +11,7 @@ from pareidolab.experiment.plan import Trial, planner_of
 from pareidolab.experiment.prose import consent_sha256
 from pareidolab.experiment.psychopy.checks import check_disk, check_pixels, check_stimuli
 from pareidolab.experiment.psychopy.keys import BACKEND, DeadKeyboard, Keys, StopRequested
+from pareidolab.experiment.psychopy.migration import was_stretched_by_windows
 from pareidolab.experiment.psychopy.player import WindowPlayer
 from pareidolab.experiment.psychopy.screen import open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
@@ -22,8 +21,6 @@ from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.sessions import checked_id
 from pareidolab.study import StudyFolder
-
-LOOKS = ["image_px", "image_deg", "gamma"]
 
 
 def run_session(study: StudyFolder, request: Request, windowed: bool = False) -> Recorder:
@@ -78,7 +75,10 @@ def _begin(recorder: Recorder, apparatus: Apparatus) -> None:
     if not recorder.done or recorder.sidecar.apparatus is None:
         recorder.sidecar.apparatus = apparatus
     first = recorder.sidecar.apparatus
-    for name in ["image_deg", "gamma"] if _was_stretched(first, apparatus) else LOOKS:
+    must_match = ["image_px", "image_deg", "gamma"]
+    if was_stretched_by_windows(first, apparatus):
+        must_match.remove("image_px")
+    for name in must_match:
         if getattr(first, name) != getattr(apparatus, name):
             raise UserError(
                 f"{recorder.sidecar.participant} cannot go on, because the image would look different: {name} was "
@@ -86,13 +86,6 @@ def _begin(recorder: Recorder, apparatus: Apparatus) -> None:
                 "Use the same screen, Monitor and window mode."
             )
     recorder.begin(**({"apparatus": apparatus.record()} if recorder.resumed else {}))
-
-
-def _was_stretched(before: Apparatus, now: Apparatus) -> bool:
-    """0.1.0 let Windows stretch a smaller picture, so the same image on the same screen now has more pixels."""
-    shares = [apparatus.image_px / apparatus.screen_px[1] for apparatus in (before, now)]
-    on_windows_with_0_1_0 = sys.platform == "win32" and "rescaled_by_system" not in before.model_fields_set
-    return on_windows_with_0_1_0 and math.isclose(*shares, rel_tol=0.01)
 
 
 @contextmanager

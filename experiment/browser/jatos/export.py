@@ -15,7 +15,7 @@ from pareidolab.experiment.browser.store import SessionStore
 from pareidolab.experiment.browser.wording import advice_for, with_html
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import place_in_group
-from pareidolab.files import patiently
+from pareidolab.files import replacing
 from pareidolab.formats.columns import Row
 from pareidolab.settings.online import EARLY_ENDINGS, ID_PLACEHOLDER, OnlineSettings
 from pareidolab.study import StudyFolder
@@ -36,33 +36,28 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
     images.add_stimuli(stimuli, study.stimuli)
     image_px = images.longest_side(stimuli)
     pack.keep(store.private)
-    folder, files, partial = f"pareidolab_{pack.name}", dict[str, Path](), out.with_name(f".{out.name}.part")
+    folder, files = f"pareidolab_{pack.name}", dict[str, Path]()
     hosting = {"plans": len(pack.groups), "places": online.max_participants, "holdMinutes": online.hold_minutes}
     # JATOS keeps a redirect to itself until the end. A code has to be in the files.
     end = {**with_html(end_texts(settings)), "code": "" if online.urls else online.completion("")["code"]}
-    out.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(f"{folder}.jas", json.dumps(_properties(study, folder), indent=2))
-            for name, content in page_files().items():
-                with_jatos = content.replace(MAIN_SCRIPT, b'<script src="jatos.js"></script>\n    ' + MAIN_SCRIPT)
-                archive.writestr(f"{folder}/{name}", with_jatos if name == "index.html" else content)
-            welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting}
-            archive.writestr(f"{folder}/welcome.json", json.dumps(welcome))
-            archive.writestr(f"{folder}/end.json", json.dumps(end))
-            for reason in EARLY_ENDINGS:
-                archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
-            for plan in [None, *range(len(pack.groups))]:
-                scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
-                name = "preview" if plan is None else str(plan)
-                archive.writestr(f"{folder}/plans/{name}.json", json.dumps(scripter.script(0, image_px)))
-                files |= scripter.files
-            # Sorted, so that neither their order nor their dates say which is which.
-            for name, path in sorted(files.items()):
-                archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), zipfile.ZIP_STORED)
-        patiently(lambda: partial.replace(out))
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(out) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"{folder}.jas", json.dumps(_properties(study, folder), indent=2))
+        for name, content in page_files().items():
+            with_jatos = content.replace(MAIN_SCRIPT, b'<script src="jatos.js"></script>\n    ' + MAIN_SCRIPT)
+            archive.writestr(f"{folder}/{name}", with_jatos if name == "index.html" else content)
+        welcome = welcome_of(settings, image_px, pack.name) | {"hosting": hosting}
+        archive.writestr(f"{folder}/welcome.json", json.dumps(welcome))
+        archive.writestr(f"{folder}/end.json", json.dumps(end))
+        for reason in EARLY_ENDINGS:
+            archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
+        for plan in [None, *range(len(pack.groups))]:
+            scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
+            name = "preview" if plan is None else str(plan)
+            archive.writestr(f"{folder}/plans/{name}.json", json.dumps(scripter.script(0, image_px)))
+            files |= scripter.files
+        # Sorted, so that neither their order nor their dates say which is which.
+        for name, path in sorted(files.items()):
+            archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), zipfile.ZIP_STORED)
     remarks += advice_for(settings)
     return [
         f"Wrote {out} ({out.stat().st_size / 1e6:.0f} MB). Import it in JATOS, and hand out a General Multiple link.",

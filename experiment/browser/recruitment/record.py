@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.private import digest
 from pareidolab.files import read_json, write_atomically
+from pareidolab.provenance import digest
 
 FORMAT_VERSION = 1
 PARTICIPANT_PREFIX, PREVIEW_PREFIX = "web", "preview"

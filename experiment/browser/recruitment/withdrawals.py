@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from pareidolab.experiment.browser.private import PrivateFolder, digest
+from pareidolab.experiment.browser.private import PrivateFolder
 from pareidolab.experiment.browser.recruitment.record import key_digest
 from pareidolab.files import write_atomically
-from pareidolab.sessions.withdrawn import MARKS_FOLDER
-from pareidolab.sessions.withdrawn import name_mark as name_mark
+from pareidolab.provenance import digest
+from pareidolab.sessions.withdrawn import MARKS_FOLDER, name_mark
 from pareidolab.study import StudyFolder
 
 EXPLANATION = "A participant has withdrawn. Keep this file, so that the server and an import do not bring them back.\n"
