@@ -135,10 +135,6 @@ class Plan:
             steps = steps[1:]
         return [Text(welcome_back), *steps] if isinstance(steps[0], Trial) else steps
 
-    def after(self, done: int, welcome_back: str) -> list[Step]:
-        """Returns `opening_steps` for a fixed plan, where only the number of answers matters."""
-        return self.opening_steps([{} for _ in range(done)], welcome_back)
-
     def progress(self, done: int) -> tuple[int, int, int]:
         """Returns the index of the session that is due after `done` trials, its trials done, and its total."""
         for index, steps in enumerate(self.sessions):

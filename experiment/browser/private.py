@@ -9,7 +9,7 @@ from pathlib import Path
 from pareidolab.errors import UserError
 from pareidolab.files import read_text, write_atomically
 from pareidolab.locks import locked
-from pareidolab.provenance import digest as digest
+from pareidolab.provenance import digest
 from pareidolab.settings.base import Settings
 from pareidolab.settings.reading import settings_in
 from pareidolab.study import SETTINGS_FILE

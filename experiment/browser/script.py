@@ -7,7 +7,6 @@ from typing import Any
 
 from pareidolab.design import level_name
 from pareidolab.experiment.browser.images import Images
-from pareidolab.experiment.browser.private import digest
 from pareidolab.experiment.browser.records import largest_deg_of
 from pareidolab.experiment.browser.wording import public_texts
 from pareidolab.experiment.plan import (
@@ -25,6 +24,7 @@ from pareidolab.experiment.prose import as_html, consent_sha256
 from pareidolab.experiment.record.fields import AGE, OLDEST_AGE
 from pareidolab.formats.columns import Row
 from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov
+from pareidolab.provenance import digest
 from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S
 from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S
 from pareidolab.sessions.names import GENDER_CHOICES

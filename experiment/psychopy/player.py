@@ -1,13 +1,14 @@
 """Plays a plan's steps in the window, and hands each answer to the recorder."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from pareidolab.experiment.plan import (
     MISSES_BEFORE_A_PAUSE,
     TOO_SLOW_SHOWN_S,
     Plan,
+    Step,
     Text,
     Trial,
     first_trial,
@@ -60,7 +61,15 @@ class WindowPlayer:
             return False
 
     def play(self) -> None:
-        steps = self.plan.after(self.recorder.done, self.text.resume)
+        """Plays the rest of the session that is due."""
+        self._play_steps(self.plan.opening_steps(self.recorder.answers, self.text.resume))
+        while not self.plan.ends_a_session(self.recorder.done):
+            self._play_steps(self.plan.next_steps(self.recorder.answers))
+        self.recorder.complete(
+            keys_ignored_in_other_windows=self.keys.ignored_elsewhere, focus_losses=self.keys.focus.losses
+        )
+
+    def _play_steps(self, steps: Sequence[Step]) -> None:
         for index, step in enumerate(steps):
             if isinstance(step, Text):
                 self._text(step, first_trial(steps[index:]))
@@ -77,9 +86,6 @@ class WindowPlayer:
             if isinstance(following, Text) or following is step:
                 # The last choice before a text is shown like any other.
                 self.keys.idle(self.choice_until_s)
-        self.recorder.complete(
-            keys_ignored_in_other_windows=self.keys.ignored_elsewhere, focus_losses=self.keys.focus.losses
-        )
 
     def close(self) -> None:
         shown_s = self.screen.show_text(self.text.closing)

@@ -1,4 +1,7 @@
-"""Plans as data, with no window."""
+"""What a plan says comes next, whether it is fixed or adapts to the answers."""
+
+import sys
+import time
 
 import pandas as pd
 import pytest
@@ -11,8 +14,10 @@ from pareidolab.experiment.record.balance import groups_in_turn, next_group
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.formats.sessions import read_sidecar
 
+from support import staircase as staircase_script
 from support.helpers import change, enrolled
 from support.staircase import StaircasePlanner, next_width
+from support.virtual_lab import SETTLE_S
 
 
 def sketch(steps):
@@ -70,6 +75,34 @@ def test_the_simulation_follows_an_adaptive_plan(staircase):
         expected = list(map(next_width, trials["filter_width"], trials["response"]))
         assert list(trials["filter_width"]) == [2, *expected[:5]]
         assert list(trials["stimulus"]) == [trial["stimulus"] for trial in read_sidecar(path).trial_order]
+
+
+@pytest.mark.slow
+def test_the_window_follows_an_adaptive_plan_and_resumes_it(lab, small_study):
+    command = [sys.executable, staircase_script.__file__, "run", "--participant", "p1", "--seed-group", "A"]
+    first_of_width = {}
+    for stimulus in small_study.current_stimuli():
+        if stimulus.conditions["seed_group"] == "A":
+            width = int(float(stimulus.conditions["filter_width"]))
+            first_of_width.setdefault(width, stimulus.read(small_study.stimuli))
+
+    def answer(sitting, widths_and_keys):
+        sitting.start()
+        for width, key in widths_and_keys:
+            done = len(sitting.rows())
+            sitting.wait(lambda width=width: lab.shows(first_of_width[width]), f"an image of width {width}")
+            time.sleep(SETTLE_S)
+            lab.press(key)
+            sitting.wait(lambda done=done: len(sitting.rows()) > done, "its row")
+
+    # Leaving this block kills the process.
+    with lab.session(small_study.folder, "p1", command=command) as sitting:
+        answer(sitting, [(2, 0), (8, 2), (32, 1)])
+    with lab.session(small_study.folder, "p1", command=command) as sitting:
+        answer(sitting, [(8, 4), (32, 6), (2, 3)])
+        sitting.finish()
+    assert list(pd.read_csv(sitting.path)["filter_width"]) == [2, 8, 32, 8, 32, 2]
+    assert [row["stimulus"] for row in sitting.rows()] == [t["stimulus"] for t in sitting.sidecar()["trial_order"]]
 
 
 def test_the_server_refuses_an_adaptive_plan(staircase):

@@ -33,7 +33,7 @@ function firstTask({ responses }, steps) {
 const following = (steps, done) => steps.slice(steps.findIndex((step) => "trial" in step && step.trial === done) + 1);
 
 /**
- * As `Plan.after`: it begins with the instructions that are due, or with a welcome.
+ * Returns the steps that are left, as `Plan.opening_steps` does. It is repeated here because JATOS runs no Python.
  * @param {Script} script
  * @param {number} done
  * @returns {Step[]}
