@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pareidolab.analysis.papers.hamilton import additions as hamilton
+from pareidolab.analysis.papers.hamilton import report as hamilton
+from pareidolab.analysis.reading.acquisition import read_acquisition
 from pareidolab.analysis.reading.answers import read_answers
-from pareidolab.analysis.reading.circumstances import read_circumstances
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.results import Results, TableView, Unsupported
 from pareidolab.analysis.sections.anovas import add_design_anovas
@@ -33,19 +33,19 @@ def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> 
     settings = study if isinstance(study, CrossedSettings) else default_settings()
     files = StimulusFiles(roster)
     data = read_answers(roster, study.analysis, files.pictures())
-    circumstances = read_circumstances(data, roster, settings)
+    acquisition = read_acquisition(data, roster, settings)
     results = Results(data.design.response.words.title, simulated=data.main_group.startswith("simulated"))
     is_the_papers = hamilton.applies_to(data.design)
-    add_quality(results, data, circumstances, roster, study.analysis)
-    if circumstances.stimuli and circumstances.stimuli.is_imported and not files.has_manifest and not data.has_versions:
+    add_quality(results, data, acquisition, roster, study.analysis)
+    if acquisition.stimuli and acquisition.stimuli.is_imported and not files.has_manifest and not data.has_versions:
         results.note(
             "The study's stimuli/manifest.csv is not beside its sessions, so every image was treated as a separate "
             "picture. If some images are versions of one picture, analyse the sessions in the study's folder."
         )
     outcomes = Outcomes(data, data.tested)
-    add_detection(results, outcomes, circumstances)
-    add_clicks(results, data, circumstances, files)
-    add_curves(results, data, circumstances)
+    add_detection(results, outcomes, acquisition)
+    add_clicks(results, data, acquisition, files)
+    add_curves(results, data, acquisition)
     add_retest(results, data)
     family: list[Finding] = []
     if len(data.people):
@@ -54,7 +54,7 @@ def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> 
                 raise Unsupported(f"nobody has trials at every {' and '.join(f.label for f in data.within)}.")
             family = add_effects(results, outcomes, study.analysis.planned)
     say_means(results, data)
-    add_peaks(results, data, circumstances, family)
+    add_peaks(results, data, acquisition, family)
     say_times_and_losses(results, family, data)
     add_images(
         results,
@@ -63,15 +63,15 @@ def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> 
         is_the_point=data.design.response.kind == "rating" or (data.axis is None and not data.signal),
     )
     add_classification_images(results, data, files)
-    add_thresholds(results, data, circumstances)
-    add_comparisons(results, data, circumstances)
-    add_noise_faces(results, data, circumstances, files)
+    add_thresholds(results, data, acquisition)
+    add_comparisons(results, data, acquisition)
+    add_noise_faces(results, data, acquisition, files)
     if len(data.complete):
         add_design_anovas(results, data, is_the_papers)
     results.show(TableView("reliability", "Reliability. For alpha, people are the items."))
-    add_method(results, data, circumstances, study.analysis, family)
+    add_method(results, data, acquisition, study.analysis, family)
     if is_the_papers:
-        hamilton.add_to(results, data, circumstances, settings)
+        hamilton.add_to(results, data, acquisition, settings)
     else:
         add_examples(results, data, files)
     return results

@@ -10,7 +10,7 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Part = Literal["Stimuli", "People", "Models", "Theory", "Data quality"]
+Heading = Literal["Stimuli", "People", "Models", "Theory", "Data quality"]
 
 
 class Unsupported(Exception):
@@ -24,7 +24,7 @@ class Plot:
     name: str
     caption: str
     draw: Callable[[], "Figure"]
-    part: Part = "People"
+    heading: Heading = "People"
     shows_people: bool = True
     in_paper: str = ""
 
@@ -35,7 +35,7 @@ class TableView:
 
     name: str
     caption: str
-    part: Part = "People"
+    heading: Heading = "People"
     columns: Sequence[str] = ()
     is_open: bool = True
 

@@ -19,13 +19,13 @@ from calibration_of_designs import cases as cases_of_designs
 from calibration_of_lab_designs import cases as cases_of_lab_designs
 from threadpoolctl import threadpool_limits
 
-from pareidolab.analysis.papers.otoole.factors import factor_analysis
+from pareidolab.analysis.papers.otoole.principal_components import factor_analysis
 from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within
 from pareidolab.analysis.stats.effects import Term, centroid_scores, level_scores, slope_scores
-from pareidolab.analysis.stats.panel import ratio
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import find_maxima, find_peak
-from pareidolab.analysis.stats.peaks.resampled import resample_all
 from pareidolab.analysis.stats.quality import quality_table
+from pareidolab.analysis.stats.score_matrix import ratio
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 
@@ -75,9 +75,12 @@ def two_groups(world, shift, own_images, studies, rng, people=7):
     tests = []
     for _ in range(studies):
         first = replace(world, peak=rng.uniform(2.5, 3.5))
-        panel, group = simulate([first, shifted(first, shift)], people, rng, own_images)
+        matrix, group = simulate([first, shifted(first, shift)], people, rng, own_images)
         about, term = pd.DataFrame({"group": group.astype(str)}), Term(("group",))
-        scores = {"centroid": centroid_scores(panel, AXIS, []), **({} if shift else {"level": level_scores(panel, [])})}
+        scores = {
+            "centroid": centroid_scores(matrix, AXIS, []),
+            **({} if shift else {"level": level_scores(matrix, [])}),
+        }
         tests.append({f"{name} test rejects": term.test(own, about)[0].p for name, own in scores.items()})
     return rejections(tests)
 
@@ -85,8 +88,8 @@ def two_groups(world, shift, own_images, studies, rng, people=7):
 def flat_curve(world, people, studies, rng):
     tests, nobody = [], pd.DataFrame(index=range(people))
     for _ in range(studies):
-        panel, _ = simulate([replace(world, shape=PEAKLESS["flat"])], people, rng)
-        scores = {"flat-curve": level_scores(panel, [AXIS.name]), "slope": slope_scores(panel, AXIS)}
+        matrix, _ = simulate([replace(world, shape=PEAKLESS["flat"])], people, rng)
+        scores = {"flat-curve": level_scores(matrix, [AXIS.name]), "slope": slope_scores(matrix, AXIS)}
         tests.append({f"{name} test rejects": Term().test(own, nobody)[0].p for name, own in scores.items()})
     return rejections(tests)
 
@@ -95,10 +98,12 @@ def unrelated_model(world, studies, rng):
     """Like a real detector, it finds nothing at most widths and dozens of faces at a few."""
     tests, rates = [], np.array([0.01, 0.02, 0.1, 3, 40, 15, 1, 0.05, 0.01])
     for _ in range(studies):
-        panel, _ = simulate([world], 14, rng)
-        people = np.nanmean(centre_within(ratio(panel.totals, panel.showings), panel.stratum_of_image), axis=0)
-        model = rng.poisson(rates[panel.cell_of_item] * rng.lognormal(0, 0.5, len(people)))
-        tests.append({"image correlation rejects": rank_correlation_within(people, model, panel.stratum_of_image)["p"]})
+        matrix, _ = simulate([world], 14, rng)
+        people = np.nanmean(centre_within(ratio(matrix.totals, matrix.showings), matrix.stratum_of_image), axis=0)
+        model = rng.poisson(rates[matrix.cell_of_item] * rng.lognormal(0, 0.5, len(people)))
+        tests.append(
+            {"image correlation rejects": rank_correlation_within(people, model, matrix.stratum_of_image)["p"]}
+        )
     return rejections(tests)
 
 

@@ -14,20 +14,22 @@ from pareidolab.analysis.stats.click_agreement import Clicked, among_people, wit
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.detection.groups import detection_of
 from pareidolab.analysis.stats.effects import Term, level_scores
-from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix
 
 ALPHA = 0.05
 CONTRASTS = np.array([0, 0.05, 0.1, 0.2])
 
 
-def panel_of(scores, cells, image_of_cell):
+def matrix_of(scores, cells, image_of_cell):
     """From scores (people, cells, images). Cells with the same `image_of_cell` show the same images."""
     people, count, images = scores.shape
     image = (np.array(image_of_cell)[:, None] * images + np.arange(images)).ravel()
     names = [str(index) for index in range(image.max() + 1)]
     flat = scores.reshape(people, -1).astype(float)
     cell_of_item, strata = np.repeat(np.arange(count), images), np.arange(len(names)) // images
-    return Panel([str(p) for p in range(people)], cells, names, cell_of_item, image, strata, flat, np.ones_like(flat))
+    return ScoreMatrix(
+        [str(p) for p in range(people)], cells, names, cell_of_item, image, strata, flat, np.ones_like(flat)
+    )
 
 
 def shares(rows):
@@ -47,7 +49,7 @@ def ratings(people, studies, rng, images=12):
         own = own + rng.normal(0, [[0.2], [0.4], [0.8]], (people, 1, 3, 1)) + rng.normal(0, 0.3, (people, 2, 3, 1))
         shared = rng.normal(0, 1.2, (2, 1, images)) + rng.normal(0, 0.5, (2, 3, images))
         scores = np.clip(np.rint(3.5 + own + shared + rng.normal(0, 1.5, (people, 2, 3, images))), 0, 10)
-        panel = panel_of(scores.reshape(people, 6, images), cells, [0, 0, 0, 1, 1, 1])
+        matrix = matrix_of(scores.reshape(people, 6, images), cells, [0, 0, 0, 1, 1, 1])
         about = pd.DataFrame({"group": np.resize(list("ppc"), people), "score": rng.gamma(4, 5, people)})
         tests = {
             "image factor": (Term(), ["kind"]),
@@ -59,7 +61,7 @@ def ratings(people, studies, rng, images=12):
         }
         rows.append(
             {
-                f"{name} test rejects": term.test(level_scores(panel, names), about)[0].p < ALPHA
+                f"{name} test rejects": term.test(level_scores(matrix, names), about)[0].p < ALPHA
                 for name, (term, names) in tests.items()
             }
         )
@@ -73,8 +75,8 @@ def slopes(people, studies, rng):
         score = rng.gamma(4, 5, people)
         mean = (0.5 + 0.05 * score) * rng.gamma(6, 1 / 6, people)
         counts = rng.poisson(mean[:, None, None] * rng.gamma(6, 1 / 6, 30))
-        panel = panel_of(counts, pd.DataFrame(index=[0]), [0])
-        test = Term(slope="score").test(level_scores(panel, []), pd.DataFrame({"score": score}))[0]
+        matrix = matrix_of(counts, pd.DataFrame(index=[0]), [0])
+        test = Term(slope="score").test(level_scores(matrix, []), pd.DataFrame({"score": score}))[0]
         rows.append({"slope covers": covers(test, 0.05)})
     return shares(rows)
 
@@ -88,8 +90,8 @@ def detection(people, images, studies, rng):
         d_prime = 10 * CONTRASTS[:, None, None] * rng.normal(1, 0.2, (people, 1, 1, 1))
         evidence = rng.normal(0, 0.5, (4, 1, images)) + rng.normal(0, 0.75**0.5, (people, 4, 2, images))
         yes = d_prime + evidence > rng.normal(0.7, 0.3, (people, 1, 2, 1))
-        panel = panel_of(yes.reshape(people, 8, images), cells, np.repeat(range(4), 2))
-        overall, by_way = (detection_of(panel, "face", names, groups) for names in ([], ["way"]))
+        matrix = matrix_of(yes.reshape(people, 8, images), cells, np.repeat(range(4), 2))
+        overall, by_way = (detection_of(matrix, "face", names, groups) for names in ([], ["way"]))
         curve = sensitivity_of_participants(overall, everyone)
         threshold = curve.threshold()
         row = {"d' covers": np.mean(np.abs(curve.means - 10 * CONTRASTS[1:]) <= curve.margins)}

@@ -19,7 +19,7 @@ from pareidolab.analysis.sections.effects.testing import family_of, find_effects
 from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within, reliability
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.effects import Term
-from pareidolab.analysis.stats.panel import Panel, ratio
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix, ratio
 from pareidolab.api.simulated_study import simulate_study
 from pareidolab.experiment.simulated.crossed import SimulatedPeople
 
@@ -147,11 +147,11 @@ def alpha_of_subsets(rng):
     truth = rng.normal(0, 0.6, 60)
     latent = truth[trials["item"]] + random_effects(trials, [], rng, picture_sd=0)
     data = as_read(trials.assign(response=read_out(latent, "continuous", rng)), [])
-    panel = Panel.of(data.people, [])
-    centred = centre_within(ratio(panel.totals, panel.showings), np.zeros(len(panel.images), int))
-    true = truth[[int(name[1:]) for name in panel.images]]
+    matrix = ScoreMatrix.of(data.people, [])
+    centred = centre_within(ratio(matrix.totals, matrix.showings), np.zeros(len(matrix.images), int))
+    true = truth[[int(name[1:]) for name in matrix.images]]
     return {
-        "mean alpha": reliability(centred, np.zeros(len(panel.images), int)),
+        "mean alpha": reliability(centred, np.zeros(len(matrix.images), int)),
         "true reliability": np.corrcoef(np.nanmean(centred, axis=0), true)[0, 1] ** 2,
     }
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from pareidolab.analysis.papers.hamilton.gaussian_model import log_acceptance
-from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix
 from pareidolab.design import Factor
 
 AXIS = Factor(name="level", scale="log")
@@ -96,7 +96,7 @@ class World:
 
 
 def simulate(groups, people, rng, own_images=False):
-    """A panel of `people` for each world in `groups`, and each row's group. There are two sets of images."""
+    """A matrix of `people` for each world in `groups`, and each row's group. There are two sets of images."""
     world = groups[0]
     sets = [world.image_effects(rng) for _ in range(max(2, len(groups) * own_images))]
     levels, images = sets[0].shape
@@ -108,7 +108,7 @@ def simulate(groups, people, rng, own_images=False):
         showings[row, :, seen] = world.repetitions
     items = np.arange(totals[0].size)
     cells = pd.DataFrame({AXIS.name: 2**world.octaves})
-    panel = Panel(
+    matrix = ScoreMatrix(
         [f"p{row}" for row in range(len(group))],
         cells,
         list(map(str, items)),
@@ -118,7 +118,7 @@ def simulate(groups, people, rng, own_images=False):
         totals.reshape(len(group), -1),
         showings.reshape(len(group), -1),
     )
-    return panel, group
+    return matrix, group
 
 
 def shifted(world, octaves):

@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 
 from pareidolab import Study
 from pareidolab.analysis.papers.otoole.detection import detection_table, pearson, split_half_reliability
-from pareidolab.analysis.papers.otoole.factors import factor_analysis
+from pareidolab.analysis.papers.otoole.principal_components import factor_analysis
 from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.player import simulate
 from pareidolab.experiment.simulated.recognition import RecognisingPeople, distinctiveness

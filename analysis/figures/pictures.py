@@ -14,7 +14,7 @@ from PIL import Image
 from pareidolab.analysis.figures.colours import FULL_FIELD
 from pareidolab.analysis.figures.curves import shortened
 from pareidolab.analysis.report.wording import group_label
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.formats.images import Pixels
 from pareidolab.plotting import PAGE_IN, SKY
 

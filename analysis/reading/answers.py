@@ -19,9 +19,9 @@ from pareidolab.analysis.reading.exclusion import (
 from pareidolab.analysis.reading.pictures import picture_of_trials
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
-from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.bumps import find_bumps
-from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix
 from pareidolab.design import SESSION, Design, Factor, axis_among
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import PICTURE
@@ -205,24 +205,24 @@ class Answers:
         axis, trials = self.axis, self.tested
         if axis is None or len(axis.levels) < 3 or not isinstance(self.design.response, Count) or trials.empty:
             return False
-        panel = self.panel_of(trials)
-        people = self.about(panel.names)
+        matrix = self.matrix_of(trials)
+        people = self.about(matrix.names)
         groups = [rows for name in self.compared for rows in people.groupby(name).indices.values()]
-        panels = chain([panel], map(panel.subset, groups))
-        return any(find_bumps(resample_all(each, axis, self.seed, DRAWS_TO_FIND_A_PEAK)) for each in panels)
+        matrices = chain([matrix], map(matrix.subset, groups))
+        return any(find_bumps(resample_all(each, axis, self.seed, DRAWS_TO_FIND_A_PEAK)) for each in matrices)
 
     @property
-    def panel_columns(self) -> list[str]:
-        """The columns that `panel_of` needs, apart from the response."""
+    def matrix_columns(self) -> list[str]:
+        """The columns that `matrix_of` needs, apart from the response."""
         assigned = [factor.name for factor in self.design.stimulus_factors if factor.role == "between"]
         pictures = [PICTURE.name] if self.has_versions else []
         return list(dict.fromkeys(["participant", "image", "seed_group", *pictures, *self.cell_columns, *assigned]))
 
-    def panel_of(self, trials: pd.DataFrame, factors: Sequence[Factor] | None = None) -> Panel:
-        """Returns the trials as a panel, whose images are the pictures that were sampled."""
+    def matrix_of(self, trials: pd.DataFrame, factors: Sequence[Factor] | None = None) -> ScoreMatrix:
+        """Returns the trials as a matrix, whose images are the pictures that were sampled."""
         if self.has_versions:
             trials = trials.assign(image=trials[PICTURE.name])
-        return Panel.of(self.by_image_set(trials), self.within if factors is None else factors)
+        return ScoreMatrix.of(self.by_image_set(trials), self.within if factors is None else factors)
 
     def by_image_set(self, trials: pd.DataFrame) -> pd.DataFrame:
         """People who were assigned other images are in another seed group, as far as the statistics go."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import BOX_COLUMNS, EDGES
 from pareidolab.formats.images import Pixels

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from pareidolab.analysis.report.folder import write_files
 from pareidolab.analysis.report.rendering import render_all
-from pareidolab.analysis.results import Part, Results
+from pareidolab.analysis.results import Heading, Results
 from pareidolab.formats.tables.writing import csv_cell, format_rows, join_cells
 from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
@@ -68,13 +68,16 @@ def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str
         "width_in": lambda png: int.from_bytes(png[16:20], "big") / PNG_DPI,
         "apa": lambda text: Markup(STATISTIC.sub(r"<i>\g<0></i>", str(escape(text)))),
     }
-    parts = {
-        part: ([p for p in results.plots if p.part == part], [v for v in results.views if v.part == part])
-        for part in get_args(Part)
+    headings = {
+        heading: (
+            [p for p in results.plots if p.heading == heading],
+            [v for v in results.views if v.heading == heading],
+        )
+        for heading in get_args(Heading)
     }
     return templates.get_template("report.html").render(
         results=results,
-        parts={part: contents for part, contents in parts.items() if any(contents)},
+        headings={heading: contents for heading, contents in headings.items() if any(contents)},
         most_rows=MOST_ROWS_SHOWN,
         sources=[file.source for file in roster.files],
         pictures=pictures,

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import machines as figures
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.results import Plot, Results, Unsupported
 from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, mean_side
@@ -19,10 +19,10 @@ from pareidolab.responses.count import Count
 FEWEST_BOXES = 5
 
 
-def add_noise_faces(results: Results, data: Answers, circumstances: Circumstances, files: StimulusFiles) -> None:
+def add_noise_faces(results: Results, data: Answers, acquisition: Acquisition, files: StimulusFiles) -> None:
     axis = data.axis
     # Chance moves the boxes around in the image, which is right only for noise.
-    if axis is None or axis.of != "stimulus" or (circumstances.stimuli and circumstances.stimuli.is_imported):
+    if axis is None or axis.of != "stimulus" or (acquisition.stimuli and acquisition.stimuli.is_imported):
         return
     averages: dict[tuple[str, float], ClassificationImage] = {}
     for name, trials in data.single_models.groupby("observer"):
@@ -40,7 +40,7 @@ def add_noise_faces(results: Results, data: Answers, circumstances: Circumstance
                 " If the peak were only a matter of scale, faces would shrink as the noise gets finer, and the "
                 "cycles per face in (b) would stay the same."
             )
-        figure = partial(figures.face_sizes, results.tables["face_sizes"], axis, circumstances.colours)
+        figure = partial(figures.face_sizes, results.tables["face_sizes"], axis, acquisition.colours)
         results.plots.append(Plot("face_sizes", caption, figure, "Models", shows_people=False))
 
 

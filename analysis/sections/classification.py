@@ -15,8 +15,8 @@ from pareidolab.analysis.sections.clicks import clicked_images
 from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.agreement import centre_within
 from pareidolab.analysis.stats.classification import ALPHA, AROUND_A_CLICK, SIDE_PX, Classification, reduced
-from pareidolab.analysis.stats.panel import Values, ratio
 from pareidolab.analysis.stats.posthoc import holm
+from pareidolab.analysis.stats.score_matrix import Values, ratio
 from pareidolab.design import level_name
 
 MOST_LEVELS = 6
@@ -68,9 +68,9 @@ def add_classification_images(results: Results, data: Answers, files: StimulusFi
 def _from_answers(
     data: Answers, trials: pd.DataFrame, image_of: Callable[[str], Values], rng: np.random.Generator
 ) -> Classification:
-    panel = data.panel_of(trials, [factor for factor in data.image_factors if factor.of == "stimulus"])
-    images = np.array([image_of(panel.images[image]).ravel() for image in panel.image_of_item])
-    shares, cells = ratio(panel.totals, panel.showings), panel.stratum_of_image[panel.image_of_item]
+    matrix = data.matrix_of(trials, [factor for factor in data.image_factors if factor.of == "stimulus"])
+    images = np.array([image_of(matrix.images[image]).ravel() for image in matrix.image_of_item])
+    shares, cells = ratio(matrix.totals, matrix.showings), matrix.stratum_of_image[matrix.image_of_item]
     # Apart from each person's readiness to say yes, in case not everyone saw every image.
     departures = centre_within(shares, cells)
     typical = np.bincount(cells, np.nanmean(shares, axis=0)) / np.bincount(cells)

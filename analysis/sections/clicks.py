@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import pictures
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.wording import fixed, group_label, p_value
 from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
 from pareidolab.analysis.stats.click_agreement import ALPHA, NEAR, Clicked, among_people, with_boxes
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.responses.click import clicks_in
 
 TABLE = "click_agreement"
@@ -45,7 +45,7 @@ def clicked_images(data: Answers, trials: pd.DataFrame) -> list[Clicked]:
     return sorted(images, key=lambda image: str(image.cell))
 
 
-def add_clicks(results: Results, data: Answers, circumstances: Circumstances, files: StimulusFiles) -> None:
+def add_clicks(results: Results, data: Answers, acquisition: Acquisition, files: StimulusFiles) -> None:
     trials = data.people[data.people["observer"] == data.main_group]
     if data.design.response.kind != "click" or trials.empty:
         return
@@ -60,7 +60,7 @@ def add_clicks(results: Results, data: Answers, circumstances: Circumstances, fi
             boxes[name] = files.boxes(own)
             results.append(TABLE, pd.DataFrame([{"with": name} | asdict(with_boxes(images, people, boxes[name]))]))
     sentences = [
-        _sentence(row, data, circumstances) for row in results.tables.get(TABLE, pd.DataFrame()).to_dict("records")
+        _sentence(row, data, acquisition) for row in results.tables.get(TABLE, pd.DataFrame()).to_dict("records")
     ]
     results.answer += sentences
     results.find(*sentences)
@@ -71,14 +71,14 @@ def add_clicks(results: Results, data: Answers, circumstances: Circumstances, fi
     results.show(TableView(TABLE, caption))
     if images and (trials["stimulus_sha256"] != "").all():
         with results.attempt("Maps of the clicks"):
-            _add_maps(results, trials, images, boxes, circumstances, files)
+            _add_maps(results, trials, images, boxes, acquisition, files)
 
 
-def _sentence(row: Mapping[Any, Any], data: Answers, circumstances: Circumstances) -> str:
+def _sentence(row: Mapping[Any, Any], data: Answers, acquisition: Acquisition) -> str:
     who = group_label(data.main_group)
     where = f"within {NEAR:.0%} of the image's size of one by a given other person"
     if row["with"] != PEOPLE:
-        where = f"inside a box of {circumstances.quoted(row['with'])}, on the {row['images']:,} images that had one"
+        where = f"inside a box of {acquisition.quoted(row['with'])}, on the {row['images']:,} images that had one"
     shares = f"Of the clicks of {who}, {row['observed']:.0%} lay {where}, against {row['chance']:.0%} by chance"
     if math.isnan(row["p"]):
         return f"{shares}."
@@ -94,7 +94,7 @@ def _add_maps(
     trials: pd.DataFrame,
     images: Sequence[Clicked],
     boxes: Mapping[Any, Mapping[str, Values]],
-    circumstances: Circumstances,
+    acquisition: Acquisition,
     files: StimulusFiles,
 ) -> None:
     names = dict(zip(trials["image"], trials["stimulus"], strict=True))
@@ -114,4 +114,4 @@ def _add_maps(
         + " and the models' boxes" * bool(boxes)
         + ", on images taken at even steps through the cells."
     )
-    results.plots.append(Plot("clicks", caption, partial(pictures.click_maps, maps, circumstances.colours)))
+    results.plots.append(Plot("clicks", caption, partial(pictures.click_maps, maps, acquisition.colours)))

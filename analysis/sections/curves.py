@@ -7,10 +7,10 @@ import pandas as pd
 
 from pareidolab.analysis.figures import curves as draw
 from pareidolab.analysis.figures.colours import group_colours, person_colours
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
-from pareidolab.analysis.results import Part, Plot, Results, TableView
+from pareidolab.analysis.results import Heading, Plot, Results, TableView
 from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve, model_curves
 from pareidolab.design import Factor
 
@@ -23,7 +23,7 @@ def _over_people(curves: pd.DataFrame) -> str:
     return "with 95% t intervals over people" + ", where there are three or more" * bool(curves["n"].min() < 3)
 
 
-def add_curves(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def add_curves(results: Results, data: Answers, acquisition: Acquisition) -> None:
     cells = data.cell_columns
     results.append("person_means", data.means)
     results.append("curve", mean_curve(data.means, "response", ["observer", *cells], data.bounds))
@@ -53,7 +53,7 @@ def add_curves(results: Results, data: Answers, circumstances: Circumstances) ->
     caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {units}."
     results.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
     if data.across:
-        _add_main_figure(results, data, circumstances)
+        _add_main_figure(results, data, acquisition)
     _add_figures_of_people(results, data)
 
 
@@ -70,16 +70,21 @@ def say_means(results: Results, data: Answers) -> None:
 
 
 def add_panels(
-    results: Results, name: str, title: str, panels: Sequence[Captioned], part: Part = "People", people: bool = True
+    results: Results,
+    name: str,
+    title: str,
+    panels: Sequence[Captioned],
+    heading: Heading = "People",
+    people: bool = True,
 ) -> None:
     if panels:
         letters = [f"({chr(ord('a') + index)}) " if len(panels) > 1 else "" for index in range(len(panels))]
         caption = " ".join([title, *(letter + text for letter, (_, text) in zip(letters, panels, strict=True))])
         figure = partial(draw.side_by_side, [drawer for drawer, _ in panels])
-        results.plots.append(Plot(name, caption.strip(), figure, part, people))
+        results.plots.append(Plot(name, caption.strip(), figure, heading, people))
 
 
-def _add_main_figure(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def _add_main_figure(results: Results, data: Answers, acquisition: Acquisition) -> None:
     across, words = data.across, data.design.response.words
     assert across is not None
     panels: list[Captioned] = []
@@ -98,28 +103,28 @@ def _add_main_figure(results: Results, data: Answers, circumstances: Circumstanc
             )
         if not data.conditions:
             curve = averaged_within_people(means, "response", ["observer", across.name], data.bounds)
-            lines = draw.Lines(curve, across, "observer", circumstances.colours, words.axis)
+            lines = draw.Lines(curve, across, "observer", acquisition.colours, words.axis)
             panels.append(
                 (partial(lines.draw, title="People"), f"The mean of each person's own means, {_over_people(curve)}.")
             )
     along = across if across.of == "stimulus" else next(iter(data.machine_factors), None)
     if len(data.machines) and along:
-        panels += _model_panels(data, circumstances, along)
+        panels += _model_panels(data, acquisition, along)
     title = f"Mean {words.plural} at each {across.label}."
     add_panels(results, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
 
 
-def _model_panels(data: Answers, circumstances: Circumstances, along: Factor) -> list[Captioned]:
+def _model_panels(data: Answers, acquisition: Acquisition, along: Factor) -> list[Captioned]:
     """Each model's runs have a panel to themselves, since one odd run can dwarf every other curve."""
     curves = model_curves(data.machines, [along.name], data.bounds)
     runs = mean_curve(data.runs, "response", ["observer", "participant", along.name], data.bounds)
     is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
     label = data.design.response.words.model_axis if is_on_the_scale else "Model's output"
-    floors = circumstances.answers_to_blanks()
+    floors = acquisition.answers_to_blanks()
     panels: list[Captioned] = []
     for runs_of, own in curves.groupby(curves["observer"].where(curves["observer"].isin(runs["observer"]), "")):
-        lines = draw.Lines(own, along, "observer", circumstances.colours, label, floors, members=runs)
-        models = series([circumstances.quoted(name) for name in sorted(set(own["observer"]))])
+        lines = draw.Lines(own, along, "observer", acquisition.colours, label, floors, members=runs)
+        models = series([acquisition.quoted(name) for name in sorted(set(own["observer"]))])
         over = "training runs, which are the thin lines" if runs_of else "images"
         title = "Training runs" if runs_of else "Models"
         panels.append((partial(lines.draw, title=title), f"{models}, with 95% t intervals over {over}."))

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pareidolab.analysis.figures import curves as draw
 from pareidolab.analysis.figures.colours import group_colours
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
 from pareidolab.analysis.results import Results, TableView
 from pareidolab.analysis.sections.curves import Captioned, add_panels
@@ -42,7 +42,7 @@ class Curve:
         return {"observer": self.observer, "factor": self.factor, "level": self.level}
 
 
-def add_detection(results: Results, outcomes: Outcomes, circumstances: Circumstances) -> None:
+def add_detection(results: Results, outcomes: Outcomes, acquisition: Acquisition) -> None:
     data, signal = outcomes.data, outcomes.data.signal
     if signal is None:
         return
@@ -72,10 +72,10 @@ def add_detection(results: Results, outcomes: Outcomes, circumstances: Circumsta
     results.show(TableView(CURVE, f"Mean d′.{_intervals(data, curves)}", is_open=False))
     if signal.name == CONTRAST:
         _add_thresholds(results, data, curves)
-    sentences = [text for curve in curves if not curve.factor for text in _sentences(curve, data, circumstances)]
+    sentences = [text for curve in curves if not curve.factor for text in _sentences(curve, data, acquisition)]
     results.answer += sentences
     results.find(*sentences)
-    _add_figure(results, data, circumstances, signal, curves)
+    _add_figure(results, data, acquisition, signal, curves)
 
 
 def method_of_detection(results: Results, data: Answers) -> list[str]:
@@ -100,7 +100,7 @@ def _splits(outcomes: Outcomes, signal: Factor) -> Iterator[tuple[str, str, Sele
     if outcomes.trials.empty:
         return
     sample = outcomes.answers
-    with_a_face = sample.panel.cells[sample.panel.cells[signal.name] > 0]
+    with_a_face = sample.matrix.cells[sample.matrix.cells[signal.name] > 0]
     yield "", "", {}
     for name in [name for name in sample.varied if name != signal.name and with_a_face[name].nunique() > 1]:
         yield from ((name, level_name(level), {name: [level]}) for level in sorted(set(with_a_face[name])))
@@ -143,9 +143,9 @@ def _add_thresholds(results: Results, data: Answers, curves: list[Curve]) -> Non
     results.append("person_thresholds", pd.DataFrame(rows))
 
 
-def _sentences(curve: Curve, data: Answers, circumstances: Circumstances) -> list[str]:
+def _sentences(curve: Curve, data: Answers, acquisition: Acquisition) -> list[str]:
     assert data.signal is not None
-    who = group_label(curve.observer) if curve.observer == data.main_group else circumstances.quoted(curve.observer)
+    who = group_label(curve.observer) if curve.observer == data.main_group else acquisition.quoted(curve.observer)
     found, values = curve.sensitivity, []
     for index in sorted({0, len(found.strengths) - 1}):
         mean, margin = found.means[index], found.margins[index]
@@ -166,12 +166,10 @@ def _sentences(curve: Curve, data: Answers, circumstances: Circumstances) -> lis
     return sentences
 
 
-def _add_figure(
-    results: Results, data: Answers, circumstances: Circumstances, signal: Factor, curves: list[Curve]
-) -> None:
+def _add_figure(results: Results, data: Answers, acquisition: Acquisition, signal: Factor, curves: list[Curve]) -> None:
     panels: list[Captioned] = []
     for name, points in results.tables[CURVE].dropna(subset="mean").groupby("factor", sort=False):
-        by, colours = ("level", group_colours(points["level"])) if name else ("observer", circumstances.colours)
+        by, colours = ("level", group_colours(points["level"])) if name else ("observer", acquisition.colours)
         lines = draw.Lines(points, signal, by, colours, "d′", fewest_for_interval=1)
         title = as_words(str(name)).capitalize() if name else "Observers"
         panels.append((partial(lines.draw, title=title), f"By {as_words(str(name)) if name else 'observer'}."))

@@ -14,7 +14,7 @@ from pareidolab.analysis.results import Plot, Results, TableView
 from pareidolab.analysis.sections.sample import Sample
 from pareidolab.analysis.stats.agreement import centre_within, reliability, retest
 from pareidolab.analysis.stats.curves import mean_curve
-from pareidolab.analysis.stats.panel import Panel, ratio
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix, ratio
 from pareidolab.design import level_name
 
 MOST_EXAMPLES = 18
@@ -72,15 +72,15 @@ def add_images(results: Results, data: Answers, files: StimulusFiles, is_the_poi
 
 
 def _add_alphas(results: Results, data: Answers, trials: pd.DataFrame, says_so: bool) -> None:
-    panel = Panel.of(data.by_image_set(trials), data.image_factors)
-    scores, strata = ratio(panel.totals, panel.showings), panel.stratum_of_image[panel.image_of_item]
+    matrix = ScoreMatrix.of(data.by_image_set(trials), data.image_factors)
+    scores, strata = ratio(matrix.totals, matrix.showings), matrix.stratum_of_image[matrix.image_of_item]
     sets = data.by_image_set(trials).groupby("image")["seed_group"].max()
-    image_sets = pd.factorize(sets[np.array(panel.images)[panel.image_of_item]])[0]
+    image_sets = pd.factorize(sets[np.array(matrix.images)[matrix.image_of_item]])[0]
     alphas = {"image means": reliability(centre_within(scores, image_sets), image_sets)}
-    if len(panel.cells) > 1:
+    if len(matrix.cells) > 1:
         alphas["image means within cells"] = reliability(centre_within(scores, strata), image_sets)
     rows = [
-        {"of": name, "statistic": "alpha", "estimate": alpha, "n": len(panel.images)} for name, alpha in alphas.items()
+        {"of": name, "statistic": "alpha", "estimate": alpha, "n": len(matrix.images)} for name, alpha in alphas.items()
     ]
     results.append("reliability", pd.DataFrame(rows, columns=RELIABILITY_COLUMNS).dropna(subset="estimate"))
     overall, *within = alphas.values()
@@ -101,7 +101,7 @@ def add_retest(results: Results, data: Answers) -> None:
     for measure, words in measures.items():
         with results.attempt(f"Test-retest reliability of the {words}"):
             scores = {
-                name: pd.Series(sample.individual_scores(measure), sample.panel.names)
+                name: pd.Series(sample.individual_scores(measure), sample.matrix.names)
                 for name, sample in samples.items()
             }
             table = pd.DataFrame(scores).sort_values(sessions)

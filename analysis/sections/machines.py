@@ -11,8 +11,8 @@ import pandas as pd
 
 from pareidolab.analysis.figures import comparison
 from pareidolab.analysis.figures import machines as figures
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.pairing import MACHINE, pair_trials
 from pareidolab.analysis.report.wording import bounded, fixed, group_label, p_values, series
 from pareidolab.analysis.results import Plot, Results, TableView
@@ -20,11 +20,11 @@ from pareidolab.analysis.stats.agreement import centre_within, correlation, rank
 from pareidolab.analysis.stats.contrasts import Test, test_of
 from pareidolab.analysis.stats.crossing import Mask
 from pareidolab.analysis.stats.effects import centroid_scores
-from pareidolab.analysis.stats.panel import Panel, interval, ratio
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import PeakDifference, peak_difference
-from pareidolab.analysis.stats.peaks.resampled import resample_groups
 from pareidolab.analysis.stats.peaks.thresholds import threshold_tables
 from pareidolab.analysis.stats.posthoc import holm
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix, interval, ratio
 from pareidolab.analysis.stats.variance import Predictors
 from pareidolab.design import Factor
 
@@ -44,12 +44,12 @@ SHOWN = [
 ]
 
 
-def add_thresholds(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def add_thresholds(results: Results, data: Answers, acquisition: Acquisition) -> None:
     axis = data.axis
     if axis is None or axis.of != "stimulus" or data.design.response.kind not in ("count", "click"):
         return
     for name, trials in data.machines.groupby("observer"):
-        if lowest := circumstances.machines.get(name, {}).get("lowest_kept_score"):
+        if lowest := acquisition.machines.get(name, {}).get("lowest_kept_score"):
             with results.attempt(f"Effect of the threshold on {name}"):
                 curves, peaks = threshold_tables(trials, data.machine_factors, axis, lowest, data.seed)
                 results.append("threshold_curves", curves)
@@ -59,7 +59,7 @@ def add_thresholds(results: Results, data: Answers, circumstances: Circumstances
     if table is not None and table["peak_width"].notna().any():
         caption = "The highest maximum when only scores above each threshold count, with 95% intervals."
         caption += " A missing point means no reliable peak." * bool(table["peak_width"].isna().any())
-        figure = partial(figures.thresholds, table, axis, circumstances.colours)
+        figure = partial(figures.thresholds, table, axis, acquisition.colours)
         results.plots.append(Plot("thresholds", caption, figure, "Models", shows_people=False))
         columns = ["observer", "threshold", "peak_width", "ci_low", "ci_high", "note"]
         results.show(TableView("threshold_peaks", "Each model's peak at other thresholds.", "Models", columns, False))
@@ -74,7 +74,7 @@ def _say_if_it_moves(results: Results, name: str, peaks: pd.DataFrame, axis: Fac
         results.find(results.answer[-1])
 
 
-def add_comparisons(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def add_comparisons(results: Results, data: Answers, acquisition: Acquisition) -> None:
     if data.tested.empty:
         return
     for name, trials in data.machines.groupby("observer"):
@@ -91,7 +91,7 @@ def add_comparisons(results: Results, data: Answers, circumstances: Circumstance
         corrected = holm(table[["shift_p", "image_p"]].to_numpy(dtype=float).ravel())
         table[["shift_p_holm", "image_p_holm"]] = corrected.reshape(-1, 2)
         rows = results.rows("people_vs_machines")
-        results.find(*(text for row in rows for text in _say(results, data, circumstances.quoted(row.machine), row)))
+        results.find(*(text for row in rows for text in _say(results, data, acquisition.quoted(row.machine), row)))
         caption = "Models against people. people alpha is the reliability of people's own image means."
         if table["centroid_shift"].notna().any():
             caption += " A positive shift means that the model's curve lies higher up the axis."
@@ -101,53 +101,53 @@ def add_comparisons(results: Results, data: Answers, circumstances: Circumstance
             "Do people and models score the same images highly? Each point is one image, set against the others of "
             "its cell."
         )
-        figure = partial(comparison.image_agreement, results.tables["image_agreement"], table, circumstances.colours)
+        figure = partial(comparison.image_agreement, results.tables["image_agreement"], table, acquisition.colours)
         results.plots.append(Plot("image_agreement", caption, figure, "Models"))
 
 
 def _compare(paired: pd.DataFrame, factors: Sequence[Factor], data: Answers) -> tuple[dict[str, object], pd.DataFrame]:
     """A row of measures, and each image's departure from its cell's mean for both parties."""
-    panel = Panel.of(paired, factors)
-    is_model = _is_model(panel)
-    strata = panel.stratum_of_image[panel.image_of_item]
-    centred = centre_within(ratio(panel.totals, panel.showings), strata)
+    matrix = ScoreMatrix.of(paired, factors)
+    is_model = _is_model(matrix)
+    strata = matrix.stratum_of_image[matrix.image_of_item]
+    centred = centre_within(ratio(matrix.totals, matrix.showings), strata)
     consensus, by_model = np.nanmean(centred[~is_model], axis=0), np.nanmean(centred[is_model], axis=0)
-    images = np.array(panel.images)[panel.image_of_item]
+    images = np.array(matrix.images)[matrix.image_of_item]
     image_sets = pd.factorize(paired.groupby("image")["seed_group"].max()[images])[0]
     alpha = reliability(centred[~is_model], image_sets)
     pictures = pd.factorize(paired.groupby("image")["picture"].first()[images])[0]
     agreement = rank_correlation_within(consensus, by_model, strata, pictures)
-    by_picture = Panel.of(paired.assign(image=paired["picture"]), factors) if data.has_versions else panel
+    by_picture = ScoreMatrix.of(paired.assign(image=paired["picture"]), factors) if data.has_versions else matrix
     row: dict[str, object] = {
         **_along_the_axis(by_picture, data),
         **{f"image_{name}": value for name, value in agreement.items()},
         "people_alpha": alpha,
         "noise_ceiling": math.sqrt(np.maximum(alpha, 0)),
         "people": int(np.sum(~is_model)),
-        "images": len(panel.images),
+        "images": len(matrix.images),
         "machine_capped_at": math.nan,
     }
-    cells = panel.cells.iloc[panel.cell_of_item].reset_index(drop=True)
+    cells = matrix.cells.iloc[matrix.cell_of_item].reset_index(drop=True)
     departures = {"people_departure": consensus, "machine_departure": by_model}
     return row, pd.concat([pd.DataFrame({"image": images}), cells, pd.DataFrame(departures)], axis=1)
 
 
-def _is_model(panel: Panel) -> Mask:
-    return np.array([name.startswith(MACHINE) for name in panel.names])
+def _is_model(matrix: ScoreMatrix) -> Mask:
+    return np.array([name.startswith(MACHINE) for name in matrix.names])
 
 
-def _along_the_axis(panel: Panel, data: Answers) -> dict[str, object]:
-    is_model = _is_model(panel)
+def _along_the_axis(matrix: ScoreMatrix, data: Answers) -> dict[str, object]:
+    is_model = _is_model(matrix)
     peaks, shift, curve_r, curve_interval = PeakDifference(math.nan, math.nan), Test(), math.nan, (math.nan, math.nan)
     axis = data.axis
-    if axis and axis.name in panel.cells and panel.cells[axis.name].nunique() > 2:
-        people, model = resample_groups(panel, axis, np.flatnonzero(~is_model), np.flatnonzero(is_model), data.seed)
+    if axis and axis.name in matrix.cells and matrix.cells[axis.name].nunique() > 2:
+        people, model = resample_groups(matrix, axis, np.flatnonzero(~is_model), np.flatnonzero(is_model), data.seed)
         peaks, curve_r = peak_difference(people, model), float(correlation(people.observed, model.observed))
         draws = correlation(people.draws, model.draws)
         curve_interval = curve_interval if math.isnan(curve_r) else interval(draws[~np.isnan(draws)])
-        scores = centroid_scores(replace(panel, totals=panel.totals - data.lowest * panel.showings), axis, [])
+        scores = centroid_scores(replace(matrix, totals=matrix.totals - data.lowest * matrix.showings), axis, [])
         known = np.isfinite(scores.values[:, 0])
-        if data.has_peak and panel.means.min() >= data.lowest and known[is_model].any() and known.sum() > 2:
+        if data.has_peak and matrix.means.min() >= data.lowest and known[is_model].any() and known.sum() > 2:
             groups = Predictors.of_groups(is_model[known].astype(int))
             shift = test_of(scores.of(known), groups, np.array([[-1.0, 1.0]]))
     named = {"first_peak": "people_peak", "second_peak": "machine_peak", "octaves": "peak_difference_octaves"}

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pareidolab._version import __version__
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import as_words, exclusion_sentence, series
 from pareidolab.analysis.results import Results
 from pareidolab.analysis.sections.detection import method_of_detection
 from pareidolab.analysis.sections.effects.findings import Finding
 from pareidolab.analysis.sections.effects.section import method_of_tests
 from pareidolab.analysis.stats.classification import SHUFFLES
-from pareidolab.analysis.stats.panel import DRAWS
+from pareidolab.analysis.stats.score_matrix import DRAWS
 from pareidolab.console import plural
 from pareidolab.design import Design, Factor, level_name
 from pareidolab.formats.columns import PICTURE
@@ -25,12 +25,12 @@ MOST_LEVELS_LISTED = 6
 
 
 def add_method(
-    results: Results, data: Answers, circumstances: Circumstances, settings: AnalysisSettings, family: Sequence[Finding]
+    results: Results, data: Answers, acquisition: Acquisition, settings: AnalysisSettings, family: Sequence[Finding]
 ) -> None:
     paragraphs = [
         _participants(data),
-        _procedure(data, circumstances),
-        _machines(data, circumstances),
+        _procedure(data, acquisition),
+        _machines(data, acquisition),
         _analysis(results, data, settings, family),
     ]
     results.method = [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
@@ -89,18 +89,16 @@ def _levels(factor: Factor) -> str:
     return f"{factor.label} ({', '.join(names)}{unit})"
 
 
-def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
+def _procedure(data: Answers, acquisition: Acquisition) -> list[str]:
     varied = [factor for factor in data.within if len(factor.levels) > 1]
     is_crossed = len(varied) > 1 and len(data.cells) == math.prod(len(factor.levels) for factor in varied)
     constant = [factor for factor in data.within if len(factor.levels) == 1]
     sentences = [
         f"The design {'crossed' if is_crossed else 'varied'} {series(list(map(_levels, varied)))}." * bool(varied),
         f"All trials had the same {series(list(map(_levels, constant)))}." * bool(constant),
-        *_arrangement(circumstances.design),
-        circumstances.stimuli.describe([factor.name for factor in data.design.factors])
-        if circumstances.stimuli
-        else "",
-        *_timing(circumstances.design, data),
+        *_arrangement(acquisition.design),
+        acquisition.stimuli.describe([factor.name for factor in data.design.factors]) if acquisition.stimuli else "",
+        *_timing(acquisition.design, data),
     ]
     if len(data.people):
         lengths = data.people.groupby("participant").size().tolist()
@@ -108,11 +106,11 @@ def _procedure(data: Answers, circumstances: Circumstances) -> list[str]:
         task = data.design.response.task()
         sentences.append(f"{who} {task}, and {each}contributed {_span(lengths)} analysed trials.")
     for fov in ("full", "half"):
-        degrees = [own.image_deg for own in circumstances.apparatus if own.fov == fov]
+        degrees = [own.image_deg for own in acquisition.apparatus if own.fov == fov]
         if degrees and None not in degrees and not (data.design.size_deg or data.design.varies("size_deg")):
             sentences.append(f"At {fov} field the image spanned {_span([value for value in degrees if value], 1)}°.")
-    if circumstances.apparatus:
-        calibrated, sessions = sum(own.calibrated for own in circumstances.apparatus), len(circumstances.apparatus)
+    if acquisition.apparatus:
+        calibrated, sessions = sum(own.calibrated for own in acquisition.apparatus), len(acquisition.apparatus)
         sentences.append(f"The display was gamma-corrected in {calibrated} of {plural(sessions, 'session')}.")
     return sentences
 
@@ -153,12 +151,12 @@ def _timing(design: Design | None, data: Answers) -> list[str]:
     ]
 
 
-def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
+def _machines(data: Answers, acquisition: Acquisition) -> list[str]:
     described = [
-        circumstances.quoted(
+        acquisition.quoted(
             name,
             [
-                circumstances.machines.get(name, {}).get("architecture", ""),
+                acquisition.machines.get(name, {}).get("architecture", ""),
                 plural(len(trials) // trials["participant"].nunique(), "image"),
             ],
         )
@@ -166,7 +164,7 @@ def _machines(data: Answers, circumstances: Circumstances) -> list[str]:
     ]
     if not described:
         return []
-    has_boxes = any("threshold" in own or "min_neighbors" in own for own in circumstances.machines.values())
+    has_boxes = any("threshold" in own or "min_neighbors" in own for own in acquisition.machines.values())
     rule = data.design.response.rule_for_detectors * has_boxes
     pooled = "A model's training runs were treated as participants are." * bool(len(data.runs))
     return [f"The images were {'also ' * bool(len(data.people))}viewed by {series(described)}.", rule, pooled]

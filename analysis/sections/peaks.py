@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import comparison
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers, rows_where
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import cell_name, group_label, series
-from pareidolab.analysis.results import Part, Plot, Results, TableView
+from pareidolab.analysis.results import Heading, Plot, Results, TableView
 from pareidolab.analysis.sections.effects.findings import Finding
-from pareidolab.analysis.stats.panel import Panel
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import NO_PEAK, TOO_LITTLE, Peak, find_maxima, highest_of
 from pareidolab.analysis.stats.peaks.recurring import recurring_maxima
-from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix
 from pareidolab.design import Factor
 from pareidolab.formats.columns import Row
 from pareidolab.responses.count import Count
@@ -29,7 +29,7 @@ MAXIMA_COLUMNS = ["observer", "peak_width", "height", "ci_low", "ci_high", "leve
 DRAWS_FOR_ONE_PERSON = 500
 
 
-def add_peaks(results: Results, data: Answers, circumstances: Circumstances, family: Sequence[Finding]) -> None:
+def add_peaks(results: Results, data: Answers, acquisition: Acquisition, family: Sequence[Finding]) -> None:
     """`family` has the tests of the participants' answers, without which their peak is no finding."""
     axis = data.axis
     if axis is None:
@@ -37,42 +37,42 @@ def add_peaks(results: Results, data: Answers, circumstances: Circumstances, fam
     peaks: list[Row] = []
     maxima: list[Row] = []
 
-    def add(observer: str, level: str, panel: Panel | None) -> None:
+    def add(observer: str, level: str, matrix: ScoreMatrix | None) -> None:
         peak, own = Peak(note="nobody has every level"), []
-        if panel is not None:
+        if matrix is not None:
             options = {"draws": DRAWS_FOR_ONE_PERSON} if level == "person" else {}
-            curve = resample_all(panel, axis, data.seed, **options)
+            curve = resample_all(matrix, axis, data.seed, **options)
             own = find_maxima(curve)
             peak = highest_of(curve, own)
         about = {"observer": observer, "level": level}
-        settings = circumstances.settings_of(observer) if level in ("machine", "run") else {}
-        peaks.append(about | asdict(peak) | {"n": len(panel.names) if panel else 0} | settings)
+        settings = acquisition.settings_of(observer) if level in ("machine", "run") else {}
+        peaks.append(about | asdict(peak) | {"n": len(matrix.names) if matrix else 0} | settings)
         maxima.extend(about | asdict(maximum) for maximum in own)
 
     for name in sorted(data.people["observer"].unique()):
         trials = rows_where(data.complete, data.complete["observer"] == name)
-        add(name, "group", data.panel_of(trials) if len(trials) else None)
+        add(name, "group", data.matrix_of(trials) if len(trials) else None)
     for name, trials in data.machines.groupby("observer") if axis.of == "stimulus" else ():
-        add(name, "machine", data.panel_of(trials, data.machine_factors))
+        add(name, "machine", data.matrix_of(trials, data.machine_factors))
     for name, trials in data.runs.groupby("participant") if axis.of == "stimulus" else ():
-        add(name, "run", data.panel_of(trials, data.machine_factors))
-    for name, panel in _each_person(data):
-        add(name, "person", panel)
+        add(name, "run", data.matrix_of(trials, data.machine_factors))
+    for name, matrix in _each_person(data):
+        add(name, "person", matrix)
     if not peaks:
         return
     results.tables["peak"] = pd.DataFrame(peaks, columns=PEAK_COLUMNS)
     results.tables["maxima"] = pd.DataFrame(maxima, columns=MAXIMA_COLUMNS)
     if len(axis.levels) > 2:
         _add_condition_peaks(results, data, axis)
-        _say(results, data, circumstances, axis, family)
-        _add_recurring_maxima(results, circumstances, axis)
-        _show(results, data, circumstances, axis)
+        _say(results, data, acquisition, axis, family)
+        _add_recurring_maxima(results, acquisition, axis)
+        _show(results, data, acquisition, axis)
 
 
-def _each_person(data: Answers) -> list[tuple[str, Panel]]:
+def _each_person(data: Answers) -> list[tuple[str, ScoreMatrix]]:
     if data.people.empty or (data.people["image"] == "").any():
-        return [(name, data.panel_of(trials)) for name, trials in data.people.groupby("participant")]
-    everyone = data.panel_of(data.people)
+        return [(name, data.matrix_of(trials)) for name, trials in data.people.groupby("participant")]
+    everyone = data.matrix_of(data.people)
     return [(everyone.names[row], everyone.subset(np.array([row]))) for row in np.argsort(everyone.names)]
 
 
@@ -80,7 +80,7 @@ def _add_condition_peaks(results: Results, data: Answers, axis: Factor) -> None:
     splits = [factor.name for factor in data.conditions if not factor.is_signal] + data.compared
     for name in splits:
         for level, trials in data.tested[data.tested[name] != ""].groupby(name):
-            curve = resample_all(data.panel_of(trials), axis, data.seed)
+            curve = resample_all(data.matrix_of(trials), axis, data.seed)
             peak = asdict(highest_of(curve, find_maxima(curve)))
             about = {"factor": name, "level": level, "n": trials["participant"].nunique()}
             results.append("condition_peaks", pd.DataFrame([about | peak]).astype({"level": object}))
@@ -98,9 +98,7 @@ def _is_in_summary(row: Any, data: Answers, axis: Factor, family: Sequence[Findi
     return row.level == "machine" or not tests or tests[0].is_significant
 
 
-def _say(
-    results: Results, data: Answers, circumstances: Circumstances, axis: Factor, family: Sequence[Finding]
-) -> None:
+def _say(results: Results, data: Answers, acquisition: Acquisition, axis: Factor, family: Sequence[Finding]) -> None:
     sentences = []
     for row in results.rows("peak"):
         if row.level in ("group", "machine"):
@@ -108,7 +106,7 @@ def _say(
             who = (
                 f"{group_label(row.observer).capitalize()} (n = {row.n})"
                 if is_group
-                else circumstances.quoted(row.observer)
+                else acquisition.quoted(row.observer)
             )
             maxima = results.where("maxima", "observer", row.observer).query("level == @row.level")
             is_in_summary = _is_in_summary(row, data, axis, family)
@@ -130,10 +128,10 @@ def _say(
     results.find(*sentences)
 
 
-def _add_recurring_maxima(results: Results, circumstances: Circumstances, axis: Factor) -> None:
+def _add_recurring_maxima(results: Results, acquisition: Acquisition, axis: Factor) -> None:
     each, unit = results.where("maxima", "level", "run"), f" {axis.unit}".rstrip()
-    for model, maxima in each.groupby(each["observer"].map(circumstances.runs)):
-        runs = list(circumstances.runs.values()).count(str(model))
+    for model, maxima in each.groupby(each["observer"].map(acquisition.runs)):
+        runs = list(acquisition.runs.values()).count(str(model))
         table = pd.DataFrame([{"observer": model, **bump, "runs": runs} for bump in recurring_maxima(maxima, axis)])
         results.append("recurring_maxima", table)
         places = series([f"{bump.runs_with_it} at {_where(bump, axis)}" for bump in table.itertuples()])
@@ -174,27 +172,27 @@ def _sentence(who: str, row: Any, maxima: pd.DataFrame, axis: Factor, highest: s
     )
 
 
-def _show(results: Results, data: Answers, circumstances: Circumstances, axis: Factor) -> None:
+def _show(results: Results, data: Answers, acquisition: Acquisition, axis: Factor) -> None:
     table, maxima = results.tables["peak"], results.tables["maxima"]
     has_people, has_models = bool(len(data.people)), bool((table["level"] == "machine").any())
-    part: Part = "People" if has_people else "Models"
+    heading: Heading = "People" if has_people else "Models"
     columns = [name for name in PEAK_COLUMNS if has_models or name not in ("threshold", "view_px")]
     unit = f", in {axis.unit}" * bool(axis.unit)
     results.show(
-        TableView("peak", f"Each highest maximum{unit}, with its 95% interval.", part, columns, len(table) <= 24)
+        TableView("peak", f"Each highest maximum{unit}, with its 95% interval.", heading, columns, len(table) <= 24)
     )
     results.show(TableView("condition_peaks", f"The peak in each condition or group{unit}."))
     if len(maxima):
         caption = f"Where each curve peaks, with a 95% interval over {data.sampled}."
         if "participants" in data.sampled:
             caption += f" For one observer it is over {'trials' if data.sampled == 'participants' else 'images'}."
-        if circumstances.runs:
+        if acquisition.runs:
             caption += " For a model's runs together, it is over runs and images."
         if maxima.duplicated(["observer", "level"]).any():
             caption += " An open dot is a lower maximum."
         if has_models:
             models = results.where("peak", "level", "machine")["observer"]
-            caption += f" It includes {series([circumstances.quoted(name) for name in models])}."
+            caption += f" It includes {series([acquisition.quoted(name) for name in models])}."
         whole_range = axis.with_levels(sorted(results.tables["curve"][axis.name].dropna().unique()))
-        figure = partial(comparison.peaks, table, maxima, whole_range, circumstances.colours)
-        results.plots.append(Plot("peaks", caption, figure, part, has_people))
+        figure = partial(comparison.peaks, table, maxima, whole_range, acquisition.colours)
+        results.plots.append(Plot("peaks", caption, figure, heading, has_people))

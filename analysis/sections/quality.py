@@ -5,8 +5,8 @@ import math
 import pandas as pd
 
 from pareidolab.analysis.importers.trials import MOST_LEVELS_OF_A_CONDITION
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.reading.exclusion import count_exclusions
 from pareidolab.analysis.reading.trial_table import other_columns
 from pareidolab.analysis.report.wording import cell_name
@@ -24,7 +24,7 @@ EXCLUSIONS = TableView("exclusions", "Excluded trials. trials.csv gives the reas
 
 
 def add_quality(
-    results: Results, data: Answers, circumstances: Circumstances, roster: Roster, settings: AnalysisSettings
+    results: Results, data: Answers, acquisition: Acquisition, roster: Roster, settings: AnalysisSettings
 ) -> None:
     results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
     results.tables["exclusions"] = count_exclusions(data.trials)
@@ -43,7 +43,7 @@ def add_quality(
     _note_unmodelled(results, data, roster)
     cap = data.highest_answer if is_count else math.nan
     trials = data.trials.assign(response=data.trials["response"] - data.lowest)
-    table = quality_table(trials, circumstances.planned_trials, data.cell_columns, _empty_cells(data), cap)
+    table = quality_table(trials, acquisition.planned_trials, data.cell_columns, _empty_cells(data), cap)
     table = _with_online_flags(table, roster)
     results.append("quality", table)
     shown = [name for name in table if is_count or name != "at_cap_share"]

@@ -14,15 +14,15 @@ from pareidolab.analysis.stats.crossing import Mask, Selection, conditions_of, s
 from pareidolab.analysis.stats.detection.groups import Detection, detection_of, factors_that_move_the_criterion
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, large_groups
-from pareidolab.analysis.stats.panel import Indices, Panel, Values
+from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`panel` holds the outcome minus `lowest`, and `people` has a row for each of its participants."""
+    """`matrix` holds the outcome minus `lowest`, and `people` has a row for each of its participants."""
 
     data: Answers
-    panel: Panel
+    matrix: ScoreMatrix
     people: pd.DataFrame
     lowest: float
     _detections: dict[str, Detection] = field(default_factory=dict)
@@ -33,46 +33,46 @@ class Sample:
         # Answers are counted from the bottom of their scale, so that a centroid has no negative weights.
         lowest = data.lowest if outcome is None else 0.0
         scores = trials["response"] - lowest if outcome is None else outcome
-        trials = trials[data.panel_columns].assign(response=scores)
-        panel = data.panel_of(trials)
-        if panel.has_one_image_each.all():
+        trials = trials[data.matrix_columns].assign(response=scores)
+        matrix = data.matrix_of(trials)
+        if matrix.has_one_image_each.all():
             # A seed group with one picture in a cell has no variance of its own, so the groups form one sample.
-            panel = data.panel_of(trials.assign(seed_group=""))
-        people = data.about(panel.names)
-        return cls(data, replace(panel, groups=large_groups(people, data.groupings)), people, lowest)
+            matrix = data.matrix_of(trials.assign(seed_group=""))
+        people = data.about(matrix.names)
+        return cls(data, replace(matrix, groups=large_groups(people, data.groupings)), people, lowest)
 
     @cached_property
     def varied(self) -> list[str]:
-        return [name for name in self.panel.cells if self.panel.cells[name].nunique() > 1]
+        return [name for name in self.matrix.cells if self.matrix.cells[name].nunique() > 1]
 
     @cached_property
-    def balanced(self) -> Panel:
-        """The panel for means and slopes. Rates and centroids need the answers as they were given."""
-        return self.panel.balanced()
+    def balanced(self) -> ScoreMatrix:
+        """The matrix for means and slopes. Rates and centroids need the answers as they were given."""
+        return self.matrix.balanced()
 
     @property
     def groups(self) -> Indices:
-        assert self.panel.groups is not None
-        return self.panel.groups
+        assert self.matrix.groups is not None
+        return self.matrix.groups
 
     @cached_property
     def criterion_factors(self) -> list[str]:
         assert self.data.signal is not None
-        return factors_that_move_the_criterion(self.panel, self.data.signal.name, self.groups)
+        return factors_that_move_the_criterion(self.matrix, self.data.signal.name, self.groups)
 
     def detection(self, names: Sequence[str] = (), only: Selection | None = None) -> Detection:
         assert self.data.signal is not None
-        of_cells = {name: levels for name, levels in (only or {}).items() if name in self.panel.cells}
+        of_cells = {name: levels for name, levels in (only or {}).items() if name in self.matrix.cells}
         key = repr((tuple(names), of_cells))
         if key not in self._detections:
             unpooled = [name for name in self.criterion_factors if name not in (*names, *of_cells)]
             signal = self.data.signal.name
-            self._detections[key] = detection_of(self.panel, signal, names, self.groups, of_cells, unpooled)
+            self._detections[key] = detection_of(self.matrix, signal, names, self.groups, of_cells, unpooled)
         return self._detections[key]
 
     def scores(self, names: Sequence[str], measure: str, only: Selection | None = None) -> ConditionScores:
         """Returns the measure in each condition of the named factors. Any other measure than these is a mean."""
-        cells, axis, only = self.panel.cells, self.data.axis, only or {}
+        cells, axis, only = self.matrix.cells, self.data.axis, only or {}
         if measure in DETECTION_MEASURES:
             detection = self.detection(names, only)
             return detection.averaged(measure, detection.is_measurable(selected(self.people, only)))
@@ -83,9 +83,9 @@ class Sample:
         conditions = conditions_of(cells, names, selected(cells, only))
         if measure == "centroid":
             assert axis is not None
-            return effects.condition_centroids(self.panel, conditions, axis)
+            return effects.condition_centroids(self.matrix, conditions, axis)
         if measure == "shape":
-            return effects.condition_shapes(self.panel, conditions)
+            return effects.condition_shapes(self.matrix, conditions)
         return effects.condition_means(self.balanced, conditions)
 
     def individual_scores(self, measure: str) -> Values:
@@ -93,7 +93,7 @@ class Sample:
         if measure not in DETECTION_MEASURES:
             return self.scores((), measure).values[:, 0] + (self.lowest if measure == "level" else 0)
         assert self.data.signal is not None
-        detection = detection_of(self.panel, self.data.signal.name, (), None)
+        detection = detection_of(self.matrix, self.data.signal.name, (), None)
         return detection.averaged(measure, np.ones(len(detection.strengths), bool)).values[:, 0]
 
     def require_several_pictures(self, members: Mask, cells: Mask) -> None:
@@ -101,12 +101,12 @@ class Sample:
 
         `members` (groups, participants) and `cells` (conditions, cells) say what is compared.
         """
-        panel = self.panel
-        if "" in panel.images:
+        matrix = self.matrix
+        if "" in matrix.images:
             return
         pictures = {
-            frozenset(panel.image_of_item[is_seen & in_condition[panel.cell_of_item]].tolist())
-            for is_seen in (panel.showings[rows].any(axis=0) for rows in members)
+            frozenset(matrix.image_of_item[is_seen & in_condition[matrix.cell_of_item]].tolist())
+            for is_seen in (matrix.showings[rows].any(axis=0) for rows in members)
             for in_condition in cells
         }
         if len(pictures) > 1 and min(map(len, pictures)) == 1:
@@ -116,8 +116,8 @@ class Sample:
 
     def require_picture_variance(self, cells: Mask) -> None:
         """Refuses a test over these cells if the pictures differ, but no cell has two by which to measure that."""
-        panel = self.panel
-        is_used = cells[panel.cell_of_item]
-        is_single = np.bincount(panel.cell_of_item[is_used]).max() == 1
-        if is_single and "" not in panel.images and len(set(panel.image_of_item[is_used])) > 1:
+        matrix = self.matrix
+        is_used = cells[matrix.cell_of_item]
+        is_single = np.bincount(matrix.cell_of_item[is_used]).max() == 1
+        if is_single and "" not in matrix.images and len(set(matrix.image_of_item[is_used])) > 1:
             raise Unsupported("each cell has only one picture, so the variation between pictures cannot be estimated.")

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Indices, Values, ratio
+from pareidolab.analysis.stats.score_matrix import Indices, Values, ratio
 
 FEWEST_FOR_RETEST = 5
 

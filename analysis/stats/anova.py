@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 
 NO_SPHERICITY = dict.fromkeys(("epsilon_gg", "mauchly_w", "mauchly_p"), math.nan)
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.agreement import centre_within
-from pareidolab.analysis.stats.panel import Indices, Values, ratio
+from pareidolab.analysis.stats.score_matrix import Indices, Values, ratio
 from pareidolab.formats.images import Pixels
 
 SIDE_PX = 48

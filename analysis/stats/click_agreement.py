@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Values, ratio
+from pareidolab.analysis.stats.score_matrix import Values, ratio
 
 # Each image is divided into GRID × GRID squares.
 GRID = 100

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import helmert
 
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Indices, Values
+from pareidolab.analysis.stats.score_matrix import Indices, Values
 from pareidolab.design import Factor
 
 Mask = NDArray[np.bool_]

@@ -10,7 +10,7 @@ import pandas as pd
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.contrasts import Test, test_of
 from pareidolab.analysis.stats.crossing import Conditions, Mask, conditions_of
-from pareidolab.analysis.stats.panel import Indices, Panel, Values, ratio
+from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values, ratio
 from pareidolab.analysis.stats.variance import Predictors, Scores
 from pareidolab.design import Factor
 
@@ -24,7 +24,7 @@ class ConditionScores:
     `slopes` (participants or 1, conditions, cells) says how a score changes with each of the participant's cell means.
     """
 
-    panel: Panel
+    matrix: ScoreMatrix
     conditions: Conditions
     values: Values
     slopes: Values
@@ -32,50 +32,50 @@ class ConditionScores:
     def contrast(self, weights: Values | None = None) -> Scores:
         """Returns the sums with these (rows, conditions) weights. The default is the interaction of the factors."""
         weights = self.conditions.contrasts if weights is None else weights
-        return Scores.near(self.panel, self.values @ weights.T, weights @ self.slopes)
+        return Scores.near(self.matrix, self.values @ weights.T, weights @ self.slopes)
 
 
-def condition_means(panel: Panel, conditions: Conditions) -> ConditionScores:
-    return ConditionScores(panel, conditions, panel.means @ conditions.averaging.T, conditions.averaging[None])
+def condition_means(matrix: ScoreMatrix, conditions: Conditions) -> ConditionScores:
+    return ConditionScores(matrix, conditions, matrix.means @ conditions.averaging.T, conditions.averaging[None])
 
 
-def condition_shapes(panel: Panel, conditions: Conditions) -> ConditionScores:
+def condition_shapes(matrix: ScoreMatrix, conditions: Conditions) -> ConditionScores:
     """Returns each participant's means divided by their overall mean. Someone who scored nothing has NaN."""
-    level = panel.means.mean(axis=1, keepdims=True)
-    values = ratio(panel.means @ conditions.averaging.T, level)
-    slopes = ratio(conditions.averaging - values[..., None] / len(panel.cells), level[..., None])
-    return ConditionScores(panel, conditions, values, slopes)
+    level = matrix.means.mean(axis=1, keepdims=True)
+    values = ratio(matrix.means @ conditions.averaging.T, level)
+    slopes = ratio(conditions.averaging - values[..., None] / len(matrix.cells), level[..., None])
+    return ConditionScores(matrix, conditions, values, slopes)
 
 
-def condition_centroids(panel: Panel, conditions: Conditions, axis: Factor) -> ConditionScores:
+def condition_centroids(matrix: ScoreMatrix, conditions: Conditions, axis: Factor) -> ConditionScores:
     """Returns each participant's score-weighted mean position along the axis. Someone who scored nothing has NaN."""
-    positions, averaging = axis.position(panel.cells[axis.name]), conditions.averaging
-    mass = panel.means @ averaging.T
-    centres = ratio((panel.means * positions) @ averaging.T, mass)
+    positions, averaging = axis.position(matrix.cells[axis.name]), conditions.averaging
+    mass = matrix.means @ averaging.T
+    centres = ratio((matrix.means * positions) @ averaging.T, mass)
     slopes = ratio(averaging * (positions - centres[..., None]), mass[..., None])
-    return ConditionScores(panel, conditions, centres, slopes)
+    return ConditionScores(matrix, conditions, centres, slopes)
 
 
-def condition_slopes(panel: Panel, conditions: Conditions, axis: Factor) -> ConditionScores:
+def condition_slopes(matrix: ScoreMatrix, conditions: Conditions, axis: Factor) -> ConditionScores:
     """Returns each participant's least-squares slope along the axis, which is the last factor of the `conditions`."""
     positions = axis.position(conditions.levels[axis.name])
     centred = positions - positions.mean()
-    weights = centred / np.sum(centred**2) @ conditions.averaging.reshape(-1, len(positions), len(panel.cells))
+    weights = centred / np.sum(centred**2) @ conditions.averaging.reshape(-1, len(positions), len(matrix.cells))
     levels = {name: levels for name, levels in conditions.levels.items() if name != axis.name}
-    return condition_means(panel, Conditions(levels, weights, conditions.is_restricted, conditions.restricted_to))
+    return condition_means(matrix, Conditions(levels, weights, conditions.is_restricted, conditions.restricted_to))
 
 
-def level_scores(panel: Panel, names: Sequence[str]) -> Scores:
+def level_scores(matrix: ScoreMatrix, names: Sequence[str]) -> Scores:
     """Returns the interaction of the named factors in each participant's means. With none, it is their mean."""
-    return condition_means(panel, conditions_of(panel.cells, names)).contrast()
+    return condition_means(matrix, conditions_of(matrix.cells, names)).contrast()
 
 
-def slope_scores(panel: Panel, axis: Factor) -> Scores:
-    return condition_slopes(panel, conditions_of(panel.cells, [axis.name]), axis).contrast()
+def slope_scores(matrix: ScoreMatrix, axis: Factor) -> Scores:
+    return condition_slopes(matrix, conditions_of(matrix.cells, [axis.name]), axis).contrast()
 
 
-def centroid_scores(panel: Panel, axis: Factor, names: Sequence[str]) -> Scores:
-    return condition_centroids(panel, conditions_of(panel.cells, names), axis).contrast()
+def centroid_scores(matrix: ScoreMatrix, axis: Factor, names: Sequence[str]) -> Scores:
+    return condition_centroids(matrix, conditions_of(matrix.cells, names), axis).contrast()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pareidolab.analysis.stats.panel import Values, ratio
+from pareidolab.analysis.stats.score_matrix import Values, ratio
 from pareidolab.formats.images import Pixels
 
 PATCH_PX = 32

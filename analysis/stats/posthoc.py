@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pareidolab.analysis.stats.panel import Values, ratio
+from pareidolab.analysis.stats.score_matrix import Values, ratio
 
 COLUMNS = ["factor", "at", "first", "second", "difference", "t", "df", "p", "p_holm", "effect_size", "effect_size_kind"]
 NO_SPREAD = 1e-12

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from pareidolab.analysis.stats.panel import Indices, Values
+from pareidolab.analysis.stats.score_matrix import Indices, Values
 from pareidolab.console import listing
 from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
 

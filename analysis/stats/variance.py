@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pareidolab.analysis.stats.panel import Indices, Panel, Values, ratio
+from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values, ratio
 
 TINY = 1e-24
 MOST_DF = 1e6
@@ -30,19 +30,19 @@ class Scores:
     is_sparse: bool = False
 
     @classmethod
-    def linear(cls, panel: Panel, weights: Values) -> "Scores":
+    def linear(cls, matrix: ScoreMatrix, weights: Values) -> "Scores":
         """Sums of each person's cell means, with `weights` (measures, cells)."""
-        return cls.near(panel, panel.means @ weights.T, weights[None])
+        return cls.near(matrix, matrix.means @ weights.T, weights[None])
 
     @classmethod
-    def near(cls, panel: Panel, values: Values, slopes: Values) -> "Scores":
+    def near(cls, matrix: ScoreMatrix, values: Values, slopes: Values) -> "Scores":
         """Any smooth function of the cell means, given its `slopes` (people or 1, measures, cells)."""
-        order = np.argsort(panel.image_of_item, kind="stable")
-        by_item = panel.departures[:, order, None] * slopes.swapaxes(1, 2)[:, panel.cell_of_item[order]]
-        if len(order) > len(panel.images):
-            starts = np.searchsorted(panel.image_of_item[order], np.arange(len(panel.images)))
+        order = np.argsort(matrix.image_of_item, kind="stable")
+        by_item = matrix.departures[:, order, None] * slopes.swapaxes(1, 2)[:, matrix.cell_of_item[order]]
+        if len(order) > len(matrix.images):
+            starts = np.searchsorted(matrix.image_of_item[order], np.arange(len(matrix.images)))
             by_item = np.add.reduceat(by_item, starts, axis=1)
-        return cls(values, by_item, panel.stratum_of_image, panel.is_sparse)
+        return cls(values, by_item, matrix.stratum_of_image, matrix.is_sparse)
 
     def of(self, people: Indices | NDArray[np.bool_]) -> "Scores":
         if people.dtype == bool and people.all():

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pareidolab
-from pareidolab.analysis.stats.panel import Panel, bootstrap_weights
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import NO_PEAK, TOO_LITTLE, find_maxima, find_peak
-from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix, bootstrap_weights
 from pareidolab.design import Factor
 
 import calibration
@@ -23,7 +23,7 @@ CASES = ROOT / "tests/cases"
 def noiseless(levels, means, factor=AXIS):
     trials = pd.DataFrame({"level": np.repeat(levels, 2), "response": np.repeat(means, 2)})
     trials = trials.assign(participant="one", seed_group="", image=trials.index.astype(str))
-    return resample_all(Panel.of(trials, [factor]), factor, 0, 200)
+    return resample_all(ScoreMatrix.of(trials, [factor]), factor, 0, 200)
 
 
 @given(st.floats(2, 4), st.floats(1, 2.5), st.floats(0.1, 100), st.sampled_from([1, 0.5, 0.1]))

@@ -16,9 +16,9 @@ from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_
 from pareidolab.analysis.stats.anova import mixed_anova
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.analysis.stats.effects import Term, level_scores
-from pareidolab.analysis.stats.panel import Panel
 from pareidolab.analysis.stats.posthoc import holm, paired_tests, welch_tests
 from pareidolab.analysis.stats.quality import drift, repeat_agreement
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix
 from pareidolab.design import Factor
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -73,17 +73,17 @@ def test_the_curves_interval_is_scipys():
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 
 
-def panel_of(scores):
+def matrix_of(scores):
     """From (people, cells, images)."""
     person, cell, image = np.indices(scores.shape).reshape(3, -1)
     trials = {"participant": person.astype(str), "cell": cell, "image": (1000 * cell + image).astype(str)}
-    return Panel.of(pd.DataFrame(trials | {"response": scores.ravel(), "seed_group": ""}), [Factor(name="cell")])
+    return ScoreMatrix.of(pd.DataFrame(trials | {"response": scores.ravel(), "seed_group": ""}), [Factor(name="cell")])
 
 
 def test_the_test_of_a_difference_is_clarks_quasi_f():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(12, 2, 8)) + rng.normal(size=(12, 2, 1)) + rng.normal(size=(2, 8))
-    ours, _ = Term().test(level_scores(panel_of(scores), ["cell"]), pd.DataFrame(index=range(12)))
+    ours, _ = Term().test(level_scores(matrix_of(scores), ["cell"]), pd.DataFrame(index=range(12)))
     own, images, cells = scores.mean(axis=2), scores.mean(axis=0), scores.mean(axis=(0, 2))
     treatment = 96 * np.sum((cells - cells.mean()) ** 2)
     by_people = 8 * np.sum((own - own.mean(axis=1, keepdims=True) - cells + cells.mean()) ** 2) / 11
@@ -96,11 +96,11 @@ def test_the_test_of_a_difference_is_clarks_quasi_f():
 
 def test_with_one_image_the_group_test_has_welchs_t_and_a_slope_the_robust_error():
     rng = np.random.default_rng(0)
-    panel = panel_of(rng.lognormal(size=(15, 1, 1)))
-    people, y = pd.DataFrame({"group": list("aaaaabbbbbbbbbb"), "age": rng.normal(size=15)}), panel.means[:, 0]
-    ours, _ = Term(("group",)).test(level_scores(panel, []), people)
+    matrix = matrix_of(rng.lognormal(size=(15, 1, 1)))
+    people, y = pd.DataFrame({"group": list("aaaaabbbbbbbbbb"), "age": rng.normal(size=15)}), matrix.means[:, 0]
+    ours, _ = Term(("group",)).test(level_scores(matrix, []), people)
     assert stats.ttest_ind(y[5:], y[:5], equal_var=False).statistic ** 2 == pytest.approx(ours.F)
-    ours, _ = Term(slope="age", beside_groups=("group",)).test(level_scores(panel, []), people)
+    ours, _ = Term(slope="age", beside_groups=("group",)).test(level_scores(matrix, []), people)
     theirs = ols("y ~ group + age", people.assign(y=y)).fit(cov_type="HC2")
     assert (ours.estimate, ours.F) == pytest.approx((theirs.params["age"], theirs.tvalues["age"] ** 2))
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.geometry import SCREEN_SHARE, Viewing
 
 

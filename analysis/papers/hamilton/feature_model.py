@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 
 
 def face_probability(rate: Values, features: int = 4) -> Values:

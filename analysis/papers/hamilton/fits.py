@@ -14,8 +14,8 @@ from scipy.interpolate import CubicSpline
 
 from pareidolab.analysis.papers.hamilton.gaussian_model import TEMPLATE_AMPLITUDE, acceptance_terms
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.stats.panel import Values, interval
-from pareidolab.analysis.stats.peaks.resampled import Resampled
+from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
+from pareidolab.analysis.stats.score_matrix import Values, interval
 from pareidolab.formats.columns import Row
 
 FEWEST_WIDTHS = 5
@@ -175,7 +175,7 @@ class Fitter:
         return float(np.sqrt(np.mean((predicted - counts)[used == 0] ** 2)))
 
 
-def fit_tables(curve: Resampled) -> dict[str, pd.DataFrame]:
+def fit_tables(curve: BootstrappedCurve) -> dict[str, pd.DataFrame]:
     """Fits the three models, and returns tables of their parameters, their goodness of fit and their curves."""
     widths, counts = curve.levels, curve.observed
     if len(widths) < FEWEST_WIDTHS:
@@ -198,7 +198,7 @@ def fit_tables(curve: Resampled) -> dict[str, pd.DataFrame]:
     }
 
 
-def _parameter_rows(fitter: Fitter, log_parameters: Values, curve: Resampled) -> list[Row]:
+def _parameter_rows(fitter: Fitter, log_parameters: Values, curve: BootstrappedCurve) -> list[Row]:
     """Returns each parameter with its 95% interval, which comes from refitting the model to the bootstrap curves."""
     draws = curve.draws[:FIT_DRAWS]
     all_widths = np.ones((1, len(curve.levels)))

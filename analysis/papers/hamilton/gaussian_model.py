@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 
 # The spatial frequencies of the model, in cycles per image.
 MODES = np.arange(1.0, 513)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pareidolab.analysis.stats.agreement import correlation, with_interval
-from pareidolab.analysis.stats.panel import Indices, Values
+from pareidolab.analysis.stats.score_matrix import Indices, Values
 
 SPLITS = 100
 FEWEST_FACES = 6

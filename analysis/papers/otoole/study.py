@@ -8,9 +8,9 @@ import pandas as pd
 
 from pareidolab.analysis.papers.otoole import text
 from pareidolab.analysis.papers.otoole.detection import detection_table, face_correlations, pearson
-from pareidolab.analysis.papers.otoole.factors import Components, factor_analysis
 from pareidolab.analysis.papers.otoole.figures import add_plots
 from pareidolab.analysis.papers.otoole.inputs import read_model_measures, read_recognition_trials
+from pareidolab.analysis.papers.otoole.principal_components import Components, factor_analysis
 from pareidolab.analysis.reading.exclusion import count_exclusions
 from pareidolab.analysis.results import Results, Unsupported
 from pareidolab.analysis.sections.anovas import add_anovas
@@ -21,9 +21,9 @@ from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
 MEASURES = ("d_prime", "criterion")
-FACE_MEASURES = ["human_recognition", "model_recognition", "human_typicality", "model_view_map"]
+COMPONENT_INPUTS = ["human_recognition", "model_recognition", "human_typicality", "model_view_map"]
 FEWEST_FACES = 10
-AXES = range(1, len(FACE_MEASURES) + 1)
+AXES = range(1, len(COMPONENT_INPUTS) + 1)
 
 
 def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
@@ -121,7 +121,7 @@ def _add_faces(results: Results, tests: pd.DataFrame, seed: int) -> None:
 
 
 def _face_measures(faces: pd.DataFrame, trials: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
-    """Returns the four `FACE_MEASURES` for each learned view and face.
+    """Returns the four `COMPONENT_INPUTS` for each learned view and face.
 
     Human recognition is the face's mean d' over the two changes of view. It is NaN unless the face has both.
     """
@@ -137,7 +137,7 @@ def _face_measures(faces: pd.DataFrame, trials: pd.DataFrame, model: pd.DataFram
         typicality.rename_axis(model.index.names),
         model["view_map_quality"],
     ]
-    return pd.concat(columns, axis=1, keys=FACE_MEASURES).sort_index()
+    return pd.concat(columns, axis=1, keys=COMPONENT_INPUTS).sort_index()
 
 
 def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
@@ -195,7 +195,7 @@ def _loading_table(view: str, components: Components) -> pd.DataFrame:
         {
             "learn_view": view,
             "axis": axis + 1,
-            "measure": np.array(FACE_MEASURES)[measure],
+            "measure": np.array(COMPONENT_INPUTS)[measure],
             "loading": loading,
             "ci_low": components.ci_low[measure, axis],
             "ci_high": components.ci_high[measure, axis],

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from pareidolab._version import __version__
-from pareidolab.analysis.papers.otoole.factors import ALPHA, PERMUTATIONS
+from pareidolab.analysis.papers.otoole.principal_components import ALPHA, PERMUTATIONS
 from pareidolab.analysis.report.wording import anova_test, as_words, bounded, exclusion_sentence, fixed, p_value, series
 from pareidolab.analysis.results import Results, TableView
 from pareidolab.analysis.sections.anovas import ASSUMES, show_anovas

@@ -39,7 +39,7 @@ class Outcomes:
     @cached_property
     def times(self) -> Sample | None:
         """Log response times. Where there is a right answer, only correct trials count."""
-        data, trials = self.data, self.trials[[*self.data.panel_columns, "response", "rt"]]
+        data, trials = self.data, self.trials[[*self.data.matrix_columns, "response", "rt"]]
         is_used = trials["rt"] > 0
         if data.signal:
             is_used &= (trials["response"] == 1) == (trials[data.signal.name] > 0)
@@ -53,11 +53,11 @@ class Outcomes:
     def attempted(self) -> pd.DataFrame:
         """The trials that these participants were given in the tested cells, whether they were analysed or not."""
         data = self.data
-        given = data.trials[[*data.panel_columns, "response", "excluded"]]
-        is_theirs = given["participant"].isin(self.answers.panel.names) & ~given["excluded"].isin(NOT_THEIR_TRIALS)
+        given = data.trials[[*data.matrix_columns, "response", "excluded"]]
+        is_theirs = given["participant"].isin(self.answers.matrix.names) & ~given["excluded"].isin(NOT_THEIR_TRIALS)
         is_theirs &= data.is_in_cells(given)
         # A lost trial that names no image cannot be placed among those that do.
-        if "" not in self.answers.panel.images:
+        if "" not in self.answers.matrix.images:
             is_theirs &= given["image"] != ""
         return rows_where(given, is_theirs)
 

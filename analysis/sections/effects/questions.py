@@ -53,7 +53,7 @@ def questions_of(term: Term, outcomes: Outcomes) -> Iterator[Question]:
         for measure, within in _measures_of_answers(term, names, sample):
             yield Question(measure, within, term)
     if data.signal:
-        with_a_face = sample.panel.cells[sample.panel.cells[data.signal.name] > 0]
+        with_a_face = sample.matrix.cells[sample.matrix.cells[data.signal.name] > 0]
         others = [name for name in sample.varied if name != data.signal.name and with_a_face[name].nunique() > 1]
         for names in subsets(others, largest=0 if term.beside_covariates else min(3, 3 - len(term.names))):
             yield from (Question(measure, names, term) for measure in DETECTION)
@@ -71,7 +71,7 @@ def _sets_of_factors(term: Term, sample: Sample) -> Iterator[tuple[str, ...]]:
 def _measures_of_answers(term: Term, names: tuple[str, ...], sample: Sample) -> list[tuple[Measure, tuple[str, ...]]]:
     """A centroid and a shape divide by the participant's level, so they are used only for a curve with a peak."""
     axis, has_peak = sample.data.axis, sample.data.has_peak
-    if axis is None or sample.panel.cells[axis.name].nunique() < 3:
+    if axis is None or sample.matrix.cells[axis.name].nunique() < 3:
         return [("level", names)]
     others = tuple(name for name in names if name != axis.name)
     if others == names:

@@ -22,8 +22,8 @@ from pareidolab.analysis.sections.effects.tables import add_tables
 from pareidolab.analysis.sections.effects.testing import family_of, find_effects
 from pareidolab.analysis.sections.sample import Sample
 from pareidolab.analysis.stats.effects import Term
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import peak_difference
-from pareidolab.analysis.stats.peaks.resampled import resample_groups
 
 MOST_COVARIATES_SHOWN = 6
 
@@ -132,8 +132,8 @@ def _add_peak_differences(results: Results, outcomes: Outcomes, name: str) -> No
         shape = outcomes.find(Question("shape", (data.axis.name,), Term((name,)), {name: [first, second]}))
         if not shape.means:
             continue
-        panel = outcomes.answers.panel.subset(np.flatnonzero(np.isin(groups, [first, second])))
-        rows = [panel.rows(outcomes.answers.people.index[groups == level]) for level in (first, second)]
-        peaks = peak_difference(*resample_groups(panel, data.axis, rows[0], rows[1], data.seed))
+        matrix = outcomes.answers.matrix.subset(np.flatnonzero(np.isin(groups, [first, second])))
+        rows = [matrix.rows(outcomes.answers.people.index[groups == level]) for level in (first, second)]
+        peaks = peak_difference(*resample_groups(matrix, data.axis, rows[0], rows[1], data.seed))
         pair = {"between": name, "first": first, "second": second, "n_first": len(rows[0]), "n_second": len(rows[1])}
         results.append("group_tests", pd.DataFrame([pair | asdict(peaks) | {"p_curve": shape.test.p}]))

@@ -13,7 +13,7 @@ from pareidolab.analysis.stats.detection.groups import Detection
 from pareidolab.analysis.stats.detection.observers import rates_as_z
 from pareidolab.analysis.stats.detection.thresholds import Threshold, fit_threshold
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.analysis.stats.variance import Predictors
 
 # Correlations between the levels are estimated from few participants, so they are shrunk by this share.

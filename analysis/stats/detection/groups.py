@@ -13,7 +13,7 @@ from pareidolab.analysis.stats.crossing import Conditions, Mask, Selection, cond
 from pareidolab.analysis.stats.detection.observers import MEASURES, factors_of_noise, z_of
 from pareidolab.analysis.stats.detection.probit import fit_probit
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE, ConditionScores, condition_means
-from pareidolab.analysis.stats.panel import Indices, Panel, Values
+from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values
 from pareidolab.analysis.stats.variance import Predictors
 
 # With fewer of the rarer answer in a whole group, a rate cannot be told from 0 or 1, whose z is infinite.
@@ -31,7 +31,7 @@ class Detection:
     `slopes` (participants, rates, cells), `variances` (groups, rates) and `is_extreme` (groups, rates).
     """
 
-    panel: Panel
+    matrix: ScoreMatrix
     signal: str
     conditions: Conditions
     hits: Values
@@ -76,11 +76,11 @@ class Detection:
         return self._scores(conditions, average(self.weights(measure)))
 
     def _scores(self, conditions: Conditions, weights: Values) -> ConditionScores:
-        return ConditionScores(self.panel, conditions, self.z @ weights.T, weights @ self.slopes)
+        return ConditionScores(self.matrix, conditions, self.z @ weights.T, weights @ self.slopes)
 
 
 def detection_of(
-    panel: Panel,
+    matrix: ScoreMatrix,
     signal: str,
     names: Sequence[str],
     groups: Indices | None,
@@ -92,10 +92,10 @@ def detection_of(
     Without groups, or with too few participants for a model, each participant's rates are corrected on their own.
     The levels of the `unpooled` factors are fitted apart, and their z is averaged.
     """
-    conditions, noise = _conditions(panel.cells, signal, names, only or {})
+    conditions, noise = _conditions(matrix.cells, signal, names, only or {})
     fitted, averaging = conditions, np.eye(len(conditions.averaging))
     with suppress(Unsupported):
-        finer, finer_noise = _conditions(panel.cells, signal, [*names, *unpooled], only or {})
+        finer, finer_noise = _conditions(matrix.cells, signal, [*names, *unpooled], only or {})
         # With empty cells the finer conditions may rest on other trials, and the factors then stay pooled.
         if unpooled and np.array_equal(finer.averaging.any(axis=0), conditions.averaging.any(axis=0)):
             fitted, noise = finer, finer_noise
@@ -104,8 +104,8 @@ def detection_of(
     noise, false_alarms = np.unique(noise, axis=0, return_inverse=True)
     pooling = np.vstack([fitted.averaging, noise])
     # Cells have equal weights, so unequal shares of faces in conditions with unequal criteria cannot bias d′.
-    rates = np.clip(panel.means @ pooling.T, 0, 1)
-    trials = 1 / ((1 / panel.by_cell(panel.showings)) @ pooling.T**2)
+    rates = np.clip(matrix.means @ pooling.T, 0, 1)
+    trials = 1 / ((1 / matrix.by_cell(matrix.showings)) @ pooling.T**2)
     hits, strengths = np.arange(len(fitted.averaging)), len(conditions.levels[signal])
     sd_of_rate = np.r_[hits % strengths, np.full(len(noise), strengths)]
 
@@ -122,10 +122,10 @@ def detection_of(
             z[rows], slopes[rows], variances[group] = fit.values, fit.slopes, fit.variances
     columns, by_cell = np.eye(len(pooling)), slopes[..., None] * pooling
     of_faces, of_noise = averaging @ columns[hits], averaging @ columns[len(hits) + false_alarms.ravel()]
-    return Detection(panel, signal, conditions, of_faces, of_noise, z, by_cell, variances, is_extreme > 0, members)
+    return Detection(matrix, signal, conditions, of_faces, of_noise, z, by_cell, variances, is_extreme > 0, members)
 
 
-def factors_that_move_the_criterion(panel: Panel, signal: str, groups: Indices) -> list[str]:
+def factors_that_move_the_criterion(matrix: ScoreMatrix, signal: str, groups: Indices) -> list[str]:
     """Returns the factors on which the false alarms clearly depend, in any group.
 
     Pooling trials that were answered with different criteria would lower d′, and by more in one group than in another.
@@ -133,10 +133,10 @@ def factors_that_move_the_criterion(panel: Panel, signal: str, groups: Indices) 
     if np.bincount(groups).min() < FEWEST_PEOPLE:
         return []
     moving, predictors = [], Predictors.of_groups(groups)
-    for name in factors_of_noise(signal, panel.cells, list(panel.cells)):
+    for name in factors_of_noise(signal, matrix.cells, list(matrix.cells)):
         with suppress(Unsupported):
-            conditions = conditions_of(panel.cells, [name], panel.cells[signal].to_numpy() == 0)
-            if test_of(condition_means(panel, conditions).contrast(), predictors, np.eye(groups.max() + 1)).p < CLEAR:
+            conditions = conditions_of(matrix.cells, [name], matrix.cells[signal].to_numpy() == 0)
+            if test_of(condition_means(matrix, conditions).contrast(), predictors, np.eye(groups.max() + 1)).p < CLEAR:
                 moving.append(name)
     return moving
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 
 # The weights of z(hits) and z(false alarms).
 MEASURES = {"d_prime": (1.0, -1.0), "criterion": (-0.5, -0.5)}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from pareidolab.analysis.stats.panel import Indices, Values
+from pareidolab.analysis.stats.score_matrix import Indices, Values
 
 # The values of z(rate) over which a participant's likelihood is summed.
 GRID = np.arange(-7, 7.01, 0.05)

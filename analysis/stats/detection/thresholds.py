@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pareidolab.analysis.stats.panel import Values
+from pareidolab.analysis.stats.score_matrix import Values
 
 EXPONENTS = np.geomspace(0.5, 4, 169)
 # Lapses flatten the top of a real curve, so the fit ends at the first contrast with a d′ above this.

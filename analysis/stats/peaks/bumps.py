@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pareidolab.analysis.stats.panel import Values, ratio
-from pareidolab.analysis.stats.peaks.resampled import Resampled
+from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
+from pareidolab.analysis.stats.score_matrix import Values, ratio
 
 ALPHA = 0.05
 # The SDs of the smoothing kernels, as shares of the tested range. Smoothing adds power if levels are close together.
@@ -28,7 +28,7 @@ class LevelComparisons:
     df: Values
 
     @classmethod
-    def of(cls, curve: Resampled, blur: float) -> "LevelComparisons":
+    def of(cls, curve: BootstrappedCurve, blur: float) -> "LevelComparisons":
         """Compares all pairs of levels, after smoothing the curve by one of the `BLURS`."""
         kernel = _smoothing_kernel(curve.positions, blur)
 
@@ -65,7 +65,7 @@ def _smoothing_kernel(positions: Values, blur: float) -> Values:
     return kernel
 
 
-def find_bumps(curve: Resampled) -> list[slice]:
+def find_bumps(curve: BootstrappedCurve) -> list[slice]:
     """Returns a slice of the levels for each significant maximum, from the minimum before it to the one after it."""
     # The pairs share levels, so their tests are correlated. The correction is thus for fewer tests than there are.
     alpha = ALPHA / max(1.0, (len(curve.levels) - 2) ** 1.65)
@@ -84,7 +84,7 @@ def find_bumps(curve: Resampled) -> list[slice]:
     return [slice(start, end + 1) for start, end in pairwise(minima)]
 
 
-def _significant_maxima(curve: Resampled, blur: float, alpha: float) -> list[int]:
+def _significant_maxima(curve: BootstrappedCurve, blur: float, alpha: float) -> list[int]:
     """Returns the indices of the levels at which the smoothed curve has a significant maximum.
 
     It goes along the curve, and looks alternately for the next significant rise and the next significant fall.
@@ -102,7 +102,7 @@ def _significant_maxima(curve: Resampled, blur: float, alpha: float) -> list[int
     return maxima
 
 
-def rules_out_a_peak(curve: Resampled) -> bool:
+def rules_out_a_peak(curve: BootstrappedCurve) -> bool:
     """Returns whether the data are evidence against a peak, which is more than failing to show a peak.
 
     This is an equivalence test. By its one-sided upper confidence limit, no level may exceed both ends of the curve
@@ -116,7 +116,7 @@ def rules_out_a_peak(curve: Resampled) -> bool:
     return bool(is_negligible) and not _has_uncorrected_bump(curve)
 
 
-def _has_uncorrected_bump(curve: Resampled) -> bool:
+def _has_uncorrected_bump(curve: BootstrappedCurve) -> bool:
     """Returns whether a large rise and fall pass uncorrected tests. The bump may be far below an end of the curve."""
     pairs = LevelComparisons.of(curve, BLURS[0])
     is_clearly_higher = pairs.is_higher(ALPHA) & (pairs.difference > NEGLIGIBLE_HEIGHT * np.abs(curve.observed))

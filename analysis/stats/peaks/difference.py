@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pareidolab.analysis.stats.panel import Values, interval
+from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
 from pareidolab.analysis.stats.peaks.bumps import find_bumps
 from pareidolab.analysis.stats.peaks.locating import find_peak, fitted_spline, peak_draws
-from pareidolab.analysis.stats.peaks.resampled import Resampled
+from pareidolab.analysis.stats.score_matrix import Values, interval
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PeakDifference:
     p_peak: float = math.nan
 
 
-def peak_difference(first: Resampled, second: Resampled) -> PeakDifference:
+def peak_difference(first: BootstrappedCurve, second: BootstrappedCurve) -> PeakDifference:
     """Returns the difference between the two peaks, with a bootstrap interval and a two-sided bootstrap test.
 
     Of B bootstrap differences, let k lie on the rarer side of zero. Then p = 2 (k + 1) / (B + 1).
@@ -43,7 +43,7 @@ def peak_difference(first: Resampled, second: Resampled) -> PeakDifference:
     return PeakDifference(*levels, difference, *interval(draws), float(p))
 
 
-def _draws_of_only_peak(curve: Resampled) -> Values:
+def _draws_of_only_peak(curve: BootstrappedCurve) -> Values:
     """Returns the bootstrap positions of the peak, for a curve that has exactly one bump."""
     (bump,) = find_bumps(curve)
     return peak_draws(curve, fitted_spline(curve.positions, curve.observed, bump))

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import special
 from scipy.interpolate import CubicSpline
 
-from pareidolab.analysis.stats.panel import Values, interval
+from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
 from pareidolab.analysis.stats.peaks.bumps import find_bumps, rules_out_a_peak
-from pareidolab.analysis.stats.peaks.resampled import Resampled
+from pareidolab.analysis.stats.score_matrix import Values, interval
 
 GRID_STEPS = 401
 # The smoothing distance, as a share of a bump's half width. More smoothing would narrow the interval, but would
@@ -111,7 +111,7 @@ def fitted_spline(positions: Values, observed: Values, bump: slice) -> Spline:
     return spline
 
 
-def peak_draws(curve: Resampled, spline: Spline) -> Values:
+def peak_draws(curve: BootstrappedCurve, spline: Spline) -> Values:
     """Returns the position of the peak in each bootstrap sample."""
     top = int(np.clip((spline.basis @ curve.observed).argmax(), 1, GRID_STEPS - 2))
     deviations = curve.shape_draws - curve.observed
@@ -122,7 +122,7 @@ def peak_draws(curve: Resampled, spline: Spline) -> Values:
     return draws
 
 
-def _bootstrap_scale(curve: Resampled, deviations: Values, slope_weights: Values) -> float:
+def _bootstrap_scale(curve: BootstrappedCurve, deviations: Values, slope_weights: Values) -> float:
     """Returns the factor by which to multiply the bootstrap samples' `deviations` from the observed curve.
 
     Resampling both participants and images counts the trial noise three times. The factor corrects this. It gives
@@ -140,7 +140,7 @@ def _bootstrap_scale(curve: Resampled, deviations: Values, slope_weights: Values
     return float(target_sd / max(bootstrap_sd, 1e-12))
 
 
-def _jitter_range(curve: Resampled, peak_position: float) -> float:
+def _jitter_range(curve: BootstrappedCurve, peak_position: float) -> float:
     """Returns the distance over which the bootstrap peaks are spread, because only some levels were tested.
 
     If the curve is high at only one level, its true peak could be anywhere up to halfway to the neighbouring levels,
@@ -167,7 +167,7 @@ def _smoothing_bias(spline: Spline, observed: Values) -> float:
     return float(spline.peak_position(known_curve)) - peak
 
 
-def _peak_in(curve: Resampled, bump: slice) -> Peak:
+def _peak_in(curve: BootstrappedCurve, bump: slice) -> Peak:
     """Returns the peak of one bump. It is the spline's maximum, unless the top is flat or is beside a wide gap."""
     positions, observed = curve.positions, curve.observed
     spline = fitted_spline(positions, observed, bump)
@@ -206,7 +206,7 @@ def _peak_in(curve: Resampled, bump: slice) -> Peak:
     return Peak(level, low, high, height, note)
 
 
-def _wide_gaps(curve: Resampled) -> list[tuple[float, float]]:
+def _wide_gaps(curve: BootstrappedCurve) -> list[tuple[float, float]]:
     """Returns the positions of each two neighbouring levels that are too far apart to interpolate between."""
     positions = curve.positions
     steps = np.diff(positions)
@@ -216,14 +216,14 @@ def _wide_gaps(curve: Resampled) -> list[tuple[float, float]]:
     return [(positions[index], positions[index + 1]) for index in np.flatnonzero(is_wide)]
 
 
-def find_maxima(curve: Resampled) -> list[Peak]:
+def find_maxima(curve: BootstrappedCurve) -> list[Peak]:
     """Returns every maximum that a significant dip separates from the others, from the lowest level to the highest."""
     if len(curve.levels) < 3 or not curve.is_replicated:
         return []
     return [_peak_in(curve, bump) for bump in find_bumps(curve)]
 
 
-def highest_of(curve: Resampled, maxima: list[Peak]) -> Peak:
+def highest_of(curve: BootstrappedCurve, maxima: list[Peak]) -> Peak:
     """Returns the highest of the curve's `maxima`. If there are none, the result's note gives the reason."""
     if len(curve.levels) < 3:
         return Peak(note="fewer than three levels")
@@ -240,6 +240,6 @@ def highest_of(curve: Resampled, maxima: list[Peak]) -> Peak:
     return replace(peak, note="; ".join(notes))
 
 
-def find_peak(curve: Resampled) -> Peak:
+def find_peak(curve: BootstrappedCurve) -> Peak:
     """Returns the curve's highest significant maximum, or a note on why it has none."""
     return highest_of(curve, find_maxima(curve))

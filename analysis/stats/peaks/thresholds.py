@@ -8,9 +8,9 @@ import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.curves import model_curves
-from pareidolab.analysis.stats.panel import Panel, Values
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import find_peak
-from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.score_matrix import ScoreMatrix, Values
 from pareidolab.design import Factor
 
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
@@ -31,7 +31,7 @@ def threshold_tables(
         if threshold >= lowest_kept_score:
             recounted = trials.assign(response=[float(np.sum(scores > threshold)) for scores in scores_by_trial])
             curves.append(model_curves(recounted, factor_names).assign(threshold=threshold))
-            peak = find_peak(resample_all(Panel.of(recounted, factors), axis, seed))
+            peak = find_peak(resample_all(ScoreMatrix.of(recounted, factors), axis, seed))
             peaks.append({"observer": trials["observer"].iloc[0], "threshold": threshold, **asdict(peak)})
     return pd.concat(curves, ignore_index=True), pd.DataFrame(peaks)
 

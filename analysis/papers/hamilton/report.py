@@ -11,13 +11,13 @@ from pareidolab.analysis.papers.hamilton.feature_model import feature_table
 from pareidolab.analysis.papers.hamilton.figures import WIDTH
 from pareidolab.analysis.papers.hamilton.fits import GAUSSIAN, fit_tables
 from pareidolab.analysis.papers.hamilton.gaussian_model import NOISE_AMPLITUDE, TEMPLATE_AMPLITUDE, prediction_table
+from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.circumstances import Circumstances
 from pareidolab.analysis.report.wording import anova_test, bounded, fixed, series
 from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
 from pareidolab.analysis.sections.anovas import ASSUMES
 from pareidolab.analysis.sections.curves import Captioned, add_panels, groups_panel
-from pareidolab.analysis.stats.peaks.resampled import resample_all
+from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.design import Design
 from pareidolab.settings.crossed import CrossedSettings
 
@@ -44,20 +44,20 @@ def applies_to(design: Design) -> bool:
     return factors == [(WIDTH.name, "within")] and design.response.kind == "count"
 
 
-def add_to(results: Results, data: Answers, circumstances: Circumstances, settings: CrossedSettings) -> None:
+def add_to(results: Results, data: Answers, acquisition: Acquisition, settings: CrossedSettings) -> None:
     """Adds the paper's tables, findings and figures to `results`, which must already hold the general sections."""
     results.title = "Counting faces in noise"
-    size_px = (circumstances.stimuli or settings.stimuli).size_px
-    results.tables["csf"] = csf_table(circumstances.viewing, size_px, circumstances.luminance_cd_m2)
+    size_px = (acquisition.stimuli or settings.stimuli).size_px
+    results.tables["csf"] = csf_table(acquisition.viewing, size_px, acquisition.luminance_cd_m2)
     results.tables["gaussian_model"] = prediction_table()
     results.tables["feature_model"] = feature_table()
     _quote_the_anova(results, data)
-    _add_examples(results, circumstances, settings)
+    _add_examples(results, acquisition, settings)
     _add_predictions(results)
     if len(data.complete):
         _add_fits(results, data)
-    _add_fit_figure(results, data, circumstances)
-    _add_sensitivity(results, data, circumstances)
+    _add_fit_figure(results, data, acquisition)
+    _add_sensitivity(results, data, acquisition)
     results.plots = [_with_figure_number(plot) for plot in results.plots]
 
 
@@ -85,7 +85,7 @@ def _add_fits(results: Results, data: Answers) -> None:
     with results.attempt("Fit of the Gaussian model"):
         if data.tested.empty:
             raise Unsupported("nobody at full field has trials at every filter width.")
-        results.tables |= fit_tables(resample_all(data.panel_of(data.tested), WIDTH, data.seed))
+        results.tables |= fit_tables(resample_all(data.matrix_of(data.tested), WIDTH, data.seed))
         results.show(TableView("fit_comparison", FIT_COMPARISON, "Theory"))
         results.show(TableView("fit_parameters", FIT_PARAMETERS, "Theory", is_open=False))
         _describe_fits(results)
@@ -110,14 +110,14 @@ def _estimate_text(parameter: Any) -> str:
     return f"{parameter.estimate:.3g}, 95% CI [{parameter.ci_low:.3g}, {parameter.ci_high:.3g}]"
 
 
-def _add_fit_figure(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def _add_fit_figure(results: Results, data: Answers, acquisition: Acquisition) -> None:
     """Adds the figure of the fitted Gaussian model and the Viola-Jones detections, if there is either of them."""
     fitted = results.where("fit_curves", "model", GAUSSIAN.name)
     has_fit = len(fitted) > 0
     fitted_groups = [data.main_group] if has_fit else []
     detectors = sorted(name for name in set(data.machines["observer"]) if name.partition(" (")[0] == "viola-jones")
     shown = ["the Gaussian model fitted to people's mean counts"] if has_fit else []
-    shown += [f"the detections of {circumstances.quoted(name)}" for name in detectors]
+    shown += [f"the detections of {acquisition.quoted(name)}" for name in detectors]
     if not shown:
         return
     draw = partial(
@@ -125,25 +125,25 @@ def _add_fit_figure(results: Results, data: Answers, circumstances: Circumstance
         people=results.where("curve", "observer", *fitted_groups),
         fitted=fitted,
         detectors=results.where("curve", "observer", *detectors),
-        colours=circumstances.colours,
+        colours=acquisition.colours,
     )
     caption = f"This shows {series(shown)}, with 95% t intervals of the means."
     add_panels(results, "model_fit", "", [(draw, caption)], "Theory", has_fit)
 
 
-def _add_sensitivity(results: Results, data: Answers, circumstances: Circumstances) -> None:
+def _add_sensitivity(results: Results, data: Answers, acquisition: Acquisition) -> None:
     """Adds the figure of predicted contrast sensitivity, with the counts at each field of view if both were tested."""
-    viewing = circumstances.viewing
+    viewing = acquisition.viewing
     title = (
         f"Contrast sensitivity predicted at full and half field of view, for {viewing.screen_height_cm:.1f} cm and "
         f"{viewing.screen_height_px} rows seen from {viewing.distance_cm:.0f} cm."
     )
-    if circumstances.assumed:
-        title += f" No file records the {series(circumstances.assumed, 'or')}, so typical values stand in."
+    if acquisition.assumed:
+        title += f" No file records the {series(acquisition.assumed, 'or')}, so typical values stand in."
     draw = partial(figures.sensitivity, csf=results.tables["csf"])
     sensitivity_panels: list[Captioned] = [
         (partial(draw, model="mannos_sakrison"), "Mannos and Sakrison (1974)."),
-        (partial(draw, model="barten"), f"Barten (1999) at {circumstances.luminance_cd_m2:g} cd/m²."),
+        (partial(draw, model="barten"), f"Barten (1999) at {acquisition.luminance_cd_m2:g} cd/m²."),
     ]
     count_panels = groups_panel(results, data, "fov")
     add_panels(results, "field_of_view", title, sensitivity_panels + count_panels, "Theory", bool(count_panels))
@@ -163,9 +163,9 @@ def _add_predictions(results: Results) -> None:
         results.plots.append(Plot(name, caption, partial(draw, results.tables[name]), "Theory", shows_people=False))
 
 
-def _add_examples(results: Results, circumstances: Circumstances, settings: CrossedSettings) -> None:
+def _add_examples(results: Results, acquisition: Acquisition, settings: CrossedSettings) -> None:
     """Adds a figure of newly generated noise at the study's filter widths, if its stimuli are pure Gaussian noise."""
-    family = circumstances.stimuli or settings.stimuli
+    family = acquisition.stimuli or settings.stimuli
     widths = sorted(width for width in set(results.tables["curve"][WIDTH.name]) if 0.25 <= width <= 4096)
     hides_a_face = bool(getattr(family, "face_contrast", 0))
     if family.kind != "gaussian" or hides_a_face or not widths:
@@ -174,7 +174,7 @@ def _add_examples(results: Results, circumstances: Circumstances, settings: Cros
     small = family.at({"size_px": min(family.size_px, EXAMPLE_PX)})
     examples = {width: small.picture({WIDTH.name: width}, family.seed_groups[0], 1).pixels for width in chosen}
     caption = f"Examples of Fourier-Gaussian noise at {'each' if chosen == widths else 'some'} of the filter widths"
-    if circumstances.stimuli:
+    if acquisition.stimuli:
         caption += ", drawn anew."
     else:
         caption += ", from our generator. No file says how the study's images were made."

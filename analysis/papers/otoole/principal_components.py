@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from pareidolab.analysis.stats.panel import Indices, Values
+from pareidolab.analysis.stats.score_matrix import Indices, Values
 
 PERMUTATIONS = 2000
 PAPER_PERMUTATIONS = 100

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pareidolab.analysis.stats.panel import DRAWS, Indices, Panel, Values, stratified_weights
+from pareidolab.analysis.stats.score_matrix import DRAWS, Indices, ScoreMatrix, Values, stratified_weights
 from pareidolab.analysis.stats.variance import Predictors, Scores, Spread
 from pareidolab.design import Factor
 
 
 @dataclass(frozen=True)
-class Resampled:
+class BootstrappedCurve:
     """A group's mean at each level of a factor, and the sampling error of those means.
 
     An observer's gain is their mean score over all cells. It says nothing about the shape of the curve, so differences
@@ -52,20 +52,22 @@ class Resampled:
         return self.factor.position(self.levels)
 
 
-def resample(panel: Panel, factor: Factor, rows: Indices, image_weights: Values, rng: np.random.Generator) -> Resampled:
+def resample(
+    matrix: ScoreMatrix, factor: Factor, rows: Indices, image_weights: Values, rng: np.random.Generator
+) -> BootstrappedCurve:
     """Returns the mean curve of the observers in these `rows`. Each counts equally, and must have every cell."""
-    levels, averaging = panel.averaging(factor)
-    observed = averaging @ panel.means[rows].mean(axis=0)
-    drawn_cell_means, drawn_gains = panel.draw_means(rows, image_weights, rng)
+    levels, averaging = matrix.averaging(factor)
+    observed = averaging @ matrix.means[rows].mean(axis=0)
+    drawn_cell_means, drawn_gains = matrix.draw_means(rows, image_weights, rng)
     draws = drawn_cell_means @ averaging.T
-    group = panel if len(rows) == len(panel.names) else panel.subset(rows)
-    # This matrix subtracts from an observer's curve the multiple of the mean curve that has the same sum.
+    group = matrix if len(rows) == len(matrix.names) else matrix.subset(rows)
+    # This array subtracts from an observer's curve the multiple of the mean curve that has the same sum.
     remove_gain = np.eye(len(levels))
     if observed.min() >= 0 and observed.any():
         remove_gain -= observed[:, None] / observed.sum()
     intercept = Predictors(np.ones((len(rows), 1)))
     observations_by_level = (averaging > 0) @ group.images_seen.sum(axis=0)
-    return Resampled(
+    return BootstrappedCurve(
         factor=factor,
         levels=levels.astype(float),
         observed=observed,
@@ -89,12 +91,12 @@ def _evenness(gains: Values) -> float:
     return float(np.abs(gains).mean() / np.sqrt(np.mean(gains**2)))
 
 
-def resample_all(panel: Panel, factor: Factor, seed: int, draws: int = DRAWS) -> Resampled:
-    """Returns the mean curve of all observers in the panel, with this number of bootstrap `draws`."""
-    weights, state = _seeded_image_weights(tuple(panel.stratum_of_image.tolist()), seed, draws)
+def resample_all(matrix: ScoreMatrix, factor: Factor, seed: int, draws: int = DRAWS) -> BootstrappedCurve:
+    """Returns the mean curve of all observers in the matrix, with this number of bootstrap `draws`."""
+    weights, state = _seeded_image_weights(tuple(matrix.stratum_of_image.tolist()), seed, draws)
     rng = np.random.default_rng(seed)
     rng.bit_generator.state = state
-    return resample(panel, factor, np.arange(len(panel.names)), weights, rng)
+    return resample(matrix, factor, np.arange(len(matrix.names)), weights, rng)
 
 
 @lru_cache(maxsize=4)
@@ -108,13 +110,13 @@ def _seeded_image_weights(strata: tuple[int, ...], seed: int, draws: int) -> tup
 
 
 def resample_groups(
-    panel: Panel, factor: Factor, first: Indices, second: Indices, seed: int, draws: int = DRAWS
-) -> tuple[Resampled, Resampled]:
+    matrix: ScoreMatrix, factor: Factor, first: Indices, second: Indices, seed: int, draws: int = DRAWS
+) -> tuple[BootstrappedCurve, BootstrappedCurve]:
     """Returns the curves of two groups. Both use the same bootstrap samples of images, so shared images cancel."""
     rng = np.random.default_rng(seed)
-    image_weights = panel.draw_images(rng, draws)
-    # The panel's rows are sorted by their data. Drawing in that order gives the same result whichever group is first.
+    image_weights = matrix.draw_images(rng, draws)
+    # The matrix's rows are sorted by their data. Drawing in that order gives the same result whichever group is first.
     curve_by_first_row = {}
     for rows in sorted([first, second], key=min):
-        curve_by_first_row[int(rows[0])] = resample(panel, factor, rows, image_weights, rng)
+        curve_by_first_row[int(rows[0])] = resample(matrix, factor, rows, image_weights, rng)
     return curve_by_first_row[int(first[0])], curve_by_first_row[int(second[0])]

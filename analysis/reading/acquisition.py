@@ -22,7 +22,7 @@ DECISIVE = ("threshold", "min_neighbors")
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class Acquisition:
     """`stimuli` is None where no file says how the images were made. `assumed` names the paper's stand-ins."""
 
     stimuli: Family | None
@@ -71,7 +71,7 @@ class Circumstances:
         }
 
 
-def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings) -> Circumstances:
+def read_acquisition(data: Answers, roster: Roster, settings: CrossedSettings) -> Acquisition:
     analysed = set(data.people["participant"].unique())
     people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
     apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
@@ -97,7 +97,7 @@ def read_circumstances(data: Answers, roster: Roster, settings: CrossedSettings)
     machines = [session for session in roster.of_kind("machine") if session.participant in observers]
     recorded = {session.participant: session.sidecar.model if session.sidecar else {} for session in machines}
     runs = dict(zip(data.runs["participant"], data.runs["observer"], strict=True))
-    return Circumstances(
+    return Acquisition(
         _family_of(people, settings),
         designs[0] if designs and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs) else None,
         viewing,

@@ -19,7 +19,7 @@ DRAWS = 2000
 
 
 @dataclass(frozen=True)
-class Panel:
+class ScoreMatrix:
     """`totals` and `showings` are (observers, items), where an item is one image in one of the `cells`.
 
     Observers are ordered by their data, so that neither their names nor the order of files can move a number.
@@ -40,7 +40,7 @@ class Panel:
     removed_departures: Values | None = None
 
     @classmethod
-    def of(cls, trials: pd.DataFrame, factors: Sequence[Factor], measure: str = "response") -> "Panel":
+    def of(cls, trials: pd.DataFrame, factors: Sequence[Factor], measure: str = "response") -> "ScoreMatrix":
         """From trials with an `image` column. Where that is empty, images cannot be resampled."""
         names = [factor.name for factor in factors]
         cell = trials.groupby(names).ngroup().to_numpy() if names else np.zeros(len(trials), dtype=np.intp)
@@ -78,7 +78,7 @@ class Panel:
         wanted = set(names)
         return np.flatnonzero([name in wanted for name in self.names])
 
-    def subset(self, rows: Indices) -> "Panel":
+    def subset(self, rows: Indices) -> "ScoreMatrix":
         """These observers, with the images and cells that they saw."""
         seen = self.showings[rows].any(axis=0)
         cells, cell_of_item = np.unique(self.cell_of_item[seen], return_inverse=True)
@@ -145,8 +145,8 @@ class Panel:
         sample = self.cell_of_item * len(self.images) + self.stratum_of_image[self.image_of_item]
         return [np.flatnonzero(sample == each) for each in np.unique(sample)]
 
-    def balanced(self) -> "Panel":
-        """Returns the panel as if each observer's subset of the images had been a typical one.
+    def balanced(self) -> "ScoreMatrix":
+        """Returns the matrix as if each observer's subset of the images had been a typical one.
 
         Otherwise an image would count more in a mean because it happened to be shown more often.
         """
