@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from pareidolab.design import Timing
-from pareidolab.experiment.prose import with_notes
+from pareidolab.experiment.markdown_text import with_notes
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import Stimulus

@@ -31,10 +31,10 @@ def require_safe_codes(settings: Settings, end_is_public: bool = False) -> None:
     for_anyone = ["contact", *(f"{reason}_{part}" for reason in EARLY_ENDINGS for part in ("code", "url"))]
     record["online"] |= {name: getattr(online, name) for name in for_anyone}
     secrets = _secrets(online)
-    for place, text in _texts_in(record, ()):
+    for key_path, text in _texts_in(record, ()):
         secret = next((name for name, pattern in secrets if pattern.search(text)), None)
-        found = f"study.toml, [{'.'.join(place[:-1])}]: `{place[-1]}` contains {secret}."
-        if secret and place not in at_the_end:
+        found = f"study.toml, [{'.'.join(key_path[:-1])}]: `{key_path[-1]}` contains {secret}."
+        if secret and key_path not in at_the_end:
             raise UserError(
                 f"{found} Participants can read that text before they have finished, so they could claim the reward "
                 "without taking part. Remove it there. The end screen shows the code and the link by itself."
@@ -83,12 +83,12 @@ def _code_pattern(code: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9]){re.escape(code)}(?![A-Za-z0-9])")
 
 
-def _texts_in(value: object, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+def _texts_in(value: object, key_path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
     if isinstance(value, str):
-        yield place, value
+        yield key_path, value
     elif isinstance(value, Mapping):
         for name, inner in value.items():
-            yield from _texts_in(inner, (*place, str(name)))
+            yield from _texts_in(inner, (*key_path, str(name)))
     elif isinstance(value, list | tuple):
         for inner in value:
-            yield from _texts_in(inner, place)
+            yield from _texts_in(inner, key_path)

@@ -7,8 +7,9 @@ from typing import Any
 
 from pareidolab.design import level_name
 from pareidolab.experiment.browser.images import Images
-from pareidolab.experiment.browser.records import largest_deg_of
-from pareidolab.experiment.browser.wording import public_texts
+from pareidolab.experiment.browser.page_records import largest_deg_of
+from pareidolab.experiment.browser.page_texts import public_texts
+from pareidolab.experiment.markdown_text import as_html, consent_sha256
 from pareidolab.experiment.plan import (
     MISSES_BEFORE_A_PAUSE,
     TOO_SLOW_SHOWN_S,
@@ -20,7 +21,6 @@ from pareidolab.experiment.plan import (
     key_lines,
     with_reminders,
 )
-from pareidolab.experiment.prose import as_html, consent_sha256
 from pareidolab.experiment.record.fields import AGE, OLDEST_AGE
 from pareidolab.formats.columns import Row
 from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov
@@ -94,7 +94,7 @@ def welcome_of(settings: Settings, image_px: int, study_name: str) -> Json:
 
 
 @dataclass
-class Scripter:
+class ScriptWriter:
     """Writes one person's plan for the page. `files` collects the images that it names, and `salt` hides them."""
 
     settings: Settings

@@ -19,12 +19,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.limits import AddressLimit, Allowance
 from pareidolab.experiment.browser.page_files import MEDIA_TYPES, page_files
-from pareidolab.experiment.browser.records import RECORDS, Joining, Refusal
-from pareidolab.experiment.browser.recruitment.record import KEY
+from pareidolab.experiment.browser.page_records import RECORDS, JoinRequest, Refusal
+from pareidolab.experiment.browser.rate_limits import AddressLimit, Allowance
+from pareidolab.experiment.browser.recruitment.recruits import KEY
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn
+from pareidolab.experiment.browser.registration import Registration
 
 T = TypeVar("T")
 LARGEST_BODY = 512 * 1024
@@ -32,7 +32,7 @@ SLOWEST_BODY_S = 60
 TIDY_EVERY_S = 10
 # One household may have a whole IPv6 network of this size.
 IPV6_HOUSEHOLD = 64
-STATUS = {
+HTTP_STATUS = {
     "invalid": 400,
     "no_id": 400,
     "stranger": 401,
@@ -55,14 +55,14 @@ IMAGE_HEADERS = HEADERS | {"Cache-Control": "private, max-age=86400, no-transfor
 
 
 class Service:
-    def __init__(self, desk: Desk) -> None:
-        self.desk, self.files = desk, page_files()
-        self.joins = AddressLimit(desk.settings.online, desk.tell)
-        self.attempts = Allowance(400 + 2 * (desk.settings.online.joins_per_address or 0), 1)
+    def __init__(self, registration: Registration) -> None:
+        self.registration, self.files = registration, page_files()
+        self.joins = AddressLimit(registration.settings.online, registration.tell)
+        self.attempts = Allowance(400 + 2 * (registration.settings.online.joins_per_address or 0), 1)
         self.wrong_keys = Allowance(100, 1)
         self.saves = Allowance(1000, 20)
         self.plans = Allowance(100, 0.5)
-        self.downloads = Allowance(1000 + 4 * len(desk.stimuli), 1)
+        self.downloads = Allowance(1000 + 4 * len(registration.stimuli), 1)
         # Waiting here, and not in a thread, leaves the threads to those who are saving.
         self.door = asyncio.Lock()
         self.turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -75,27 +75,27 @@ class Service:
 
     async def welcome(self, request: Request) -> Response:
         preview = request.headers.get("preview", "")
-        if not self.desk.is_preview_code(preview):
-            return JSONResponse(self.desk.welcome(), headers=HEADERS)
+        if not self.registration.is_preview_code(preview):
+            return JSONResponse(self.registration.welcome(), headers=HEADERS)
         async with self.door:
-            return JSONResponse(await run_in_threadpool(self.desk.welcome, preview), headers=HEADERS)
+            return JSONResponse(await run_in_threadpool(self.registration.welcome, preview), headers=HEADERS)
 
     async def admission(self, request: Request) -> Response:
-        self._require_admission(request, await self._joining(request))
+        self._require_admission(request, await self._join_request(request))
         return JSONResponse({}, headers=HEADERS)
 
     async def early_ending(self, request: Request) -> Response:
-        return JSONResponse(self.desk.early_ending(request.path_params["reason"]), headers=HEADERS)
+        return JSONResponse(self.registration.early_ending(request.path_params["reason"]), headers=HEADERS)
 
     async def join(self, request: Request) -> Response:
         key = self._key(request, must_be_known=False)
-        if key not in self.desk.recruitment.by_key:
-            joining = await self._joining(request)
+        if key not in self.registration.recruitment.by_key:
+            join_request = await self._join_request(request)
             async with self.door:
-                takes_a_place = not self.desk.knows(key) and not joining.preview
+                takes_a_place = not self.registration.knows(key) and not join_request.preview
                 if takes_a_place:
-                    self._require_admission(request, joining)
-                await run_in_threadpool(self.desk.join, key, joining)
+                    self._require_admission(request, join_request)
+                await run_in_threadpool(self.registration.join, key, join_request)
                 if takes_a_place:
                     self.joins.count(_address(request))
         return await self.standing(request)
@@ -103,20 +103,20 @@ class Service:
     async def standing(self, request: Request) -> Response:
         key = self._key(request)
         self.plans.spend(key)
-        return JSONResponse(await self._in_turn(request, key, lambda: self.desk.standing(key)), headers=HEADERS)
+        return JSONResponse(await self._in_turn(request, key, lambda: self.registration.standing(key)), headers=HEADERS)
 
     async def save(self, request: Request) -> Response:
         key = self._key(request)
         self.saves.spend(key)
         records = RECORDS.validate_json(await _body(request))
-        done = await self._in_turn(request, key, lambda: self.desk.save(key, records))
+        done = await self._in_turn(request, key, lambda: self.registration.save(key, records))
         return JSONResponse({"done": done}, headers=HEADERS)
 
     async def image(self, request: Request) -> Response:
         key = self._key(request)
         self.downloads.spend(key)
         name = request.path_params["name"]
-        content = await self._in_turn(request, key, lambda: self.desk.image(key, name).read_bytes())
+        content = await self._in_turn(request, key, lambda: self.registration.image(key, name).read_bytes())
         return Response(content, headers=IMAGE_HEADERS, media_type="application/octet-stream")
 
     @asynccontextmanager
@@ -124,39 +124,41 @@ class Service:
         async def tidy() -> None:
             while True:
                 await asyncio.sleep(TIDY_EVERY_S)
-                await run_in_threadpool(self.desk.tidy)
+                await run_in_threadpool(self.registration.tidy)
 
         task = asyncio.create_task(tidy())
         yield
         task.cancel()
 
-    async def _joining(self, request: Request) -> Joining:
+    async def _join_request(self, request: Request) -> JoinRequest:
         self.attempts.spend(_address(request))
-        return Joining.model_validate_json(await _body(request))
+        return JoinRequest.model_validate_json(await _body(request))
 
-    def _require_admission(self, request: Request, joining: Joining) -> None:
-        self.desk.require_admission(joining)
-        if not joining.preview:
+    def _require_admission(self, request: Request, join_request: JoinRequest) -> None:
+        self.registration.require_admission(join_request)
+        if not join_request.preview:
             self.joins.require_room(_address(request))
 
     def _key(self, request: Request, must_be_known: bool = True) -> str:
         key = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if self.desk.withdrawals.has_key(key):
+        if self.registration.withdrawals.has_key(key):
             raise Withdrawn
-        if not KEY.fullmatch(key) or (must_be_known and not self.desk.knows(key)):
+        if not KEY.fullmatch(key) or (must_be_known and not self.registration.knows(key)):
             self.wrong_keys.spend(_address(request))
             raise Refusal("stranger")
         return key
 
     async def _in_turn(self, request: Request, key: str, work: Callable[[], T]) -> T:
         async with self.turns[key]:
-            if key not in self.desk.recruitment.by_key:
-                await run_in_threadpool(self.desk.record_again, key, unquote(request.headers.get("recruited-id", "")))
+            if key not in self.registration.recruitment.by_key:
+                await run_in_threadpool(
+                    self.registration.record_again, key, unquote(request.headers.get("recruited-id", ""))
+                )
             return await run_in_threadpool(work)
 
 
-def application(desk: Desk) -> Starlette:
-    service = Service(desk)
+def application(registration: Registration) -> Starlette:
+    service = Service(registration)
     routes = [
         Route("/", service.page),
         Route("/api/welcome", service.welcome),
@@ -201,7 +203,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         return JSONResponse({"reason": "withdrawn"}, 410, HEADERS)
     if isinstance(error, Refusal | ValidationError):
         reason = error.reason if isinstance(error, Refusal) else "invalid"
-        return JSONResponse({"reason": reason}, STATUS.get(reason, 409), HEADERS)
+        return JSONResponse({"reason": reason}, HTTP_STATUS.get(reason, 409), HEADERS)
     if not isinstance(error, ClientDisconnect | asyncio.TimeoutError):
         _tell_the_lab(str(error))
     return JSONResponse({"reason": "unavailable"}, 503, HEADERS)

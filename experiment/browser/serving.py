@@ -9,9 +9,9 @@ from functools import partial
 import uvicorn
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
+from pareidolab.experiment.browser.page_texts import advice_for
+from pareidolab.experiment.browser.registration import Registration
 from pareidolab.experiment.browser.server import application
-from pareidolab.experiment.browser.wording import advice_for
 from pareidolab.sessions.locks import only_one_online
 from pareidolab.study import StudyFolder
 
@@ -24,12 +24,12 @@ MOST_CONNECTIONS = 5000
 
 def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: Callable[[str], object]) -> None:
     with only_one_online(study.sessions), _listening(host, port) as listener:
-        desk = Desk(study, accept_changes, partial(print, file=sys.stderr, flush=True))
+        registration = Registration(study, accept_changes, partial(print, file=sys.stderr, flush=True))
         name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         link = f"http://{name}:{listener.getsockname()[1]}/"
         lines = [
             f"The study is at {link}",
-            f"A short preview, which takes no place: {link}#preview={desk.preview_code}",
+            f"A short preview, which takes no place: {link}#preview={registration.preview_code}",
             "The preview ends with the real completion code, so do not give its link to participants.",
         ]
         if host == THIS_COMPUTER:
@@ -41,7 +41,7 @@ def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: C
             lines.append("The study's trigger is not called online.")
         say("\n".join([*lines, "Ctrl+C stops the server. Nothing is lost, and people can go on when it is back."]))
         config = uvicorn.Config(
-            application(desk),
+            application(registration),
             # Each line would have a participant's ID and address.
             access_log=False,
             log_level="error",

@@ -5,8 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
-from pareidolab.experiment.browser.records import Answered, Happened, Record, Refusal, apparatus_of, row_of
-from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.browser.page_records import (
+    AnswerRecord,
+    EventRecord,
+    PageRecord,
+    Refusal,
+    apparatus_of,
+    row_of,
+)
+from pareidolab.experiment.browser.script import ScriptWriter
 from pareidolab.experiment.plan import Trial
 from pareidolab.experiment.record.balance import next_session_opens
 from pareidolab.experiment.record.recorder import Recorder
@@ -19,9 +26,9 @@ PRACTICE_COLUMNS = {"response", "confidence", "clicks", "rt"}
 class OnlineSession:
     """A server dates events itself. Only an import `trusts_clock` of the participant's computer."""
 
-    def __init__(self, recorder: Recorder, scripter: Scripter, trusts_clock: bool = False) -> None:
-        self.recorder, self.scripter, self.trusts_clock = recorder, scripter, trusts_clock
-        self.sidecar, self.plan = recorder.sidecar, scripter.plan
+    def __init__(self, recorder: Recorder, script_writer: ScriptWriter, trusts_clock: bool = False) -> None:
+        self.recorder, self.script_writer, self.trusts_clock = recorder, script_writer, trusts_clock
+        self.sidecar, self.plan = recorder.sidecar, script_writer.plan
         if recorder.done:
             # The server may have died just after the last row.
             self._end_if_done({})
@@ -34,7 +41,7 @@ class OnlineSession:
 
     @property
     def next_opens(self) -> datetime:
-        return next_session_opens(self.sidecar, self.scripter.settings.online.session_gap_hours)
+        return next_session_opens(self.sidecar, self.script_writer.settings.online.session_gap_hours)
 
     def note_opened(self) -> None:
         """Notes when the plan of a later session was first handed out, since it cannot have begun before that."""
@@ -48,17 +55,17 @@ class OnlineSession:
             self.sidecar.online.fetched_images = True
             self.recorder.verify()
 
-    def take(self, records: Sequence[Record]) -> None:
-        for are_answers, run in groupby(records, key=lambda record: isinstance(record, Answered)):
+    def take(self, records: Sequence[PageRecord]) -> None:
+        for are_answers, run in groupby(records, key=lambda record: isinstance(record, AnswerRecord)):
             own = list(run)
             if not are_answers:
                 for event in own:
-                    assert isinstance(event, Happened)
+                    assert isinstance(event, EventRecord)
                     self._note(event)
-            elif not self._save([answer for answer in own if isinstance(answer, Answered)]):
+            elif not self._save([answer for answer in own if isinstance(answer, AnswerRecord)]):
                 return
 
-    def _save(self, answers: Sequence[Answered]) -> bool:
+    def _save(self, answers: Sequence[AnswerRecord]) -> bool:
         """Whether they follow on from what is saved. After a gap, the page has to send everything again."""
         done, rows = self.recorder.done, list[Row]()
         _, done_of_it, total = self.plan.progress(done)
@@ -78,11 +85,11 @@ class OnlineSession:
                 self._end_if_done(self._dated(answers[-1]))
         return True
 
-    def _row(self, answer: Answered, trial: Trial) -> Row:
-        if answer.image != self.scripter.image_name(trial):
+    def _row(self, answer: AnswerRecord, trial: Trial) -> Row:
+        if answer.image != self.script_writer.image_name(trial):
             raise Refusal("invalid", f"trial {answer.trial} showed another image than the planned one")
         shape = (
-            self.scripter.images.shape(trial.planned["stimulus_sha256"])
+            self.script_writer.images.shape(trial.planned["stimulus_sha256"])
             if "clicks" in self.recorder.columns
             else (0, 0)
         )
@@ -93,7 +100,7 @@ class OnlineSession:
         if self.plan.ends_a_session(self.recorder.done) and self.recorder.done not in ends:
             self.recorder.complete(**details)
 
-    def _note(self, event: Happened) -> None:
+    def _note(self, event: EventRecord) -> None:
         events = self.sidecar.events
         begins = event.event == "sitting" and (self.sidecar.status == "waiting" or not self.sidecar.apparatus)
         is_known = any(own.get("id") == event.id for own in events)
@@ -101,7 +108,7 @@ class OnlineSession:
             return
         details = self._dated(event) | {"id": event.id}
         if event.screen:
-            apparatus = apparatus_of(event.screen, self.scripter.settings, self.scripter.fov)
+            apparatus = apparatus_of(event.screen, self.script_writer.settings, self.script_writer.fov)
             details["apparatus"] = apparatus.record()
             if not self.recorder.done:
                 self.sidecar.apparatus = apparatus
@@ -119,5 +126,5 @@ class OnlineSession:
     def _has_practised(self) -> bool:
         return any(own["trials_done"] == self.recorder.done and "answers" in own for own in self.sidecar.events)
 
-    def _dated(self, record: Answered | Happened) -> Row:
+    def _dated(self, record: AnswerRecord | EventRecord) -> Row:
         return {"time": record.at.isoformat(timespec="seconds")} if self.trusts_clock else {}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.images import Images
-from pareidolab.experiment.browser.private import PrivateFolder
-from pareidolab.experiment.browser.recruitment.record import PARTICIPANT_PREFIX, PREVIEW_PREFIX, Recruit, key_digest
+from pareidolab.experiment.browser.private_folder import PrivateFolder
+from pareidolab.experiment.browser.recruitment.recruits import PARTICIPANT_PREFIX, PREVIEW_PREFIX, Recruit, key_digest
 from pareidolab.experiment.browser.recruitment.registry import Recruitment, Tell
-from pareidolab.experiment.browser.script import Scripter
+from pareidolab.experiment.browser.script import ScriptWriter
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.fields import checked_fields
@@ -102,7 +102,7 @@ class SessionStore:
     def images(self, settings: Settings) -> Images:
         return Images(self.private.path / "images", settings.design.is_timed("mask_s"))
 
-    def scripter(self, settings: Settings, schedule: Sequence[Row], salt: str, fov: Fov) -> Scripter:
+    def script_writer(self, settings: Settings, schedule: Sequence[Row], salt: str, fov: Fov) -> ScriptWriter:
         # Everyone in a group practises on the same images, so that they are drawn once.
         plan, images = planner_of(settings).plan(schedule, ONLINE, self.stimuli), self.images(settings)
         if plan.adapt:
@@ -111,7 +111,7 @@ class SessionStore:
         sha256_of = {stimulus.name: stimulus.sha256 for stimulus in self.stimuli}
         sha256_of |= {trial["stimulus"]: trial["stimulus_sha256"] for trial in schedule}
         sha256_of |= {name: images.add(pixels) for name, pixels in plan.own_images.items()}
-        return Scripter(settings, replace(plan, own_images={}), images, sha256_of, salt, fov)
+        return ScriptWriter(settings, replace(plan, own_images={}), images, sha256_of, salt, fov)
 
     def start(self, newcomer: Newcomer, accepted_changes: Sequence[str] = (), **details: object) -> OnlineSession:
         """`details` go into the first event."""
@@ -157,8 +157,8 @@ class SessionStore:
         sidecar = recorder.sidecar
         assert sidecar.online is not None
         settings, fov = self._settings_of(sidecar), sidecar.observer.get("fov", "full")
-        scripter = self.scripter(settings, sidecar.trial_order, sidecar.online.salt, fov)
-        return OnlineSession(recorder, scripter, self.trusts_clock)
+        script_writer = self.script_writer(settings, sidecar.trial_order, sidecar.online.salt, fov)
+        return OnlineSession(recorder, script_writer, self.trusts_clock)
 
     def _settings_of(self, sidecar: Sidecar) -> Settings:
         """Returns the settings that a session began with."""

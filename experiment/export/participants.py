@@ -16,12 +16,12 @@ from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session
 from pareidolab.settings.common import ExportSettings
 
-STATUS = Column(
+STATUS_COLUMN = Column(
     "status",
     "Whether the session reached its end.",
     levels={"complete": "Every trial was answered.", "incomplete": "The session stopped early."},
 )
-WHERE = Column(VENUE, "online: in the participant's own browser, on an uncalibrated screen.")
+VENUE_COLUMN = Column(VENUE, "online: in the participant's own browser, on an uncalibrated screen.")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def participant_columns(
     of_design = [column for column in roster.schema.design.columns if column.per_person]
     columns = [column for column in of_design if column in _assigned(roster) or column_key(column.name) in wanted]
     for name in [name for name in wanted if name not in [column_key(column.name) for column in columns]]:
-        if roster.listed and name in roster.listed.values and name != STATUS.name:
+        if roster.listed and name in roster.listed.values and name != STATUS_COLUMN.name:
             columns.append(Column(name, "From the study's list of participants."))
         elif name not in ExportSettings().participant_columns and people[0].kind == "human":
             raise UserError(
@@ -75,9 +75,9 @@ def participant_columns(
     exported = [
         ExportedColumn(exported_name(c.name), c, [_value(person, c.name) for person in people]) for c in columns
     ]
-    exported.append(ExportedColumn(STATUS.name, STATUS, list(map(_status, people))))
+    exported.append(ExportedColumn(STATUS_COLUMN.name, STATUS_COLUMN, list(map(_status, people))))
     if any(person.is_online for person in people):
-        exported.append(ExportedColumn(VENUE, WHERE, [person.venue for person in people]))
+        exported.append(ExportedColumn(VENUE, VENUE_COLUMN, [person.venue for person in people]))
     return exported + [_setting(difference, people) for difference in differences if difference.setting != VENUE]
 
 

@@ -9,7 +9,7 @@ from pareidolab.formats.columns import Row
 
 def williams_orders(blocks: int) -> list[list[int]]:
     """Each block has each place, and follows each other block, equally often (Williams 1949)."""
-    first = [(place + 1) // 2 if place % 2 else -(place // 2) % blocks for place in range(blocks)]
+    first = [(position + 1) // 2 if position % 2 else -(position // 2) % blocks for position in range(blocks)]
     orders = [[(block + shift) % blocks for block in first] for shift in range(blocks)]
     return orders + [order[::-1] for order in orders] if blocks % 2 and blocks > 1 else orders
 

@@ -17,7 +17,7 @@ import numpy as np
 from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.experiment.psychopy.keys import BACKEND, Keys, StopRequested
-from pareidolab.experiment.psychopy.scaling import MENDS
+from pareidolab.experiment.psychopy.scaling import FIXES
 from pareidolab.experiment.psychopy.screen import BRIEF_S, Screen, open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
 from pareidolab.formats.manifest import Stimulus
@@ -80,7 +80,7 @@ def check_scaling(screen: Screen) -> str:
     if screen.rescaled_by_system is None:
         raise Untested("it is not known whether the system rescales the picture. Set the display's scale to 100%.")
     if screen.rescaled_by_system:
-        raise Caution(f"the system rescales the whole picture, which smooths fine noise. {MENDS[sys.platform]}")
+        raise Caution(f"the system rescales the whole picture, which smooths fine noise. {FIXES[sys.platform]}")
     return "the system shows our pixels as they are"
 
 

@@ -25,7 +25,7 @@ ORDINARY_KEY = re.compile(r"[A-Z]|_\d|NUM_\d|SPACE|ESCAPE|LEFT|RIGHT")
 MOST_APART_S = 1.0
 # A key that is held down while the focus returns reaches the window as a new press.
 HELD_KEY_S = 0.25
-MENDS = {
+FIXES = {
     "darwin": "In System Settings, under Privacy & Security and then Input Monitoring, allow PsychoPy (or the "
     "terminal that starts it). Then restart it, and start the same ID.",
     "win32": "Use a keyboard on this computer, not a remote desktop, and start the same ID.",
@@ -39,16 +39,16 @@ class StopRequested(Exception):
 
 @dataclass(frozen=True)
 class Press:
-    """A click's `place` is in the window's own pixels, from its top left."""
+    """A click's `position` is in the window's own pixels, from its top left."""
 
     name: str
     time_s: float
-    place: tuple[float, float] = (math.nan, math.nan)
+    position: tuple[float, float] = (math.nan, math.nan)
 
 
 class DeadKeyboard(UserError):
     def __init__(self, evidence: str) -> None:
-        super().__init__(f"{evidence}, so keys would be missed. {MENDS.get(sys.platform, MENDS['linux'])}")
+        super().__init__(f"{evidence}, so keys would be missed. {FIXES.get(sys.platform, FIXES['linux'])}")
 
 
 def _open_keyboard() -> Any:
@@ -163,14 +163,14 @@ class Keys:
         name = {mouse.LEFT: LEFT_BUTTON, mouse.RIGHT: RIGHT_BUTTON}.get(button)
         # The click that brings the window back is no answer.
         if name and not self.focus.is_elsewhere() and time.monotonic() - self.focus.returned_s > HELD_KEY_S:
-            click = Press(name, self.now(), self.screen.place_of_pointer(x, y))
+            click = Press(name, self.now(), self.screen.pointer_position(x, y))
             if not self._is_second_of_a_double_click(click):
                 self.waiting.append(click)
                 self._last_click = click
 
     def _is_second_of_a_double_click(self, click: Press) -> bool:
         first = self._last_click
-        is_near = math.dist(click.place, first.place) <= DOUBLE_CLICK_REACH * self.screen.height_px
+        is_near = math.dist(click.position, first.position) <= DOUBLE_CLICK_REACH * self.screen.height_px
         return click.name == first.name == LEFT_BUTTON and is_near and click.time_s - first.time_s < DOUBLE_CLICK_S
 
     def _window_heard(self, symbol: int, modifiers: int) -> None:

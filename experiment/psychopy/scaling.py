@@ -9,7 +9,7 @@ PER_MONITOR_AWARE, PER_MONITOR_AWARE_V2 = ctypes.c_void_p(-3), ctypes.c_void_p(-
 AWARENESS_PER_MONITOR = 2
 NATIVE_MODE_FLAG = 0x02000000
 MOST_DISPLAYS = 16
-MENDS = {
+FIXES = {
     "win32": "In the properties of python.exe, under Compatibility, turn off the high DPI override.",
     "darwin": "In System Settings, under Displays, choose the resolution that is the panel's own, or half of it.",
 }

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.prose import as_plain_text, is_document
+from pareidolab.experiment.markdown_text import as_plain_text, is_document
 from pareidolab.experiment.psychopy.calibration import read_calibration
 from pareidolab.experiment.psychopy.scaling import ask_for_true_pixels, system_rescales
 from pareidolab.formats.apparatus import Apparatus
@@ -87,11 +87,11 @@ def list_screens() -> list[tuple[int, int]]:
 def _notice(window: Any, text: TextSettings, width: float) -> list[Any]:
     from psychopy import visual
 
-    place = {"pos": (0, NOTICE_Y), "autoLog": False}
+    position = {"pos": (0, NOTICE_Y), "autoLog": False}
     words = {"font": text.font, "height": TEXT_HEIGHT, "wrapWidth": width, "languageStyle": text.direction}
     return [
-        visual.Rect(window, size=(4, 1 - 2 * NOTICE_Y), fillColor="black", lineColor=None, **place),
-        visual.TextStim(window, as_plain_text(text.focus_lost), color="white", **words, **place),
+        visual.Rect(window, size=(4, 1 - 2 * NOTICE_Y), fillColor="black", lineColor=None, **position),
+        visual.TextStim(window, as_plain_text(text.focus_lost), color="white", **words, **position),
     ]
 
 
@@ -155,12 +155,12 @@ class Screen:
             self.lead_s = 0.1 * self.flip_s
         self.rescaled_by_system = system_rescales(display.screen, self.screen_px)
 
-    def label(self, words: str, place: tuple[float, float], height: float, width: float | None = None) -> Any:
+    def label(self, words: str, position: tuple[float, float], height: float, width: float | None = None) -> Any:
         from psychopy import visual
 
         width = width or 0.9 * min(1.2, self.width_px / self.height_px)
         look = {"font": self.words.font, "color": self.ink, "languageStyle": self.words.direction}
-        return visual.TextStim(self.window, words, pos=place, height=height, wrapWidth=width, autoLog=False, **look)
+        return visual.TextStim(self.window, words, pos=position, height=height, wrapWidth=width, autoLog=False, **look)
 
     def side_for(self, fov: Fov, size_deg: float) -> int:
         if not size_deg:
@@ -179,13 +179,13 @@ class Screen:
     def frames_in(self, duration_s: float) -> int:
         return max(1, round(duration_s / self.frame_s))
 
-    def place_of_pointer(self, x: int, y: int) -> tuple[float, float]:
+    def pointer_position(self, x: int, y: int) -> tuple[float, float]:
         """The middle of the point that pyglet reports, whose y is 1 in the bottom row."""
         return (x + 0.5) * self.density, self.height_px - (y - 0.5) * self.density
 
-    def in_heights(self, place: tuple[float, float]) -> tuple[float, float]:
+    def in_heights(self, position: tuple[float, float]) -> tuple[float, float]:
         """From the window's centre, and upwards."""
-        return (place[0] - self.width_px / 2) / self.height_px, 0.5 - place[1] / self.height_px
+        return (position[0] - self.width_px / 2) / self.height_px, 0.5 - position[1] / self.height_px
 
     def _frame_interval_s(self, pause_s: float) -> float:
         flips = []

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.markdown_text import consent_sha256
 from pareidolab.experiment.plan import Trial, planner_of
-from pareidolab.experiment.prose import consent_sha256
 from pareidolab.experiment.psychopy.checks import check_disk, check_pixels, check_stimuli
 from pareidolab.experiment.psychopy.keys import BACKEND, DeadKeyboard, Keys, StopRequested
 from pareidolab.experiment.psychopy.migration import was_stretched_by_windows

@@ -74,14 +74,14 @@ class RatingWidget(KeyWidget):
         self.names.append(LEFT_BUTTON)
         points = response.points
         self.step = min(WIDEST_BUTTON_STEP, 0.86 * min(screen.width_px / screen.height_px, 1.3) / len(points))
-        self.places = {point: (index - (len(points) - 1) / 2) * self.step for index, point in enumerate(points)}
+        self.positions = {point: (index - (len(points) - 1) / 2) * self.step for index, point in enumerate(points)}
         self.ten_can_be_typed = response.ten_can_be_typed
         self.legend = []
         frame_size = (0.88 * self.step, BUTTON_HEIGHT)
         self.frame = visual.Rect(
             screen.window, size=frame_size, lineColor=screen.ink, fillColor=None, lineWidth=6, autoLog=False
         )
-        for point, x in self.places.items():
+        for point, x in self.positions.items():
             outline = {"lineColor": screen.ink, "fillColor": None, "autoLog": False}
             self.legend.append(visual.Rect(screen.window, size=frame_size, pos=(x, BUTTON_Y), **outline))
             self.legend.append(
@@ -91,7 +91,7 @@ class RatingWidget(KeyWidget):
         for point, words in zip(response.scale if is_at_ends else points, response.labels, strict=False):
             width = min(0.3, 0.45 * self.step * len(points)) if is_at_ends else 0.95 * self.step
             room = screen.width_px / screen.height_px / 2 - width / 2
-            x = max(-room, min(room, self.places[point]))
+            x = max(-room, min(room, self.positions[point]))
             label = screen.label(words, (x, LABEL_Y), LABEL_HEIGHT, width)
             while (
                 label.boundingBox[1] > ROOM_FOR_A_LABEL * screen.window.clientSize[1]
@@ -109,14 +109,14 @@ class RatingWidget(KeyWidget):
         return answer | {"response": 10} if zero else answer
 
     def choice(self, answer: Row, press: Press) -> list[Any]:
-        self.frame.pos = (self.places[answer["response"]], BUTTON_Y)
+        self.frame.pos = (self.positions[answer["response"]], BUTTON_Y)
         return [self.frame]
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
         if press.name != LEFT_BUTTON:
             return super().take(press, since_onset_s)
-        x, y = self.screen.in_heights(press.place)
-        for point, middle in self.places.items():
+        x, y = self.screen.in_heights(press.position)
+        for point, middle in self.positions.items():
             if abs(x - middle) < 0.44 * self.step and abs(y - BUTTON_Y) < BUTTON_HEIGHT / 2:
                 return {"response": point}
         return None
@@ -131,7 +131,7 @@ class ClickWidget(KeyWidget):
         super().__init__(response, screen, settings)
         self.names = [LEFT_BUTTON, RIGHT_BUTTON, UNDO_KEY, DONE_KEY]
         self.clicks: list[tuple[float, float, float]] = []
-        self.places: list[tuple[float, float]] = []
+        self.positions: list[tuple[float, float]] = []
         # Yellow within black shows on any image.
         self.discs = [
             visual.Circle(screen.window, radius, fillColor=colour, lineColor=None, autoLog=False)
@@ -139,25 +139,25 @@ class ClickWidget(KeyWidget):
         ]
 
     def reset(self) -> None:
-        self.clicks, self.places = [], []
+        self.clicks, self.positions = [], []
 
     def marks(self) -> list[Any]:
         return [self]
 
     def draw(self) -> None:
-        for place in self.places:
+        for position in self.positions:
             for disc in self.discs:
-                disc.pos = place
+                disc.pos = position
                 disc.draw()
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
         if press.name == DONE_KEY:
             return self.at_deadline()
         if press.name != LEFT_BUTTON:
-            del self.clicks[-1:], self.places[-1:]
-        elif (pixel := self.screen.placement.in_image(press.place)) and len(self.clicks) < MOST_CLICKS:
+            del self.clicks[-1:], self.positions[-1:]
+        elif (pixel := self.screen.placement.in_image(press.position)) and len(self.clicks) < MOST_CLICKS:
             self.clicks.append((*pixel, since_onset_s))
-            self.places.append(self.screen.in_heights(press.place))
+            self.positions.append(self.screen.in_heights(press.position))
         return None
 
     def at_deadline(self) -> Row:

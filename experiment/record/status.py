@@ -18,7 +18,7 @@ from pareidolab.experiment.record.balance import (
     next_session_opens,
 )
 from pareidolab.experiment.record.changes import changes_since_last, describe_changes
-from pareidolab.experiment.record.places import describe_places, online_remarks, settings_in_force
+from pareidolab.experiment.record.online_status import describe_places, online_remarks, settings_in_force
 from pareidolab.formats.columns import Row
 from pareidolab.formats.sessions import SessionFacts
 from pareidolab.formats.tables.table import column_key

@@ -21,7 +21,7 @@ from pareidolab.console import listing
 from pareidolab.design import Design, Factor, level_name
 from pareidolab.errors import UserError
 from pareidolab.experiment.plan import Trial
-from pareidolab.experiment.simulated.looking import Looks
+from pareidolab.experiment.simulated.template_matching import TemplateMatcher
 from pareidolab.formats.columns import Row
 from pareidolab.responses.simulating import SimulatedTrial, Tendency
 from pareidolab.seeds import seeded_by
@@ -61,8 +61,8 @@ def positions(factor: Factor, levels: NDArray[np.generic]) -> Values:
     if factor.is_numeric:
         ends = np.sort(factor.position(factor.levels))[[0, -1]]
         return np.asarray((factor.position(levels) - ends.mean()) / (np.ptp(ends) or 1))
-    places = dict(zip(map(level_name, factor.levels), np.linspace(-0.5, 0.5, len(factor.levels)), strict=True))
-    return np.array([places[level_name(level)] for level in levels.tolist()])
+    by_level = dict(zip(map(level_name, factor.levels), np.linspace(-0.5, 0.5, len(factor.levels)), strict=True))
+    return np.array([by_level[level_name(level)] for level in levels.tolist()])
 
 
 @dataclass(frozen=True)
@@ -114,12 +114,18 @@ class SimulatedPeople:
         return max(16, min(4 * groups, 96)), 0
 
     def answers_to(
-        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
+        self,
+        trials: Sequence[Trial],
+        design: Design,
+        observer: Row,
+        matcher: TemplateMatcher,
+        seed: int,
+        rng: np.random.Generator,
     ) -> list[Row]:
         planned = [observer | trial.planned for trial in trials]
         levels = {own.name: np.array([row[own.name] for row in planned]) for own in (*design.factors, *design.asked)}
         images = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
-        matches = looks.matches(planned, design) if design.response.is_binary else None
+        matches = matcher.matches(planned, design) if design.response.is_binary else None
         strengths = [
             self.picture_strengths(1, seeded_by("strength", row["stimulus_sha256"], seed))[0]
             for row in (planned if self.picture_variation else ())
@@ -127,7 +133,7 @@ class SimulatedPeople:
         scores, rts = self.answers(design, levels, np.array(images), rng, matches, np.array(strengths or 0.0))
         rows: list[Row] = []
         for trial, score, rt in zip(trials, scores, rts, strict=True):
-            find_faces = partial(looks.clicks, trial.stimulus, guess_share=self.guess_share, rng=rng)
+            find_faces = partial(matcher.clicks, trial.stimulus, guess_share=self.guess_share, rng=rng)
             drawn = SimulatedTrial(int(score), float(rt), trial.timing.deadline_s, find_faces)
             row: Row = {"response": drawn.score, "rt": round(drawn.rt, 4)} if drawn.is_in_time else {}
             rows.append(row | design.response.simulated_details(drawn, rng))

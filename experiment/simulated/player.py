@@ -16,7 +16,7 @@ from pareidolab.experiment.planners.counterbalance import evenly_crossed
 from pareidolab.experiment.record.balance import next_group
 from pareidolab.experiment.record.starting import assign, start_session, with_defaults
 from pareidolab.experiment.simulated.crossed import FIELD_MEAN, FIELD_SD
-from pareidolab.experiment.simulated.looking import Looks
+from pareidolab.experiment.simulated.template_matching import TemplateMatcher
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import find_session
@@ -40,7 +40,13 @@ class People(Protocol):
         """At the study's field of view, and at half field. For a paper's design they are the paper's."""
 
     def answers_to(
-        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
+        self,
+        trials: Sequence[Trial],
+        design: Design,
+        observer: Row,
+        matcher: TemplateMatcher,
+        seed: int,
+        rng: np.random.Generator,
     ) -> list[Row]:
         """Draws a new participant from `rng`, and returns their answers to these trials.
 
@@ -84,7 +90,7 @@ def simulate(
     kinds = evenly_crossed(*([{own.name: level} for level in own.levels] for own in design.asked if own.levels))
     usual_full, usual_half = people.usual_numbers(design, len(planner.groups()) * len(kinds))
     by_name = {stimulus.name: stimulus for stimulus in stimuli}
-    looks = Looks(lambda name: by_name[name].read(study.stimuli))
+    matcher = TemplateMatcher(lambda name: by_name[name].read(study.stimuli))
     if half_field is None:
         half_field = usual_half if participants is None else 0
     fovs = [study.settings.display.fov] * (usual_full if participants is None else participants) + ["half"] * half_field
@@ -113,7 +119,7 @@ def simulate(
         )
         plan = planner.plan(assignment.trial_order, participant, stimuli)
         while trials := plan.next_trials(recorder.answers):
-            recorder.take_simulated(trials, people.answers_to(trials, design, assignment.observer, looks, seed, rng))
+            recorder.take_simulated(trials, people.answers_to(trials, design, assignment.observer, matcher, seed, rng))
         recorder.save_simulated()
         paths.append(recorder.path)
         peers.append(assignment.observer)

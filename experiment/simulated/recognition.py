@@ -17,7 +17,7 @@ import numpy as np
 
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Trial
-from pareidolab.experiment.simulated.looking import Looks
+from pareidolab.experiment.simulated.template_matching import TemplateMatcher
 from pareidolab.formats.columns import Row
 from pareidolab.formats.recognition import VIEWS
 from pareidolab.seeds import seeded_by
@@ -43,7 +43,13 @@ class RecognisingPeople:
         return 90, 0
 
     def answers_to(
-        self, trials: Sequence[Trial], design: Design, observer: Row, looks: Looks, seed: int, rng: np.random.Generator
+        self,
+        trials: Sequence[Trial],
+        design: Design,
+        observer: Row,
+        matcher: TemplateMatcher,
+        seed: int,
+        rng: np.random.Generator,
     ) -> list[Row]:
         skill, caution = rng.normal(0, [self.person_sd, self.criterion_sd])
         skill += self.three_quarter_advantage * (observer["learn_view"] == "three_quarter")

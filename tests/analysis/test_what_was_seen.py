@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import pareidolab
 from pareidolab.analysis.stats.classification import AROUND_A_CLICK, SIDE_PX
 from pareidolab.analysis.stats.click_agreement import GRID, NEAR, Clicked, among_people, with_boxes
-from pareidolab.experiment.simulated.looking import CENTRAL_FACE, FACE_ANYWHERE
+from pareidolab.experiment.simulated.template_matching import CENTRAL_FACE, FACE_ANYWHERE
 from pareidolab.stimuli.families.hidden_face import SCHEMATIC, face_pattern
 
 

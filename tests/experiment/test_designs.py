@@ -110,7 +110,7 @@ def test_a_click_lands_on_the_pixel_under_the_pointer_at_any_size_and_density(sh
     assert abs(at.width * shape[0] - at.height * shape[1]) <= max(shape)
     across, down = (data.draw(st.integers(0, side - 1)) for side in points)
     screen = SimpleNamespace(density=density, height_px=window[1])
-    pixel = at.in_image(Screen.place_of_pointer(screen, across, points[1] - down))
+    pixel = at.in_image(Screen.pointer_position(screen, across, points[1] - down))
     x, y = (across + 0.5) * density - at.left, (down + 0.5) * density - at.top
     is_inside = 0 <= x < at.width and 0 <= y < at.height
     assert pixel == (pytest.approx((x * shape[1] / at.width, y * shape[0] / at.height)) if is_inside else None)

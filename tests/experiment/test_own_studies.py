@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pareidolab.experiment.simulated.looking import Looks
+from pareidolab.experiment.simulated.template_matching import TemplateMatcher
 from pareidolab.formats.images import read_image
 
 from support.helpers import ROOT, validate_bids
@@ -155,7 +155,7 @@ def test_clicks_against_a_detectors_boxes(lab, tmp_path):
     assert column(sitting, "response") == ["1"] * 12
 
     def where_people_look(pixels):
-        best = 128 * Looks(lambda _: pixels).spots("")[0][:3]
+        best = 128 * TemplateMatcher(lambda _: pixels).spots("")[0][:3]
         return np.hstack([best - 10, best + 10]), [0.9] * len(best)
 
     def centre(pixels):

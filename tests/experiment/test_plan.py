@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.records import Joining
+from pareidolab.experiment.browser.page_records import JoinRequest
+from pareidolab.experiment.browser.registration import Registration
 from pareidolab.experiment.plan import Text, planner_of
 from pareidolab.experiment.record.balance import groups_in_turn, next_group
 from pareidolab.experiment.simulated.player import simulate
@@ -107,7 +107,7 @@ def test_the_window_follows_an_adaptive_plan_and_resumes_it(lab, small_study):
 
 def test_the_server_refuses_an_adaptive_plan(staircase):
     with pytest.raises(UserError, match="cannot run in a browser"):
-        Desk(staircase).join("k" + "0" * 32, Joining())
+        Registration(staircase).join("k" + "0" * 32, JoinRequest())
     assert not list(staircase.sessions.glob("web*"))
 
 

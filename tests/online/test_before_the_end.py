@@ -9,7 +9,7 @@ from PIL import Image
 
 import pareidolab
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
+from pareidolab.experiment.browser.registration import Registration
 
 from support.browser import visiting
 from support.helpers import make_study
@@ -56,7 +56,7 @@ def test_the_end_screens_texts_come_only_with_the_end(tmp_path):
 )
 def test_a_code_in_a_public_text_is_refused(tmp_path, sections, online, named):
     study = make_study(tmp_path, **SIX, **sections, online=online)
-    for start in (Desk, packed_files):
+    for start in (Registration, packed_files):
         with pytest.raises(UserError, match=named):
             start(study)
 
@@ -64,7 +64,10 @@ def test_a_code_in_a_public_text_is_refused(tmp_path, sections, online, named):
 def test_a_text_that_only_resembles_the_code_or_link_is_accepted(tmp_path):
     online = {"completion_code": "DONE", "completion_url": "https://lab.example.org/"}
     text = {"consent": "ABANDONED sessions are not done. See https://lab.example.org/privacy."}
-    assert Desk(make_study(tmp_path, **SIX, text=text, online=online)).welcome()["text"]["consent"] == text["consent"]
+    assert (
+        Registration(make_study(tmp_path, **SIX, text=text, online=online)).welcome()["text"]["consent"]
+        == text["consent"]
+    )
 
 
 def test_with_a_link_no_code_is_packed_for_jatos(tmp_path):
@@ -79,11 +82,11 @@ def test_with_a_link_no_code_is_packed_for_jatos(tmp_path):
 
 def test_an_image_that_was_edited_since_the_last_start_is_noticed(tmp_path):
     study = make_study(tmp_path, **SIX)
-    Desk(study)
+    Registration(study)
     edited = max(study.stimuli.glob("B/*.png"))
     Image.fromarray(np.zeros((32, 32), np.uint8)).save(edited)
     with pytest.raises(UserError, match=f"{edited.name} has changed"):
-        Desk(study)
+        Registration(study)
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ import pytest
 import tomlkit
 
 import pareidolab
-from pareidolab.experiment.browser.wording import NOT_SHOWN_ONLINE, untranslated
+from pareidolab.experiment.browser.page_texts import NOT_SHOWN_ONLINE, untranslated
 from pareidolab.settings.crossed import CrossedText
 from pareidolab.settings.online import PageText
 from pareidolab.settings.recognition import RecognitionText
@@ -125,7 +125,7 @@ def sign_up(tour, server, study, translate):
     """From consent to the instructions. The consent text changes while it is open."""
     visitor, page = tour.visitor, tour.visitor.page
     tour.see("consent", then=["Enter", "End"])
-    page.wait_for_function("() => sheet.scrollTop > 0")
+    page.wait_for_function("() => overlay.scrollTop > 0")
     assert [page.locator(tag).count() for tag in ("h2", "li", "strong")] == [2, 2, 1]
     server.kill()
     study.change({"text": {"consent": translate("We now also store your age.")}})
@@ -141,7 +141,7 @@ def sign_up(tour, server, study, translate):
     held = []
     page.route("**/api/images/*", lambda route: held.append(route))
     visitor.press_on("fields", ["Tab", *"24", "Shift+Tab", "Enter"])
-    page.wait_for_selector("#sheet progress")
+    page.wait_for_selector("#overlay progress")
     tour.see("loading")
     page.unroute("**/api/images/*")
     tour.see("ready", then=["Tab", "Enter"])

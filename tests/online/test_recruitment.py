@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import pareidolab
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.records import Joining
+from pareidolab.experiment.browser.page_records import JoinRequest
+from pareidolab.experiment.browser.registration import Registration
 from pareidolab.study import StudyFolder
 
 from support.helpers import ROOT, make_study
@@ -62,7 +62,7 @@ def test_a_deleted_row_is_not_written_back_and_the_lab_is_told_how_to_withdraw(s
         assert listed_ids(study) == expected
         assert all(caller.finish()["isLast"] for caller in callers)
     assert "pareidolab withdraw web000" in server.complaints
-    Desk(study)
+    Registration(study)
     assert listed_ids(study) == expected
 
 
@@ -108,17 +108,17 @@ def test_a_damaged_list_blocks_no_join_and_is_made_whole(study, path, tmp_path):
     expected = [[f"web000{number}", caller.id, caller.key] for number, caller in enumerate(callers, start=1)]
     for name, damage in DAMAGE.items():
         copy = StudyFolder.open(shutil.copytree(study.folder, tmp_path / name))
-        desk = Desk(copy)
+        registration = Registration(copy)
         damage(copy.folder / "online/recruitment.csv")
-        desk.join(key := "k" + "0" * 32, Joining(id="dora"))
+        registration.join(key := "k" + "0" * 32, JoinRequest(id="dora"))
         found = recruitment_list(copy)[["participant", "recruited_id", "key"]].to_numpy().tolist()
         assert found == [*expected, ["web0004", "dora", key]], name
     assert '"anna' in (tmp_path / "an open quote/online/recruitment (as found 1).csv").read_text()
 
 
 def test_a_list_that_is_held_open_blocks_no_join_and_catches_up(study, path, monkeypatch, capsys):
-    desk, replace = Desk(study), Path.replace
-    desk.join("k" + "1" * 32, Joining(id="anna"))
+    registration, replace = Registration(study), Path.replace
+    registration.join("k" + "1" * 32, JoinRequest(id="anna"))
 
     def as_on_windows(source, target):
         if target == path:
@@ -127,10 +127,10 @@ def test_a_list_that_is_held_open_blocks_no_join_and_catches_up(study, path, mon
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", as_on_windows)
-        desk.join(key := "k" + "2" * 32, Joining(id="ben"))
-    assert (desk.standing(key)["done"], listed_ids(study)) == (0, ["anna"])
+        registration.join(key := "k" + "2" * 32, JoinRequest(id="ben"))
+    assert (registration.standing(key)["done"], listed_ids(study)) == (0, ["anna"])
     assert "close it there" in capsys.readouterr().out
-    desk.tidy()
+    registration.tidy()
     assert listed_ids(study) == ["anna", "ben"]
 
 
@@ -140,9 +140,9 @@ def test_a_folder_of_the_last_release_no_longer_depends_on_its_list(tmp_path, he
     before = recruitment_list(study)[["participant", "recruited_id", "key"]]
     path = study.folder / "online/recruitment.csv"
     path.write_text("\n".join([header, *path.read_text().splitlines()[1:], ""]))
-    Desk(study)
+    Registration(study)
     path.unlink()
-    assert Desk(study).standing(before["key"][2])["done"] == 2
+    assert Registration(study).standing(before["key"][2])["done"] == 2
     pd.testing.assert_frame_equal(recruitment_list(study)[before.columns], before)
 
 
@@ -208,13 +208,13 @@ def test_a_twin_who_joined_in_the_same_second_is_not_taken_for_an_imported_parti
 def test_a_join_reads_no_other_session(study, monkeypatch):
     with served(study) as server:
         join(server, "anna", "ben")[0].finish()
-    desk, opened, open_file = Desk(study), [], Path.open
+    registration, opened, open_file = Registration(study), [], Path.open
 
     def noting(path, *arguments, **options):
         opened.append(path.name)
         return open_file(path, *arguments, **options)
 
     monkeypatch.setattr(Path, "open", noting)
-    desk.join("k" + "0" * 32, Joining(id="cleo"))
+    registration.join("k" + "0" * 32, JoinRequest(id="cleo"))
     assert any("web0003" in name for name in opened)
     assert [name for name in opened if "web0001" in name or "web0002" in name] == []

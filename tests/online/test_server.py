@@ -17,9 +17,9 @@ from PIL import Image
 
 import pareidolab
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.limits import Allowance
-from pareidolab.experiment.browser.records import Refusal
+from pareidolab.experiment.browser.page_records import Refusal
+from pareidolab.experiment.browser.rate_limits import Allowance
+from pareidolab.experiment.browser.registration import Registration
 from pareidolab.formats.images import pixel_sha256
 from pareidolab.settings.online import OnlineSettings
 from pareidolab.settings.reading import settings_in
@@ -167,20 +167,20 @@ def test_an_allowance_comes_back(monkeypatch):
 
 def test_a_flood_of_events_is_not_kept(tmp_path, monkeypatch):
     monkeypatch.setattr("pareidolab.experiment.browser.session.MOST_EVENTS", 10)
-    desk = Desk(study := make_study(tmp_path, **SIX))
-    key, trials = joined(desk, 1)
-    assert sent(desk, key, *(event("pause") for _ in range(50)), *map(answer, trials)) == 6
+    registration = Registration(study := make_study(tmp_path, **SIX))
+    key, trials = joined(registration, 1)
+    assert sent(registration, key, *(event("pause") for _ in range(50)), *map(answer, trials)) == 6
     assert [len(sidecar_of(study)["events"]), sidecar_of(study)["status"]] == [11, "complete"]
 
 
 def test_a_plan_gives_no_answer_away(tmp_path):
     hidden = study_from("hidden_faces", tmp_path / "hidden")
     hidden.make_stimuli()
-    _, trials = joined(Desk(hidden._opened), 1)
+    _, trials = joined(Registration(hidden._opened), 1)
     assert len({json.dumps(trial | {"trial": 0, "image": ""}) for trial in trials}) == 1
     assert all(re.fullmatch("[0-9a-f]{24}", trial["image"]) for trial in trials)
     faces = recognition_study(tmp_path, 12)
-    _, trials = joined(Desk(faces), 1)
+    _, trials = joined(Registration(faces), 1)
     planned = pd.DataFrame(sidecar_of(faces)["trial_order"]).query("phase != 'rating'")
     assert planned["stimulus"].duplicated().any()
     assert len({trial["image"] for trial in trials}) == len(trials)
@@ -189,46 +189,46 @@ def test_a_plan_gives_no_answer_away(tmp_path):
 def test_places_are_capped_balanced_and_freed(tmp_path):
     study = make_study(tmp_path, **SIX, online={"max_participants": 3})
     sit(study, "L1")
-    desk = Desk(study)
-    people = [joined(desk, number) for number in range(3)]
-    joined(desk, 9, preview=desk.preview_code)
+    registration = Registration(study)
+    people = [joined(registration, number) for number in range(3)]
+    joined(registration, 9, preview=registration.preview_code)
     assert [sidecar_of(study, f"web000{n}")["observer"]["seed_group"] for n in (1, 2, 3)] == list("ABA")
     with pytest.raises(Refusal, match="full"):
-        joined(desk, 4)
+        joined(registration, 4)
     for (key, trials), done in zip(people, (6, 2, 6), strict=True):
-        sent(desk, key, *map(answer, trials[:done]))
+        sent(registration, key, *map(answer, trials[:done]))
     for path in study.sessions.glob("web*"):
         os.utime(path, (0, time.time() - 3700))
     status = pareidolab.Study(tmp_path).status().text
     assert re.search(r"web0002 +online +dropped out +2/6", status)
     assert "2 of 3 online places" in status
     assert "next participant goes to group B" in status
-    desk = Desk(study)
-    joined(desk, 4)
+    registration = Registration(study)
+    joined(registration, 4)
     assert sidecar_of(study, "web0004")["observer"]["seed_group"] == "B"
     # Whoever comes back late may still finish.
-    assert sent(desk, people[1][0], *map(answer, people[1][1])) == 6
+    assert sent(registration, people[1][0], *map(answer, people[1][1])) == 6
     with pytest.raises(UserError, match="online participant"):
         sit(study, "web0004")
 
 
 def test_a_torn_row_and_changed_settings_lose_nothing(tmp_path):
     study = make_study(tmp_path, **SIX)
-    desk = Desk(study)
-    key, trials = joined(desk, 1)
+    registration = Registration(study)
+    key, trials = joined(registration, 1)
     answers = list(map(answer, trials))
-    sent(desk, key, *answers[:3])
+    sent(registration, key, *answers[:3])
     path = study.sessions / "web0001.csv"
     path.write_bytes(path.read_bytes()[:-9])
     changed = study.change({"trial": {"exposure_s": 0.5}})
     with pytest.raises(UserError, match=r"exposure_s was 0 and is now 0\.5"):
-        Desk(changed)
-    desk = Desk(changed, accept_changes=True)
-    assert desk.standing(key)["done"] == 2
-    assert desk.standing(key)["script"]["steps"][1]["timing"] == {}
-    assert sent(desk, key, *answers) == 6
+        Registration(changed)
+    registration = Registration(changed, accept_changes=True)
+    assert registration.standing(key)["done"] == 2
+    assert registration.standing(key)["script"]["steps"][1]["timing"] == {}
+    assert sent(registration, key, *answers) == 6
     assert rows_of(study)["rt"].astype(float).tolist() == [own["rt"] for own in answers]
-    assert joined(desk, 2)[1][0]["timing"] == {"exposure_s": 0.5}
+    assert joined(registration, 2)[1][0]["timing"] == {"exposure_s": 0.5}
 
 
 def test_a_full_disk_is_not_acknowledged(running):
@@ -245,33 +245,38 @@ def test_a_full_disk_is_not_acknowledged(running):
 
 
 def test_the_second_session_waits_for_its_day(tmp_path, monkeypatch):
-    desk = Desk(study := make_study(tmp_path, **SIX, design={"sessions": 2}))
-    key, trials = joined(desk, 1)
-    sent(desk, key, *map(answer, trials), event("sitting", screen=SCREEN))
-    assert Desk(study).standing(key)["end"]["isLast"] is False
+    registration = Registration(study := make_study(tmp_path, **SIX, design={"sessions": 2}))
+    key, trials = joined(registration, 1)
+    sent(registration, key, *map(answer, trials), event("sitting", screen=SCREEN))
+    assert Registration(study).standing(key)["end"]["isLast"] is False
     tomorrow = time.time() + 86400
     monkeypatch.setattr(time, "time", lambda: tomorrow)
-    script = desk.standing(key)["script"]
+    script = registration.standing(key)["script"]
     assert (script["before"], script["total"]) == (6, 6)
-    sent(desk, key, event("sitting", screen=SCREEN), *(answer(step) for step in script["steps"] if "trial" in step))
-    assert desk.standing(key)["end"]["isLast"]
+    sent(
+        registration,
+        key,
+        event("sitting", screen=SCREEN),
+        *(answer(step) for step in script["steps"] if "trial" in step),
+    )
+    assert registration.standing(key)["end"]["isLast"]
     assert rows_of(study)["session"].tolist() == ["1"] * 6 + ["2"] * 6
 
 
 @pytest.fixture(scope="module")
 def asking(tmp_path_factory):
     study = make_study(tmp_path_factory.mktemp("asking"), **SIX, participants={"remark": "text"})
-    return study, Desk(study)
+    return study, Registration(study)
 
 
 @given(st.text(max_size=30) | st.text("=+-@;,\"'\t\r\n\0\x1b<b> 1NA\u2028\ufeff", max_size=30))
 def test_whatever_is_typed_stays_text(asking, typed):
-    study, desk = asking
-    key, trials = joined(desk, len(desk.store.recruitment.by_key), fields={"remark": typed})
-    sent(desk, key, *map(answer, trials[:2]))
-    recruit = desk.store.recruitment.by_key[key]
+    study, registration = asking
+    key, trials = joined(registration, len(registration.store.recruitment.by_key), fields={"remark": typed})
+    sent(registration, key, *map(answer, trials[:2]))
+    recruit = registration.store.recruitment.by_key[key]
     rows = rows_of(study, recruit.participant)
-    assert len(rows) == desk.store.reopen(recruit).recorder.done == 2
+    assert len(rows) == registration.store.reopen(recruit).recorder.done == 2
     assert not re.search(r"(^|;)[=+@-]|[\0-\x1f]", rows["remark"][0])
 
 
@@ -299,25 +304,25 @@ def test_ids_and_rewards_stay_out_of_sessions_reports_and_exports(tmp_path):
 
 def test_a_labs_own_column_stays_in_the_recruitment_file(tmp_path):
     study = make_study(tmp_path, **SIX)
-    desk = Desk(study)
-    key, _ = joined(desk, 1, id="00123")
+    registration = Registration(study)
+    key, _ = joined(registration, 1, id="00123")
     path = tmp_path / "online/recruitment.csv"
     path.write_text(f"Participant;paid;Recruited ID;key\r\nweb0001;sí;00123;{key}\r\n", encoding="cp1252")
-    joined(desk, 2, id="77")
+    joined(registration, 2, id="77")
     assert pd.read_csv(path, dtype=str).fillna("")[["recruited_id", "paid"]].to_numpy().tolist() == [
         ["00123", "sí"],
         ["77", ""],
     ]
-    assert Desk(study).knows(key)
+    assert Registration(study).knows(key)
 
 
 def test_online_and_lab_are_pooled_only_on_request(tmp_path):
     study = make_study(tmp_path / "study", **SIX)
-    desk = Desk(study)
+    registration = Registration(study)
     for number in range(4):
         sit(study, f"L{number}", first_rt=1 + number / 7)
-        key, trials = joined(desk, number)
-        sent(desk, key, *(answer(trial, response=7 + (number + trial["trial"]) % 3) for trial in trials))
+        key, trials = joined(registration, number)
+        sent(registration, key, *(answer(trial, response=7 + (number + trial["trial"]) % 3) for trial in trials))
     shutil.copytree(study.sessions, tmp_path / "bare", ignore=shutil.ignore_patterns("*.json"))
     for folder in (study.sessions, tmp_path / "bare"):
         with pytest.raises(UserError, match=r"(?s)venue is 'lab' for L0.*--between venue.*--pool venue"):
@@ -334,7 +339,7 @@ def test_a_labs_own_folder_named_online_is_left_alone(tmp_path):
     (tmp_path / "online").mkdir()
     (tmp_path / "online/index.html").touch()
     with pytest.raises(UserError, match="holds something else"):
-        Desk(study)
+        Registration(study)
     assert [path.name for path in (tmp_path / "online").iterdir()] == ["index.html"]
 
 

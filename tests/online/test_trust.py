@@ -11,11 +11,11 @@ import pytest
 
 import pareidolab
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.limits import AddressLimit
-from pareidolab.experiment.browser.records import Joining, Refusal
-from pareidolab.experiment.browser.wording import advice_for, untranslated
-from pareidolab.experiment.prose import as_html, as_plain_text
+from pareidolab.experiment.browser.page_records import JoinRequest, Refusal
+from pareidolab.experiment.browser.page_texts import advice_for, untranslated
+from pareidolab.experiment.browser.rate_limits import AddressLimit
+from pareidolab.experiment.browser.registration import Registration
+from pareidolab.experiment.markdown_text import as_html, as_plain_text
 from pareidolab.sessions.reading.online_flags import NO_IMAGES, TOO_FAST
 from pareidolab.settings.online import OnlineSettings
 
@@ -57,18 +57,18 @@ def test_the_papers_texts_look_as_they_were_written(small_study):
 def test_consent_is_recorded_against_the_text_that_was_shown(tmp_path):
     shown, changed = (hashlib.sha256(text).hexdigest() for text in (b"Old text.", b"New text."))
     study = make_study(tmp_path, **SIX, text={"consent": "Old text."})
-    assert Desk(study).welcome()["consentSha256"] == shown
-    desk = Desk(study.change({"text": {"consent": "New text."}}))
+    assert Registration(study).welcome()["consentSha256"] == shown
+    registration = Registration(study.change({"text": {"consent": "New text."}}))
     with pytest.raises(Refusal, match="consent_changed"):
-        joined(desk, 1, consent_sha256=shown)
-    joined(desk, 1, consent_sha256=changed)
+        joined(registration, 1, consent_sha256=shown)
+    joined(registration, 1, consent_sha256=changed)
     assert sidecar_of(study)["events"][0]["consent_sha256"] == changed
 
 
 def test_an_impossible_age_is_refused_online_and_in_the_lab(tmp_path):
     study = make_study(tmp_path, **SIX, participants={"age": "number"})
     with pytest.raises(Refusal, match="from 0 to 120"):
-        joined(Desk(study), 1, fields={"age": "999999999"})
+        joined(Registration(study), 1, fields={"age": "999999999"})
     with pytest.raises(UserError, match="from 0 to 120"):
         enrolled(study, "p1", fields={"age": "-3"})
 
@@ -88,19 +88,23 @@ def test_serve_names_what_is_missing_or_still_in_english(tmp_path):
 
 def test_a_preview_shows_the_study_as_it_is_now_with_its_code(tmp_path):
     online, told = {"completion_code": "C0FFEE", "completion_url": "https://example.org/done"}, []
-    desk = Desk(study := make_study(tmp_path, **SIX, online=online), tell=told.append)
+    registration = Registration(study := make_study(tmp_path, **SIX, online=online), tell=told.append)
     study.change({"text": {"instructions": "Edited.", "consent": "Agree?"}})
-    assert [desk.welcome(code)["text"]["consent"] for code in (desk.preview_code, "", "guess")] == ["Agree?", "", ""]
+    assert [registration.welcome(code)["text"]["consent"] for code in (registration.preview_code, "", "guess")] == [
+        "Agree?",
+        "",
+        "",
+    ]
     assert "restart the server" in told[0]
-    key, trials = joined(desk, 1, preview=desk.preview_code)
-    assert desk.standing(key)["script"]["steps"][0]["html"] == "<p>Edited.</p>\n"
-    assert "Count the faces" in desk.standing(joined(desk, 2)[0])["script"]["steps"][0]["html"]
-    assert "C0FFEE" not in json.dumps(desk.standing(key))
-    sent(desk, key, *map(answer, trials))
-    assert [desk.standing(key)["end"][name] for name in ("code", "url")] == list(online.values())
+    key, trials = joined(registration, 1, preview=registration.preview_code)
+    assert registration.standing(key)["script"]["steps"][0]["html"] == "<p>Edited.</p>\n"
+    assert "Count the faces" in registration.standing(joined(registration, 2)[0])["script"]["steps"][0]["html"]
+    assert "C0FFEE" not in json.dumps(registration.standing(key))
+    sent(registration, key, *map(answer, trials))
+    assert [registration.standing(key)["end"][name] for name in ("code", "url")] == list(online.values())
     (tmp_path / "study.toml").write_text("[text")
     with pytest.raises(Refusal, match="bad_preview"):
-        desk.welcome(desk.preview_code)
+        registration.welcome(registration.preview_code)
     assert told[-1].startswith("The preview cannot be shown")
 
 
@@ -109,43 +113,43 @@ def test_each_session_has_its_own_code_and_someone_early_is_told_when_to_come(tm
     assert any("can claim a later session" in advice for advice in advice_for(study.settings))
     for codes in (["FIRST1"], ["FIRST1", "FIRST1"]):
         with pytest.raises(UserError, match="one entry for each session"):
-            Desk(study.change({"online": {"completion_code": codes}}))
+            Registration(study.change({"online": {"completion_code": codes}}))
     study = study.change({"online": {"completion_code": ["FIRST1", "SECOND2"]}})
     with pytest.raises(UserError, match="each has its own code"):
-        Desk(study.change({"text": {"closing": "Later, use SECOND2."}}))
-    desk = Desk(study := study.change({"text": {"closing": "Thank you."}}))
-    key, trials = joined(desk, 1)
-    sent(desk, key, *map(answer, trials))
-    early = desk.standing(key)
+        Registration(study.change({"text": {"closing": "Later, use SECOND2."}}))
+    registration = Registration(study := study.change({"text": {"closing": "Thank you."}}))
+    key, trials = joined(registration, 1)
+    sent(registration, key, *map(answer, trials))
+    early = registration.standing(key)
     opens = datetime.fromisoformat(sidecar_of(study)["events"][-1]["time"]) + timedelta(hours=12)
     assert (early["end"]["code"], datetime.fromisoformat(early["end"]["nextOpens"])) == ("FIRST1", opens)
     assert "SECOND2" not in json.dumps(early)
     assert f"session 2 opens {opens:%Y-%m-%d %H:%M}" in status_of(study)
     monkeypatch.setattr(time, "time", lambda: opens.timestamp() + 1)
     assert "due for session 2" in status_of(study)
-    steps = desk.standing(key)["script"]["steps"]
-    sent(desk, key, event("sitting", screen=SCREEN), *(answer(step) for step in steps if "trial" in step))
-    assert desk.standing(key)["end"]["code"] == "SECOND2"
+    steps = registration.standing(key)["script"]["steps"]
+    sent(registration, key, event("sitting", screen=SCREEN), *(answer(step) for step in steps if "trial" in step))
+    assert registration.standing(key)["end"]["code"] == "SECOND2"
 
 
 def test_the_codes_of_other_endings_and_the_contact_are_private_and_may_change(tmp_path):
     online = {"declined_code": "N0THANKS", "full_code": "N0R00M", "too_small_url": "https://example.org/sm4ll"}
     study = make_study(tmp_path, **SIX, online=online | {"contact": "pi@example.org", "max_participants": 1})
-    desk = Desk(study)
-    assert not re.search("N0THANKS|N0R00M|sm4ll", json.dumps(desk.welcome()))
-    assert 'href="mailto:pi@example.org"' in desk.welcome()["html"]["write_to"]
-    assert (desk.early_ending("declined")["code"], desk.early_ending("full")) == ("N0THANKS", {})
-    key, trials = joined(desk, 1, id="anna")
-    sent(desk, key, *map(answer, trials))
-    assert desk.early_ending("full")["code"] == "N0R00M"
+    registration = Registration(study)
+    assert not re.search("N0THANKS|N0R00M|sm4ll", json.dumps(registration.welcome()))
+    assert 'href="mailto:pi@example.org"' in registration.welcome()["html"]["write_to"]
+    assert (registration.early_ending("declined")["code"], registration.early_ending("full")) == ("N0THANKS", {})
+    key, trials = joined(registration, 1, id="anna")
+    sent(registration, key, *map(answer, trials))
+    assert registration.early_ending("full")["code"] == "N0R00M"
     with pytest.raises(Refusal, match="other_browser"):
-        desk.require_admission(Joining(id="Anna"))
+        registration.require_admission(JoinRequest(id="Anna"))
     pareidolab.Study(tmp_path).export()
     holding = files_holding(tmp_path, "N0THANKS", "N0R00M", "sm4ll", "pi@example.org")
     assert {name.partition("/")[0] for name in holding} == {"study.toml", "online"}
-    assert Desk(study.change({"online": {"contact": "lab@example.org", "full_code": "OTHER1"}})).changes == []
+    assert Registration(study.change({"online": {"contact": "lab@example.org", "full_code": "OTHER1"}})).changes == []
     with pytest.raises(UserError, match="`declined_code` contains the completion_code"):
-        Desk(study.change({"online": {"completion_code": "N0THANKS"}}))
+        Registration(study.change({"online": {"completion_code": "N0THANKS"}}))
 
 
 def test_status_agrees_with_the_server_about_places(tmp_path):
@@ -154,24 +158,24 @@ def test_status_agrees_with_the_server_about_places(tmp_path):
     def an_hour_passes():
         for path in study.sessions.glob("web*"):
             os.utime(path, (0, time.time() - 3700))
-        return Desk(study)
+        return Registration(study)
 
-    def taken(desk):
-        return re.search(r"(\d+) of 1 online places", status_of(study))[1], desk.welcome()["isFull"]
+    def taken(registration):
+        return re.search(r"(\d+) of 1 online places", status_of(study))[1], registration.welcome()["isFull"]
 
-    first, trials = joined(Desk(study), 1)
-    desk = an_hour_passes()
-    assert taken(desk) == ("0", False)
-    desk.standing(first)
-    assert taken(desk) == ("1", True)
-    desk = an_hour_passes()
-    joined(desk, 2)
-    sent(desk, first, *map(answer, trials))
-    assert (taken(desk), "has 1 participant more than that" in status_of(study)) == (("1", True), True)
+    first, trials = joined(Registration(study), 1)
+    registration = an_hour_passes()
+    assert taken(registration) == ("0", False)
+    registration.standing(first)
+    assert taken(registration) == ("1", True)
+    registration = an_hour_passes()
+    joined(registration, 2)
+    sent(registration, first, *map(answer, trials))
+    assert (taken(registration), "has 1 participant more than that" in status_of(study)) == (("1", True), True)
     for path in list(study.sessions.glob("web*")):
         path.unlink()
     assert re.search(r"sessions are missing .*web0001.*web0002", status_of(study))
-    assert not desk.welcome()["isFull"]
+    assert not registration.welcome()["isFull"]
 
 
 def test_one_address_cannot_fill_a_study_and_status_follows_the_running_server(tmp_path):
@@ -205,12 +209,12 @@ def test_patience_does_not_help_one_address_but_a_class_has_its_setting(monkeypa
 
 
 def test_a_script_is_flagged_and_a_person_is_not(tmp_path):
-    desk = Desk(study := make_study(tmp_path, **SIX, analysis={"min_rt_s": 0}))
+    registration = Registration(study := make_study(tmp_path, **SIX, analysis={"min_rt_s": 0}))
     for number, (fetches, rt_s) in enumerate([(True, 0.1), (True, 100.0), (False, 0.11), (False, 110.0)], start=1):
-        key, trials = joined(desk, number)
+        key, trials = joined(registration, number)
         if fetches:
-            desk.image(key, trials[0]["image"])
-        sent(desk, key, *(answer(trial, rt=rt_s) for trial in trials))
+            registration.image(key, trials[0]["image"])
+        sent(registration, key, *(answer(trial, rt=rt_s) for trial in trials))
     flags = pareidolab.analyze(study.sessions).tables["quality"]["flags"]
     assert [(TOO_FAST in each, NO_IMAGES in each) for each in flags] == [
         *((False, False), (True, False), (False, True), (True, True))

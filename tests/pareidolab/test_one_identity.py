@@ -10,8 +10,8 @@ from PIL import Image
 
 import pareidolab
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.desk import Desk
-from pareidolab.experiment.browser.records import RECORDS, Joining
+from pareidolab.experiment.browser.page_records import RECORDS, JoinRequest
+from pareidolab.experiment.browser.registration import Registration
 from pareidolab.study import StudyFolder
 
 from support.helpers import enrolled, make_study, sit
@@ -86,10 +86,10 @@ def as_sections(name, value, study):
 
 
 def take_part_online(study, recruited_id, accept_changes=False):
-    desk, key = Desk(study, accept_changes), "k" + recruited_id.encode().hex().ljust(32, "0")
-    desk.join(key, Joining(id=recruited_id))
-    first_trial = next(step for step in desk.standing(key)["script"]["steps"] if step.get("trial"))
-    desk.save(key, RECORDS.validate_python([event("sitting", screen=SCREEN), answer(first_trial, response=2)]))
+    registration, key = Registration(study, accept_changes), "k" + recruited_id.encode().hex().ljust(32, "0")
+    registration.join(key, JoinRequest(id=recruited_id))
+    first_trial = next(step for step in registration.standing(key)["script"]["steps"] if step.get("trial"))
+    registration.save(key, RECORDS.validate_python([event("sitting", screen=SCREEN), answer(first_trial, response=2)]))
 
 
 @pytest.fixture(scope="module")
@@ -194,7 +194,7 @@ def test_any_change_to_any_image_is_noticed(with_photographs, tmp_path_factory, 
     study = StudyFolder.open(folder)
     assert "has changed since the last participant" in succeeds("status", "--study", folder)
     assert is_refused(lambda: enrolled(study, "second"))
-    assert is_refused(lambda: Desk(study))
+    assert is_refused(lambda: Registration(study))
     sit(study, "second", trials=2, first_rt=3, accept_changes=True)
     assert "--pool images" in refusal("analyze", "--study", folder)
 

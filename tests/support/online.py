@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from pareidolab.experiment.browser.records import RECORDS, Joining
+from pareidolab.experiment.browser.page_records import RECORDS, JoinRequest
 
 from support.virtual_lab import BIN
 
@@ -118,15 +118,15 @@ class Caller:
         return self.call("/api/standing")[1]["end"]
 
 
-def joined(desk, number, **joining):
+def joined(registration, number, **joining):
     key = f"k{number:032x}"
-    desk.join(key, Joining(**joining))
-    sent(desk, key, event("sitting", screen=SCREEN))
-    return key, [step for step in desk.standing(key)["script"]["steps"] if step.get("trial")]
+    registration.join(key, JoinRequest(**joining))
+    sent(registration, key, event("sitting", screen=SCREEN))
+    return key, [step for step in registration.standing(key)["script"]["steps"] if step.get("trial")]
 
 
-def sent(desk, key, *records):
-    return desk.save(key, RECORDS.validate_json(json.dumps(records)))
+def sent(registration, key, *records):
+    return registration.save(key, RECORDS.validate_json(json.dumps(records)))
 
 
 def recruitment_list(study):

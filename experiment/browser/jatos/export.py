@@ -10,9 +10,9 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.browser.completion import end_texts, require_safe_codes
 from pareidolab.experiment.browser.jatos.pack import Pack
 from pareidolab.experiment.browser.page_files import page_files
+from pareidolab.experiment.browser.page_texts import advice_for, with_html
 from pareidolab.experiment.browser.script import Json, welcome_of
 from pareidolab.experiment.browser.store import SessionStore
-from pareidolab.experiment.browser.wording import advice_for, with_html
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import place_in_group
 from pareidolab.files import replacing
@@ -51,10 +51,12 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
         for reason in EARLY_ENDINGS:
             archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
         for plan in [None, *range(len(pack.groups))]:
-            scripter = store.scripter(settings, pack.schedule(settings, plan), pack.salt, settings.display.fov)
+            script_writer = store.script_writer(
+                settings, pack.schedule(settings, plan), pack.salt, settings.display.fov
+            )
             name = "preview" if plan is None else str(plan)
-            archive.writestr(f"{folder}/plans/{name}.json", json.dumps(scripter.script(0, image_px)))
-            files |= scripter.files
+            archive.writestr(f"{folder}/plans/{name}.json", json.dumps(script_writer.script(0, image_px)))
+            files |= script_writer.files
         # Sorted, so that neither their order nor their dates say which is which.
         for name, path in sorted(files.items()):
             archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), zipfile.ZIP_STORED)

@@ -8,9 +8,9 @@ from pathlib import Path
 from pareidolab.console import listing, plural, progress
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.jatos.pack import Pack
-from pareidolab.experiment.browser.jatos.results import Joined, Line, read_results
-from pareidolab.experiment.browser.records import Answered, Happened, Refusal
-from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID, Recruit, key_digest
+from pareidolab.experiment.browser.jatos.results import JoinRecord, Line, read_results
+from pareidolab.experiment.browser.page_records import AnswerRecord, EventRecord, Refusal
+from pareidolab.experiment.browser.recruitment.recruits import RECRUITED_ID, Recruit, key_digest
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn, event_mark
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
@@ -95,7 +95,7 @@ class Importer:
         except UserError as error:
             self.unknown_packs.append(str(error))
             return
-        records = [line.record for line in lines if not isinstance(line.record, Joined)]
+        records = [line.record for line in lines if not isinstance(line.record, JoinRecord)]
         try:
             session = self._session(pack, lines)
         except UserError as error:
@@ -107,7 +107,7 @@ class Importer:
         except Refusal as refusal:
             self.remarks.append(f"{who} is kept up to trial {session.recorder.done}: {refusal}.")
         else:
-            if any(isinstance(record, Answered) and record.trial > session.recorder.done for record in records):
+            if any(isinstance(record, AnswerRecord) and record.trial > session.recorder.done for record in records):
                 self.remarks.append(
                     f"{who} has answers after trial {session.recorder.done}, but the next is missing. Export all "
                     "results, since each reload makes one of its own."
@@ -123,7 +123,7 @@ class Importer:
         if self.store.knows(key):
             return self.store.reopen(self.store.recruit_with(key, recruited_id))
         when = joined.at.isoformat(timespec="seconds")
-        if not isinstance(joined, Joined):
+        if not isinstance(joined, JoinRecord):
             raise UserError(f"Not imported: the answers of {when}, whose beginning is missing. Export all results.")
         settings = self.store.settings_named(pack.settings)
         try:
@@ -177,15 +177,15 @@ def _without_false_starts(people: Sequence[list[Line]]) -> list[list[Line]]:
 
 
 def _has_answers(lines: Sequence[Line]) -> bool:
-    return any(isinstance(line.record, Answered) for line in lines)
+    return any(isinstance(line.record, AnswerRecord) for line in lines)
 
 
 def _recruited_id(lines: Sequence[Line]) -> str:
     joined = lines[0].record
-    if isinstance(joined, Joined) and joined.place is not None and RECRUITED_ID.fullmatch(joined.id):
+    if isinstance(joined, JoinRecord) and joined.place is not None and RECRUITED_ID.fullmatch(joined.id):
         return joined.id
     return ""
 
 
 def _event_ids(lines: Sequence[Line]) -> set[str]:
-    return {line.record.id for line in lines if isinstance(line.record, Happened)}
+    return {line.record.id for line in lines if isinstance(line.record, EventRecord)}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.browser.private_folder import PrivateFolder
 from pareidolab.experiment.plan import planner_of
 from pareidolab.files import read_json, write_atomically
 from pareidolab.formats.columns import Row

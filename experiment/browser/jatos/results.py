@@ -9,14 +9,14 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, ValidationError
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.records import Answered, FromThePage, Happened, Joining
-from pareidolab.experiment.browser.recruitment.record import KEY
+from pareidolab.experiment.browser.page_records import AnswerRecord, EventRecord, FromThePage, JoinRequest
+from pareidolab.experiment.browser.recruitment.recruits import KEY
 from pareidolab.files import read_text
 
 MOST_MB = 500
 
 
-class Joined(Joining):
+class JoinRecord(JoinRequest):
     """A preview has no place."""
 
     type: Literal["joined"]
@@ -30,19 +30,19 @@ class Line(FromThePage):
     pack: str = Field(pattern=r"^[0-9a-f]{16}$")
     key: str = Field(pattern=f"^{KEY.pattern}$")
     number: int
-    record: Annotated[Joined | Answered | Happened, Field(discriminator="type")]
+    record: Annotated[JoinRecord | AnswerRecord | EventRecord, Field(discriminator="type")]
 
 
 @dataclass
-class Results:
+class JatosResults:
     """`people` has each person's lines, once each and in order."""
 
     people: dict[str, list[Line]] = field(default_factory=dict)
     unreadable: int = 0
 
 
-def read_results(path: Path) -> Results:
-    results, found = Results(), defaultdict[str, dict[int, Line]](dict)
+def read_results(path: Path) -> JatosResults:
+    results, found = JatosResults(), defaultdict[str, dict[int, Line]](dict)
     for text in _texts(path):
         # A record that was cut short must not take the next one with it.
         for piece in filter(str.strip, text.replace('{"pack":', '\n{"pack":').split("\n")):

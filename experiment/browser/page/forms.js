@@ -1,9 +1,9 @@
 /** The questions about the participant, and the bank card. Their complaints are in the study's own words. */
 
 /** @import { Field } from "./types.d.ts" */
-/** @import { Sheets } from "./sheet.js" */
+/** @import { Overlays } from "./overlay.js" */
 import { pixelRatio, screenRatio } from "./display.js";
-import { element, row } from "./sheet.js";
+import { element, row } from "./overlay.js";
 
 const NUMBER = /^(-?\d{1,9}([.,]\d{1,2}|\.\d{1,9})?)?$/;
 const LONGEST_TEXT = 150;
@@ -15,21 +15,21 @@ export const usualPxPerCm = () => USUAL_CSS_PX_PER_CM * screenRatio();
 
 /**
  * Shows a form until it is sent and `isComplete`. Enter sends it from any of its controls.
- * @param {Sheets} sheets
+ * @param {Overlays} overlays
  * @param {string} name
  * @param {Node} introduction
  * @param {Node[]} controls
  * @param {() => boolean} isComplete
  * @returns {Promise<void>}
  */
-function filledIn(sheets, name, introduction, controls, isComplete) {
-  const form = element("form", { noValidate: true }, ...controls, row(element("button", {}, sheets.text.go_on)));
+function filledIn(overlays, name, introduction, controls, isComplete) {
+  const form = element("form", { noValidate: true }, ...controls, row(element("button", {}, overlays.text.go_on)));
   form.onkeydown = (event) => {
     if (event.key !== "Enter" || event.isComposing) return;
     event.preventDefault();
     if (!event.repeat) form.requestSubmit();
   };
-  sheets.show(name, introduction, form);
+  overlays.show(name, introduction, form);
   /** @type {HTMLElement} */ (form.elements[0]).focus({ preventScroll: true });
   return new Promise((resolve) => {
     form.onsubmit = (event) => {
@@ -44,14 +44,14 @@ const placeForAProblem = (id) => element("p", { className: "problem", role: "ale
 
 /**
  * Any question may be left unanswered.
- * @param {Sheets} sheets
+ * @param {Overlays} overlays
  * @param {Field[]} fields
  * @returns {Promise<Record<string, string>>}
  */
-export async function answersTo(sheets, fields) {
+export async function answersTo(overlays, fields) {
   if (!fields.length) return {};
   const questions = fields.map((field, index) => {
-    const [control, problem] = [controlFor(field, sheets.text.not_given), placeForAProblem(`problem-${index}`)];
+    const [control, problem] = [controlFor(field, overlays.text.not_given), placeForAProblem(`problem-${index}`)];
     control.setAttribute("aria-describedby", problem.id);
     return { field, control, problem };
   });
@@ -59,9 +59,9 @@ export async function answersTo(sheets, fields) {
     element("label", {}, field.label, control),
     problem,
   ]);
-  await filledIn(sheets, "fields", sheets.prose("about_you"), labelled, () => {
+  await filledIn(overlays, "fields", overlays.prose("about_you"), labelled, () => {
     for (const { field, control, problem } of questions) {
-      problem.textContent = sheets.text[problemWith(field, control.value.trim())] ?? "";
+      problem.textContent = overlays.text[problemWith(field, control.value.trim())] ?? "";
       control.ariaInvalid = String(Boolean(problem.textContent));
     }
     const first = questions.find(({ problem }) => problem.textContent);
@@ -99,13 +99,13 @@ function controlFor({ name, choices, isNumber }, notGiven) {
 
 /**
  * Returns the device pixels in a centimetre, which no later zoom changes.
- * @param {Sheets} sheets
+ * @param {Overlays} overlays
  */
-export async function measureWithACard(sheets) {
+export async function measureWithACard(overlays) {
   const [card, problem] = [element("div", { className: "card" }), placeForAProblem("problem")];
   const usualWidth = Math.round((CARD_CM * usualPxPerCm()) / pixelRatio());
   const [min, max] = [0.45, 2.6].map((share) => String(Math.round(share * usualWidth)));
-  const slider = element("input", { type: "range", min, max, ariaLabel: sheets.text.card });
+  const slider = element("input", { type: "range", min, max, ariaLabel: overlays.text.card });
   const resize = () => card.style.setProperty("width", `${slider.value}px`);
   let isTouched = false;
   slider.value = String(usualWidth);
@@ -115,9 +115,9 @@ export async function measureWithACard(sheets) {
     resize();
   };
   resize();
-  await filledIn(sheets, "card", sheets.prose("card"), [slider, card, problem], () => {
+  await filledIn(overlays, "card", overlays.prose("card"), [slider, card, problem], () => {
     if (!isTouched) {
-      problem.textContent = sheets.text.card_untouched;
+      problem.textContent = overlays.text.card_untouched;
       slider.focus();
     }
     return isTouched;

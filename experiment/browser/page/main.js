@@ -8,7 +8,7 @@ import { connection, isStop, Stop } from "./hosts/network.js";
 import { Outbox } from "./hosts/outbox.js";
 import { served } from "./hosts/served.js";
 import { randomHex, Store } from "./hosts/store.js";
-import { element, row, Sheets } from "./sheet.js";
+import { element, row, Overlays } from "./overlay.js";
 import { Pictures } from "./trials/pictures.js";
 import { mayHaveSeenNext, Player, stepsAfter } from "./trials/player.js";
 import { screenWillDo } from "./trials/stage.js";
@@ -32,7 +32,7 @@ class Visit {
   constructor(host, welcome) {
     this.host = host;
     this.welcome = welcome;
-    this.sheets = new Sheets(welcome);
+    this.overlays = new Overlays(welcome);
     const { parameters, preview } = host.visit();
     this.preview = preview;
     this.id = (welcome.idParameters.map((name) => parameters.get(name)).find(Boolean) ?? "").trim();
@@ -48,19 +48,19 @@ class Visit {
     standing ??= await this.join(store);
     this.hasJoined = true;
     this.personalLink = this.preview ? "" : this.host.personalLink(store);
-    this.sheets.say("loading");
+    this.overlays.say("loading");
     // Whoever has seen their end screen sees it again, even if the host takes nothing more.
     if (!standing.end || (await store.noted("ended")) !== standing.done) await outbox.flush();
     if (isReturning) standing = await this.host.standing(store);
     if (standing?.script) {
       await this.play(standing.script, standing.done, outbox);
-      this.sheets.say("saving");
+      this.overlays.say("saving");
       await outbox.flush();
       standing = await this.host.standing(store);
     }
     if (!standing?.end) throw new Stop("failed");
     await store.note("ended", standing.done);
-    this.sheets.end(standing.end, this.personalLink, this.host.leave());
+    this.overlays.end(standing.end, this.personalLink, this.host.leave());
   }
 
   /** The tab that was opened last goes on, and any other stops. A preview always begins anew. */
@@ -87,16 +87,16 @@ class Visit {
       throw new Stop("no_id");
     await this.host.admit(store, who);
     if (!screenWillDo(look, usualPxPerCm())) throw new Stop("too_small");
-    if (!(await this.sheets.consents(hasConsentChanged))) throw new Stop("declined");
-    const answers = await answersTo(this.sheets, fields);
+    if (!(await this.overlays.consents(hasConsentChanged))) throw new Stop("declined");
+    const answers = await answersTo(this.overlays, fields);
     await this.measuredScreen(store, look);
-    this.sheets.say("loading");
-    if (this.sheets.isClosed) throw new Stop("other_tab");
+    this.overlays.say("loading");
+    if (this.overlays.isClosed) throw new Stop("other_tab");
     try {
       return await this.host.join(store, { ...who, fields: answers, consent_sha256: consentSha256 });
     } catch (error) {
       if (!isStop(error, "consent_changed")) throw error;
-      this.welcome = this.sheets.words = await this.host.welcome();
+      this.welcome = this.overlays.words = await this.host.welcome();
       return this.join(store, true);
     }
   }
@@ -111,7 +111,7 @@ class Visit {
     const name = `card on ${screenPx().map((side) => Math.round(side / 50))}`;
     let pxPerCm = look.needsCard && !again ? await store.noted(name) : 0;
     if (look.needsCard && !pxPerCm) {
-      pxPerCm = await measureWithACard(this.sheets);
+      pxPerCm = await measureWithACard(this.overlays);
       this.hasUsedTheCard = true;
     }
     if (!screenWillDo(look, pxPerCm)) throw new Stop("too_small");
@@ -125,21 +125,21 @@ class Visit {
    * @param {Outbox} outbox
    */
   async play(script, done, outbox) {
-    const { sheets } = this;
+    const { overlays } = this;
     const [{ store }, { look }] = [outbox, script];
     const measure = () => this.measuredScreen(store, look);
     await measure();
     const pictures = new Pictures(stepsAfter(script, done));
-    await pictures.load((name) => this.host.image(store, name), sheets.progress(pictures.names.length));
+    await pictures.load((name) => this.host.image(store, name), overlays.progress(pictures.names.length));
     const content = [
-      sheets.prose("full_screen"),
-      ...(look.largestDeg ? [sheets.prose("distance", { distance_cm: look.distanceCm })] : []),
-      ...sheets.personalLink(this.personalLink),
+      overlays.prose("full_screen"),
+      ...(look.largestDeg ? [overlays.prose("distance", { distance_cm: look.distanceCm })] : []),
+      ...overlays.personalLink(this.personalLink),
     ];
-    const labels = [sheets.text.go_on, ...(look.needsCard ? [sheets.text.card_again] : [])];
-    while ((await sheets.ask("ready", content, labels)) === 1) await this.measuredScreen(store, look, true);
+    const labels = [overlays.text.go_on, ...(look.needsCard ? [overlays.text.card_again] : [])];
+    while ((await overlays.ask("ready", content, labels)) === 1) await this.measuredScreen(store, look, true);
     const earlierShowings = Number(await mayHaveSeenNext(script, done, store));
-    if (sheets.isClosed) throw new Stop("other_tab");
+    if (overlays.isClosed) throw new Stop("other_tab");
     this.player = new Player(script, done, { pictures, outbox, words: this.welcome, measure });
     await this.player.play(earlierShowings);
     this.player.stop();
@@ -147,26 +147,26 @@ class Visit {
 
   /** @param {unknown} error */
   async stop(error) {
-    if (this.sheets.isClosed) return;
+    if (this.overlays.isClosed) return;
     if (!(error instanceof Stop)) console.error(error);
     this.player?.stop();
     notice.replaceChildren();
-    const { sheets } = this;
+    const { overlays } = this;
     const otherwise = this.hasJoined ? "failed" : "not_started";
-    const reason = error instanceof Stop && error.reason in sheets.text ? error.reason : otherwise;
-    const nextStep = sheets.close(reason);
+    const reason = error instanceof Stop && error.reason in overlays.text ? error.reason : otherwise;
+    const nextStep = overlays.close(reason);
     if (reason === "too_small" && this.hasUsedTheCard) {
-      nextStep.after(row(element("button", { onclick: () => location.reload() }, sheets.text.card_again)));
+      nextStep.after(row(element("button", { onclick: () => location.reload() }, overlays.text.card_again)));
     }
     if (this.hasJoined) {
-      if (reason === "too_small") nextStep.append(...sheets.personalLink(this.personalLink));
+      if (reason === "too_small") nextStep.append(...overlays.personalLink(this.personalLink));
     } else if (EARLY_ENDINGS.includes(reason)) {
       const { code, url } = await this.host.earlyEnding(reason).catch(() => ({ code: "", url: "" }));
-      nextStep.append(...sheets.wayOut({ code, url: url?.replaceAll("{id}", encodeURIComponent(this.id)) }));
+      nextStep.append(...overlays.wayOut({ code, url: url?.replaceAll("{id}", encodeURIComponent(this.id)) }));
     } else if (reason === "crowded") {
-      nextStep.append(...sheets.wayOut({}));
+      nextStep.append(...overlays.wayOut({}));
     } else if (reason === "other_browser" && this.host === served) {
-      nextStep.append(sheets.prose("use_personal_link"));
+      nextStep.append(overlays.prose("use_personal_link"));
     }
   }
 }

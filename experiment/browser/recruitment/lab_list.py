@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pareidolab.errors import UserError
-from pareidolab.experiment.browser.recruitment.record import KEY, ONLINE_NAME, RECRUITED_ID, Recruit
+from pareidolab.experiment.browser.recruitment.recruits import KEY, ONLINE_NAME, RECRUITED_ID, Recruit
 from pareidolab.files import read_text
 from pareidolab.formats.tables.delimited import choose_delimiter, split_records
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from pareidolab.console import listing
 from pareidolab.errors import NewerFormat, UserError
-from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.browser.private_folder import PrivateFolder
 from pareidolab.experiment.browser.recruitment.lab_list import FILE_NAME, Cells, LabList, salvaged_entries
-from pareidolab.experiment.browser.recruitment.record import (
+from pareidolab.experiment.browser.recruitment.recruits import (
     Recruit,
     key_digest,
     read_recruit,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from pareidolab.experiment.browser.private import PrivateFolder
-from pareidolab.experiment.browser.recruitment.record import key_digest
+from pareidolab.experiment.browser.private_folder import PrivateFolder
+from pareidolab.experiment.browser.recruitment.recruits import key_digest
 from pareidolab.files import write_atomically
 from pareidolab.provenance import digest
 from pareidolab.sessions.withdrawn import MARKS_FOLDER, name_mark

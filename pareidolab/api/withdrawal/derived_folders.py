@@ -10,7 +10,7 @@ from pareidolab.api.withdrawal.person import Person
 from pareidolab.api.withdrawal.plan import Plan, Step, delete_file, files_in, remove_empty_folders
 from pareidolab.api.withdrawal.rows import Rows, exact_lines, mentions
 from pareidolab.console import plural
-from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.browser.private_folder import PrivateFolder
 from pareidolab.files import write_atomically
 from pareidolab.folders import LITTER
 from pareidolab.study import StudyFolder

@@ -9,7 +9,7 @@ from pathlib import Path
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.lab_list import LabList, salvaged_entries
-from pareidolab.experiment.browser.recruitment.record import Recruit
+from pareidolab.experiment.browser.recruitment.recruits import Recruit
 from pareidolab.experiment.browser.recruitment.registry import Recruitment
 from pareidolab.sessions.names import id_key, label_key
 from pareidolab.sessions.roster import roster_of

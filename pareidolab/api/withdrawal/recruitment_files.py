@@ -9,9 +9,9 @@ from pareidolab.api.withdrawal.plan import Plan, Step
 from pareidolab.api.withdrawal.rows import exact_lines, mentions
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.jatos.results import read_results
-from pareidolab.experiment.browser.private import PrivateFolder
+from pareidolab.experiment.browser.private_folder import PrivateFolder
 from pareidolab.experiment.browser.recruitment.lab_list import FILE_NAME
-from pareidolab.experiment.browser.recruitment.record import ONLINE_NAME, key_digest, record_path
+from pareidolab.experiment.browser.recruitment.recruits import ONLINE_NAME, key_digest, record_path
 from pareidolab.experiment.browser.recruitment.registry import Recruitment
 from pareidolab.experiment.browser.recruitment.withdrawals import event_mark
 from pareidolab.files import PATIENCE_S, write_atomically

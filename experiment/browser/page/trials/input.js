@@ -69,7 +69,8 @@ export class Input {
   /** @param {KeyboardEvent} event */
   onKey(event) {
     const name = nameOf(event);
-    const isForAControl = name === "enter" && /** @type {Element} */ (event.target).matches?.("#sheet :is(a, button)");
+    const target = /** @type {Element} */ (event.target);
+    const isForAControl = name === "enter" && target.matches?.("#overlay :is(a, button)");
     const isOurs = document.body.classList.contains("playing") && !(event.ctrlKey || event.metaKey || event.altKey);
     if (!name || isForAControl || !isOurs) return;
     event.preventDefault();

@@ -1,7 +1,7 @@
 /** What stands quietly beside the image: the progress, the keys, and the answer that was just given. */
 
 /** @import { Look } from "../types.d.ts" */
-import { element } from "../sheet.js";
+import { element } from "../overlay.js";
 
 const KEY_SHOWN_MS = 400;
 // As shares of the window's height.

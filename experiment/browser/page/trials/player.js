@@ -6,7 +6,7 @@
 /** @import { Pictures } from "./pictures.js" */
 import { displayState, isMagnified, pixelRatio, screenPx, windowPx } from "../display.js";
 import { Stop, sleep } from "../hosts/network.js";
-import { element, fillSheet, prose, row } from "../sheet.js";
+import { element, fillOverlay, prose, row } from "../overlay.js";
 import { INTERRUPTIONS, Input } from "./input.js";
 import { Margins } from "./margins.js";
 import { inSeconds, measureFrameMs, nextFrame, Showing } from "./showing.js";
@@ -360,6 +360,6 @@ export class Player {
     document.body.classList.add("playing");
     document.body.classList.toggle("no-pointer", !showsPointer);
     legend.replaceChildren();
-    fillSheet(name, content);
+    fillOverlay(name, content);
   }
 }

@@ -4,7 +4,7 @@
 /** @import { Input } from "./input.js" */
 /** @import { Margins } from "./margins.js" */
 /** @import { Stage } from "./stage.js" */
-import { element } from "../sheet.js";
+import { element } from "../overlay.js";
 import { nextFrame } from "./showing.js";
 
 const SMALLEST_LABEL_SHARE = 0.55;

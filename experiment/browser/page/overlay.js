@@ -2,7 +2,7 @@
 
 /** @import { End, Reward, Words } from "./types.d.ts" */
 
-export const sheet = /** @type {HTMLElement} */ (document.getElementById("sheet"));
+export const overlay = /** @type {HTMLElement} */ (document.getElementById("overlay"));
 
 /**
  * The second click of a double click, or a key that is held down, must not press a button of the next screen.
@@ -14,8 +14,8 @@ function ignoreRepeats(event) {
   event.preventDefault();
   event.stopPropagation();
 }
-sheet.addEventListener("click", ignoreRepeats, { capture: true });
-sheet.addEventListener("keydown", ignoreRepeats, { capture: true });
+overlay.addEventListener("click", ignoreRepeats, { capture: true });
+overlay.addEventListener("keydown", ignoreRepeats, { capture: true });
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -48,19 +48,19 @@ export function prose(html, values = {}) {
 export const row = (...buttons) => element("div", { className: "buttons" }, ...buttons);
 
 /**
- * The sheet has the focus, so that the keyboard scrolls a long text.
+ * The overlay has the focus, so that the keyboard scrolls a long text.
  * @param {string} name It says which screen this is, to tests and style sheets.
  * @param {Node[]} content
  */
-export function fillSheet(name, content) {
+export function fillOverlay(name, content) {
   document.body.dataset.screen = name;
-  sheet.replaceChildren(...(content.length ? [element("section", {}, ...content)] : []));
+  overlay.replaceChildren(...(content.length ? [element("section", {}, ...content)] : []));
   if (!content.length) return;
-  sheet.scrollTop = 0;
-  sheet.focus({ preventScroll: true });
+  overlay.scrollTop = 0;
+  overlay.focus({ preventScroll: true });
 }
 
-export class Sheets {
+export class Overlays {
   isClosed = false;
 
   /** @param {Words} words */
@@ -87,7 +87,7 @@ export class Sheets {
   show(name, ...content) {
     if (this.isClosed) return;
     document.body.classList.remove("playing");
-    fillSheet(name, [element("h1", {}, this.text.title), ...content]);
+    fillOverlay(name, [element("h1", {}, this.text.title), ...content]);
   }
 
   /** @param {string} name */

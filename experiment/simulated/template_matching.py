@@ -25,7 +25,7 @@ CENTRE_PULL_SD, AIM_SD = 0.18, 0.008
 CHOOSINESS = 3.0
 
 
-class Looks:
+class TemplateMatcher:
     """Each image is read once, for all people."""
 
     def __init__(self, read: Callable[[str], Pixels]) -> None:
@@ -58,15 +58,15 @@ class Looks:
         match = signal.correlate(self._seen(stimulus)[0], face_pattern(SCHEMATIC, Path(), side), "valid", "fft")
         rows, columns = np.nonzero(match == ndimage.maximum_filter(match, side // 2))
         best = np.argsort(-match[rows, columns])[:MOST_SPOTS]
-        places = (np.column_stack([columns, rows])[best] + side / 2) / SEEN_PX
-        return places, match[rows, columns][best] / max(match.std(), 1e-9)
+        positions = (np.column_stack([columns, rows])[best] + side / 2) / SEEN_PX
+        return positions, match[rows, columns][best] / max(match.std(), 1e-9)
 
     def clicks(
         self, stimulus: str, count: int, guess_share: float, rng: np.random.Generator
     ) -> tuple[Values, tuple[int, ...]]:
         """(count, 2) in pixels, and the image's shape. Guesses fall around the centre."""
         (spots, scores), shape = self.spots(stimulus), self._seen(stimulus)[1]
-        places = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
+        positions = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
         chosen = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))[: rng.binomial(count, 1 - guess_share)]
-        places[: len(chosen)] = rng.normal(spots[chosen], AIM_SD)
-        return np.clip(places, 0, 0.999) * [shape[1], shape[0]], shape
+        positions[: len(chosen)] = rng.normal(spots[chosen], AIM_SD)
+        return np.clip(positions, 0, 0.999) * [shape[1], shape[0]], shape

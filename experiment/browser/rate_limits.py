@@ -5,7 +5,7 @@ import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 
-from pareidolab.experiment.browser.records import Refusal
+from pareidolab.experiment.browser.page_records import Refusal
 from pareidolab.settings.online import OnlineSettings
 
 MOST_REMEMBERED = 20_000

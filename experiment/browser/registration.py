@@ -13,15 +13,15 @@ import numpy as np
 
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.completion import end_texts
-from pareidolab.experiment.browser.edition import Edition, runnable_stimuli
-from pareidolab.experiment.browser.records import Joining, Record, Refusal
-from pareidolab.experiment.browser.recruitment.record import RECRUITED_ID
+from pareidolab.experiment.browser.page_records import JoinRequest, PageRecord, Refusal
+from pareidolab.experiment.browser.page_texts import with_html
+from pareidolab.experiment.browser.recruitment.recruits import RECRUITED_ID
 from pareidolab.experiment.browser.recruitment.registry import Tell
 from pareidolab.experiment.browser.script import Json
 from pareidolab.experiment.browser.session import OnlineSession
 from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
-from pareidolab.experiment.browser.wording import with_html
-from pareidolab.experiment.prose import consent_sha256
+from pareidolab.experiment.browser.study_version import StudyVersion, runnable_stimuli
+from pareidolab.experiment.markdown_text import consent_sha256
 from pareidolab.experiment.record.balance import last_active_s
 from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
 from pareidolab.experiment.record.starting import assign
@@ -41,7 +41,7 @@ IN_MEMORY_FOR_S = 15 * 60
 
 
 @dataclass
-class Place:
+class ParticipantPlace:
     """It is kept for good once a session has been finished. `table` is the session's file."""
 
     observer: Row
@@ -50,7 +50,7 @@ class Place:
     is_kept: bool = False
 
 
-class Desk:
+class Registration:
     """Calls for one key, and all calls of `join`, must come one at a time."""
 
     def __init__(self, study: StudyFolder, accept_changes: bool = False, tell: Tell = print) -> None:
@@ -65,12 +65,12 @@ class Desk:
         self.store = SessionStore(study, self.stimuli, [*roster.sessions, *pilots], tell)
         self.recruitment, self.withdrawals = self.store.recruitment, self.store.withdrawals
         self._marks_heeded: set[str] = set()
-        self.edition = self._previewed = Edition.of(study, self.stimuli, self.store)
-        self.store.private.note_as_served(self.edition.name)
+        self.version = self._previewed = StudyVersion.of(study, self.stimuli, self.store)
+        self.store.private.note_as_served(self.version.name)
         self.preview_code = digest(self.store.private.secret, "preview")
         self._open: dict[str, tuple[OnlineSession, float]] = {}
         self._places = {
-            person.participant: Place(
+            person.participant: ParticipantPlace(
                 person.observer, person.home, last_active_s(person), person.has_finished_a_session
             )
             for person in people
@@ -80,19 +80,19 @@ class Desk:
     def welcome(self, preview: str = "") -> Json:
         """With the code of the preview, it describes study.toml as it is now."""
         self._forget_the_withdrawn()
-        edition = self._current_edition() if self.is_preview_code(preview) else self.edition
-        return edition.welcome | {"isFull": self._is_full()}
+        version = self._current_version() if self.is_preview_code(preview) else self.version
+        return version.welcome | {"isFull": self._is_full()}
 
     def is_preview_code(self, code: str) -> bool:
         return hmac.compare_digest(code.encode(), self.preview_code.encode())
 
-    def _current_edition(self) -> Edition:
+    def _current_version(self) -> StudyVersion:
         try:
             study = StudyFolder.open(self.study.folder)
             stimuli = runnable_stimuli(study)
             if (self.store.private.keep_settings(), stimuli) != (self._previewed.name, self._previewed.stimuli):
-                self._previewed = Edition.of(study, stimuli, self.store)
-                if self._previewed.name != self.edition.name:
+                self._previewed = StudyVersion.of(study, stimuli, self.store)
+                if self._previewed.name != self.version.name:
                     self.tell(
                         "study.toml has changed. The preview shows the change, but participants get it only after "
                         "you restart the server."
@@ -122,35 +122,35 @@ class Desk:
             self.store.recruit_with(key, recruited_id if is_usable else "")
         self.recruitment.update_list_if_possible()
 
-    def join(self, key: str, joining: Joining) -> None:
+    def join(self, key: str, join_request: JoinRequest) -> None:
         """Asking again, because the reply was lost, changes nothing."""
         if self.knows(key):
-            self.record_again(key, joining.id)
+            self.record_again(key, join_request.id)
             return
         with self.withdrawals.unless_withdrawn(key):
-            self._start(key, joining)
+            self._start(key, join_request)
         self.recruitment.update_list_if_possible()
 
-    def _start(self, key: str, joining: Joining) -> None:
-        is_preview = bool(joining.preview)
-        self.require_admission(joining)
-        edition = self._previewed if is_preview else self.edition
-        settings = edition.settings
-        if joining.consent_sha256 not in (None, consent_sha256(settings.text.consent)):
+    def _start(self, key: str, join_request: JoinRequest) -> None:
+        is_preview = bool(join_request.preview)
+        self.require_admission(join_request)
+        version = self._previewed if is_preview else self.version
+        settings = version.settings
+        if join_request.consent_sha256 not in (None, consent_sha256(settings.text.consent)):
             raise Refusal("consent_changed")
         try:
-            observer = described(settings, joining.fields)
+            observer = described(settings, join_request.fields)
         except UserError as error:
             raise Refusal("invalid", str(error)) from None
         peers = [place.observer for place in self._held_places()]
         # Unseeded, so that nobody can work out their own plan from the study's seed.
-        assignment = assign(edition.planner, edition.stimuli, observer, peers, np.random.default_rng(), is_preview)
-        online = OnlineRecord(settings=edition.name, salt=secrets.token_hex(16), fetched_images=False)
-        recruited_id = "" if is_preview else joining.id
+        assignment = assign(version.planner, version.stimuli, observer, peers, np.random.default_rng(), is_preview)
+        online = OnlineRecord(settings=version.name, salt=secrets.token_hex(16), fetched_images=False)
+        recruited_id = "" if is_preview else join_request.id
         session = self.store.start(
-            Newcomer(key, recruited_id, assignment, online, edition.images_sha256),
+            Newcomer(key, recruited_id, assignment, online, version.images_sha256),
             self.changes,
-            **joining.consent_record(settings),
+            **join_request.consent_record(settings),
         )
         self._keep(key, session)
 
@@ -164,13 +164,13 @@ class Desk:
         return {"done": done, "end": self._end(session, self.recruitment.by_key[key].recruited_id)}
 
     def _script(self, session: OnlineSession) -> Json:
-        edition = self._previewed if session.sidecar.pilot else self.edition
-        return session.scripter.script(session.recorder.done, edition.image_px)
+        version = self._previewed if session.sidecar.pilot else self.version
+        return session.script_writer.script(session.recorder.done, version.image_px)
 
     def _end(self, session: OnlineSession, recruited_id: str) -> Json:
         """Returns the end screen of the last session that is finished. A preview ends as the first session does."""
         is_preview, done = session.sidecar.pilot, session.recorder.done
-        settings = session.scripter.settings if is_preview else self.settings
+        settings = session.script_writer.settings if is_preview else self.settings
         is_last = not settings.design.varies("session") if is_preview else done == session.recorder.total
         finished = int(session.sidecar.trial_order[done - 1].get("session", 1)) - 1
         return {
@@ -181,36 +181,36 @@ class Desk:
             "nextOpens": None if is_last else session.next_opens.isoformat(),
         }
 
-    def save(self, key: str, records: Sequence[Record]) -> int:
+    def save(self, key: str, records: Sequence[PageRecord]) -> int:
         with self._session(key) as session:
             session.take(records)
         return session.recorder.done
 
     def image(self, key: str, name: str) -> Path:
         with self._session(key) as session:
-            if not session.scripter.files and not session.is_over_for_now:
+            if not session.script_writer.files and not session.is_over_for_now:
                 self._script(session)
-            if name not in session.scripter.files:
+            if name not in session.script_writer.files:
                 raise Refusal("not_found")
             session.note_image_fetched()
-        return session.scripter.files[name]
+        return session.script_writer.files[name]
 
-    def require_admission(self, joining: Joining) -> None:
+    def require_admission(self, join_request: JoinRequest) -> None:
         """The page asks this before consent, so that nobody fills in forms in vain. `join` checks it again."""
         self._forget_the_withdrawn()
-        if joining.preview:
-            if not self.is_preview_code(joining.preview):
+        if join_request.preview:
+            if not self.is_preview_code(join_request.preview):
                 raise Refusal("no_id")
-        elif (joining.id or self.settings.online.needs_id) and not RECRUITED_ID.fullmatch(joining.id):
+        elif (join_request.id or self.settings.online.needs_id) and not RECRUITED_ID.fullmatch(join_request.id):
             raise Refusal("no_id")
-        elif self.recruitment.has_id(joining.id):
+        elif self.recruitment.has_id(join_request.id):
             raise Refusal("other_browser")
         elif self._is_full():
             raise Refusal("full")
         if len(self.recruitment.by_key) >= MOST_SESSIONS:
             raise Refusal("full")
 
-    def _held_places(self) -> list[Place]:
+    def _held_places(self) -> list[ParticipantPlace]:
         since_s = time.time() - 60 * self.settings.online.hold_minutes
         return [place for place in list(self._places.values()) if place.is_kept or place.active_s > since_s]
 
@@ -232,7 +232,7 @@ class Desk:
         now_s, sidecar = time.time(), session.sidecar
         self._open[key] = session, now_s
         if not sidecar.pilot:
-            place = Place(sidecar.observer, session.recorder.path, now_s, sidecar.has_finished_a_session)
+            place = ParticipantPlace(sidecar.observer, session.recorder.path, now_s, sidecar.has_finished_a_session)
             self._places[sidecar.participant] = place
             if not place.is_kept:
                 # `status` and the next server tell from this file's time who still holds a place.

@@ -20,7 +20,7 @@ SYSTEMS = {"Windows": "Windows", "Android": "Android", "Mac OS": "macOS", "CrOS"
 
 Seconds = Annotated[float, Field(ge=0, le=A_MONTH_S, strict=True)]
 Side = Annotated[StrictInt, Field(ge=1, le=50_000)]
-Place = Annotated[float, Field(ge=0, strict=True)]
+Coordinate = Annotated[float, Field(ge=0, strict=True)]
 Pressed = Annotated[StrictInt, Field(ge=-1000, le=1000)] | Annotated[StrictStr, Field(pattern=r"^[a-z]{1,8}$")]
 
 
@@ -36,7 +36,7 @@ class FromThePage(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Joining(FromThePage):
+class JoinRequest(FromThePage):
     """`consent_sha256` is the checksum of the consent text that the page showed."""
 
     consent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
@@ -49,7 +49,7 @@ class Joining(FromThePage):
         return {"consent_sha256": self.consent_sha256} if settings.text.consent and self.consent_sha256 else {}
 
 
-class Answered(FromThePage):
+class AnswerRecord(FromThePage):
     """Trial 0 is practice. Without `rt`, the deadline came first."""
 
     type: Literal["answer"]
@@ -58,7 +58,7 @@ class Answered(FromThePage):
     image: str = Field(max_length=64)
     response: Pressed | None = None
     confidence: StrictInt | None = None
-    clicks: list[tuple[Place, Place, Seconds]] = Field(default=[], max_length=MOST_CLICKS)
+    clicks: list[tuple[Coordinate, Coordinate, Seconds]] = Field(default=[], max_length=MOST_CLICKS)
     rt: Seconds | None = None
     onset_s: Seconds
     exposure_s: Seconds | None = None
@@ -66,7 +66,7 @@ class Answered(FromThePage):
     interruptions: Annotated[StrictInt, Field(ge=0, le=10_000)] = 0
 
 
-class Screen(FromThePage):
+class DisplayReport(FromThePage):
     """In device pixels. `field_px` is the side of a full-field image."""
 
     fullscreen: bool
@@ -79,7 +79,7 @@ class Screen(FromThePage):
     user_agent: str = Field(max_length=300)
 
 
-class Happened(FromThePage):
+class EventRecord(FromThePage):
     """`id` lets it be sent twice. A sitting begins with its `screen`."""
 
     type: Literal["event"]
@@ -97,16 +97,18 @@ class Happened(FromThePage):
         "display_changed",
         "field_changed",
     ]
-    screen: Screen | None = None
-    answers: list[Answered] = Field(default=[], max_length=100)
+    screen: DisplayReport | None = None
+    answers: list[AnswerRecord] = Field(default=[], max_length=100)
 
 
-Record = Annotated[Answered | Happened, Field(discriminator="type")]
-RECORD: TypeAdapter[Record] = TypeAdapter(Record)
-RECORDS: TypeAdapter[list[Record]] = TypeAdapter(Annotated[list[Record], Field(max_length=MOST_RECORDS_AT_ONCE)])
+PageRecord = Annotated[AnswerRecord | EventRecord, Field(discriminator="type")]
+RECORD: TypeAdapter[PageRecord] = TypeAdapter(PageRecord)
+RECORDS: TypeAdapter[list[PageRecord]] = TypeAdapter(
+    Annotated[list[PageRecord], Field(max_length=MOST_RECORDS_AT_ONCE)]
+)
 
 
-def row_of(answer: Answered, trial: Trial, shape: tuple[int, int]) -> Row:
+def row_of(answer: AnswerRecord, trial: Trial, shape: tuple[int, int]) -> Row:
     """`shape` is that of the trial's image."""
     if not _is_possible(answer, trial, shape):
         raise Refusal("invalid", f"trial {answer.trial} has an answer that the task does not allow")
@@ -119,7 +121,7 @@ def row_of(answer: Answered, trial: Trial, shape: tuple[int, int]) -> Row:
     return row | {"rt": answer.rt}
 
 
-def _is_possible(answer: Answered, trial: Trial, shape: tuple[int, int]) -> bool:
+def _is_possible(answer: AnswerRecord, trial: Trial, shape: tuple[int, int]) -> bool:
     response, deadline_s = trial.response, trial.timing.deadline_s
     if (answer.rt is None and not deadline_s) or 0 < deadline_s < (answer.rt or 0):
         return False
@@ -138,7 +140,7 @@ def largest_deg_of(settings: Settings) -> float:
     return max(map(float, [settings.design.size_deg, *settings.design.levels_of("size_deg")]))
 
 
-def apparatus_of(screen: Screen, settings: Settings, fov: Fov) -> Apparatus:
+def apparatus_of(screen: DisplayReport, settings: Settings, fov: Fov) -> Apparatus:
     """Nobody has measured the distance, so there is no size in degrees."""
     largest_deg, image_px = largest_deg_of(settings), round(screen.field_px * SCREEN_SHARE[fov])
     if largest_deg and screen.px_per_cm:

@@ -24,7 +24,7 @@ def runnable_stimuli(study: StudyFolder) -> list[Stimulus]:
 
 
 @dataclass(frozen=True)
-class Edition:
+class StudyVersion:
     """Participants get the edition that the server started with. A preview gets the one that is on the disk now.
 
     `name` is that of its copy in online/settings/, and `image_px` is the longer side of its largest image.
@@ -39,7 +39,7 @@ class Edition:
     welcome: Json
 
     @classmethod
-    def of(cls, study: StudyFolder, stimuli: list[Stimulus], store: SessionStore) -> "Edition":
+    def of(cls, study: StudyFolder, stimuli: list[Stimulus], store: SessionStore) -> "StudyVersion":
         settings, images = study.settings, store.images(study.settings)
         name = store.private.keep_settings()
         images.add_stimuli(stimuli, study.stimuli)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pareidolab.experiment.browser.completion import END_TEXTS
-from pareidolab.experiment.prose import as_html
+from pareidolab.experiment.markdown_text import as_html
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pareidolab.console import listing, plural
-from pareidolab.experiment.browser.private import PrivateFolder
-from pareidolab.experiment.browser.recruitment.record import PARTICIPANT_PREFIX, record_paths
+from pareidolab.experiment.browser.private_folder import PrivateFolder
+from pareidolab.experiment.browser.recruitment.recruits import PARTICIPANT_PREFIX, record_paths
 from pareidolab.sessions.locks import is_being_served
 from pareidolab.sessions.names import id_key
 from pareidolab.sessions.reading.online_flags import flags_by_participant
