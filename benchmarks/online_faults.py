@@ -90,7 +90,7 @@ class Ordeal:
         else:
             width, height = self.rng.choice([size for size in WINDOWS if math.dist(size, (width, height)) > 10])
         metrics = {"width": round(width / ratio), "height": round(height / ratio), "deviceScaleFactor": ratio}
-        screen = {"screenWidth": round(1000 / ratio), "screenHeight": round(700 / ratio), "mobile": False}
+        screen = {"screenWidth": 1000, "screenHeight": 700, "mobile": False}
         self.disturbed.append(len(self.pressed))
         self.visitor.context.new_cdp_session(page).send("Emulation.setDeviceMetricsOverride", metrics | screen)
         self.visitor.read_on("display_changed")

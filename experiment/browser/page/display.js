@@ -5,6 +5,8 @@
 
 const ZOOM_STEPS = [5, 4, 3, 2.5, 2, 1.75, 1.5, 1.25, 1.15, 1.1, 1, 0.9, 0.85, 0.8, 0.75, 2 / 3, 0.5, 1 / 3, 0.3, 0.25];
 const SMALLEST_SCREEN_CSS_PX = 480;
+// As a share of the window.
+const WIDEST_PANEL = 0.22;
 const isFirefox = "mozInnerScreenX" in window;
 
 const ratioOmitsZoom = () => navigator.vendor.startsWith("Apple") && Number.isInteger(devicePixelRatio);
@@ -22,8 +24,10 @@ function unreportedZoom() {
   const possible = ZOOM_STEPS.filter((step) => step < 1.01 * measured);
   const matching = measured < 1.025 * possible[0] ? possible[0] : undefined;
   if (ratioOmitsZoom()) return matching ?? (document.fullscreenElement ? measured : 1);
-  if (matching && !isUsualScaling(devicePixelRatio)) return matching;
-  return possible.find((step) => isUsualScaling(devicePixelRatio / step)) ?? 1;
+  const usual = possible.find((step) => isUsualScaling(devicePixelRatio / step));
+  const mayHaveAPanel = !document.fullscreenElement && (usual ?? 0) > (1 - WIDEST_PANEL) * measured;
+  if (matching && !mayHaveAPanel && !isUsualScaling(devicePixelRatio)) return matching;
+  return usual ?? 1;
 }
 
 /** Device pixels in one CSS pixel. */
