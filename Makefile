@@ -38,7 +38,7 @@ bench: setup
 
 bench-lmertest: setup
 	@tools/debian-packages.sh r-cran-lmertest r-cran-afex
-	$(BIN)/python benchmarks/lmertest.py
+	$(BIN)/python benchmarks/lab_designs/lmertest.py
 
 figures: setup
 	$(BIN)/python docs/make_figures.py

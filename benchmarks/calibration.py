@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from calibration_of_designs import cases as cases_of_designs
-from calibration_of_lab_designs import cases as cases_of_lab_designs
+from lab_designs.cases import cases as cases_of_lab_designs
 from threadpoolctl import threadpool_limits
 
 from pareidolab.analysis.papers.otoole.principal_components import factor_analysis

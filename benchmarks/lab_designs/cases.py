@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from latent import answered, as_read, counterbalanced, detected, layout, random_effects, read_out, subset
+from lab_designs.latent import answered, as_read, counterbalanced, detected, layout, random_effects, read_out, subset
 
 import pareidolab
 from pareidolab.analysis.sections.effects.findings import ALPHA, Question

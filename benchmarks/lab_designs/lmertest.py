@@ -1,6 +1,6 @@
 """Compares the p values of `analyze` with those of R's lmerTest, on random designs and on four real data sets.
 
-python benchmarks/lmertest.py [--designs 200] [--seed 3] [--no-real-data] [--out FILE.csv]
+python benchmarks/lab_designs/lmertest.py [--designs 200] [--seed 3] [--no-real-data] [--out FILE.csv]
 
 `make bench-lmertest` installs R and runs it. The real data sets stay in a temporary folder.
 """
