@@ -123,7 +123,9 @@ def row_of(answer: AnswerRecord, trial: Trial, shape: tuple[int, int]) -> Row:
 
 def _is_possible(answer: AnswerRecord, trial: Trial, shape: tuple[int, int]) -> bool:
     response, deadline_s = trial.response, trial.timing.deadline_s
-    if (answer.rt is None and not deadline_s) or 0 < deadline_s < (answer.rt or 0):
+    is_missed_without_a_deadline = answer.rt is None and not deadline_s
+    is_after_the_deadline = 0 < deadline_s < (answer.rt or 0)
+    if is_missed_without_a_deadline or is_after_the_deadline:
         return False
     if response is None:
         return (answer.response, answer.confidence, answer.rt) == (None, None, None) and not answer.clicks
@@ -166,8 +168,10 @@ def apparatus_of(screen: DisplayReport, settings: Settings, fov: Fov) -> Apparat
 
 def _browser(user_agent: str) -> str:
     """Only this much is kept, since the whole text helps to identify a person."""
-    found = (
-        f"{name} {match[1]}" for mark, name in BROWSERS.items() if (match := re.search(rf"{mark}/([0-9]+)", user_agent))
-    )
+    browser = "An unknown browser"
+    for mark, name in BROWSERS.items():
+        if match := re.search(rf"{mark}/([0-9]+)", user_agent):
+            browser = f"{name} {match[1]}"
+            break
     system = next((name for mark, name in SYSTEMS.items() if mark in user_agent), "an unknown system")
-    return f"{next(found, 'An unknown browser')} on {system}"
+    return f"{browser} on {system}"

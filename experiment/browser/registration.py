@@ -19,7 +19,7 @@ from pareidolab.experiment.browser.recruitment.recruits import RECRUITED_ID
 from pareidolab.experiment.browser.recruitment.registry import Tell
 from pareidolab.experiment.browser.script import Json
 from pareidolab.experiment.browser.session import OnlineSession
-from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
+from pareidolab.experiment.browser.store import Newcomer, SessionStore, observer_from_form
 from pareidolab.experiment.browser.study_version import StudyVersion, runnable_stimuli
 from pareidolab.experiment.markdown_text import consent_sha256
 from pareidolab.experiment.record.balance import last_active_s
@@ -35,7 +35,7 @@ from pareidolab.sessions.withdrawn import name_mark
 from pareidolab.settings.online import EARLY_ENDINGS
 from pareidolab.study import StudyFolder
 
-# With drop-outs, and with room for the lab's own sessions within what `analyze` reads.
+# This counts drop-outs too. It leaves room for lab sessions within the number of files that `analyze` reads.
 MOST_SESSIONS = MAX_FILES * 4 // 5
 IN_MEMORY_FOR_S = 15 * 60
 
@@ -64,7 +64,7 @@ class Registration:
         pilots = roster_of([study.pilots], study.design).sessions
         self.store = SessionStore(study, self.stimuli, [*roster.sessions, *pilots], tell)
         self.recruitment, self.withdrawals = self.store.recruitment, self.store.withdrawals
-        self._marks_heeded: set[str] = set()
+        self._known_withdrawal_marks: set[str] = set()
         self.version = self._previewed = StudyVersion.of(study, self.stimuli, self.store)
         self.store.private.note_as_served(self.version.name)
         self.preview_code = digest(self.store.private.secret, "preview")
@@ -139,7 +139,7 @@ class Registration:
         if join_request.consent_sha256 not in (None, consent_sha256(settings.text.consent)):
             raise Refusal("consent_changed")
         try:
-            observer = described(settings, join_request.fields)
+            observer = observer_from_form(settings, join_request.fields)
         except UserError as error:
             raise Refusal("invalid", str(error)) from None
         peers = [place.observer for place in self._held_places()]
@@ -243,11 +243,11 @@ class Registration:
         """Frees the places of those whom `withdraw` has removed since the last call."""
         self.withdrawals.refresh()
         marks = self.withdrawals.marks.copy()
-        if marks != self._marks_heeded:
+        if marks != self._known_withdrawal_marks:
             for participant in list(self._places):
                 if name_mark(participant) in marks:
                     self._places.pop(participant, None)
-            self._marks_heeded = marks
+            self._known_withdrawal_marks = marks
 
     def tidy(self) -> None:
         """Catches up with the lab's changes to the list, and forgets idle sessions, which are whole on the disk."""

@@ -107,27 +107,29 @@ class ScriptWriter:
 
     def script(self, done: int, image_px: int) -> Json:
         """The session that is due, from its start. The page skips what is done."""
-        session, done_of_it, total = self.plan.progress(done)
-        steps, before = self.plan.sessions[session], done - done_of_it
-        # One trial stands for all those that are answered in the same way.
-        examples = {id(step.response): step for step in steps if isinstance(step, Trial)}
-        tasks = {response: index for index, response in enumerate(examples)}
+        session, done_in_session, total = self.plan.progress(done)
+        steps, before = self.plan.sessions[session], done - done_in_session
+        # The page gets each distinct response once, and its trials refer to it by index.
+        example_trials = {id(step.response): step for step in steps if isinstance(step, Trial)}
+        index_of = {response_id: index for index, response_id in enumerate(example_trials)}
+        responses = [self._response(trial) | {"screens": self._screens(trial)} for trial in example_trials.values()]
+        page_steps = []
+        for index, step in enumerate(steps):
+            if isinstance(step, Text):
+                page_steps.append(self._text(step, steps[index:]))
+            else:
+                page_steps.append(self._trial(step, index_of[id(step.response)]))
         return {
             "look": look_of(self.settings, image_px),
             "before": before,
             "total": total,
             "rules": RULES,
-            "responses": [self._response(trial) | {"screens": self._screens(trial)} for trial in examples.values()],
-            "steps": [
-                self._text(step, steps[index:])
-                if isinstance(step, Text)
-                else self._trial(step, tasks[id(step.response)])
-                for index, step in enumerate(steps)
-            ],
+            "responses": responses,
+            "steps": page_steps,
         }
 
     def image_name(self, trial: Trial, of_mask: bool = False) -> str:
-        # A face has another name at test than it had while it was learned.
+        # The phase is included, so that a face's name at test does not reveal that it was learned.
         return digest(self.salt, trial.planned.get("phase"), trial.stimulus, of_mask)
 
     def _file(self, trial: Trial, of_mask: bool = False) -> str:
@@ -136,11 +138,10 @@ class ScriptWriter:
         return name
 
     def _text(self, step: Text, following: Sequence[Step]) -> Json:
-        shown = (
-            step.at_first
-            if step.is_instructions
-            else with_reminders(step.message, self.settings, first_trial(following))
-        )
+        if step.is_instructions:
+            shown = step.at_first
+        else:
+            shown = with_reminders(step.message, self.settings, first_trial(following))
         return {"text": shown, "html": as_html(shown), "isBreak": step.is_break, "isInstructions": step.is_instructions}
 
     def _trial(self, step: Trial, task: int) -> Json:

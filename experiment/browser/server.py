@@ -50,7 +50,7 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-# An image's name is one participant's own. A proxy must neither share it nor compress it anew.
+# An image's name is valid for one participant only. A proxy must neither share the image nor recompress it.
 IMAGE_HEADERS = HEADERS | {"Cache-Control": "private, max-age=86400, no-transform"}
 
 
@@ -63,9 +63,9 @@ class Service:
         self.saves = Allowance(1000, 20)
         self.plans = Allowance(100, 0.5)
         self.downloads = Allowance(1000 + 4 * len(registration.stimuli), 1)
-        # Waiting here, and not in a thread, leaves the threads to those who are saving.
-        self.door = asyncio.Lock()
-        self.turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # Requests wait for these locks without a thread, which leaves the threads free for saving answers.
+        self.joining_lock = asyncio.Lock()
+        self.participant_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def page(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
@@ -77,7 +77,7 @@ class Service:
         preview = request.headers.get("preview", "")
         if not self.registration.is_preview_code(preview):
             return JSONResponse(self.registration.welcome(), headers=HEADERS)
-        async with self.door:
+        async with self.joining_lock:
             return JSONResponse(await run_in_threadpool(self.registration.welcome, preview), headers=HEADERS)
 
     async def admission(self, request: Request) -> Response:
@@ -91,7 +91,7 @@ class Service:
         key = self._key(request, must_be_known=False)
         if key not in self.registration.recruitment.by_key:
             join_request = await self._join_request(request)
-            async with self.door:
+            async with self.joining_lock:
                 takes_a_place = not self.registration.knows(key) and not join_request.preview
                 if takes_a_place:
                     self._require_admission(request, join_request)
@@ -149,7 +149,7 @@ class Service:
         return key
 
     async def _in_turn(self, request: Request, key: str, work: Callable[[], T]) -> T:
-        async with self.turns[key]:
+        async with self.participant_locks[key]:
             if key not in self.registration.recruitment.by_key:
                 await run_in_threadpool(
                     self.registration.record_again, key, unquote(request.headers.get("recruited-id", ""))

@@ -25,8 +25,7 @@ MOST_CONNECTIONS = 5000
 def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: Callable[[str], object]) -> None:
     with only_one_online(study.sessions), _listening(host, port) as listener:
         registration = Registration(study, accept_changes, partial(print, file=sys.stderr, flush=True))
-        name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-        link = f"http://{name}:{listener.getsockname()[1]}/"
+        link = f"http://{_name_in_a_link(host)}:{listener.getsockname()[1]}/"
         lines = [
             f"The study is at {link}",
             f"A short preview, which takes no place: {link}#preview={registration.preview_code}",
@@ -42,7 +41,7 @@ def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: C
         say("\n".join([*lines, "Ctrl+C stops the server. Nothing is lost, and people can go on when it is back."]))
         config = uvicorn.Config(
             application(registration),
-            # Each line would have a participant's ID and address.
+            # Each line of an access log would have a participant's ID and address.
             access_log=False,
             log_level="error",
             server_header=False,
@@ -55,12 +54,19 @@ def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: C
             uvicorn.Server(config).run([listener])
 
 
+def _name_in_a_link(host: str) -> str:
+    if host in EVERY_ADDRESS:
+        return socket.gethostname()
+    is_ipv6 = ":" in host
+    return f"[{host}]" if is_ipv6 else host
+
+
 def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = (error.strerror or "").partition(" (")[0]
         raise UserError(f"Cannot listen at {host}, port {port} ({reason}). Choose another --port or --host.") from None
-    # Or else a reply's second packet waits 40 ms for the first to be acknowledged.
+    # Otherwise a reply's second packet waits 40 ms for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -56,26 +56,29 @@ class OnlineSession:
             self.recorder.verify()
 
     def take(self, records: Sequence[PageRecord]) -> None:
-        for are_answers, run in groupby(records, key=lambda record: isinstance(record, AnswerRecord)):
-            own = list(run)
-            if not are_answers:
-                for event in own:
+        for are_answers, consecutive in groupby(records, key=lambda record: isinstance(record, AnswerRecord)):
+            if are_answers:
+                answers = [record for record in consecutive if isinstance(record, AnswerRecord)]
+                if not self._save(answers):
+                    return
+            else:
+                for event in consecutive:
                     assert isinstance(event, EventRecord)
                     self._note(event)
-            elif not self._save([answer for answer in own if isinstance(answer, AnswerRecord)]):
-                return
 
     def _save(self, answers: Sequence[AnswerRecord]) -> bool:
         """Whether they follow on from what is saved. After a gap, the page has to send everything again."""
         done, rows = self.recorder.done, list[Row]()
-        _, done_of_it, total = self.plan.progress(done)
-        room = total - done_of_it if self.sidecar.status == "running" and self.sidecar.apparatus else 0
+        _, done_in_session, total = self.plan.progress(done)
+        has_begun = self.sidecar.status == "running" and self.sidecar.apparatus is not None
+        trials_left = total - done_in_session if has_begun else 0
         try:
             for answer in answers:
-                if answer.trial > done + len(rows) + 1:
+                expected = done + len(rows) + 1
+                if answer.trial > expected:
                     return False
-                if answer.trial == done + len(rows) + 1:
-                    if len(rows) == room:
+                if answer.trial == expected:
+                    if len(rows) == trials_left:
                         raise Refusal("invalid", f"trial {answer.trial} is not part of a session that has begun")
                     trial = self.plan.next_trial([*self.recorder.answers, *rows])
                     rows.append(self._row(answer, trial) | trial.planned)
@@ -88,11 +91,9 @@ class OnlineSession:
     def _row(self, answer: AnswerRecord, trial: Trial) -> Row:
         if answer.image != self.script_writer.image_name(trial):
             raise Refusal("invalid", f"trial {answer.trial} showed another image than the planned one")
-        shape = (
-            self.script_writer.images.shape(trial.planned["stimulus_sha256"])
-            if "clicks" in self.recorder.columns
-            else (0, 0)
-        )
+        shape = (0, 0)
+        if "clicks" in self.recorder.columns:
+            shape = self.script_writer.images.shape(trial.planned["stimulus_sha256"])
         return row_of(answer, trial, shape)
 
     def _end_if_done(self, details: Row) -> None:
@@ -103,7 +104,7 @@ class OnlineSession:
     def _note(self, event: EventRecord) -> None:
         events = self.sidecar.events
         begins = event.event == "sitting" and (self.sidecar.status == "waiting" or not self.sidecar.apparatus)
-        is_known = any(own.get("id") == event.id for own in events)
+        is_known = any(earlier.get("id") == event.id for earlier in events)
         if is_known or self.is_over_for_now or (len(events) >= MOST_EVENTS and not begins):
             return
         details = self._dated(event) | {"id": event.id}
@@ -119,12 +120,13 @@ class OnlineSession:
         try:
             self.recorder.log(event.event, "running" if begins else None, **details)
         except OSError:
-            # Or else it would count as saved when it is sent again.
+            # Otherwise the event would count as saved when the page sends it again.
             events.pop()
             raise
 
     def _has_practised(self) -> bool:
-        return any(own["trials_done"] == self.recorder.done and "answers" in own for own in self.sidecar.events)
+        done = self.recorder.done
+        return any(event["trials_done"] == done and "answers" in event for event in self.sidecar.events)
 
     def _dated(self, record: AnswerRecord | EventRecord) -> Row:
         return {"time": record.at.isoformat(timespec="seconds")} if self.trusts_clock else {}

@@ -42,7 +42,7 @@ class Newcomer:
     replaces: str = ""
 
 
-def described(settings: Settings, fields: Mapping[str, str]) -> Row:
+def observer_from_form(settings: Settings, fields: Mapping[str, str]) -> Row:
     """What a person has said about themselves. They can set nothing that the study assigns."""
     design = settings.design
     gender = fields.get("gender", "")
@@ -82,12 +82,12 @@ class SessionStore:
         ]
         self._taken_ids = set(map(id_key, [*file_names, *(session.participant for session in sessions)]))
         self._numbers: dict[str, Iterator[int]] = {PARTICIPANT_PREFIX: count(1), PREVIEW_PREFIX: count(1)}
-        self._unrecorded = {
-            sidecar.online.key_digest: sidecar.participant
-            for session in sessions
-            if (sidecar := session.sidecar) and sidecar.online and sidecar.online.key_digest
-            if sidecar.participant not in self.recruitment.by_participant
-        }
+        # The participants whose sessions exist but whom online/ does not record, by the digest of their key.
+        self._unrecorded: dict[str, str] = {}
+        for sidecar in filter(None, (session.sidecar for session in sessions)):
+            is_recorded = sidecar.participant in self.recruitment.by_participant
+            if sidecar.online and sidecar.online.key_digest and not is_recorded:
+                self._unrecorded[sidecar.online.key_digest] = sidecar.participant
 
     def knows(self, key: str) -> bool:
         """Returns whether this key has a session, even if online/ was restored from a backup that lacks it."""

@@ -59,7 +59,9 @@ def export_bids(study: StudyFolder, roster: Roster, folder: Path) -> list[str]:
     if others := [name for name in roster.other_columns if name != ONLINE]:
         remarks.append(f"These columns are not exported, because the design does not have them: {listing(others)}.")
     exported = set(people)
-    remarks += [f"Left out {s.participant}: {_reason_to_leave_out(s)}." for s in roster.sessions if s not in exported]
+    for session in roster.sessions:
+        if session not in exported:
+            remarks.append(f"Left out {session.participant}: {_reason_to_leave_out(session)}.")
     return remarks + [f"Not everyone was run alike, as participants.tsv records: {each}." for each in differences]
 
 

@@ -73,7 +73,8 @@ def participant_columns(
                 f"{listing([other for other in personal_columns(roster) if other != name], 20)}."
             )
     exported = [
-        ExportedColumn(exported_name(c.name), c, [_value(person, c.name) for person in people]) for c in columns
+        ExportedColumn(exported_name(column.name), column, [_value(person, column.name) for person in people])
+        for column in columns
     ]
     exported.append(ExportedColumn(STATUS_COLUMN.name, STATUS_COLUMN, list(map(_status, people))))
     if any(person.is_online for person in people):
@@ -88,7 +89,8 @@ def _assigned(roster: Roster) -> list[Column]:
 
 
 def _value(person: Session, name: str) -> str:
-    return {"participant": person.participant, "observer_kind": person.kind}.get(name) or person.observer.get(name, "")
+    identity = {"participant": person.participant, "observer_kind": person.kind}
+    return identity.get(name) or person.observer.get(name, "")
 
 
 def _status(person: Session) -> str:

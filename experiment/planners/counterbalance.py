@@ -11,7 +11,10 @@ def williams_orders(blocks: int) -> list[list[int]]:
     """Each block has each place, and follows each other block, equally often (Williams 1949)."""
     first = [(position + 1) // 2 if position % 2 else -(position // 2) % blocks for position in range(blocks)]
     orders = [[(block + shift) % blocks for block in first] for shift in range(blocks)]
-    return orders + [order[::-1] for order in orders] if blocks % 2 and blocks > 1 else orders
+    if blocks % 2 and blocks > 1:
+        # With an odd number of blocks, the design is balanced only together with its mirror image.
+        orders += [order[::-1] for order in orders]
+    return orders
 
 
 def evenly_crossed(*choices: Sequence[Row]) -> list[Row]:

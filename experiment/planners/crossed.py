@@ -64,8 +64,9 @@ class CrossedPlanner:
 
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
         self.settings.require_bearable(sum(image.conditions["seed_group"] == group["seed_group"] for image in stimuli))
-        ways = cells_of([factor for factor in self.design.factors if factor.of == "trial" and factor.name != "session"])
-        showings = [stimulus.trial_columns() | as_conditions(way) for stimulus in stimuli for way in ways]
+        trial_factors = [factor for factor in self.design.factors if factor.of == "trial" and factor.name != "session"]
+        trial_conditions = [as_conditions(cell) for cell in cells_of(trial_factors)]
+        showings = [stimulus.trial_columns() | conditions for stimulus in stimuli for conditions in trial_conditions]
         showings = [showing for showing in showings if _agree(showing, group)]
         if not showings:
             raise UserError(f"There are no images for the group {', '.join(map(str, group.values()))}.")
@@ -77,12 +78,12 @@ class CrossedPlanner:
         trials: list[Row] = []
         for session in range(1, sessions + 1):
             for number, block in enumerate(filter(None, blocks), start=1):
-                place = {SESSION.name: str(session)} if self.design.varies(SESSION.name) else {}
-                place |= {"block": str(number)} if self.design.blocked_factors else {}
+                position = {SESSION.name: str(session)} if self.design.varies(SESSION.name) else {}
+                position |= {"block": str(number)} if self.design.blocked_factors else {}
                 for showing in self._shuffled(block, rng)[:pilot_length]:
                     shown[showing["stimulus"]] += 1
                     trials.append(
-                        {"trial": len(trials) + 1, "repetition": shown[showing["stimulus"]]} | showing | place
+                        {"trial": len(trials) + 1, "repetition": shown[showing["stimulus"]]} | showing | position
                     )
         practice = [stimulus for stimulus in stimuli if stimulus.conditions["seed_group"] == PRACTICE_GROUP]
         if len(practice) < self.settings.session.practice_trials and self.settings.stimuli.is_imported:
@@ -107,8 +108,8 @@ class CrossedPlanner:
             trials = list(planned)
             steps: list[Step] = [self._instructions(trials, bool(practice))]
             # Practice is timed and sized like the trials that follow it.
-            for name, like in zip(practice, cycle(trials)):
-                steps.append(self._trial({"stimulus": name}, like, is_practice=True))
+            for name, model_trial in zip(practice, cycle(trials)):
+                steps.append(self._trial({"stimulus": name}, model_trial, is_practice=True))
             if practice:
                 steps.append(Text(text.after_practice))
             sessions.append(steps + self._with_breaks(trials))
@@ -153,12 +154,12 @@ class CrossedPlanner:
         family = self.settings.stimuli
         if family.is_imported:
             return {}
-        assigned = {f.name: first_trial[f.name] for f in self.design.factors if f.role == "between"}
+        assigned = {factor.name: first_trial[factor.name] for factor in self.design.factors if factor.role == "between"}
         cells = [cell for cell in self.design.stimulus_cells() if _agree(cell, assigned)]
         chosen = np.resize(rng.permutation(len(cells)), self.settings.session.practice_trials)
         return {
-            family.name_of(cells[place], PRACTICE_GROUP, index): family.picture(
-                cells[place], PRACTICE_GROUP, index
+            family.name_of(cells[cell_index], PRACTICE_GROUP, index): family.picture(
+                cells[cell_index], PRACTICE_GROUP, index
             ).pixels
-            for index, place in enumerate(chosen)
+            for index, cell_index in enumerate(chosen)
         }

@@ -35,24 +35,28 @@ class RecognitionPlanner:
     def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
         """Raters of one learning view take the two other views in turn."""
         every, learned = self.settings.session.rating_every, VIEWS.index(group["learn_view"])
-        place = sum(peer.get("learn_view") == group["learn_view"] for peer in peers)
-        rates = every and place % every == 0
-        return {"rating_view": VIEWS[(learned + 1 + place // every % 2) % len(VIEWS)] if rates else ""}
+        earlier = sum(peer.get("learn_view") == group["learn_view"] for peer in peers)
+        if not every or earlier % every:
+            return {"rating_view": ""}
+        earlier_raters = earlier // every
+        return {"rating_view": VIEWS[(learned + 1 + earlier_raters % 2) % len(VIEWS)]}
 
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
         phases: dict[str, list[Row]] = {"learn": [], "test": [], "rating": []}
         for stimulus in [stimulus for stimulus in stimuli if stimulus.conditions["face_set"]]:
-            status, test_view = role(int(stimulus.conditions["face_set"]), group["rotation"])
+            old_or_new, test_view = role(int(stimulus.conditions["face_set"]), group["rotation"])
             views = {
-                "learn": status == "old" and group["learn_view"],
+                "learn": group["learn_view"] if old_or_new == "old" else None,
                 "test": test_view,
                 "rating": group["rating_view"],
             }
             for phase, view in views.items():
                 if stimulus.conditions["view"] == view:
-                    phases[phase].append({"phase": phase, "status": status, **stimulus.trial_columns()})
+                    phases[phase].append({"phase": phase, "status": old_or_new, **stimulus.trial_columns()})
         length = self.settings.session.pilot_trials if pilot else None
-        shuffled = [trials[int(index)] for trials in phases.values() for index in rng.permutation(len(trials))[:length]]
+        shuffled = []
+        for trials in phases.values():
+            shuffled += [trials[int(index)] for index in rng.permutation(len(trials))[:length]]
         return [{"trial": number} | trial for number, trial in enumerate(shuffled, start=1)]
 
     def plan(self, schedule: Sequence[Row], participant: str, stimuli: Sequence[Stimulus] = ()) -> Plan:

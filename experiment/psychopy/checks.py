@@ -68,7 +68,8 @@ def check_pixels(screen: Screen) -> str:
     expected = np.atleast_3d(screen.calibration.linearise(pattern))
     error = np.abs(screen.read_back(pattern).astype(int) - expected).max()
     # Linear interpolation may round by one level even at 1:1.
-    if error > (screen.display.interpolation == "linear"):
+    tolerance = 1 if screen.display.interpolation == "linear" else 0
+    if error > tolerance:
         raise UserError(
             f"The graphics card changed a test image by up to {error} grey levels. "
             "Turn off anti-aliasing and image enhancement in its driver."
@@ -153,8 +154,10 @@ def check_keys(screen: Screen) -> str:
                 break
             heard.add(digits[press.name])
     if not heard:
-        permission = " If you pressed one, allow Input Monitoring in System Settings." * (sys.platform == "darwin")
-        raise Untested(f"no digit was heard. Run the check again, and press each.{permission}")
+        reason = "no digit was heard. Run the check again, and press each."
+        if sys.platform == "darwin":
+            reason += " If you pressed one, allow Input Monitoring in System Settings."
+        raise Untested(reason)
     if missing := sorted(set(range(10)) - heard):
         raise UserError(f"These keys were not heard: {' '.join(map(str, missing))}. Try another keyboard.")
     return f"back end {BACKEND} heard all ten digits"
@@ -196,7 +199,8 @@ def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], 
         "sync": check_sync,
         "keyboard": check_keys,
     }
-    if exposures := [float(level) for level in design.levels_of("exposure_s") or [design.timing.exposure_s] if level]:
+    exposure_levels = design.levels_of("exposure_s") or [design.timing.exposure_s]
+    if exposures := [float(level) for level in exposure_levels if level]:
         on_screen["exposure"] = partial(check_exposures, exposures_s=exposures)
     try:
         with open_screen(

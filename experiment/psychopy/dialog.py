@@ -27,7 +27,7 @@ def ask_participant(study: StudyFolder, request: Request) -> Request | None:
     sessions = roster_of([study.sessions, study.pilots], study.design).sessions
     known = {(id_key(session.participant), session.pilot) for session in sessions}
     unfinished = [
-        f"{session.participant} ({'pilot, ' * session.pilot}{session.due})"
+        f"{session.participant} (pilot, {session.due})" if session.pilot else f"{session.participant} ({session.due})"
         for session in sessions
         if session.total and session.done < session.total and (request.pilot or not session.pilot)
     ]
@@ -38,7 +38,7 @@ def ask_participant(study: StudyFolder, request: Request) -> Request | None:
         try:
             answer = replace(answer, participant=checked_id(answer.participant))
             if (id_key(answer.participant), answer.pilot) in known and answer.fov == study.settings.display.fov:
-                # A field left as it was offered is no claim about the first sitting.
+                # The experimenter left the default, which need not agree with the first sitting.
                 answer = replace(answer, fov=None)
             enrol(study, answer)
         except ChangesNotAccepted as error:

@@ -60,8 +60,8 @@ def _open_keyboard() -> Any:
         raise DeadKeyboard("PsychoPy cannot open the keyboard") from None
     # The other back ends lose keypad and AZERTY digits, or return nothing at all.
     if device is None or device.getBackend() != BACKEND:
-        mend = "Install libjack (Debian: libjack-jackd2-0)" if sys.platform == "linux" else "Install psychtoolbox"
-        raise UserError(f"PsychoPy cannot load psychtoolbox, so keys would be missed. {mend} and try again.")
+        fix = "Install libjack (Debian: libjack-jackd2-0)" if sys.platform == "linux" else "Install psychtoolbox"
+        raise UserError(f"PsychoPy cannot load psychtoolbox, so keys would be missed. {fix} and try again.")
     # PsychoPy's own muting drops every key when the system reports no focus.
     device.device.muteOutsidePsychopy = False
     return device

@@ -76,15 +76,15 @@ class WindowPlayer:
                 continue
             if self.misses_in_a_row >= MISSES_BEFORE_A_PAUSE:
                 self._pause("missed", self._crossed_text.missed, step)
-            following = steps[min(index + 1, len(steps) - 1)]
+            following = steps[index + 1] if index + 1 < len(steps) else None
             answer = self._trial(step, following.stimulus if isinstance(following, Trial) else step.stimulus)
             self.recorder.take(step, answer)
             is_miss = step.response is not None and "rt" not in answer and not answer.get("response")
             self.misses_in_a_row = self.misses_in_a_row + 1 if is_miss else 0
             if is_miss:
                 self._say_too_slow(step)
-            if isinstance(following, Text) or following is step:
-                # The last choice before a text is shown like any other.
+            if not isinstance(following, Trial):
+                # The chosen answer stays on the screen for as long as it would before another trial.
                 self.keys.idle(self.choice_until_s)
 
     def close(self) -> None:

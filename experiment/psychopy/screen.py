@@ -137,7 +137,7 @@ class Screen:
             window, vertices=arms, closeShape=False, lineColor=self.ink, fillColor=None, lineWidth=2, autoLog=False
         )
         self.text = self.label("", (0, 0), TEXT_HEIGHT)
-        # They are drawn with everything but text.
+        # The legend is drawn with every display except a text screen.
         self.legend: list[Any] = []
         self._notice = _notice(window, text, self.text.wrapWidth)
         self._shows_notice = self._needs_pointer = False
@@ -238,10 +238,10 @@ class Screen:
         self._showing = ()
         at = Placement.centred(pixels.shape, side_px or self.side_px, (self.width_px, self.height_px))
         self.placement = at
-        for layer, own in ((self.image, pixels), (self.mask, mask)):
-            if own is not None:
+        for layer, content in ((self.image, pixels), (self.mask, mask)):
+            if content is not None:
                 # Only 8-bit PIL images reach the screen unchanged; arrays are flipped and rescaled.
-                layer.image = Image.fromarray(self.calibration.linearise(own))
+                layer.image = Image.fromarray(self.calibration.linearise(content))
                 layer.size = (2 * at.width / self.width_px, 2 * at.height / self.height_px)
                 layer.pos = (
                     (2 * at.left + at.width) / self.width_px - 1,
@@ -255,7 +255,12 @@ class Screen:
         if self._prepared is not None:
             self.window.clearBuffer()
         self._prepared = layers
-        for layer in [*layers, *self.legend * (self.text not in layers), *self._notice * self._shows_notice]:
+        drawn = list(layers)
+        if self.text not in layers:
+            drawn += self.legend
+        if self._shows_notice:
+            drawn += self._notice
+        for layer in drawn:
             layer.draw()
         glFinish()
 

@@ -14,7 +14,10 @@ from pareidolab.sessions.session import Session
 
 def holding_a_place(sessions: Iterable[Session]) -> list[Session]:
     """Of those in the lab. A session that was stopped before its first answer is a false start."""
-    return [s for s in sessions if not s.is_online and (s.done or (s.sidecar and s.sidecar.status == "running"))]
+    in_the_lab = [session for session in sessions if not session.is_online]
+    return [
+        session for session in in_the_lab if session.done or (session.sidecar and session.sidecar.status == "running")
+    ]
 
 
 def last_active_s(session: Session) -> float:
@@ -37,18 +40,19 @@ def is_in(person: Row, group: Row) -> bool:
     return all(str(person.get(name, "")).casefold() == str(value).casefold() for name, value in group.items())
 
 
-def alike_in(design: Design, person: Row) -> Row:
+def characteristics_to_balance(design: Design, person: Row) -> Row:
     """What must be balanced over the groups, though it is not assigned: the field of view, and being a patient."""
-    names = ["fov"] * design.has_one_fov + [field.name for field in design.asked if field.levels]
+    names = ["fov"] if design.has_one_fov else []
+    names += [field.name for field in design.asked if field.levels]
     return {name: person[name] for name in names if name in person}
 
 
-def next_group(groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:
+def next_group(groups: Sequence[Row], peers: Sequence[Row], characteristics: Row) -> Row:
     """The group with the fewest people who are `alike`, then the fewest overall, then the first."""
 
     def crowding(group: Row) -> tuple[int, int]:
         members = [peer for peer in peers if is_in(peer, group)]
-        return sum(is_in({"fov": "full"} | member, alike) for member in members), len(members)
+        return sum(is_in({"fov": "full"} | member, characteristics) for member in members), len(members)
 
     return min(groups, key=crowding)
 
@@ -61,6 +65,6 @@ def groups_in_turn(groups: Sequence[Row], participants: int) -> list[Row]:
     return list(islice(cycle(groups), participants))
 
 
-def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], alike: Row) -> Row:
-    group = next_group(groups, peers, alike)
+def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], characteristics: Row) -> Row:
+    group = next_group(groups, peers, characteristics)
     return group | planner.extra_duties(group, peers)

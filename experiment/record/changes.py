@@ -40,8 +40,9 @@ def changes_since_last(
     found: dict[str, str] = {}
     for venue in (None, *venues):
         last = _last_to_start([session for session in sessions if venue in (None, session.venue)])
-        each = [changes(session.sidecar.settings, now, [venue]) for session in last if session.sidecar]
-        fewest = min(each or [{}], key=len)
+        differences = [changes(session.sidecar.settings, now, [venue]) for session in last if session.sidecar]
+        # Of several participants who started in the same second, the one with the fewest differences counts.
+        fewest = min(differences or [{}], key=len)
         found |= fewest
     if stimuli is None or any(name.startswith(("stimuli.", "factors")) for name in found):
         return list(found.values())

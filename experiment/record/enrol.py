@@ -77,17 +77,20 @@ def enrolled(study: StudyFolder, request: Request) -> Iterator[Recorder]:
 def enrol(study: StudyFolder, request: Request) -> Recorder:
     """Writes nothing. Trouble with other people's files never keeps this one waiting."""
     sessions = [session for session in request.roster(study).sessions if session.pilot == request.pilot]
-    own = [session for session in sessions if id_key(session.participant) == id_key(request.participant)]
-    others = [session for session in sessions if session.kind == "human" and session not in own]
-    if len(own) > 1:
-        clash = (
-            describe_clash(own) if all(session.done for session in own) else f"{own[0].participant} is in use twice."
-        )
+    with_this_id = [session for session in sessions if id_key(session.participant) == id_key(request.participant)]
+    others = [session for session in sessions if session.kind == "human" and session not in with_this_id]
+    if len(with_this_id) > 1:
+        if all(session.done for session in with_this_id):
+            clash = describe_clash(with_this_id)
+        else:
+            clash = f"{with_this_id[0].participant} is in use twice."
         raise UserError(f"{clash} Choose another participant ID, or move one out of {request.folder(study)}.")
-    if own and not _never_began(own[0]):
-        return _resume(study, request, own[0])
+    existing = with_this_id[0] if with_this_id else None
+    if existing and not _never_began(existing):
+        return _resume(study, request, existing)
     taken = find_session(request.folder(study), request.participant)
-    if taken and not (own and own[0].home.name == taken.name):
+    if taken and not (existing and existing.home.name == taken.name):
+        # If the sidecar is damaged, this raises an error that says so.
         read_sidecar(taken)
         raise UserError(f"{taken} exists, but is not a session to resume. Choose another participant ID.")
     return _start(study, request, others, taken or request.folder(study) / f"{request.participant}.csv")
@@ -105,7 +108,7 @@ def _start(study: StudyFolder, request: Request, others: Sequence[Session], path
     if observer.get("fov", "full") not in SCREEN_SHARE:
         raise UserError(f"The field of view is full or half, not '{observer['fov']}'.")
     planner = planner_of(study.settings)
-    groups = [g for g in planner.groups() if request.seed_group in (None, g.get("seed_group"))]
+    groups = [group for group in planner.groups() if request.seed_group in (None, group.get("seed_group"))]
     if not groups:
         raise UserError(f"This study has no seed group '{request.seed_group}'. See seed_groups in study.toml.")
     groups = [group for group in groups if all(stated.get(name, level) == level for name, level in group.items())]
@@ -137,7 +140,7 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
         raise UserError(f"{who} is an online participant. Choose another participant ID.")
     # If the ID was corrected in the table, the sidecar follows.
     sidecar = whole_sidecar(session).model_copy(update={"participant": who})
-    finished_in_a_copy = session.done == session.total and any(p.source.path != path for p in session.parts)
+    finished_in_a_copy = session.done == session.total and any(part.source.path != path for part in session.parts)
     if sidecar.status == "complete" or session.kind != "human" or finished_in_a_copy:
         raise UserError(f"{who} has already finished ({path}). Choose another participant ID.")
     changed = changes(sidecar.settings, study.settings.record(), [None, LAB])
@@ -153,7 +156,9 @@ def _resume(study: StudyFolder, request: Request, session: Session) -> Recorder:
                 "Leave it out to go on, or choose another ID if this is someone else."
             )
     current = {stimulus.name: stimulus.sha256 for stimulus in study.current_stimuli()}
-    replaced = {t["stimulus"] for t in sidecar.trial_order if current.get(t["stimulus"]) != t["stimulus_sha256"]}
+    replaced = {
+        trial["stimulus"] for trial in sidecar.trial_order if current.get(trial["stimulus"]) != trial["stimulus_sha256"]
+    }
     if replaced:
         raise UserError(
             f"{who} cannot go on, because stimuli have changed: {listing(sorted(replaced))}. "

@@ -47,7 +47,8 @@ def _checked(field: Factor, typed: str) -> str:
     if typed in map(level_name, field.levels):
         return typed
     # NA means "not known" for a number or a choice. As free text it may be anything, such as a country.
-    if value_key(value) in levels or not (as_label(value) if levels or field.is_numeric else value):
+    is_known = as_label(value) if levels or field.is_numeric else value
+    if value_key(value) in levels or not is_known:
         return levels.get(value_key(value), "")
     if levels:
         raise UserError(f"{field.name} is {' or '.join(levels.values())}, not '{value}'.")

@@ -41,9 +41,12 @@ class Recorder:
 
     def __init__(self, path: Path, design: Design, sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
         self.path = self.saved_in = path
-        # These hold even when the file is moved without its sidecar.
-        marks = ["pilot"] * sidecar.pilot + [ONLINE] * bool(sidecar.online)
-        self.columns = [column.name for column in design.columns] + marks
+        self.columns = [column.name for column in design.columns]
+        # These columns identify a pilot or an online session even if the table is moved without its sidecar.
+        if sidecar.pilot:
+            self.columns.append("pilot")
+        if sidecar.online:
+            self.columns.append(ONLINE)
         self.sidecar = sidecar
         self.resumed = bool(sidecar.events)
         self.total = len(sidecar.trial_order)
@@ -86,7 +89,10 @@ class Recorder:
 
     def prepare_to_show(self) -> None:
         """Takes back that note before a recorded trial begins. The player sets `has_shown_next` at its onset."""
-        if [event.pop(UNSEEN_TRIAL) for event in self.sidecar.events if UNSEEN_TRIAL in event]:
+        noted = [event for event in self.sidecar.events if UNSEEN_TRIAL in event]
+        for event in noted:
+            del event[UNSEEN_TRIAL]
+        if noted:
             self._save_sidecar()
 
     def take(self, trial: Trial, answer: Row) -> None:
@@ -98,7 +104,8 @@ class Recorder:
             self.log("practised", answers=self._practice)
             self._practice = []
         # The image may have been on screen when the last sitting ended.
-        answer = answer | {"interruptions": answer["interruptions"] + self._may_have_seen_next}
+        if self._may_have_seen_next:
+            answer = answer | {"interruptions": answer["interruptions"] + 1}
         self._may_have_seen_next = self.has_shown_next = False
         if trial.timing.exposure_s and answer["interruptions"]:
             self.log("timed_exposure_interrupted")

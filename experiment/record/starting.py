@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pareidolab.experiment.plan import Planner
-from pareidolab.experiment.record.balance import alike_in, place_in_group
+from pareidolab.experiment.record.balance import characteristics_to_balance, place_in_group
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.formats.columns import ONLINE, Row
 from pareidolab.formats.manifest import Stimulus
@@ -51,7 +51,7 @@ def assign(
     `groups` restricts the choice to some of the planner's groups.
     """
     candidates = planner.groups() if groups is None else groups
-    group = place_in_group(planner, candidates, peers, alike_in(planner.settings.design, observer))
+    group = place_in_group(planner, candidates, peers, characteristics_to_balance(planner.settings.design, observer))
     return Assignment(observer | group, planner.schedule(stimuli, group, is_pilot, rng), is_pilot)
 
 

@@ -10,7 +10,7 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.export.participants import not_exported
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import (
-    alike_in,
+    characteristics_to_balance,
     has_dropped_out,
     holding_a_place,
     is_in,
@@ -29,8 +29,8 @@ from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
 
-# Their levels need no name.
-PLAIN = ("seed_group", "learn_view", "rotation")
+# A group is shown by the levels of these factors alone, as in "A", and not as "seed_group=A".
+UNLABELLED_FACTORS = ("seed_group", "learn_view", "rotation")
 
 
 def describe_study(study: StudyFolder, roster: Roster) -> str:
@@ -43,19 +43,18 @@ def describe_study(study: StudyFolder, roster: Roster) -> str:
     hold_minutes = in_force.hold_minutes
     if roster.sessions:
         header = ["participant", "kind", "status", "trials", heading, *about, "started"]
-        parts.append(
-            _aligned([header, *(_session_line(own, groups[0], about, hold_minutes) for own in roster.sessions)])
-        )
+        lines = [_session_line(session, groups[0], about, hold_minutes) for session in roster.sessions]
+        parts.append(_aligned([header, *lines]))
     else:
         parts.append("Nobody has run yet.")
-    people, online = holding_a_place(roster.of_kind("human")), [own for own in roster.of_kind("human") if own.is_online]
+    people = holding_a_place(roster.of_kind("human"))
+    online = [session for session in roster.of_kind("human") if session.is_online]
     if people or not online:
-        parts.append(
-            f"People in each group{', in the lab' * bool(online)}:\n{_balance(design, groups, people, heading)}"
-        )
+        title = "People in each group, in the lab" if online else "People in each group"
+        parts.append(f"{title}:\n{_balance(design, groups, people, heading)}")
         if not any(field.levels for field in design.asked):
-            alike = alike_in(design, {"fov": study.settings.display.fov})
-            following = next_group(groups, [person.observer for person in people], alike)
+            characteristics = characteristics_to_balance(design, {"fov": study.settings.display.fov})
+            following = next_group(groups, [person.observer for person in people], characteristics)
             parts.append(f"The next participant goes to group {_name(following)}.")
     if online:
         staying = [person for person in online if not has_dropped_out(person, hold_minutes)]
@@ -90,18 +89,20 @@ def _remarks(study: StudyFolder, roster: Roster) -> list[str]:
 
 def _balance(design: Design, groups: Sequence[Row], people: Sequence[Session], heading: str) -> str:
     tallied = ["gender", *(field.name for field in design.asked if field.levels)]
-    balance = [[heading, "complete", "unfinished", *["half field"] * design.has_one_fov, *tallied]]
+    counted = ["complete", "unfinished", "half field"] if design.has_one_fov else ["complete", "unfinished"]
+    balance = [[heading, *counted, *tallied]]
     for group in groups:
         members = [person for person in people if is_in(person.observer, group)]
         complete = sum(member.done == member.total for member in members)
-        half = [sum(member.observer.get("fov") == "half" for member in members)] * design.has_one_fov
-        counts = map(str, [complete, len(members) - complete, *half])
-        balance.append([_name(group), *counts, *(_tally(members, name) for name in tallied)])
+        counts = [complete, len(members) - complete]
+        if design.has_one_fov:
+            counts.append(sum(member.observer.get("fov") == "half" for member in members))
+        balance.append([_name(group), *map(str, counts), *(_tally(members, name) for name in tallied)])
     return _aligned(balance)
 
 
 def _name(group: Row) -> str:
-    return " ".join(str(level) if name in PLAIN else f"{name}={level}" for name, level in group.items())
+    return " ".join(str(level) if name in UNLABELLED_FACTORS else f"{name}={level}" for name, level in group.items())
 
 
 def _state(session: Session, hold_minutes: float) -> str:
@@ -126,11 +127,17 @@ def _waiting(session: Session, sidecar: SessionFacts) -> str:
     return session.due
 
 
+def _kind(session: Session) -> str:
+    if session.pilot:
+        return "pilot"
+    return "online" if session.is_online else session.kind
+
+
 def _session_line(session: Session, group_columns: Row, about: Sequence[str], hold_minutes: float) -> list[str]:
     observer = session.observer
     return [
         session.participant,
-        "pilot" if session.pilot else "online" if session.is_online else session.kind,
+        _kind(session),
         _state(session, hold_minutes),
         f"{session.done}/{'?' if session.total is None else session.total}",
         _name({name: observer.get(name, "") for name in group_columns}),

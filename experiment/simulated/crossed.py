@@ -123,8 +123,9 @@ class SimulatedPeople:
         rng: np.random.Generator,
     ) -> list[Row]:
         planned = [observer | trial.planned for trial in trials]
-        levels = {own.name: np.array([row[own.name] for row in planned]) for own in (*design.factors, *design.asked)}
-        images = [self.image_factors(1, seeded_by("image", own["stimulus_sha256"], seed))[0] for own in planned]
+        names = [factor.name for factor in (*design.factors, *design.asked)]
+        levels = {name: np.array([row[name] for row in planned]) for name in names}
+        images = [self.image_factors(1, seeded_by("image", row["stimulus_sha256"], seed))[0] for row in planned]
         matches = matcher.matches(planned, design) if design.response.is_binary else None
         strengths = [
             self.picture_strengths(1, seeded_by("strength", row["stimulus_sha256"], seed))[0]
@@ -194,13 +195,15 @@ class SimulatedPeople:
         return strength * rng.lognormal(0, self.threshold_log_sd)
 
     def _planted(self, design: Design, levels: Levels, of_d_prime: bool) -> Values | float:
-        known = {own.name: own for own in (*design.factors, *design.asked) if own.levels or own.is_numeric}
+        factors = (*design.factors, *design.asked)
+        known = {factor.name: factor for factor in factors if factor.levels or factor.is_numeric}
         product: Values | float = 1.0
         for effect, ratio in self.effects.items():
             names = effect.split(":")
             if unknown := [name for name in names if name not in known]:
                 raise UserError(f"This study has no factor or field '{unknown[0]}'. It has: {listing(known, 20)}.")
             others = [name for name in names if not known[name].is_signal]
-            if (len(others) < len(names)) == of_d_prime:
+            involves_signal = len(others) < len(names)
+            if involves_signal == of_d_prime:
                 product = product * ratio ** np.prod([positions(known[name], levels[name]) for name in others], axis=0)
         return product

@@ -1,6 +1,6 @@
 """Plays the study to simulated people. Their sessions are in the format of real ones, and marked as simulated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, fields
 from itertools import count, islice
 from pathlib import Path
@@ -68,11 +68,15 @@ def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
 
 def answers_to_fields(design: Design, rng: np.random.Generator) -> Row:
     """To those that have no list of choices."""
-    return {
-        own.name: str(round(rng.normal(FIELD_MEAN, FIELD_SD))) if own.is_numeric else ""
-        for own in design.asked
-        if not own.levels
-    }
+    answers = {}
+    for field in design.asked:
+        if not field.levels:
+            answers[field.name] = str(round(rng.normal(FIELD_MEAN, FIELD_SD))) if field.is_numeric else ""
+    return answers
+
+
+def _is_free(participant: str, taken: Container[str], study: StudyFolder) -> bool:
+    return participant not in taken and not find_session(study.sessions, participant)
 
 
 def simulate(
@@ -87,19 +91,22 @@ def simulate(
     design, planner, stimuli = study.design, planner_of(study.settings), study.current_stimuli()
     if half_field and not design.has_one_fov:
         raise UserError("study.toml sets the size of each image, so nobody can be at half field.")
-    kinds = evenly_crossed(*([{own.name: level} for level in own.levels] for own in design.asked if own.levels))
+    choices = [[{field.name: level} for level in field.levels] for field in design.asked if field.levels]
+    kinds = evenly_crossed(*choices)
     usual_full, usual_half = people.usual_numbers(design, len(planner.groups()) * len(kinds))
     by_name = {stimulus.name: stimulus for stimulus in stimuli}
     matcher = TemplateMatcher(lambda name: by_name[name].read(study.stimuli))
     if half_field is None:
         half_field = usual_half if participants is None else 0
-    fovs = [study.settings.display.fov] * (usual_full if participants is None else participants) + ["half"] * half_field
+    if participants is None:
+        participants = usual_full
+    fovs = [study.settings.display.fov] * participants + ["half"] * half_field
     roster = roster_of([study.sessions], design)
     taken = {id_key(session.participant) for session in roster.sessions}
-    free = (n for n in count(1) if f"sim{n:02d}" not in taken and not find_session(study.sessions, f"sim{n:02d}"))
+    free_numbers = (number for number in count(1) if _is_free(f"sim{number:02d}", taken, study))
     peers = [session.observer for session in roster.of_kind("simulated")]
     paths, checksum = [], images_sha256(stimuli)
-    for number, fov in zip(list(islice(free, len(fovs))), fovs, strict=True):
+    for number, fov in zip(list(islice(free_numbers, len(fovs))), fovs, strict=True):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
         stated = {"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)]}

@@ -52,7 +52,8 @@ class RecognisingPeople:
         rng: np.random.Generator,
     ) -> list[Row]:
         skill, caution = rng.normal(0, [self.person_sd, self.criterion_sd])
-        skill += self.three_quarter_advantage * (observer["learn_view"] == "three_quarter")
+        if observer["learn_view"] == "three_quarter":
+            skill += self.three_quarter_advantage
         rows: list[Row] = []
         for trial in (step.planned for step in trials):
             face, noise = distinctiveness(trial["identity"], seed), rng.normal()
@@ -63,5 +64,8 @@ class RecognisingPeople:
                 "rating": min(3, max(1, round(2 - self.typicality_slope * face + self.rating_sd * noise))),
             }
             timed = {"rt": round(rng.lognormal(0.5, 0.4), 4)}
-            rows.append(timed | {"response": answers[trial["phase"]]} if trial["phase"] in answers else {})
+            if trial["phase"] in answers:
+                rows.append(timed | {"response": answers[trial["phase"]]})
+            else:
+                rows.append({})
         return rows

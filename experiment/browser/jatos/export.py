@@ -1,6 +1,7 @@
 """`pareidolab export --jatos`: the page, its plans and its images as one .jzip."""
 
 import json
+import math
 import secrets
 import uuid
 import zipfile
@@ -87,9 +88,9 @@ def _groups(study: StudyFolder) -> list[Row]:
     """Whole rounds of the groups, in the order in which they are filled."""
     planner, assigned = planner_of(study.settings), list[Row]()
     groups = planner.groups()
-    while len(assigned) < min(ENOUGH_ORDERS, study.settings.online.max_participants or 1) or len(assigned) % len(
-        groups
-    ):
+    wanted = min(ENOUGH_ORDERS, study.settings.online.max_participants or 1)
+    rounds = math.ceil(wanted / len(groups))
+    for _ in range(rounds * len(groups)):
         assigned.append(place_in_group(planner, groups, assigned, {}))
     return assigned
 

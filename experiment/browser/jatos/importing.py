@@ -13,7 +13,7 @@ from pareidolab.experiment.browser.page_records import AnswerRecord, EventRecord
 from pareidolab.experiment.browser.recruitment.recruits import RECRUITED_ID, Recruit, key_digest
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawn, event_mark
 from pareidolab.experiment.browser.session import OnlineSession
-from pareidolab.experiment.browser.store import Newcomer, SessionStore, described
+from pareidolab.experiment.browser.store import Newcomer, SessionStore, observer_from_form
 from pareidolab.experiment.record.starting import Assignment
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
@@ -127,12 +127,10 @@ class Importer:
             raise UserError(f"Not imported: the answers of {when}, whose beginning is missing. Export all results.")
         settings = self.store.settings_named(pack.settings)
         try:
-            observer, complaint = described(settings, joined.fields), ""
+            observer, complaint = observer_from_form(settings, joined.fields), ""
         except UserError:
-            observer, complaint = (
-                described(settings, {}),
-                "gave impossible answers about themselves, which are left out",
-            )
+            observer = observer_from_form(settings, {})
+            complaint = "gave impossible answers about themselves, which are left out"
         plan = None if joined.place is None else joined.place % len(pack.groups)
         schedule = pack.schedule(settings, plan)
         if participant := self._imported_without_digest((pack.salt, when), _event_ids(lines), schedule):

@@ -42,7 +42,8 @@ class Pack:
                 "exported from."
             )
         kept = read_json(path, FORMAT_VERSION, "settings", "salt", "groups", "stimuli")
-        return cls(name, kept["settings"], kept["salt"], kept["groups"], [Stimulus(**own) for own in kept["stimuli"]])
+        stimuli = [Stimulus(**fields) for fields in kept["stimuli"]]
+        return cls(name, kept["settings"], kept["salt"], kept["groups"], stimuli)
 
 
 def _path(private: PrivateFolder, name: str) -> Path:

@@ -72,7 +72,7 @@ def _texts(path: Path) -> list[str]:
         return [read_text(path)]
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [own for own in archive.infolist() if own.filename.rpartition("/")[2] == "data.txt"]
+            members = [member for member in archive.infolist() if member.filename.rpartition("/")[2] == "data.txt"]
             _require_small(path, sum(member.file_size for member in members))
             return [archive.read(member).decode(errors="replace") for member in members]
     except (zipfile.BadZipFile, RuntimeError, EOFError):
