@@ -1,4 +1,4 @@
-"""One person's session as plain steps. A planner makes them, and a player only plays them."""
+"""A participant's session as plain steps. A planner makes the steps, and a player shows them."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -27,9 +27,10 @@ TOO_SLOW_SHOWN_S = 0.8
 
 @dataclass(frozen=True)
 class Text:
-    """Shows until the space bar is pressed. A break is noted in the sidecar.
+    """A text screen, which stays until the space bar is pressed. A break is also noted in the sidecar.
 
-    Instructions can be read again at any pause. They show with their `rules`, and at first also with what `comes_next`.
+    Instructions are shown with their `rules`, such as the deadline, and can be read again at any pause. `comes_next`,
+    such as the announcement of practice, is shown only the first time.
     """
 
     message: str
@@ -40,18 +41,21 @@ class Text:
 
     @property
     def at_first(self) -> str:
+        """The text as it is shown the first time."""
         return with_notes(self.message, [self.rules, self.comes_next])
 
     @property
     def read_again(self) -> str:
+        """The text as it is shown when the participant asks for the instructions again."""
         return with_notes(self.message, [self.rules])
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`planned` is what its row will say about it. Without a `response` it ends at its deadline.
+    """One image and its question. `planned` has the columns of the trial's row that are known before it runs.
 
-    Its time on screen is recorded if it has an `exposure_column`. `fov` and `size_deg` override the session's size.
+    A trial without a `response` ends at its deadline. If `exposure_column` names a column, the measured time on the
+    screen is saved there. `fov` and `size_deg` override the session's image size.
     """
 
     planned: Row
@@ -73,6 +77,7 @@ Adapt = Callable[[Trial, Sequence[Row]], Trial]
 
 
 def recorded(steps: Sequence[Step]) -> list[Trial]:
+    """Returns the trials among these steps, without practice trials."""
     return [step for step in steps if isinstance(step, Trial) and not step.is_practice]
 
 
@@ -169,13 +174,19 @@ class Planner(Protocol):
     def settings(self) -> Settings: ...
 
     def groups(self) -> list[Row]:
-        """The between-subject cells, in the order in which they are filled."""
+        """Returns the between-participant groups, in the order in which they are filled."""
 
     def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
-        """What else is given to the next member of `group`, in view of everyone who came before."""
+        """Returns any further columns that are assigned to the next member of `group`, such as a rating task.
+
+        `peers` describes all the earlier participants.
+        """
 
     def schedule(self, stimuli: Sequence[Stimulus], group: Row, pilot: bool, rng: np.random.Generator) -> list[Row]:
-        """One person's trials, each with at least `stimulus` and `stimulus_sha256`. The sidecar keeps them."""
+        """Returns one participant's trials in order. Each has at least `stimulus` and `stimulus_sha256`.
+
+        The sidecar keeps them as `trial_order`.
+        """
 
     def plan(self, schedule: Sequence[Row], participant: str, stimuli: Sequence[Stimulus] = ()) -> Plan: ...
 

@@ -1,4 +1,4 @@
-"""The files that a browser gets: the checked pixels and nothing else, in online/images/."""
+"""The image files that are sent to browsers, in online/images/. They have the checked pixels and no metadata."""
 
 import io
 import os
@@ -17,7 +17,7 @@ from pareidolab.stimuli.masks import scrambled
 
 
 class Images:
-    """Each is known by the hash of its pixels, and has one mask if the study needs masks."""
+    """A folder of images that are named by the checksum of their pixels. With masks, each image also has one mask."""
 
     def __init__(self, folder: Path, with_masks: bool) -> None:
         self.folder, self.with_masks = folder, with_masks
@@ -46,6 +46,7 @@ class Images:
             list(progress(pool.map(check_and_copy, stimuli), "Images for the web", len(stimuli), shown=bool(lacking)))
 
     def add(self, pixels: Pixels) -> str:
+        """Saves the image and its mask unless they exist, and returns the image's checksum."""
         sha256 = pixel_sha256(pixels)
         if not self._has(sha256):
             _save(self.path(sha256), pixels)

@@ -1,4 +1,4 @@
-"""The page's own files, which a server sends and a JATOS study packs."""
+"""The page's HTML, CSS and JavaScript files, which the server sends and a JATOS export includes."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the page may send, and how that becomes a row. Nothing in it is trusted."""
+"""The records that the page sends, and how they become rows. They are not trusted, so every value is checked."""
 
 import re
 from typing import Annotated, Literal
@@ -25,7 +25,7 @@ Pressed = Annotated[StrictInt, Field(ge=-1000, le=1000)] | Annotated[StrictStr, 
 
 
 class Refusal(Exception):
-    """`reason` is a word that the page understands."""
+    """A request that is turned down. `reason` is a keyword, such as "full", from which the page chooses its message."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(detail or reason)
@@ -37,7 +37,7 @@ class FromThePage(BaseModel):
 
 
 class JoinRequest(FromThePage):
-    """`consent_sha256` is the checksum of the consent text that the page showed."""
+    """A visitor's request to take part. `consent_sha256` is the checksum of the consent text that the page showed."""
 
     consent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     id: str = Field(default="", max_length=200)
@@ -50,7 +50,7 @@ class JoinRequest(FromThePage):
 
 
 class AnswerRecord(FromThePage):
-    """Trial 0 is practice. Without `rt`, the deadline came first."""
+    """The answer to one trial. `trial` is 0 for practice, and `rt` is None if the deadline came first."""
 
     type: Literal["answer"]
     at: AwareDatetime
@@ -67,7 +67,7 @@ class AnswerRecord(FromThePage):
 
 
 class DisplayReport(FromThePage):
-    """In device pixels. `field_px` is the side of a full-field image."""
+    """The page's description of the display, in device pixels. `field_px` is the side of a full-field image."""
 
     fullscreen: bool
     screen_px: tuple[Side, Side]
@@ -80,7 +80,7 @@ class DisplayReport(FromThePage):
 
 
 class EventRecord(FromThePage):
-    """`id` lets it be sent twice. A sitting begins with its `screen`."""
+    """An event such as a pause. Its random `id` identifies a duplicate. The event "sitting" reports the `screen`."""
 
     type: Literal["event"]
     at: AwareDatetime
@@ -109,7 +109,7 @@ RECORDS: TypeAdapter[list[PageRecord]] = TypeAdapter(
 
 
 def row_of(answer: AnswerRecord, trial: Trial, shape: tuple[int, int]) -> Row:
-    """`shape` is that of the trial's image."""
+    """Returns the table's columns for this answer, or raises a Refusal. `shape` is the shape of the trial's image."""
     if not _is_possible(answer, trial, shape):
         raise Refusal("invalid", f"trial {answer.trial} has an answer that the task does not allow")
     row: Row = {"response": answer.response, "confidence": answer.confidence, "interruptions": answer.interruptions}
@@ -143,7 +143,7 @@ def largest_deg_of(settings: Settings) -> float:
 
 
 def apparatus_of(screen: DisplayReport, settings: Settings, fov: Fov) -> Apparatus:
-    """Nobody has measured the distance, so there is no size in degrees."""
+    """Returns the apparatus as the sidecar records it. It has no size in degrees, since no distance was measured."""
     largest_deg, image_px = largest_deg_of(settings), round(screen.field_px * SCREEN_SHARE[fov])
     if largest_deg and screen.px_per_cm:
         height_px = screen.screen_px[1]
@@ -167,7 +167,7 @@ def apparatus_of(screen: DisplayReport, settings: Settings, fov: Fov) -> Apparat
 
 
 def _browser(user_agent: str) -> str:
-    """Only this much is kept, since the whole text helps to identify a person."""
+    """Returns only the browser's name, version and system, because a whole user agent helps to identify a person."""
     browser = "An unknown browser"
     for mark, name in BROWSERS.items():
         if match := re.search(rf"{mark}/([0-9]+)", user_agent):

@@ -1,4 +1,4 @@
-"""online/ in a study's folder: what must reach neither participants nor an export."""
+"""The folder online/ of a study. It holds what must stay hidden from participants and out of exports."""
 
 import secrets
 from contextlib import AbstractContextManager
@@ -29,6 +29,7 @@ class PrivateFolder:
 
     @cached_property
     def path(self) -> Path:
+        """The folder's path. The folder is created if it does not exist."""
         path = self.location
         path.mkdir(mode=FOR_THE_OWNER, exist_ok=True)
         names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
@@ -51,7 +52,7 @@ class PrivateFolder:
         return locked(self.path / ".locks" / f"{name}.lock")
 
     def keep_settings(self) -> str:
-        """Copies study.toml, so that each person can end the study as they began it. Returns the copy's name."""
+        """Copies study.toml, so that participants finish with the settings they began with. Returns the copy's name."""
         text = read_text(self.study_folder / SETTINGS_FILE)
         write_atomically(self.path / "settings" / f"{digest(text)}.toml", text)
         return digest(text)

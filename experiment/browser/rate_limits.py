@@ -1,4 +1,4 @@
-"""How often one address, or one participant, may ask for something."""
+"""Limits how often one address, or one participant, may make a request."""
 
 import math
 import time
@@ -17,7 +17,7 @@ HOUSEHOLD = 4
 
 
 class Allowance:
-    """Each caller has `burst` to spend, and regains `per_s` of it each second."""
+    """A token bucket. Each caller may make `burst` requests at once, and regains `per_s` requests each second."""
 
     def __init__(self, burst: float, per_s: float) -> None:
         self.burst, self.per_s = burst, per_s

@@ -1,4 +1,7 @@
-"""Gives people their places in a served study, and finds each one's session by their key."""
+"""Admits participants to a study that is being served, and finds each participant's session by their key.
+
+A key is a secret that the participant's browser makes up, and sends with every request.
+"""
 
 import hmac
 import os
@@ -42,7 +45,10 @@ IN_MEMORY_FOR_S = 15 * 60
 
 @dataclass
 class ParticipantPlace:
-    """It is kept for good once a session has been finished. `table` is the session's file."""
+    """One of the study's `max_participants` places. `table` is the session's file.
+
+    A place is given away after `hold_minutes` without activity, unless it `is_kept` because a session was finished.
+    """
 
     observer: Row
     table: Path
@@ -51,7 +57,10 @@ class ParticipantPlace:
 
 
 class Registration:
-    """Calls for one key, and all calls of `join`, must come one at a time."""
+    """Does the work behind the server's requests.
+
+    It has no locks of its own. The caller must not overlap two calls for the same key, or any two calls of `join`.
+    """
 
     def __init__(self, study: StudyFolder, accept_changes: bool = False, tell: Tell = print) -> None:
         self.study, self.settings, self.tell = study, study.settings, tell
@@ -78,7 +87,7 @@ class Registration:
         }
 
     def welcome(self, preview: str = "") -> Json:
-        """With the code of the preview, it describes study.toml as it is now."""
+        """Returns what the page shows before joining. With the preview code, it follows the current study.toml."""
         self._forget_the_withdrawn()
         version = self._current_version() if self.is_preview_code(preview) else self.version
         return version.welcome | {"isFull": self._is_full()}
@@ -87,6 +96,7 @@ class Registration:
         return hmac.compare_digest(code.encode(), self.preview_code.encode())
 
     def _current_version(self) -> StudyVersion:
+        """Returns the version of the study that is on the disk now, which is the version that a preview shows."""
         try:
             study = StudyFolder.open(self.study.folder)
             stimuli = runnable_stimuli(study)
@@ -123,7 +133,7 @@ class Registration:
         self.recruitment.update_list_if_possible()
 
     def join(self, key: str, join_request: JoinRequest) -> None:
-        """Asking again, because the reply was lost, changes nothing."""
+        """Starts a session for this key. A repeated request, as after a lost reply, starts no second session."""
         if self.knows(key):
             self.record_again(key, join_request.id)
             return
@@ -155,7 +165,7 @@ class Registration:
         self._keep(key, session)
 
     def standing(self, key: str) -> Json:
-        """How far this person is, with what is left to play or else what they have earned."""
+        """Returns the number of trials done, with either the script to play or the end screen and its code."""
         with self._session(key) as session:
             done = session.recorder.done
             if not session.is_over_for_now:
@@ -182,11 +192,13 @@ class Registration:
         }
 
     def save(self, key: str, records: Sequence[PageRecord]) -> int:
+        """Saves the page's records, and returns the number of trials that are now saved."""
         with self._session(key) as session:
             session.take(records)
         return session.recorder.done
 
     def image(self, key: str, name: str) -> Path:
+        """Returns the file of an image in this participant's script. Any other name is refused."""
         with self._session(key) as session:
             if not session.script_writer.files and not session.is_over_for_now:
                 self._script(session)
@@ -196,7 +208,10 @@ class Registration:
         return session.script_writer.files[name]
 
     def require_admission(self, join_request: JoinRequest) -> None:
-        """The page asks this before consent, so that nobody fills in forms in vain. `join` checks it again."""
+        """Raises a Refusal if this visitor cannot join.
+
+        The page asks before the consent form, so that nobody fills in forms in vain. `join` checks again.
+        """
         self._forget_the_withdrawn()
         if join_request.preview:
             if not self.is_preview_code(join_request.preview):
@@ -221,6 +236,7 @@ class Registration:
 
     @contextmanager
     def _session(self, key: str) -> Iterator[OnlineSession]:
+        """Opens the session of this key, from memory if possible, and notes that its participant is active."""
         with self.withdrawals.unless_withdrawn(key):
             session, _ = self._open.get(key) or (self.store.reopen(self.recruitment.by_key[key]), 0)
             try:
@@ -250,7 +266,7 @@ class Registration:
             self._known_withdrawal_marks = marks
 
     def tidy(self) -> None:
-        """Catches up with the lab's changes to the list, and forgets idle sessions, which are whole on the disk."""
+        """Updates the recruitment list, and drops idle sessions from memory. They are fully saved on the disk."""
         self.recruitment.update_list_if_possible()
         for key, (session, used_s) in list(self._open.items()):
             if time.time() - used_s > IN_MEMORY_FOR_S or session.is_over_for_now:

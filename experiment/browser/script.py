@@ -1,4 +1,7 @@
-"""What the page is told, as plain data. It learns no condition, and no image's name. page/types.d.ts has the shapes."""
+"""Describes a study to the page, as JSON. page/types.d.ts has the types.
+
+The page learns no condition and no image's real name, since a participant can read whatever it receives.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,7 +47,7 @@ RULES = {
 
 
 def look_of(settings: Settings, image_px: int) -> Json:
-    """`image_px` is the longer side of the largest image."""
+    """Returns the display settings for the page. `image_px` is the longer side of the largest image."""
     online, largest_deg = settings.online, largest_deg_of(settings)
     is_generated = isinstance(settings, CrossedSettings) and not settings.stimuli.is_imported
     return {
@@ -65,7 +68,7 @@ def look_of(settings: Settings, image_px: int) -> Json:
 
 
 def welcome_of(settings: Settings, image_px: int, study_name: str) -> Json:
-    """All that anyone may see before they have a place."""
+    """Returns the texts and settings that any visitor may see before joining."""
     online, words = settings.online, settings.online.text
     genders = {
         "name": "gender",
@@ -95,7 +98,10 @@ def welcome_of(settings: Settings, image_px: int, study_name: str) -> Json:
 
 @dataclass
 class ScriptWriter:
-    """Writes one person's plan for the page. `files` collects the images that it names, and `salt` hides them."""
+    """Turns one participant's plan into the script that the page plays.
+
+    Images get meaningless names, which are made with `salt`. `files` collects the file behind each of those names.
+    """
 
     settings: Settings
     plan: Plan
@@ -106,7 +112,7 @@ class ScriptWriter:
     files: dict[str, Path] = field(default_factory=dict)
 
     def script(self, done: int, image_px: int) -> Json:
-        """The session that is due, from its start. The page skips what is done."""
+        """Returns all the steps of the session that is due after `done` trials. The page skips those that are done."""
         session, done_in_session, total = self.plan.progress(done)
         steps, before = self.plan.sessions[session], done - done_in_session
         # The page gets each distinct response once, and its trials refer to it by index.

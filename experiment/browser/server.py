@@ -1,4 +1,7 @@
-"""The web application. A request acts for the key that it carries, and can name no other person and no path."""
+"""Handles the page's HTTP requests.
+
+A request acts only for the participant whose key it carries. It cannot name another participant or a file's path.
+"""
 
 import asyncio
 import ipaddress
@@ -55,6 +58,8 @@ IMAGE_HEADERS = HEADERS | {"Cache-Control": "private, max-age=86400, no-transfor
 
 
 class Service:
+    """The request handlers, with their rate limits and locks. `Registration` does the work."""
+
     def __init__(self, registration: Registration) -> None:
         self.registration, self.files = registration, page_files()
         self.joins = AddressLimit(registration.settings.online, registration.tell)
@@ -149,6 +154,7 @@ class Service:
         return key
 
     async def _in_turn(self, request: Request, key: str, work: Callable[[], T]) -> T:
+        """Runs `work` in a thread, after any earlier request with the same key has finished."""
         async with self.participant_locks[key]:
             if key not in self.registration.recruitment.by_key:
                 await run_in_threadpool(
@@ -178,6 +184,7 @@ def application(registration: Registration) -> Starlette:
 
 
 def _address(request: Request) -> str:
+    """Returns the visitor's address for rate limits. All IPv6 addresses of one household count as the same."""
     host = request.client.host if request.client else ""
     with suppress(ValueError):
         address = ipaddress.IPv6Address(host)
@@ -198,7 +205,10 @@ async def _body(request: Request) -> bytes:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    """The page gets one word. What is wrong on this computer is told to the lab alone, and the page tries again."""
+    """Turns an error into a reply with one keyword.
+
+    A fault on this computer is printed for the lab. The page learns only "unavailable", and tries again.
+    """
     if isinstance(error, Withdrawn):
         return JSONResponse({"reason": "withdrawn"}, 410, HEADERS)
     if isinstance(error, Refusal | ValidationError):
@@ -211,5 +221,5 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 @lru_cache(maxsize=100)
 def _tell_the_lab(problem: str) -> None:
-    """Once, however often the pages try."""
+    """Prints a problem only once, however often the pages run into it."""
     print(f"A participant is waiting: {problem}", file=sys.stderr, flush=True)

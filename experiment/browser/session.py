@@ -1,4 +1,4 @@
-"""One online participant's session. It takes the page's records in order, and each only once."""
+"""One online participant's session, which saves the page's records in order and ignores duplicates."""
 
 import time
 from collections.abc import Sequence
@@ -24,7 +24,10 @@ PRACTICE_COLUMNS = {"response", "confidence", "clicks", "rt"}
 
 
 class OnlineSession:
-    """A server dates events itself. Only an import `trusts_clock` of the participant's computer."""
+    """Checks the page's records against the plan, and gives them to the recorder.
+
+    The server dates events with its own clock. An import sets `trusts_clock`, and uses the participant's clock.
+    """
 
     def __init__(self, recorder: Recorder, script_writer: ScriptWriter, trusts_clock: bool = False) -> None:
         self.recorder, self.script_writer, self.trusts_clock = recorder, script_writer, trusts_clock
@@ -35,6 +38,7 @@ class OnlineSession:
 
     @property
     def is_over_for_now(self) -> bool:
+        """Whether the participant has finished, or must still wait for their next session."""
         if self.sidecar.status != "waiting":
             return self.sidecar.status == "complete"
         return time.time() < self.next_opens.timestamp()
@@ -56,6 +60,7 @@ class OnlineSession:
             self.recorder.verify()
 
     def take(self, records: Sequence[PageRecord]) -> None:
+        """Saves the records in order. It stops at an answer whose previous trial is missing."""
         for are_answers, consecutive in groupby(records, key=lambda record: isinstance(record, AnswerRecord)):
             if are_answers:
                 answers = [record for record in consecutive if isinstance(record, AnswerRecord)]
@@ -67,7 +72,7 @@ class OnlineSession:
                     self._note(event)
 
     def _save(self, answers: Sequence[AnswerRecord]) -> bool:
-        """Whether they follow on from what is saved. After a gap, the page has to send everything again."""
+        """Saves the answers that are new. Returns False if a trial is missing, so that the page must send it."""
         done, rows = self.recorder.done, list[Row]()
         _, done_in_session, total = self.plan.progress(done)
         has_begun = self.sidecar.status == "running" and self.sidecar.apparatus is not None
@@ -102,6 +107,7 @@ class OnlineSession:
             self.recorder.complete(**details)
 
     def _note(self, event: EventRecord) -> None:
+        """Saves an event in the sidecar, unless it has been saved before."""
         events = self.sidecar.events
         begins = event.event == "sitting" and (self.sidecar.status == "waiting" or not self.sidecar.apparatus)
         is_known = any(earlier.get("id") == event.id for earlier in events)

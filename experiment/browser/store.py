@@ -1,4 +1,4 @@
-"""Starts and reopens online sessions in sessions/, for the server and for an import alike."""
+"""Starts and reopens online sessions in sessions/. The server and the JATOS import both use it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +33,8 @@ from pareidolab.study import StudyFolder
 
 @dataclass(frozen=True)
 class Newcomer:
+    """An online participant who is about to start. `recruited_id` is their Prolific or SONA ID."""
+
     key: str
     recruited_id: str
     assignment: Assignment
@@ -43,7 +45,10 @@ class Newcomer:
 
 
 def observer_from_form(settings: Settings, fields: Mapping[str, str]) -> Row:
-    """What a person has said about themselves. They can set nothing that the study assigns."""
+    """Returns a participant's answers to the page's form, after checking them.
+
+    Only the study's questions are accepted, so participants cannot choose their own group.
+    """
     design = settings.design
     gender = fields.get("gender", "")
     if gender not in ("", *GENDER_CHOICES) or fields.keys() - {"gender", *(field.name for field in design.asked)}:
@@ -53,9 +58,10 @@ def observer_from_form(settings: Settings, fields: Mapping[str, str]) -> Row:
 
 
 class SessionStore:
-    """Its user holds the lock `only_one_online`, and has read the study's `sessions`, including its pilots.
+    """Creates and opens the files of online sessions.
 
-    `tell` is called with anything that the lab should know about the recruitment list.
+    The caller must hold the lock `only_one_online`. `sessions` must have all the study's sessions, including its
+    pilots. `tell` is called with anything that the lab should know about the recruitment list.
     """
 
     def __init__(
@@ -104,6 +110,7 @@ class SessionStore:
 
     def script_writer(self, settings: Settings, schedule: Sequence[Row], salt: str, fov: Fov) -> ScriptWriter:
         # Everyone in a group practises on the same images, so that they are drawn once.
+        """Returns the writer of the page's script for a participant with this schedule."""
         plan, images = planner_of(settings).plan(schedule, ONLINE, self.stimuli), self.images(settings)
         if plan.adapt:
             # The page gets a whole session in advance, so that it can play on while the connection is down.
@@ -114,7 +121,7 @@ class SessionStore:
         return ScriptWriter(settings, replace(plan, own_images={}), images, sha256_of, salt, fov)
 
     def start(self, newcomer: Newcomer, accepted_changes: Sequence[str] = (), **details: object) -> OnlineSession:
-        """`details` go into the first event."""
+        """Starts the newcomer's session under the next free ID. `details` are saved in its first event."""
         settings = self.settings_named(newcomer.online.settings)
         participant = newcomer.replaces or self._free_id(newcomer.assignment.is_pilot)
         recorder = start_session(
@@ -140,6 +147,7 @@ class SessionStore:
         return session
 
     def reopen(self, recruit: Recruit) -> OnlineSession:
+        """Resumes a recruit's session from its files."""
         path = self._path(recruit.participant)
         sidecar = read_sidecar(path)
         if sidecar is None or sidecar.online is None:

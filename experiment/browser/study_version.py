@@ -1,4 +1,4 @@
-"""One version of study.toml, checked and made ready for the web."""
+"""A version of study.toml and its images, checked and made ready for the web."""
 
 from dataclasses import dataclass
 
@@ -25,9 +25,10 @@ def runnable_stimuli(study: StudyFolder) -> list[Stimulus]:
 
 @dataclass(frozen=True)
 class StudyVersion:
-    """Participants get the edition that the server started with. A preview gets the one that is on the disk now.
+    """The study as it was at one moment.
 
-    `name` is that of its copy in online/settings/, and `image_px` is the longer side of its largest image.
+    Participants get the version that the server started with, and a preview gets the version that is on the disk now.
+    `name` is the name of its copy in online/settings/, and `image_px` is the longer side of its largest image.
     """
 
     name: str

@@ -72,7 +72,7 @@ def _reason_to_leave_out(session: Session) -> str:
 
 
 def subject_labels(participants: Sequence[str]) -> list[str]:
-    """BIDS allows only ASCII letters and digits; IDs that become alike get x2, x3, ..."""
+    """Returns a BIDS label for each ID. BIDS allows only ASCII letters and digits, so duplicates get x2, x3, ..."""
     labels: dict[str, str] = {}
     for participant in participants:
         label = base = re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", participant)) or "p"
@@ -168,7 +168,7 @@ def _write_trials(
 
 
 def _write_session_details(people: Sequence[Session], stems: Sequence[Path]) -> None:
-    """Dates and times stay behind, because they can identify a person."""
+    """Writes each participant's JSON file. Dates and times are left out, because they can identify a person."""
     texts: dict[str, str] = {}
     for session, stem in zip(people, stems, strict=True):
         if (sidecar := session.sidecar) is None:
@@ -209,6 +209,6 @@ def _write_json(path: Path, content: Mapping[str, object]) -> None:
 
 
 def _write_text(path: Path, text: str) -> None:
-    """The data set is built aside and appears only when it is whole, so no single file has to be written safely."""
+    """Writes a file directly. That is safe, because the data set is built in a temporary folder and then renamed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())

@@ -1,6 +1,6 @@
-"""participants.tsv.
+"""Chooses the columns of participants.tsv.
 
-It has what the study assigned to each participant, and only those facts that the lab has listed.
+The file has what the study assigned to each participant, and only those personal facts that the lab has listed.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ VENUE_COLUMN = Column(VENUE, "online: in the participant's own browser, on an un
 
 @dataclass(frozen=True)
 class ExportedColumn:
-    """`cells` has one value for each participant."""
+    """A column of participants.tsv. `cells` has one value for each participant."""
 
     name: str
     column: Column

@@ -1,1 +1,1 @@
-"""What each kind of study shows to whom, and in which order."""
+"""The planners, which decide what each kind of study shows to whom, and in which order."""

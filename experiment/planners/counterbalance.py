@@ -1,4 +1,4 @@
-"""Orders and groups that stay as even as they can be, however many people come."""
+"""Makes block orders and groups that stay as balanced as possible for any number of participants."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,10 @@ from pareidolab.formats.columns import Row
 
 
 def williams_orders(blocks: int) -> list[list[int]]:
-    """Each block has each place, and follows each other block, equally often (Williams 1949)."""
+    """Returns the orders of a balanced Latin square (Williams, 1949), as lists of block indices.
+
+    Each block is at each position equally often, and follows each other block equally often.
+    """
     first = [(position + 1) // 2 if position % 2 else -(position // 2) % blocks for position in range(blocks)]
     orders = [[(block + shift) % blocks for block in first] for shift in range(blocks)]
     if blocks % 2 and blocks > 1:
@@ -18,7 +21,11 @@ def williams_orders(blocks: int) -> list[list[int]]:
 
 
 def evenly_crossed(*choices: Sequence[Row]) -> list[Row]:
-    """Every combination once, in an order that goes through each list in turn, and not through one list first."""
+    """Returns every combination of one row from each list.
+
+    All the lists advance together, so the first few combinations are already balanced for each list. Ordinary nested
+    loops would hold the first list's level constant for many participants.
+    """
     return reduce(_crossed, choices, [{}])
 
 

@@ -1,4 +1,4 @@
-"""A study that crosses its factors: every image of the person's set in every condition, shuffled within blocks."""
+"""Plans a study with crossed factors. A participant sees every image of their set in every condition."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,10 @@ UNTANGLING_PASSES = 200
 
 
 def shuffled_order(images: Sequence[int], rng: np.random.Generator) -> list[int]:
-    """Of trials that show these images. None follows itself, which would look like a missed key."""
+    """Returns a random order of trials, as indices into `images`, which has each trial's image number.
+
+    Where possible, no image follows itself, because participants would think that their key press was missed.
+    """
     shown, order = np.array(images), rng.permutation(len(images))
     for _ in range(UNTANGLING_PASSES):
         clashes = np.flatnonzero(shown[order[1:]] == shown[order[:-1]])
@@ -35,6 +38,7 @@ def shuffled_order(images: Sequence[int], rng: np.random.Generator) -> list[int]
 
 
 def _agree(trial: Row, levels: Row) -> bool:
+    """Returns whether the trial has these levels. Factors that the trial does not have are ignored."""
     return all(level_name(trial[name]) == level_name(level) for name, level in levels.items() if name in trial)
 
 
@@ -138,6 +142,7 @@ class CrossedPlanner:
         return steps
 
     def _trial(self, planned: Row, levels: Row, is_practice: bool = False) -> Trial:
+        """Returns a trial with the columns `planned`, whose timing and size come from `levels`."""
         design = self.design
         varied = {factor.name: levels[factor.name] for factor in design.factors if factor.name in levels}
         return Trial(
@@ -151,6 +156,7 @@ class CrossedPlanner:
         )
 
     def _practice_images(self, first_trial: Row, rng: np.random.Generator) -> dict[str, Pixels]:
+        """Generates practice images from the cells of the participant's group, and returns them by name."""
         family = self.settings.stimuli
         if family.is_imported:
             return {}

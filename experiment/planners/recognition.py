@@ -1,4 +1,4 @@
-"""The recognition task: learn faces in one view, tell them from new ones in three, and rate their typicality."""
+"""Plans the recognition task: learn faces in one view, recognise them in three views, and rate their typicality."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ ROTATIONS = (0, 3, 1, 4, 2, 5)
 
 
 def role(face_set: int, rotation: int) -> tuple[str, str]:
-    """A set's status and test view. Over the six rotations each set takes each of the six roles once."""
+    """Returns whether a set of faces is "old" or "new", and its view at test.
+
+    Over the six rotations, each set takes each of the six combinations once.
+    """
     is_new, view = divmod((face_set + rotation) % 6, len(VIEWS))
     return "new" if is_new else "old", VIEWS[view]
 
@@ -33,7 +36,10 @@ class RecognitionPlanner:
         return [{"learn_view": view, "rotation": rotation} for rotation in ROTATIONS for view in VIEWS]
 
     def extra_duties(self, group: Row, peers: Sequence[Row]) -> Row:
-        """Raters of one learning view take the two other views in turn."""
+        """Returns the view in which the participant rates faces, which is empty if they do not rate any.
+
+        The raters who learned the same view alternate between the other two views.
+        """
         every, learned = self.settings.session.rating_every, VIEWS.index(group["learn_view"])
         earlier = sum(peer.get("learn_view") == group["learn_view"] for peer in peers)
         if not every or earlier % every:

@@ -11,7 +11,7 @@ from pareidolab.settings.common import DisplaySettings
 
 @dataclass(frozen=True)
 class Calibration:
-    """None means not measured. Values in study.toml come before the Monitor's."""
+    """The screen's measurements. None means not measured. Values in study.toml override those of the Monitor."""
 
     screen_height_cm: float | None = None
     distance_cm: float | None = None
@@ -20,7 +20,7 @@ class Calibration:
     lookup: Pixels | None = None
 
     def linearise(self, pixels: Pixels) -> Pixels:
-        """The RGB values that make emitted light proportional to `pixels`."""
+        """Returns the RGB values that make the emitted light proportional to `pixels`."""
         if self.lookup is None:
             return pixels
         channels = as_rgb(pixels)

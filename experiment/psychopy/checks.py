@@ -1,4 +1,4 @@
-"""Tests of the apparatus. Each returns what it found, or raises what to mend."""
+"""Checks the apparatus. Each check returns what it found, or raises an error that says what to fix."""
 
 import os
 import shutil
@@ -34,11 +34,11 @@ REST_BETWEEN_EXPOSURES_S = 0.35
 
 
 class Caution(Exception):
-    """Sessions can run, but the experimenter should know."""
+    """Raised by a check if sessions can run, but the experimenter should be warned."""
 
 
 class Untested(Exception):
-    """The check could not tell."""
+    """Raised by a check that could not reach a result."""
 
 
 def check_disk(folder: Path) -> str:
@@ -182,7 +182,7 @@ class Verdict:
 
 
 def check_apparatus(study: StudyFolder, windowed: bool) -> tuple[list[Verdict], dict[str, object]]:
-    """Every check, even after one has failed, and the apparatus as a session would record it."""
+    """Runs every check, even after one has failed. Returns the verdicts, and the apparatus as a session records it."""
     verdicts = [
         Verdict.of("disk", lambda: check_disk(study.sessions)),
         Verdict.of("stimuli", lambda: check_stimuli(study.stimuli, study.current_stimuli())),

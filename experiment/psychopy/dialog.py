@@ -21,7 +21,7 @@ GENDERS = [NOT_GIVEN, *GENDER_CHOICES]
 
 
 def ask_participant(study: StudyFolder, request: Request) -> Request | None:
-    """Asks again, with the reason, until the answer can be run. None means Cancel."""
+    """Shows the dialog until its entries are valid, and returns them. Returns None if the experimenter cancels."""
     study.current_stimuli()
     list_screens()
     sessions = roster_of([study.sessions, study.pilots], study.design).sessions

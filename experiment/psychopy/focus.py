@@ -1,4 +1,7 @@
-"""Whether keys are going to another window, and getting them back. The keyboard back end hears them all."""
+"""Detects that another window has the keyboard focus, and takes the focus back.
+
+This is needed because PsychoPy's timed keyboard reports every key, whichever window it was meant for.
+"""
 
 import ctypes
 import math
@@ -15,9 +18,10 @@ RETAKE_AT_MOST_EVERY_S = 3.0
 
 
 class Focus:
-    """Says 'elsewhere' only on evidence, so that a system that reports no focus does not mute the keys.
+    """Watches the keyboard focus. If the system reports no focus at all, our window is assumed to have it.
 
-    A full-screen window hides whatever took the focus, so it takes it back. Failing that, `show_notice` is called.
+    A full-screen window hides the window that took the focus, so it takes the focus back. If that fails, `show_notice`
+    is called.
     """
 
     def __init__(self, window_handle: Any, takes_it_back: bool, show_notice: Callable[[bool], None]) -> None:

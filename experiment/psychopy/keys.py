@@ -1,4 +1,4 @@
-"""Key presses with hardware times, and clicks: each once, and only those meant for our window."""
+"""Reads key presses with their hardware times, and mouse clicks. Input that is meant for another window is ignored."""
 
 import math
 import re
@@ -39,7 +39,7 @@ class StopRequested(Exception):
 
 @dataclass(frozen=True)
 class Press:
-    """A click's `position` is in the window's own pixels, from its top left."""
+    """A key press or a click. A click's `position` is in the window's pixels, from its top left corner."""
 
     name: str
     time_s: float
@@ -93,16 +93,16 @@ class Keys:
         )
 
     def request_stop(self, reason: str) -> bool:
-        """Safe in a signal handler: the stop happens at the next wait, never in the middle of a write."""
+        """Makes the session stop at the next wait, and never during a write. It is safe in a signal handler."""
         self.stop_reason = reason
         return True
 
     def wait(
         self, names: Collection[str], after_s: float, until_s: float = math.inf, at_any_time: Collection[str] = ()
     ) -> Press | None:
-        """The first of these keys to go down after `after_s`, or None when `until_s` has come.
+        """Returns the first press of one of `names` after `after_s`, or None if there is none by `until_s`.
 
-        A key in `at_any_time` counts even if it went down earlier.
+        A key in `at_any_time` counts even if it was pressed before `after_s`.
         """
         while True:
             asked_s = self.now()
@@ -130,7 +130,7 @@ class Keys:
             time.sleep(POLL_S)
 
     def idle(self, until_s: float) -> None:
-        """Does nothing else until then. What is pressed meanwhile keeps its time, and waits."""
+        """Waits until `until_s`. Keys that are pressed meanwhile keep their times, and can be read afterwards."""
         while (left_s := until_s - self.now()) > 0:
             if left_s > SLEEP_STEP_S:
                 self.handle.dispatch_events()
@@ -174,6 +174,7 @@ class Keys:
         return click.name == first.name == LEFT_BUTTON and is_near and click.time_s - first.time_s < DOUBLE_CLICK_S
 
     def _window_heard(self, symbol: int, modifiers: int) -> None:
+        """Notes a key that reached the window but not the timed keyboard, which may mean that the keyboard is dead."""
         from pyglet.window.key import symbol_string
 
         now_s = time.monotonic()

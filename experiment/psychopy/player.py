@@ -55,6 +55,7 @@ class WindowPlayer:
         self.started_s = self.keys.now()
 
     def consents(self) -> bool:
+        """Shows the consent text, and returns whether the participant agreed."""
         try:
             return self._ask(f"{self.text.consent}\n\n{self.text.consent_keys}", [*YES, NO, STOP]) in YES
         except StopRequested:
@@ -109,6 +110,7 @@ class WindowPlayer:
         self.blank_until_s = self.screen.show() + trial.timing.blank_s
 
     def _trial(self, trial: Trial, upcoming: str) -> Row:
+        """Runs a trial and returns its answer. The image named `upcoming` is read in the meantime."""
         widget = self._set_up(trial)
         while press := self.keys.wait([], 0, max(self.blank_until_s, self.keys.now()), AT_ANY_TIME):
             self._interrupt(press.name, trial)
@@ -153,6 +155,7 @@ class WindowPlayer:
             self._interrupt(showing.interrupted, trial)
 
     def _set_up(self, trial: Trial) -> KeyWidget:
+        """Loads the trial's image and mask, and returns the widget that takes its answer."""
         pixels = self.read_stimulus(trial.stimulus)
         rng = seeded_by("mask", self.recorder.sidecar.participant, self.recorder.done)
         side_px = self.screen.side_for(trial.fov or self.screen.fov, trial.size_deg)
@@ -210,6 +213,7 @@ class WindowPlayer:
             raise StopRequested("Escape")
 
     def _ask(self, message: str, names: Collection[str], at_any_time: Collection[str] = ()) -> str:
+        """Shows a message, waits for one of these keys, and returns the key's name."""
         press = self.keys.wait(names, self.screen.show_text(message), math.inf, at_any_time)
         assert press is not None
         return press.name

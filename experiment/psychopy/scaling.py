@@ -1,4 +1,7 @@
-"""Whether the system stretches what we draw. A read-back cannot show that, since it happens afterwards."""
+"""Finds out whether the operating system stretches our window.
+
+Reading the pixels back cannot reveal that, because the system stretches them after they are drawn.
+"""
 
 import ctypes
 import os
@@ -16,7 +19,7 @@ FIXES = {
 
 
 def ask_for_true_pixels() -> None:
-    """Windows draws a program small and stretches it, unless it declares itself DPI-aware before its first window."""
+    """Declares this program DPI-aware before its first window opens. Otherwise Windows stretches the window."""
     if sys.platform == "win32":
         user32 = ctypes.windll.user32
         user32.SetProcessDpiAwarenessContext(PER_MONITOR_AWARE_V2)
@@ -26,7 +29,7 @@ def ask_for_true_pixels() -> None:
 
 
 def system_rescales(screen: int, screen_px: tuple[int, int]) -> bool | None:
-    """None where that cannot be found out."""
+    """Returns whether the system rescales the picture on this screen, or None if that cannot be found out."""
     if sys.platform == "win32":
         user32 = ctypes.windll.user32
         user32.GetThreadDpiAwarenessContext.restype = ctypes.c_void_p
@@ -41,7 +44,7 @@ def system_rescales(screen: int, screen_px: tuple[int, int]) -> bool | None:
 
 
 def mac_rescales(quartz: Any, screen: int, screen_px: tuple[int, int]) -> bool | None:
-    """A 'scaled' mode draws more or fewer pixels than the panel has."""
+    """Returns whether macOS is in a scaled mode, which draws more or fewer pixels than the display has."""
     _, displays, _ = quartz.CGGetActiveDisplayList(MOST_DISPLAYS, None, None)
     modes = quartz.CGDisplayCopyAllDisplayModes(displays[screen], None) or []
     native = [mode for mode in modes if quartz.CGDisplayModeGetIOFlags(mode) & NATIVE_MODE_FLAG]

@@ -43,7 +43,7 @@ def open_screen(
     has_legend: bool = False,
     largest_deg: float = 0,
 ) -> Iterator["Screen"]:
-    """`largest_deg` is the size of the largest image, if sizes are in degrees."""
+    """Opens the window, and closes it afterwards. `largest_deg` is the largest image size, if sizes are in degrees."""
     share = SHARE_ABOVE_A_LEGEND if has_legend else 1
     screens = list_screens()
     if display.screen >= len(screens):
@@ -72,7 +72,7 @@ def open_screen(
 
 
 def list_screens() -> list[tuple[int, int]]:
-    """Each screen's width and height. Call it before importing PsychoPy's windows, which need a display."""
+    """Returns each screen's width and height. Call it before importing PsychoPy's windows, which need a display."""
     ask_for_true_pixels()
     import pyglet
     from psychopy import logging
@@ -96,7 +96,10 @@ def _notice(window: Any, text: TextSettings, width: float) -> list[Any]:
 
 
 class Screen:
-    """A full-field image is `share` of the window's height, or `field_px` if that is given and fits."""
+    """Draws images and text in the PsychoPy window, and times its frames.
+
+    A full-field image takes `share` of the window's height, or `field_px` pixels if that is given and fits.
+    """
 
     def __init__(
         self,
@@ -163,6 +166,7 @@ class Screen:
         return visual.TextStim(self.window, words, pos=position, height=height, wrapWidth=width, autoLog=False, **look)
 
     def side_for(self, fov: Fov, size_deg: float) -> int:
+        """Returns the side of an image in pixels, from its size in degrees if it has one, and otherwise from `fov`."""
         if not size_deg:
             return shown_px(self.field_px, fov)
         height_cm, distance_cm = self.calibration.screen_height_cm, self.calibration.distance_cm
@@ -180,11 +184,11 @@ class Screen:
         return max(1, round(duration_s / self.frame_s))
 
     def pointer_position(self, x: int, y: int) -> tuple[float, float]:
-        """The middle of the point that pyglet reports, whose y is 1 in the bottom row."""
+        """Returns the pointer's position in pixels from the top left. pyglet's y counts from 1 in the bottom row."""
         return (x + 0.5) * self.density, self.height_px - (y - 0.5) * self.density
 
     def in_heights(self, position: tuple[float, float]) -> tuple[float, float]:
-        """From the window's centre, and upwards."""
+        """Converts a position in pixels to window heights, measured from the centre with y pointing up."""
         return (position[0] - self.width_px / 2) / self.height_px, 0.5 - position[1] / self.height_px
 
     def _frame_interval_s(self, pause_s: float) -> float:
@@ -200,7 +204,7 @@ class Screen:
         return float(intervals.sum() / np.rint(intervals / np.median(intervals)).sum())
 
     def _waits_for_the_screen(self) -> bool:
-        """With vertical sync, a short pause between frames does not make them longer."""
+        """Returns whether there is vertical sync. If there is, a short pause does not make the frames longer."""
         from pyglet.gl import gl_info
 
         if any(name in gl_info.get_renderer().lower() for name in SOFTWARE_RENDERERS):
@@ -234,7 +238,7 @@ class Screen:
         return due_s - self.lead_s
 
     def load(self, pixels: Pixels, side_px: int | None = None, mask: Pixels | None = None) -> None:
-        """Makes these what `image` and `mask` draw."""
+        """Loads the pixels that the layers `image` and `mask` will draw."""
         self._showing = ()
         at = Placement.centred(pixels.shape, side_px or self.side_px, (self.width_px, self.height_px))
         self.placement = at
@@ -265,7 +269,7 @@ class Screen:
         glFinish()
 
     def flip(self, at_flip: Callable[[], None] = lambda: None) -> float:
-        """Returns its time, on the keyboard's clock."""
+        """Shows what has been prepared, and returns the time of the flip on the keyboard's clock."""
         from psychopy import clock
 
         flipped: list[float] = []
@@ -280,7 +284,7 @@ class Screen:
         return self.flip()
 
     def redraw(self) -> None:
-        """What is on the screen, without losing what has been prepared."""
+        """Draws the current display again, and keeps what has been prepared for the next flip."""
         prepared = self._prepared
         self.show(*self._showing)
         if prepared is not None:
@@ -305,14 +309,14 @@ class Screen:
             self._needs_pointer = self.window.mouseVisible = shown
 
     def show_focus_notice(self, shown: bool) -> None:
-        """Over whatever is on the screen, with the pointer that is needed to click."""
+        """Shows or hides the notice that the window has lost the focus. The pointer is visible with the notice."""
         if shown != self._shows_notice:
             self._shows_notice = shown
             self.window.mouseVisible = shown or self._needs_pointer
             self.redraw()
 
     def read_back(self, pixels: Pixels) -> Pixels:
-        """What the graphics card draws for this square image at 1:1, without showing it."""
+        """Returns the pixels that the graphics card draws for this square image at 1:1, without showing them."""
         side = len(pixels)
         self.load(pixels, side)
         self.image.draw()

@@ -24,7 +24,7 @@ from pareidolab.study import StudyFolder
 
 
 def run_session(study: StudyFolder, request: Request, windowed: bool = False) -> Recorder:
-    """Start or resume a session. The recorder that is returned says how far it came."""
+    """Starts or resumes a session in a window. Returns the recorder, which says how many trials are done."""
     request = replace(request, participant=checked_id(request.participant))
     settings = study.settings
     check_disk(request.folder(study))
@@ -72,6 +72,7 @@ def run_session(study: StudyFolder, request: Request, windowed: bool = False) ->
 
 
 def _begin(recorder: Recorder, apparatus: Apparatus) -> None:
+    """Begins the sitting, unless the images would look different from those of the participant's first sitting."""
     if not recorder.done or recorder.sidecar.apparatus is None:
         recorder.sidecar.apparatus = apparatus
     first = recorder.sidecar.apparatus
@@ -90,6 +91,7 @@ def _begin(recorder: Recorder, apparatus: Apparatus) -> None:
 
 @contextmanager
 def _stopping_on_signals(keys: Keys) -> Iterator[None]:
+    """Makes Ctrl+C and SIGTERM stop the session between two writes, so that it can be resumed."""
     previous = {
         number: signal.signal(number, lambda received, _: keys.request_stop(signal.Signals(received).name))
         for number in (signal.SIGINT, signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""One showing of an image: fixation, exposure and mask in whole frames, and the wait for an answer."""
+"""Shows an image once: the fixation cross, the exposure and the mask in whole frames, and the wait for an answer."""
 
 import gc
 import math
@@ -21,7 +21,7 @@ QUIET_BEFORE_A_FLIP_S = 0.03
 
 @contextmanager
 def _undisturbed() -> Iterator[None]:
-    """Collecting garbage can take longer than a frame."""
+    """Turns off Python's garbage collection, which can take longer than a frame."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -33,7 +33,11 @@ def _undisturbed() -> Iterator[None]:
 
 @dataclass
 class Showing:
-    """It ends with an `answer`, which is empty if none came in time, or with the key that `interrupted` it."""
+    """One presentation of an image. A trial has several if it is paused.
+
+    Afterwards, `answer` has the answer, and is empty if none came in time. If the participant paused or stopped
+    instead, `interrupted` has the name of that key.
+    """
 
     screen: Screen
     keys: Keys
@@ -48,7 +52,11 @@ class Showing:
     _is_over: bool = False
 
     def run(self, at_onset: Callable[[], None], when_idle: Callable[[], object], clears: bool) -> None:
-        """`when_idle` is called at a moment when its delay does no harm. Unless it `clears`, the image stays on."""
+        """Shows the image and waits for the answer.
+
+        `at_onset` is called as the image appears, and `when_idle` at a moment when a delay does no harm. The image
+        stays on the screen afterwards unless `clears` is true.
+        """
         screen, timing = self.screen, self.timing
         image = [screen.image, *self.widget.marks()]
         with _undisturbed():

@@ -1,4 +1,4 @@
-"""The lab's own function that is called at each onset, as for an EEG trigger."""
+"""Loads the function that a lab wants called at each image onset, for example to send an EEG trigger."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,10 @@ Trigger = Callable[[Row], None]
 
 
 def trigger_of(study: StudyFolder) -> Trigger:
-    """Importing its file opens its port, so a fault shows before the participant begins."""
+    """Returns the study's trigger function, or one that does nothing.
+
+    Its file is imported now, so that a port which cannot be opened is reported before the participant begins.
+    """
     reference = study.settings.trial.trigger if isinstance(study.settings, CrossedSettings) else ""
     if not reference:
         return lambda trial: None

@@ -1,4 +1,4 @@
-"""What each kind of response shows, and how it turns presses into an answer."""
+"""The widgets, which draw a response's legend or buttons and turn key presses and clicks into an answer."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ ARROWS = {"left": "←", "right": "→"}
 
 
 class KeyWidget:
-    """One key is the answer."""
+    """Takes one key press as the answer. It is also the base class of the other widgets."""
 
     needs_pointer = False
     # The next trial waits this long after an answer, so that the choice can be seen.
@@ -36,17 +36,18 @@ class KeyWidget:
         self.legend = [screen.label(words, (0, LEGEND_Y), LEGEND_HEIGHT)] if words else []
 
     def reset(self) -> None:
-        """Before each showing of an image."""
+        """Forgets any unfinished answer. It is called before each showing of an image."""
 
     def marks(self) -> list[Any]:
-        """What is drawn over the image."""
+        """Returns what is drawn over the image, such as the clicks so far."""
         return []
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
-        """The answer, if this press completes it."""
+        """Returns the answer if this press completes it, and otherwise None."""
         return {"response": self.answers[press.name]}
 
     def at_deadline(self) -> Row:
+        """Returns the answer that counts if the deadline comes now."""
         return {}
 
     def completed(self, answer: Row, press: Press, keys: Keys) -> Row:
@@ -101,7 +102,7 @@ class RatingWidget(KeyWidget):
             self.legend.append(label)
 
     def completed(self, answer: Row, press: Press, keys: Keys) -> Row:
-        """A 1 that is followed by a 0 is ten. It keeps the time of the first key."""
+        """Turns a 1 that is followed by a 0 into the rating 10. The response time is that of the first key."""
         if not self.ten_can_be_typed or self.answers.get(press.name) != 1:
             return answer
         self.screen.show(*self.choice(answer, press))

@@ -1,1 +1,1 @@
-"""Who takes part, and what is kept of it."""
+"""Starts and resumes participants, balances their groups, and saves their answers. Every player uses it."""

@@ -1,4 +1,7 @@
-"""Which group is next. A person is given as what their trials share, such as {"seed_group": "A", "fov": "full"}."""
+"""Chooses the group of the next participant.
+
+A participant is described by the columns that all their trials share, such as {"seed_group": "A", "fov": "full"}.
+"""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -13,7 +16,7 @@ from pareidolab.sessions.session import Session
 
 
 def holding_a_place(sessions: Iterable[Session]) -> list[Session]:
-    """Of those in the lab. A session that was stopped before its first answer is a false start."""
+    """Returns the lab sessions that count towards a group: those that have an answer or are running now."""
     in_the_lab = [session for session in sessions if not session.is_online]
     return [
         session for session in in_the_lab if session.done or (session.sidecar and session.sidecar.status == "running")
@@ -21,12 +24,13 @@ def holding_a_place(sessions: Iterable[Session]) -> list[Session]:
 
 
 def last_active_s(session: Session) -> float:
+    """Returns when the session's files last changed, in seconds since 1970."""
     files = [session.home, session.home.with_suffix(".json")]
     return max((path.stat().st_mtime for path in files if path.exists()), default=0)
 
 
 def has_dropped_out(session: Session, hold_minutes: float) -> bool:
-    """Online, where nobody says that they are leaving."""
+    """Returns whether an online participant has been inactive for `hold_minutes` without finishing a session."""
     return not session.has_finished_a_session and time.time() - last_active_s(session) > 60 * hold_minutes
 
 
@@ -37,18 +41,25 @@ def next_session_opens(sidecar: SessionFacts, gap_hours: float) -> datetime:
 
 
 def is_in(person: Row, group: Row) -> bool:
+    """Returns whether the participant has all the levels of this group, ignoring letter case."""
     return all(str(person.get(name, "")).casefold() == str(value).casefold() for name, value in group.items())
 
 
 def characteristics_to_balance(design: Design, person: Row) -> Row:
-    """What must be balanced over the groups, though it is not assigned: the field of view, and being a patient."""
+    """Returns the participant's columns that are not assigned, but should still be balanced over the groups.
+
+    These are the field of view, and any field with a list of choices, such as patient or control.
+    """
     names = ["fov"] if design.has_one_fov else []
     names += [field.name for field in design.asked if field.levels]
     return {name: person[name] for name in names if name in person}
 
 
 def next_group(groups: Sequence[Row], peers: Sequence[Row], characteristics: Row) -> Row:
-    """The group with the fewest people who are `alike`, then the fewest overall, then the first."""
+    """Returns the group with the fewest members who have these characteristics.
+
+    Ties go to the group with the fewest members overall, and then to the first group in the list.
+    """
 
     def crowding(group: Row) -> tuple[int, int]:
         members = [peer for peer in peers if is_in(peer, group)]
@@ -66,5 +77,6 @@ def groups_in_turn(groups: Sequence[Row], participants: int) -> list[Row]:
 
 
 def place_in_group(planner: Planner, groups: Sequence[Row], peers: Sequence[Row], characteristics: Row) -> Row:
+    """Returns the next group, together with any further columns that the planner assigns to its new member."""
     group = next_group(groups, peers, characteristics)
     return group | planner.extra_duties(group, peers)

@@ -1,4 +1,4 @@
-"""Notices that the next participant would not get what the last one got."""
+"""Detects that the study has changed since the last participant took part."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -51,7 +51,7 @@ def changes_since_last(
 
 
 def _last_to_start(sessions: Sequence[Session]) -> list[Session]:
-    """Several sessions may have started in the same second."""
+    """Returns the session that started last, or several if they started in the same second."""
     starts = {
         session: datetime.fromisoformat(session.sidecar.started).astimezone()
         for session in sessions
@@ -62,6 +62,7 @@ def _last_to_start(sessions: Sequence[Session]) -> list[Session]:
 
 
 def _changed_images(study: StudyFolder, session: Session, stimuli: Sequence[Stimulus]) -> list[str]:
+    """Returns a phrase for each way in which today's images differ from those of this session."""
     assert session.sidecar is not None
     recorded = session.sidecar.images_sha256
     if recorded == images_sha256(stimuli):

@@ -1,4 +1,4 @@
-"""Decides whether a participant starts, resumes or is refused, before any window opens."""
+"""Decides whether a lab participant starts, resumes or is refused, before any window opens."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -35,9 +35,10 @@ SETTLED_AT_THE_START = (*RECORDED_IN_A_COLUMN, "participants")
 
 @dataclass(frozen=True)
 class Request:
-    """What the experimenter asked for. None leaves the choice to the study, or to the first sitting.
+    """What the experimenter entered. A value of None is taken from the study, or from the first sitting.
 
-    `fields` has what the study asks of each participant, and any between-subject level that is not left to the study.
+    `fields` has the participant's answers to the study's questions, such as their age. It can also set the level of a
+    between-participant factor, which the study would otherwise assign.
     """
 
     participant: str
@@ -49,6 +50,7 @@ class Request:
     fields: Mapping[str, str] = field(default_factory=dict)
 
     def stated(self, design: Design) -> Row:
+        """Returns the columns that the experimenter has filled in, after checking their values."""
         if self.fov and not design.has_one_fov and "fov" not in assigned_by_name(design):
             raise UserError("study.toml sets the size of each image, so there is no field of view to choose.")
         values = {"gender": as_gender(self.gender or ""), "fov": self.fov, "seed_group": self.seed_group}
@@ -63,7 +65,7 @@ class Request:
 
 @contextmanager
 def enrolled(study: StudyFolder, request: Request) -> Iterator[Recorder]:
-    """Holds the participant's ID and their place in a group, against other windows and stations."""
+    """Enrols the participant, and holds their ID and their place in a group so that no other window takes them."""
     with exclusive(request.folder(study), request.participant):
         with one_enrolment_at_a_time(request.folder(study)):
             recorder = enrol(study, request)
@@ -75,7 +77,10 @@ def enrolled(study: StudyFolder, request: Request) -> Iterator[Recorder]:
 
 
 def enrol(study: StudyFolder, request: Request) -> Recorder:
-    """Writes nothing. Trouble with other people's files never keeps this one waiting."""
+    """Returns the recorder of a new or a resumed session. It writes no file.
+
+    A problem with another participant's files does not stop this participant from starting.
+    """
     sessions = [session for session in request.roster(study).sessions if session.pilot == request.pilot]
     with_this_id = [session for session in sessions if id_key(session.participant) == id_key(request.participant)]
     others = [session for session in sessions if session.kind == "human" and session not in with_this_id]
@@ -97,7 +102,7 @@ def enrol(study: StudyFolder, request: Request) -> Recorder:
 
 
 def _never_began(session: Session) -> bool:
-    """It was killed between taking its place and opening its window."""
+    """Returns whether the program was killed after it had reserved the session, and before its window opened."""
     sidecar = session.sidecar
     return bool(sidecar and sidecar.status == "running" and not sidecar.events and not session.home.exists())
 

@@ -1,4 +1,4 @@
-"""What the experimenter enters about a participant, beyond their ID and gender."""
+"""Checks what is entered about a participant, such as their age or diagnosis."""
 
 import re
 from collections.abc import Mapping
@@ -18,11 +18,15 @@ AGE, OLDEST_AGE = "age", 120
 
 
 def assigned_by_name(design: Design) -> dict[str, Factor]:
+    """Returns the between-participant factors, by name."""
     return {factor.name: factor for factor in design.factors if factor.role == "between"}
 
 
 def checked_fields(design: Design, typed: Mapping[str, str]) -> dict[str, str]:
-    """In the study's own spelling. What is not known is empty."""
+    """Returns the typed values after checking them, with names and levels spelled as in study.toml.
+
+    A value that is not known becomes an empty string.
+    """
     known = {field.name: field for field in design.asked} | assigned_by_name(design)
     by_key = {column_key(name): field for name, field in known.items()}
     if unknown := [name for name in typed if column_key(name) not in by_key]:
@@ -33,6 +37,7 @@ def checked_fields(design: Design, typed: Mapping[str, str]) -> dict[str, str]:
 
 
 def require_fields(design: Design, typed: Mapping[str, str]) -> None:
+    """Raises a UserError if a field that the study asks for was not given."""
     if lacking := [field.name for field in design.asked if column_key(field.name) not in map(column_key, typed)]:
         raise UserError(
             f"This study asks for {listing(lacking, 20)}. Add --field {lacking[0]}=VALUE, with no value if it is not "

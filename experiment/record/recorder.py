@@ -1,4 +1,4 @@
-"""Keeps a running session on disk: every row is synced before the next trial, and any stop can be resumed."""
+"""Saves a running session. Each row is on the disk before the next trial, so the session can always be resumed."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,7 +21,10 @@ UNSEEN_TRIAL = "unseen_trial"
 
 
 def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]) -> Path:
-    """While another program holds `path`, its content goes to a file beside it, which the roster finds."""
+    """Calls `save`, and returns the path of the file that now has the content.
+
+    If another program has `path` open, the content goes to a stand-in file beside it, which the readers also find.
+    """
     stand_in = stand_in_path(path)
     try:
         save()
@@ -34,9 +37,10 @@ def _save_or_stand_in(path: Path, content: bytes | str, save: Callable[[], None]
 
 
 class Recorder:
-    """Remembers all that it has saved, so that a file which is replaced behind its back can be put right.
+    """Writes one participant's table and sidecar.
 
-    `answers` are those of earlier sittings, in order.
+    It keeps everything that it has saved in memory, so it can restore a table that another program has replaced.
+    `answers` has the rows of all saved trials in order, including those of earlier sittings.
     """
 
     def __init__(self, path: Path, design: Design, sidecar: Sidecar, answers: Sequence[Row] = ()) -> None:
@@ -63,17 +67,18 @@ class Recorder:
         return len(self.answers)
 
     def reserve(self) -> None:
-        """Takes the place in its group, for other stations to see."""
+        """Writes a new session's sidecar, so that other computers count this participant in their group."""
         if not self.resumed:
             self.sidecar.write(self.path)
 
     def release(self) -> None:
-        """A session that could not start uses up neither its ID nor its place."""
+        """Deletes the sidecar of a session that never began, which frees its ID and its place in a group."""
         if not self.sidecar.events:
             with suppress(OSError):
                 sidecar_path(self.path).unlink()
 
     def begin(self, **details: object) -> None:
+        """Logs the start of a sitting, with these `details`, and writes the table."""
         if self.resumed:
             self._save_table()
             self.log("resumed", previous_status=self.sidecar.status, status="running", **details)
@@ -82,13 +87,13 @@ class Recorder:
             write_atomically(self.path, self._content)
 
     def note_if_unseen(self) -> None:
-        """Notes that the next trial has not been shown, so that a sitting which ends here does not mark it."""
+        """Notes that the next trial has not been shown, so that it does not count as interrupted after resuming."""
         if not self.has_shown_next:
             self.sidecar.events[-1][UNSEEN_TRIAL] = self.done + 1
             self._save_sidecar()
 
     def prepare_to_show(self) -> None:
-        """Takes back that note before a recorded trial begins. The player sets `has_shown_next` at its onset."""
+        """Removes the note of `note_if_unseen` before a recorded trial. The player sets `has_shown_next` at onset."""
         noted = [event for event in self.sidecar.events if UNSEEN_TRIAL in event]
         for event in noted:
             del event[UNSEEN_TRIAL]
@@ -96,7 +101,7 @@ class Recorder:
             self._save_sidecar()
 
     def take(self, trial: Trial, answer: Row) -> None:
-        """What a player calls after each trial. Practice goes to the sidecar alone."""
+        """Saves the answer to a trial. Answers to practice trials are saved in the sidecar, and not in the table."""
         if trial.is_practice:
             self._practice.append(answer)
             return
@@ -130,7 +135,7 @@ class Recorder:
         self._save_clicks()
 
     def complete(self, **details: object) -> None:
-        """At the end of a session. The person may have more of them to come."""
+        """Marks the end of a session. If the participant has further sessions, their status becomes "waiting"."""
         self.verify()
         self.log("completed", "complete" if self.done == self.total else "waiting", **details)
 
@@ -138,6 +143,7 @@ class Recorder:
         self.save_trials([answer])
 
     def save_trials(self, answers: Sequence[Row]) -> None:
+        """Appends the answers to the next trials to the table, and waits until they are on the disk."""
         rows = self._rows(answers, self.done)
         lines = self._lines(rows)
         try:
@@ -153,12 +159,14 @@ class Recorder:
         self._save_clicks()
 
     def log(self, event: str, status: Status | None = None, **details: object) -> None:
+        """Adds an event to the sidecar and saves it. If `status` is given, it becomes the session's status."""
         self.sidecar.events.append({"event": event, "time": now(), "trials_done": self.done, **details})
         self.sidecar.status = status or self.sidecar.status
         self._save_sidecar()
 
     def abort(self, reason: str) -> None:
         # A full disk that stopped the session must not hide its own message.
+        """Marks the session as stopped early. It can be resumed later."""
         with suppress(OSError):
             self._save_table()
         with suppress(OSError):
@@ -166,7 +174,7 @@ class Recorder:
             self.note_if_unseen()
 
     def verify(self) -> None:
-        """The last look, so that what is reported as saved is on the disk."""
+        """Saves all the files again where needed, so that everything reported as saved is really on the disk."""
         self._save_table()
         self._save_sidecar()
         self._save_clicks()
@@ -202,7 +210,7 @@ class Recorder:
         return b"".join(format_rows([[row.get(name) for name in self.columns]]).encode() for row in rows)
 
     def _restore(self) -> None:
-        """Makes the file hold exactly the saved trials. Anything else that is found there is kept."""
+        """Makes the table hold exactly the saved trials. Any other content is kept in the sidecar or in a copy."""
         found = self.path.read_bytes() if self.path.exists() else b""
         if found == self._content:
             return

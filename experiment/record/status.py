@@ -1,4 +1,4 @@
-"""`pareidolab status`: the study's sessions and groups, as text."""
+"""Writes the text of `pareidolab status`, which lists a study's sessions and the size of each group."""
 
 import time
 from collections import Counter
@@ -88,6 +88,7 @@ def _remarks(study: StudyFolder, roster: Roster) -> list[str]:
 
 
 def _balance(design: Design, groups: Sequence[Row], people: Sequence[Session], heading: str) -> str:
+    """Returns a table with the number of participants in each group."""
     tallied = ["gender", *(field.name for field in design.asked if field.levels)]
     counted = ["complete", "unfinished", "half field"] if design.has_one_fov else ["complete", "unfinished"]
     balance = [[heading, *counted, *tallied]]
@@ -152,5 +153,6 @@ def _tally(members: Sequence[Session], name: str) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Returns the rows as text, with their columns lined up."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

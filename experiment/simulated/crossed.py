@@ -45,7 +45,10 @@ def axis_with_a_peak(design: Design) -> Factor | None:
 
 
 def as_widths(design: Design, levels: Levels, trials: int) -> Values:
-    """An image's factor that is no frequency is laid over eight octaves, with the usual peak at its middle."""
+    """Returns the filter width that each trial stands for in the model, in cycles per image.
+
+    A factor with another unit is spread over eight octaves, with the usual peak in the middle.
+    """
     factor = axis_with_a_peak(design)
     if factor is None or (len(factor.levels) < 3 and factor.unit != "cycles per image"):
         return np.full(trials, USUAL_PEAK)
@@ -55,7 +58,10 @@ def as_widths(design: Design, levels: Levels, trials: int) -> Values:
 
 
 def positions(factor: Factor, levels: NDArray[np.generic]) -> Values:
-    """From −1/2 at the first level to 1/2 at the last. For a number that is asked, in SDs."""
+    """Returns each level's position, from −1/2 for the factor's first level to 1/2 for its last.
+
+    For a numeric field, such as a questionnaire score, the position is a z score.
+    """
     if factor.is_numeric and not factor.levels:
         return np.asarray((levels.astype(float) - FIELD_MEAN) / FIELD_SD)
     if factor.is_numeric:
@@ -67,7 +73,10 @@ def positions(factor: Factor, levels: NDArray[np.generic]) -> Values:
 
 @dataclass(frozen=True)
 class SimulatedPeople:
-    """`effects` has a ratio for any factor or field, or for a:b. With face_contrast:b it is a ratio of d'.
+    """The parameters of the model that this module describes.
+
+    `effects` gives a ratio of readiness for any factor or field, or for an interaction "a:b". An effect that involves
+    face_contrast is a ratio of d′.
 
     The log of each ratio varies between participants and between pictures. `participant_variation` and
     `picture_variation` are its SDs, as multiples of its mean.
@@ -141,7 +150,7 @@ class SimulatedPeople:
         return rows
 
     def image_factors(self, images: int, rng: np.random.Generator) -> Values:
-        """How much more face-like than its cell's average each image is, for everybody."""
+        """Draws how face-like each image is, as a multiple of its cell's average. It holds for all participants."""
         return rng.lognormal(-(self.image_log_sd**2) / 2, self.image_log_sd, images)
 
     def picture_strengths(self, pictures: int, rng: np.random.Generator) -> Values:
@@ -149,6 +158,7 @@ class SimulatedPeople:
         return rng.normal(0, self.picture_variation, pictures) if self.picture_variation else np.zeros(pictures)
 
     def shape(self, octaves_from_peak: Values) -> Values:
+        """Returns the height of the tuning curve, which is 1 at the peak and falls to `floor`."""
         spread = np.where(octaves_from_peak < 0, self.spread_below_octaves, self.spread_above_octaves)
         bump: Values = np.exp(-0.5 * (octaves_from_peak / spread) ** 2)
         return self.floor + (1 - self.floor) * bump
@@ -162,7 +172,10 @@ class SimulatedPeople:
         matches: Values | None = None,
         picture_strengths: Values | float = 0.0,
     ) -> tuple[Values, Values]:
-        """One new person's scores and RTs (s) for trials in the order shown; all shapes (trials,)."""
+        """Draws a new participant, and returns their scores and response times in seconds.
+
+        Every array has one value for each trial, in the order in which the trials are shown.
+        """
         trials, response = len(images), design.response
         widths = as_widths(design, levels, trials)
         octaves = np.log2(widths / self.peak_width) - rng.normal(0, self.peak_sd_octaves)
@@ -180,6 +193,7 @@ class SimulatedPeople:
         return scores, self._times(np.where(deadlines > 0, np.minimum(usual_s, 0.4 * deadlines), usual_s), rng)
 
     def _times(self, usual_s: Values, rng: np.random.Generator) -> Values:
+        """Draws response times around `usual_s`, with a few accidental presses and a few long breaks."""
         trials = len(usual_s)
         rt = usual_s * rng.lognormal(0, 0.3) * rng.lognormal(0, 0.35, trials)
         lapse = rng.random(trials)
@@ -195,6 +209,7 @@ class SimulatedPeople:
         return strength * rng.lognormal(0, self.threshold_log_sd)
 
     def _planted(self, design: Design, levels: Levels, of_d_prime: bool) -> Values | float:
+        """Returns the product of the `effects` for each trial, either of those on d′ or of those on readiness."""
         factors = (*design.factors, *design.asked)
         known = {factor.name: factor for factor in factors if factor.levels or factor.is_numeric}
         product: Values | float = 1.0

@@ -1,4 +1,4 @@
-"""Plays the study to simulated people. Their sessions are in the format of real ones, and marked as simulated."""
+"""Runs simulated participants. Their sessions have the same format as real sessions, and are marked as simulated."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, fields
@@ -32,12 +32,15 @@ GENDER_CYCLE = ("female", "male", "male", "female", "male", "female", "male")
 
 
 class People(Protocol):
-    """A dataclass of a generative model's parameters."""
+    """A model that generates participants' answers. It is a dataclass, whose fields are the model's parameters."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def usual_numbers(self, design: Design, groups: int) -> tuple[int, int]:
-        """At the study's field of view, and at half field. For a paper's design they are the paper's."""
+        """Returns the default numbers of participants at the study's field of view and at half field.
+
+        For a published design, they are the numbers in the paper.
+        """
 
     def answers_to(
         self,
@@ -56,7 +59,7 @@ class People(Protocol):
 
 
 def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
-    """The paradigm's simulated people, with those of the parameters that are not None."""
+    """Returns the paradigm's model of participants. A parameter that is None keeps its default."""
     model = load_ours(study.paradigm.simulated_people)
     given = {name: value for name, value in parameters.items() if value is not None}
     known = [field.name for field in fields(model)]
@@ -67,7 +70,7 @@ def people_of(study: StudyFolder, parameters: Mapping[str, object]) -> People:
 
 
 def answers_to_fields(design: Design, rng: np.random.Generator) -> Row:
-    """To those that have no list of choices."""
+    """Returns simulated answers to the fields without a list of choices: a random number, or an empty text."""
     answers = {}
     for field in design.asked:
         if not field.levels:
@@ -86,7 +89,10 @@ def simulate(
     seed: int = 0,
     model: People | None = None,
 ) -> list[Path]:
-    """Add simulated people under the next free IDs sim01, sim02, ... By default, as many as the paper ran."""
+    """Adds simulated participants under the next free IDs (sim01, sim02, ...), and returns their tables' paths.
+
+    By default there are as many as in the paper.
+    """
     people = model or people_of(study, {})
     design, planner, stimuli = study.design, planner_of(study.settings), study.current_stimuli()
     if half_field and not design.has_one_fov:

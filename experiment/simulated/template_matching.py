@@ -1,4 +1,4 @@
-"""What simulated people find in the pixels: places that match the schematic face. That is the planted template."""
+"""Finds where an image resembles a schematic face. Simulated participants use that face as their template."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ CHOOSINESS = 3.0
 
 
 class TemplateMatcher:
-    """Each image is read once, for all people."""
+    """Compares images with the schematic face. It reads each image only once, for all participants."""
 
     def __init__(self, read: Callable[[str], Pixels]) -> None:
         self._read = read
@@ -34,12 +34,17 @@ class TemplateMatcher:
         self.spots = cache(self._find_spots)
 
     def _see(self, stimulus: str) -> tuple[Values, tuple[int, ...]]:
+        """Returns the image as a small grey square with a mean of zero, and its original shape."""
         pixels = self._read(stimulus)
         small = Image.fromarray(pixels).convert("F").resize((SEEN_PX, SEEN_PX), Image.Resampling.BOX)
         return np.asarray(small) - np.asarray(small).mean(), pixels.shape
 
     def matches(self, trials: Sequence[Row], design: Design) -> Values:
-        """With the central template, as z scores within each cell, so that a hidden face does not count twice."""
+        """Returns how well each trial's image matches the template at its centre.
+
+        The values are z scores within each cell of the design. Otherwise a hidden face would count twice, through its
+        contrast and through its match.
+        """
         side = round(CENTRAL_FACE * SEEN_PX)
         middle, template = slice((SEEN_PX - side) // 2, (SEEN_PX + side) // 2), face_pattern(SCHEMATIC, Path(), side)
         scores = np.array([np.vdot(self._seen(trial["stimulus"])[0][middle, middle], template) for trial in trials])
@@ -51,7 +56,10 @@ class TemplateMatcher:
         return scores
 
     def _find_spots(self, stimulus: str) -> tuple[Values, Values]:
-        """The best matches' places (spots, 2), as shares of the width and height, and their z scores."""
+        """Returns the positions of the best matches, and their z scores.
+
+        The positions have the shape (spots, 2), and are fractions of the image's width and height.
+        """
         from scipy import ndimage, signal
 
         side = round(FACE_ANYWHERE * SEEN_PX)
@@ -64,7 +72,10 @@ class TemplateMatcher:
     def clicks(
         self, stimulus: str, count: int, guess_share: float, rng: np.random.Generator
     ) -> tuple[Values, tuple[int, ...]]:
-        """(count, 2) in pixels, and the image's shape. Guesses fall around the centre."""
+        """Returns `count` clicks as (x, y) in pixels, and the image's shape.
+
+        A share `guess_share` of the clicks are guesses near the centre, and the others are on good matches.
+        """
         (spots, scores), shape = self.spots(stimulus), self._seen(stimulus)[1]
         positions = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
         chosen = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))[: rng.binomial(count, 1 - guess_share)]

@@ -1,4 +1,4 @@
-"""Joins the simulated people to the real analysis, without files in between."""
+"""Simulates a whole study in memory and prepares it for the real analysis. `power` repeats this many times."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,10 +28,14 @@ def simulate_study(
     own_images: bool = False,
     listed: Sequence[Mapping[str, object]] = (),
 ) -> Answers:
-    """New images and new people. A cohort is what its people share, with their model.
+    """Returns the answers of newly drawn participants to newly drawn images. It writes no files.
 
-    Each is spread over the study's other groups or, with `own_images`, has one image set to itself.
-    `listed` has the conditions of each image, if they are the lab's own, and its picture if it is a version.
+    Each cohort is a pair: the columns that its participants share, and the model that generates their answers. A
+    cohort's participants are spread evenly over the study's other groups. With `own_images`, each cohort sees a
+    separate set of images.
+
+    `listed` has the conditions of each image if the lab supplied the images. An image that is one version of a picture
+    also has the column `picture`.
     """
     design = settings.design
     images = list(listed) or [

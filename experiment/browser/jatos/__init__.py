@@ -1,1 +1,1 @@
-"""The same page as a JATOS study, for labs without a server."""
+"""Runs the same page as a JATOS study, for labs that have no server of their own."""

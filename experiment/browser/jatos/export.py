@@ -1,4 +1,4 @@
-"""`pareidolab export --jatos`: the page, its plans and its images as one .jzip."""
+"""`pareidolab export --jatos` writes the page, its plans and its images as one .jzip file."""
 
 import json
 import math
@@ -27,7 +27,7 @@ MAIN_SCRIPT = b'<script type="module"'
 
 
 def export_jatos(study: StudyFolder, out: Path) -> list[str]:
-    """Returns what the user should know."""
+    """Writes the JATOS study to `out`, and returns the lines to show to the user."""
     settings, online, stimuli = study.settings, study.settings.online, study.current_stimuli()
     _require_exportable(study, out)
     remarks = list[str]()
@@ -85,7 +85,7 @@ def _require_exportable(study: StudyFolder, out: Path) -> None:
 
 
 def _groups(study: StudyFolder) -> list[Row]:
-    """Whole rounds of the groups, in the order in which they are filled."""
+    """Returns the group of each plan to export. Every group occurs equally often, in the order of filling."""
     planner, assigned = planner_of(study.settings), list[Row]()
     groups = planner.groups()
     wanted = min(ENOUGH_ORDERS, study.settings.online.max_participants or 1)
@@ -96,7 +96,10 @@ def _groups(study: StudyFolder) -> list[Row]:
 
 
 def _properties(study: StudyFolder, folder: str) -> Json:
-    """A reload or a return is refused unless the component is reloadable and the link is General Multiple."""
+    """Returns the study's description for JATOS.
+
+    JATOS lets a participant reload or return only if the component is reloadable and the link is General Multiple.
+    """
     component = {"title": "Study", "htmlFilePath": "index.html", "reloadable": True, "active": True}
     batch = {"title": "Default", "active": True, "allowedWorkerTypes": ["Jatos", "GeneralMultiple"]}
     data = {
@@ -115,5 +118,5 @@ def _properties(study: StudyFolder, folder: str) -> Json:
 
 
 def _redirect(online: OnlineSettings) -> str | None:
-    """JATOS puts the value of the link's parameter in place of [its name]."""
+    """Returns the completion link for JATOS, which replaces [NAME] with the value of the link parameter NAME."""
     return online.urls[0].replace(ID_PLACEHOLDER, f"[{online.id_parameter}]") if online.urls else None

@@ -1,4 +1,4 @@
-"""`pareidolab import`: JATOS's results become sessions. It only adds, so a later export can follow an earlier one."""
+"""`pareidolab import` turns JATOS results into sessions. It only adds, so newer results can be imported later."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from pareidolab.study import StudyFolder
 
 
 def import_results(study: StudyFolder, path: Path) -> list[str]:
-    """Returns what was done, and what was not."""
+    """Imports the results in `path`, and returns lines that say what was imported and what was left out."""
     results = read_results(path)
     with only_one_online(study.sessions):
         importer = Importer(study)
@@ -52,7 +52,7 @@ def import_results(study: StudyFolder, path: Path) -> list[str]:
 
 
 class Importer:
-    """One person's faulty records never keep out another's."""
+    """Imports participants one at a time, so that one participant's faulty records do not keep the others out."""
 
     def __init__(self, study: StudyFolder) -> None:
         self.sessions = self.answers = self.withdrawn = 0
@@ -118,6 +118,7 @@ class Importer:
             self.unfinished.append(who)
 
     def _session(self, pack: Pack, lines: Sequence[Line]) -> OnlineSession:
+        """Returns the session that these lines belong to, and starts it if this is their first import."""
         key, joined, recruitment = lines[0].key, lines[0].record, self.store.recruitment
         recruited_id = _recruited_id(lines)
         if self.store.knows(key):

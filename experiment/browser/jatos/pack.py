@@ -1,4 +1,7 @@
-"""online/jatos/NAME.json: what it takes to know, at an import, what each of a JATOS study's plans showed."""
+"""A pack is the lab's private record of one JATOS export, in online/jatos/NAME.json.
+
+The import needs it to work out which images and conditions each exported plan had.
+"""
 
 import json
 from dataclasses import asdict, dataclass
@@ -18,7 +21,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Pack:
-    """`settings` names a copy of study.toml. Place n has the group and order of plan n modulo their number."""
+    """The record of one export. `settings` is the name of a copy of study.toml, and `groups` has each plan's group.
+
+    The participant with place n plays plan n modulo the number of plans.
+    """
 
     name: str
     settings: str
@@ -27,7 +33,7 @@ class Pack:
     stimuli: list[Stimulus]
 
     def schedule(self, settings: Settings, plan: int | None) -> list[Row]:
-        """None is the preview."""
+        """Returns the trials of the plan with this index, or of the preview if `plan` is None."""
         rng = seeded_by("jatos", self.salt, plan)
         return planner_of(settings).schedule(self.stimuli, self.groups[plan or 0], plan is None, rng)
 

@@ -1,4 +1,4 @@
-"""Reads what JATOS exports. Each line says whose it is, so the files' names and order do not matter."""
+"""Reads the results that JATOS exports. Each line has its participant's key, so file names and order do not matter."""
 
 import zipfile
 from collections import defaultdict
@@ -17,7 +17,7 @@ MOST_MB = 500
 
 
 class JoinRecord(JoinRequest):
-    """A preview has no place."""
+    """A participant's first record, which says that they joined. `place` is None for a preview."""
 
     type: Literal["joined"]
     at: AwareDatetime
@@ -25,7 +25,7 @@ class JoinRecord(JoinRequest):
 
 
 class Line(FromThePage):
-    """`number` is the record's place in its browser's list."""
+    """One record, with the export and the participant that it belongs to. `number` counts that browser's records."""
 
     pack: str = Field(pattern=r"^[0-9a-f]{16}$")
     key: str = Field(pattern=f"^{KEY.pattern}$")
@@ -35,7 +35,7 @@ class Line(FromThePage):
 
 @dataclass
 class JatosResults:
-    """`people` has each person's lines, once each and in order."""
+    """`people` has each participant's lines by their key, in order and without duplicates."""
 
     people: dict[str, list[Line]] = field(default_factory=dict)
     unreadable: int = 0

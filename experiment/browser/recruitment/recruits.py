@@ -1,4 +1,4 @@
-"""online/recruits/: one file for each recruit, which ties their session to their Prolific or SONA ID and their key."""
+"""The folder online/recruits/, where one file links each session to a Prolific or SONA ID and to a key."""
 
 import json
 import re
@@ -19,7 +19,7 @@ RECRUITED_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 
 @dataclass(frozen=True)
 class Recruit:
-    """`order` is higher for a recruit who was recorded later."""
+    """Someone who has joined online. `order` is higher for a recruit who was recorded later."""
 
     participant: str
     recruited_id: str

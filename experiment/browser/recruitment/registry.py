@@ -1,4 +1,4 @@
-"""Everyone who was recruited. The record in online/recruits/ is the truth, and recruitment.csv follows it."""
+"""Keeps track of all recruits. The files in online/recruits/ are authoritative, and recruitment.csv is their copy."""
 
 import threading
 from collections.abc import Callable, Collection
@@ -26,7 +26,7 @@ Tell = Callable[[str], object]
 
 
 class Recruitment:
-    """Opening it writes nothing. `tell` is called once with each thing that the lab should know."""
+    """The study's recruits. Creating this object writes no file. `tell` is called once with each note for the lab."""
 
     def __init__(self, study: StudyFolder, tell: Tell) -> None:
         self._private, self._tell, self._told = PrivateFolder(study.folder), tell, set[str]()
