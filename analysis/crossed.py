@@ -11,6 +11,7 @@ from pareidolab.analysis.sections.anovas import add_design_anovas
 from pareidolab.analysis.sections.boxes import add_noise_faces
 from pareidolab.analysis.sections.classification import add_classification_images
 from pareidolab.analysis.sections.clicks import add_clicks
+from pareidolab.analysis.sections.comparisons import add_comparisons, add_thresholds
 from pareidolab.analysis.sections.curves import add_curves, say_means
 from pareidolab.analysis.sections.detection import add_detection
 from pareidolab.analysis.sections.effects.findings import Finding
@@ -18,7 +19,6 @@ from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.sections.effects.section import add_effects
 from pareidolab.analysis.sections.effects.sentences import say_times_and_losses
 from pareidolab.analysis.sections.images import add_examples, add_images, add_retest
-from pareidolab.analysis.sections.machines import add_comparisons, add_thresholds
 from pareidolab.analysis.sections.method import add_method
 from pareidolab.analysis.sections.peaks import add_peaks
 from pareidolab.analysis.sections.quality import add_quality
