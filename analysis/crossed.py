@@ -1,77 +1,92 @@
 """The analysis of a study that crosses its factors: from sessions to tables, figures and sentences."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from pareidolab.analysis.papers.hamilton import report as hamilton
+from pareidolab.analysis.papers.hamilton.design import is_the_papers
 from pareidolab.analysis.reading.acquisition import read_acquisition
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
-from pareidolab.analysis.results import Results, TableView, Unsupported
-from pareidolab.analysis.sections.anovas import add_design_anovas
-from pareidolab.analysis.sections.boxes import add_noise_faces
-from pareidolab.analysis.sections.classification import add_classification_images
-from pareidolab.analysis.sections.clicks import add_clicks
-from pareidolab.analysis.sections.comparisons import add_comparisons, add_thresholds
-from pareidolab.analysis.sections.curves import add_curves, say_means
-from pareidolab.analysis.sections.detection import add_detection
-from pareidolab.analysis.sections.effects.findings import Finding
-from pareidolab.analysis.sections.effects.outcomes import Outcomes
-from pareidolab.analysis.sections.effects.section import add_effects
-from pareidolab.analysis.sections.effects.sentences import say_times_and_losses
-from pareidolab.analysis.sections.images import add_examples, add_images, add_retest
-from pareidolab.analysis.sections.method import add_method
-from pareidolab.analysis.sections.peaks import add_peaks
-from pareidolab.analysis.sections.quality import add_quality
+from pareidolab.analysis.results import Results, SectionResult
+from pareidolab.analysis.sections.anovas import anovas
+from pareidolab.analysis.sections.base import Analysis, ReportSection
+from pareidolab.analysis.sections.boxes import noise_faces
+from pareidolab.analysis.sections.classification import classification_images
+from pareidolab.analysis.sections.clicks import clicks
+from pareidolab.analysis.sections.comparisons import comparisons
+from pareidolab.analysis.sections.curves import curves, single_means
+from pareidolab.analysis.sections.custom import load_section, run_section
+from pareidolab.analysis.sections.detection import detection
+from pareidolab.analysis.sections.effects.section import effects, times_and_losses
+from pareidolab.analysis.sections.examples import examples
+from pareidolab.analysis.sections.images import image_means, reliability_table
+from pareidolab.analysis.sections.method import method_paragraphs
+from pareidolab.analysis.sections.peaks import peaks
+from pareidolab.analysis.sections.quality import quality
+from pareidolab.analysis.sections.retest import retest_reliability
+from pareidolab.analysis.sections.thresholds import thresholds
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import default_settings
 
+# The summary, the Results, the figures and the tables follow this order.
+SECTIONS: list[ReportSection[SectionResult]] = [
+    quality,
+    detection,
+    clicks,
+    curves,
+    retest_reliability,
+    effects,
+    single_means,
+    peaks,
+    times_and_losses,
+    image_means,
+    classification_images,
+    thresholds,
+    comparisons,
+    noise_faces,
+    anovas,
+    reliability_table,
+]
+# The Method describes these sections first, because the others build on them.
+FIRST_IN_METHOD: list[ReportSection[SectionResult]] = [quality, effects, peaks]
 
-def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
-    """The answer opens with whichever section speaks first: groups, then the task's own measures, then models."""
-    settings = study if isinstance(study, CrossedSettings) else default_settings()
-    files = StimulusFiles(roster)
-    data = read_answers(roster, study.analysis, files.pictures())
-    acquisition = read_acquisition(data, roster, settings)
-    results = Results(data.design.response.words.title, simulated=data.main_group.startswith("simulated"))
-    is_the_papers = hamilton.applies_to(data.design)
-    add_quality(results, data, acquisition, roster, study.analysis)
-    if acquisition.stimuli and acquisition.stimuli.is_imported and not files.has_manifest and not data.has_versions:
-        results.note(
-            "The study's stimuli/manifest.csv is not beside its sessions, so every image was treated as a separate "
-            "picture. If some images are versions of one picture, analyse the sessions in the study's folder."
-        )
-    outcomes = Outcomes(data, data.tested)
-    add_detection(results, outcomes, acquisition)
-    add_clicks(results, data, acquisition, files)
-    add_curves(results, data, acquisition)
-    add_retest(results, data)
-    family: list[Finding] = []
-    if len(data.people):
-        with results.attempt("Tests of people"):
-            if data.complete.empty:
-                raise Unsupported(f"nobody has trials at every {' and '.join(f.label for f in data.within)}.")
-            family = add_effects(results, outcomes, study.analysis.planned)
-    say_means(results, data)
-    add_peaks(results, data, acquisition, family)
-    say_times_and_losses(results, family, data)
-    add_images(
-        results,
-        data,
-        files,
-        is_the_point=data.design.response.kind == "rating" or (data.axis is None and not data.signal),
-    )
-    add_classification_images(results, data, files)
-    add_thresholds(results, data, acquisition)
-    add_comparisons(results, data, acquisition)
-    add_noise_faces(results, data, acquisition, files)
-    if len(data.complete):
-        add_design_anovas(results, data, is_the_papers)
-    results.show(TableView("reliability", "Reliability. For alpha, people are the items."))
-    add_method(results, data, acquisition, study.analysis, family)
-    if is_the_papers:
-        hamilton.add_to(results, data, acquisition, settings)
-    else:
-        add_examples(results, data, files)
+
+def analyse_crossed(roster: Roster, study: Settings, between: Sequence[str], folder: Path) -> Results:
+    """Runs every section that applies to the study's response, followed by the lab's sections in `folder`."""
+    custom = {reference: load_section(reference, folder) for reference in study.analysis.sections}
+    analysis = _read(roster, study)
+    design = analysis.data.design
+    results = Results(title=design.response.words.title, simulated=analysis.data.is_simulated)
+
+    last = hamilton.paper_models if is_the_papers(design) else examples
+    sections = [section for section in [*SECTIONS, last] if section.applies_to(design.response)]
+    for section in sections:
+        results.add(analysis.result_of(section))
+    if is_the_papers(design):
+        hamilton.name_after_the_paper(results)
+    in_method = dict.fromkeys([*FIRST_IN_METHOD, *sections])
+    sentences = [sentence for section in in_method for sentence in analysis.result_of(section).method]
+
+    for reference, section in custom.items():
+        if section.applies_to(design.response):
+            result = run_section(reference, section, analysis, results)
+            results.add(result)
+            sentences += result.method
+        else:
+            results.left_out.append((section.run.__name__, f"it needs a response with {' or '.join(section.needs)}."))
+    results.method = method_paragraphs(analysis.data, analysis.acquisition, sentences)
     return results
+
+
+def _read(roster: Roster, study: Settings) -> Analysis:
+    """Reads the trials and the sidecars. A study of another paradigm gives only its settings under [analysis]."""
+    if isinstance(study, CrossedSettings):
+        settings = study
+    else:
+        settings = default_settings().model_copy(update={"analysis": study.analysis})
+    files = StimulusFiles(roster)
+    data = read_answers(roster, settings.analysis, files.pictures())
+    return Analysis(data, read_acquisition(data, roster, settings), files, roster, settings)

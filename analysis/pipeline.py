@@ -1,6 +1,7 @@
 """From the roster to results, whatever the paradigm."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from pareidolab.analysis.reading.about_people import require_named_columns
 from pareidolab.analysis.reading.pooling import settle_differences
@@ -16,8 +17,11 @@ from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
 
-def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = ()) -> Results:
-    """`pool` names the settings whose differences between sessions are to be overlooked."""
+def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = (), folder: Path = Path()) -> Results:
+    """Checks that the sessions belong together, and returns the results of their paradigm's analysis.
+
+    `pool` names the settings in which the sessions may differ. `folder` is the study's folder.
+    """
     if roster.options.covariates and type(roster.schema.design) is not Design:
         raise UserError(
             "Covariates do not apply to a recognition study. Remove --covariate, or the setting covariates."
@@ -29,7 +33,9 @@ def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = ()) -> Res
     in_results = set(map(column_key, [*others, *roster.schema.names]))
     if lacking := [name for name in roster.options.keep if column_key(name) not in in_results]:
         raise UserError(f"--keep {lacking[0]}: no file has values in a column of that name.")
-    results: Results = load_ours(paradigm_named(roster.schema.design.paradigm).analysis)(roster, settings, between)
+    results: Results = load_ours(paradigm_named(roster.schema.design.paradigm).analysis)(
+        roster, settings, between, folder
+    )
     if "trials" in results.tables:
         trials = results.tables["trials"]
         results.tables["trials"] = trials.assign(**{name: others[name] for name in others if name not in trials})

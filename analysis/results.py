@@ -10,6 +10,7 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# The report sorts its figures and tables under these headings.
 Heading = Literal["Stimuli", "People", "Models", "Theory", "Data quality"]
 
 
@@ -19,7 +20,11 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Plot:
-    """`in_paper` names its counterpart. Only a figure that `shows_people` is marked when they are simulated."""
+    """A figure of the report, which is saved as `name`. It is drawn only when it is needed, by calling `draw`.
+
+    A figure that `shows_people` is marked if the participants are simulated. `in_paper` names the figure of a
+    published paper that it can be compared with.
+    """
 
     name: str
     caption: str
@@ -31,7 +36,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class TableView:
-    """A table as the report shows it: these `columns`, or all, and folded away unless it `is_open`."""
+    """How the report shows the table `name`. By default it has all `columns`. It is folded unless it `is_open`."""
 
     name: str
     caption: str
@@ -40,15 +45,20 @@ class TableView:
     is_open: bool = True
 
 
-@dataclass
-class Results:
-    """`cautions` and `notes` change what the answer means. `method` and `findings` are paragraphs."""
+@dataclass(kw_only=True)
+class Contents:
+    """What a section and the whole report both have.
 
-    title: str
-    simulated: bool = False
-    cautions: list[str] = field(default_factory=list)
+    answer: The sentences of the summary at the top of the report.
+    findings: The paragraphs of the Results.
+    tables: The tables by name. Each is saved as a CSV file.
+    views: The tables that the report also shows.
+    plots: The figures.
+    notes: What a reader must know in order to interpret the summary.
+    left_out: The name of each analysis that the data could not support, with the reason.
+    """
+
     answer: list[str] = field(default_factory=list)
-    method: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     views: list[TableView] = field(default_factory=list)
@@ -58,24 +68,28 @@ class Results:
 
     @contextmanager
     def attempt(self, analysis: str) -> Iterator[None]:
-        """Run one analysis; if the data cannot support it, record why and let the rest run."""
+        """Runs one analysis. If it raises `Unsupported`, the reason is recorded and the other analyses go on."""
         try:
             yield
         except Unsupported as reason:
             self.left_out.append((analysis, str(reason)))
 
     def append(self, name: str, rows: pd.DataFrame) -> None:
+        """Adds rows to a table, and starts the table if it is new. Without rows, nothing happens."""
         if len(rows):
             self.tables[name] = pd.concat([self.tables[name], rows], ignore_index=True) if name in self.tables else rows
 
     def rows(self, name: str) -> list[Any]:
+        """Returns a table's rows as named tuples, or no rows if there is no such table."""
         return list(self.tables[name].itertuples()) if name in self.tables else []
 
     def where(self, name: str, column: str, *values: object) -> pd.DataFrame:
+        """Returns the rows of a table whose `column` has one of the `values`."""
         table = self.tables.get(name, pd.DataFrame({column: []}))
         return table[table[column].isin(values)]
 
     def show(self, view: TableView) -> None:
+        """Shows a table in the report, without its empty columns. A table without rows is not shown."""
         if len(table := self.tables.get(view.name, pd.DataFrame())):
             filled = [
                 name for name in view.columns or table.columns if (table[name].notna() & table[name].ne("")).any()
@@ -90,3 +104,45 @@ class Results:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+@dataclass(kw_only=True)
+class SectionResult(Contents):
+    """What one section gives to the report. A section whose numbers other sections use returns a subclass.
+
+    method: The sentences that describe this analysis in the Method.
+    opening: The sentences that go to the very start of the summary, before those of earlier sections.
+    """
+
+    method: list[str] = field(default_factory=list)
+    opening: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Results(Contents):
+    """The contents of a whole report.
+
+    method: The paragraphs of the Method.
+    cautions: The warnings about sessions that were analysed together although they differ.
+    """
+
+    title: str
+    simulated: bool = False
+    cautions: list[str] = field(default_factory=list)
+    method: list[str] = field(default_factory=list)
+
+    def add(self, section: SectionResult) -> None:
+        """Adds all of a section except its Method sentences, which each paradigm arranges into paragraphs."""
+        self.answer = [*section.opening, *self.answer, *section.answer]
+        self.findings += section.findings
+        self.plots += section.plots
+        self.left_out += section.left_out
+        for text in section.notes:
+            self.note(text)
+        for name, table in section.tables.items():
+            if name in self.tables:
+                self.append(name, table)
+            else:
+                self.tables[name] = table
+        for view in section.views:
+            self.show(view)

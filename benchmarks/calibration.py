@@ -26,6 +26,7 @@ from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import find_maxima, find_peak
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.analysis.stats.score_matrix import ratio
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 
@@ -34,7 +35,6 @@ from worlds import AXIS, CAP, PEAKED, PEAKLESS, TWO_BUMPS, World, shifted, simul
 NOISES = ("overdispersed", "binomial")
 IMAGE_SDS = (0.3, 0.8)
 DRAWS = 500
-ALPHA = 0.05
 
 
 def curve_of(world, people, rng):

@@ -15,8 +15,8 @@ from pareidolab.analysis.stats.detection.curves import sensitivity_of_participan
 from pareidolab.analysis.stats.detection.groups import detection_of
 from pareidolab.analysis.stats.effects import Term, level_scores
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix
+from pareidolab.analysis.stats.significance import ALPHA
 
-ALPHA = 0.05
 CONTRASTS = np.array([0, 0.05, 0.1, 0.2])
 
 

@@ -1,4 +1,6 @@
 from ._version import __version__
+from .analysis.results import Plot, SectionResult, TableView, Unsupported
+from .analysis.sections.base import report_section
 from .api.analysing import analyze
 from .api.noise import noise
 from .api.observing import observe
@@ -11,8 +13,12 @@ from .settings.family import Family
 
 __all__ = [
     "Family",
+    "Plot",
     "Response",
+    "SectionResult",
     "Study",
+    "TableView",
+    "Unsupported",
     "UserError",
     "Varies",
     "Words",
@@ -21,4 +27,5 @@ __all__ = [
     "noise",
     "observe",
     "power",
+    "report_section",
 ]

@@ -36,6 +36,8 @@ class Acquisition:
     machines: dict[str, dict[str, Any]]
     # The model that each training run is of.
     runs: dict[str, str]
+    # Each observer's model as its files name it, without the settings that tell two of that name apart.
+    model_names: dict[str, str]
 
     @property
     def colours(self) -> dict[object, str]:
@@ -65,7 +67,7 @@ class Acquisition:
 
     def answers_to_blanks(self) -> dict[str, float]:
         """The most on black, grey or white. Runs together have their mean."""
-        most = {name: max(own.get("blank_counts", {}).values(), default=0) for name, own in self.machines.items()}
+        most = {name: max(model.get("blank_counts", {}).values(), default=0) for name, model in self.machines.items()}
         return most | {
             model: mean(most[run] for run in self.runs if self.runs[run] == model) for model in self.runs.values()
         }
@@ -106,8 +108,9 @@ def read_acquisition(data: Answers, roster: Roster, settings: CrossedSettings) -
         apparatus,
         # --only leaves out planned trials on purpose.
         {session.participant: 0 if roster.options.only else session.total or 0 for session in roster.people},
-        {observers[name]: own for name, own in recorded.items()} | {name: recorded[name] for name in runs},
+        {observers[name]: model for name, model in recorded.items()} | {name: recorded[name] for name in runs},
         runs,
+        {observers[session.participant]: session.parts[0].participant for session in machines},
     )
 
 

@@ -26,12 +26,14 @@ from pareidolab.design import SESSION, Design, Factor, axis_among
 from pareidolab.errors import UserError
 from pareidolab.formats.columns import PICTURE
 from pareidolab.geometry import SCREEN_SHARE
-from pareidolab.responses.count import HIGHEST_KEY, Count
+from pareidolab.responses.count import HIGHEST_KEY
 from pareidolab.sessions.machines.runs import models_of_runs
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 
-GROUP_NAMES = {"human", "human_half", "simulated", "simulated_half"}
+HALF_FIELD_GROUPS = {"human_half", "simulated_half"}
+SIMULATED_GROUPS = {"simulated", "simulated_half"}
+GROUP_NAMES = {"human", *HALF_FIELD_GROUPS, *SIMULATED_GROUPS}
 # The paper compares these. They are checked in every study, but nobody asked about them.
 CHECKED_GROUPINGS = ("seed_group", "gender")
 DRAWS_TO_FIND_A_PEAK = 50
@@ -92,22 +94,25 @@ class Answers:
         """A model sees every image once, in no particular way."""
         factors = self.design.stimulus_factors
         # What is between people is read as text.
-        return [own.model_copy(update={"scale": "category"}) if own.role == "between" else own for own in factors]
+        return [
+            factor.model_copy(update={"scale": "category"}) if factor.role == "between" else factor
+            for factor in factors
+        ]
 
     @cached_property
     def image_factors(self) -> list[Factor]:
         """Those within people of which each image has one level."""
         by_image = self.people.groupby("image")
         return [
-            own
-            for own in self.within
-            if own.of == "stimulus" or (len(own.levels) > 1 and by_image[own.name].nunique().max() == 1)
+            factor
+            for factor in self.within
+            if factor.of == "stimulus" or (len(factor.levels) > 1 and by_image[factor.name].nunique().max() == 1)
         ]
 
     @cached_property
     def signal(self) -> Factor | None:
         """The factor that tells faces from noise, if the answers are yes and no."""
-        return next((own for own in self.within if own.is_signal and self.design.response.kind == "yes-no"), None)
+        return next((factor for factor in self.within if factor.is_signal and self.design.response.is_binary), None)
 
     @cached_property
     def axis(self) -> Factor | None:
@@ -168,6 +173,10 @@ class Answers:
         """Full-field people if there are any; empty if there are no people."""
         return str(min(self.people["observer"].unique(), default=""))
 
+    @property
+    def is_simulated(self) -> bool:
+        return self.main_group in SIMULATED_GROUPS
+
     @cached_property
     def tested(self) -> pd.DataFrame:
         """The trials that the tests rest on."""
@@ -183,12 +192,20 @@ class Answers:
         return self.design.response.bounds
 
     @cached_property
+    def has_several_people(self) -> bool:
+        return bool(self.people["participant"].nunique() > 1)
+
+    @cached_property
+    def knows_images(self) -> bool:
+        """Whether every trial of the participants says which image it showed."""
+        return not (self.people["image"] == "").any()
+
+    @cached_property
     def sampled(self) -> str:
-        """What intervals and tests treat as a random sample."""
-        people, knows_images = self.people["participant"].nunique(), not (self.people["image"] == "").any()
-        if people < 2:
-            return "images" if knows_images else "trials"
-        if not knows_images:
+        """The words for what the intervals and tests treat as a random sample."""
+        if not self.has_several_people:
+            return "images" if self.knows_images else "trials"
+        if not self.knows_images:
             return "participants"
         return "participants and pictures" if self.has_versions else "participants and images"
 
@@ -203,7 +220,7 @@ class Answers:
     def has_peak(self) -> bool:
         """Whether the answers are counts whose curve has a peak, overall or in a group. Its position is then tested."""
         axis, trials = self.axis, self.tested
-        if axis is None or len(axis.levels) < 3 or not isinstance(self.design.response, Count) or trials.empty:
+        if axis is None or len(axis.levels) < 3 or not self.design.response.counts_faces or trials.empty:
             return False
         matrix = self.matrix_of(trials)
         people = self.about(matrix.names)

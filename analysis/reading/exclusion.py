@@ -96,7 +96,7 @@ def exclude_unusable_answers(
         IMPOSSIBLE_RESPONSE,
         example="1" if design.response.meanings else "3",
     )
-    if design.response.kind == "count":
+    if design.response.is_capped:
         _exclude_above_cap(trials, is_person, settings.max_response, imported_files)
     exclude_by_rt(trials, is_person, settings)
 

@@ -1,6 +1,7 @@
 """Finds the images that both people and a model saw."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 import pandas as pd
@@ -9,14 +10,22 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.console import listing
 from pareidolab.design import Factor
 
-# No person's ID can start so.
-MACHINE = "\1"
+
+@dataclass(frozen=True)
+class Pairing:
+    """The `trials` of the participants and of one model, in which an image has the same name for both.
+
+    `model_ids` are the model's values in the column `participant`, one for each training run. `matched_by` says how
+    the images were recognised as the same.
+    """
+
+    trials: pd.DataFrame
+    model_ids: list[str]
+    matched_by: str
 
 
-def pair_trials(
-    people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[Factor], has_versions: bool
-) -> tuple[pd.DataFrame, str]:
-    """Both parties' trials, with one identity for each image and its picture, and what that identity rests on."""
+def pair_trials(people: pd.DataFrame, machine: pd.DataFrame, factors: Sequence[Factor], has_versions: bool) -> Pairing:
+    """Returns the trials on the images that both saw, of the participants who saw such images in every cell."""
     if (people["image"] == "").any() or (machine["image"] == "").any():
         raise Unsupported("the files do not say which image each trial showed.")
     people, machine = (part.assign(stem=_stems(part["stimulus"])) for part in (people, machine))
@@ -38,19 +47,19 @@ def pair_trials(
     if people.empty:
         raise Unsupported("nobody saw the model's images in every cell.")
     conditions = people.sort_values([*names, "seed_group"]).drop_duplicates(key).set_index(key)[[*names, "seed_group"]]
-    machine = (
-        machine[[key, "response"]]
-        .assign(participant=MACHINE + machine["participant"])
-        .join(conditions, on=key, how="inner")
-    )
-    paired = pd.concat(
-        [people[machine.columns].assign(**conditions.loc[people[key]].set_axis(people.index)), machine],
-        ignore_index=True,
-    )
+    machine = machine[[key, "response", "participant"]].join(conditions, on=key, how="inner")
     pictures = people.drop_duplicates(key).set_index(key)["picture" if has_versions else "image"]
-    return paired.assign(
-        image=paired[key], picture=paired[key].map(pictures)
-    ), "pixel hash" if hashed else "file name only"
+    people = people[machine.columns].assign(**conditions.loc[people[key]].set_axis(people.index))
+    # A participant and a model may have the same ID, so both get new ones.
+    people, machine = _with_new_ids(people, "person"), _with_new_ids(machine, "model")
+    paired = pd.concat([people, machine], ignore_index=True)
+    paired = paired.assign(image=paired[key], picture=paired[key].map(pictures))
+    return Pairing(paired, list(machine["participant"].unique()), "pixel hash" if hashed else "file name only")
+
+
+def _with_new_ids(trials: pd.DataFrame, kind: str) -> pd.DataFrame:
+    new_ids = {name: f"{kind} {name}" for name in trials["participant"].unique()}
+    return trials.assign(participant=trials["participant"].map(new_ids))
 
 
 def _stems(stimuli: "pd.Series[str]") -> "pd.Series[str]":

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pareidolab.analysis.results import Results
+import pandas as pd
+
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.design import Factor, level_name
 
 GROUP_LABELS = {
@@ -47,7 +49,7 @@ def p_value(p: float) -> str:
 
 def p_values(p: float, corrected: float) -> str:
     """Returns p, and also its corrected value if p alone would look significant and the two read differently."""
-    if p < 0.05 and not math.isnan(corrected) and p_value(corrected) != p_value(p):
+    if p < ALPHA and not math.isnan(corrected) and p_value(corrected) != p_value(p):
         return f"{p_value(p)} (corrected {p_value(corrected)})"
     return p_value(p)
 
@@ -82,8 +84,8 @@ def series(items: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, {last} {items[-1]}"
 
 
-def exclusion_sentence(results: Results) -> str:
-    excluded, read = results.tables["exclusions"], len(results.tables["trials"])
+def exclusion_sentence(excluded: pd.DataFrame, read: int) -> str:
+    """Returns the Method's sentence about the table of exclusions. `read` is the number of trials in the files."""
     if excluded.empty:
         return f"None of the {read:,} trials was excluded." if read > 1 else "The one trial was not excluded."
     reasons = "; ".join(f"{row.reason}: {row.trials:,}" for row in excluded.itertuples())

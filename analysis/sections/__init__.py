@@ -1,1 +1,1 @@
-"""The parts of a report. Each adds its own tables, figures and sentences to the results."""
+"""The sections of a report. Each returns its tables, figures, findings and Method sentences, as `base` describes."""

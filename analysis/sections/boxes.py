@@ -8,40 +8,43 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures import machines as figures
-from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
-from pareidolab.analysis.results import Plot, Results, Unsupported
+from pareidolab.analysis.results import Plot, SectionResult, Unsupported
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, mean_side
 from pareidolab.design import Factor
-from pareidolab.responses.count import Count
 
 FEWEST_BOXES = 5
 
 
-def add_noise_faces(results: Results, data: Answers, acquisition: Acquisition, files: StimulusFiles) -> None:
-    axis = data.axis
+@report_section()
+def noise_faces(analysis: Analysis) -> SectionResult:
+    """Averages the noise under each model's boxes, and measures the boxes, at each level of the axis."""
+    data, acquisition, files = analysis.data, analysis.acquisition, analysis.files
+    axis, result = data.axis, SectionResult()
     # Chance moves the boxes around in the image, which is right only for noise.
     if axis is None or axis.of != "stimulus" or (acquisition.stimuli and acquisition.stimuli.is_imported):
-        return
+        return result
     averages: dict[tuple[str, float], ClassificationImage] = {}
     for name, trials in data.single_models.groupby("observer"):
         if files.has_boxes(trials):
-            with results.attempt(f"The face in the noise for {name}"):
+            with result.attempt(f"The face in the noise for {name}"):
                 images, sizes = _average(files, trials, axis, data)
                 averages |= {(name, level): image for level, image in images.items() if image.boxes >= FEWEST_BOXES}
-                results.append("face_sizes", _size_summary(name, sizes, axis))
+                result.append("face_sizes", _size_summary(name, sizes, axis))
     if averages:
-        _add_classification_images(results, averages, axis)
-    if "face_sizes" in results.tables:
+        _add_classification_images(result, averages, axis)
+    if "face_sizes" in result.tables:
         caption = "The size of detected faces: the median, with thin lines at the quartiles."
-        if "cycles_per_face_median" in results.tables["face_sizes"]:
+        if "cycles_per_face_median" in result.tables["face_sizes"]:
             caption += (
                 " If the peak were only a matter of scale, faces would shrink as the noise gets finer, and the "
                 "cycles per face in (b) would stay the same."
             )
-        figure = partial(figures.face_sizes, results.tables["face_sizes"], axis, acquisition.colours)
-        results.plots.append(Plot("face_sizes", caption, figure, "Models", shows_people=False))
+        figure = partial(figures.face_sizes, result.tables["face_sizes"], axis, acquisition.colours)
+        result.plots.append(Plot("face_sizes", caption, figure, "Models", shows_people=False))
+    return result
 
 
 def _average(
@@ -50,13 +53,13 @@ def _average(
     images: defaultdict[float, ClassificationImage] = defaultdict(ClassificationImage)
     sizes, rng, boxes = [], np.random.default_rng(data.seed), files.boxes(trials)
     for row in trials.sort_values("stimulus_sha256").to_dict("records"):
-        own, level = boxes.get(row["stimulus_sha256"], np.empty((0, 4))), row[factor.name]
-        if isinstance(data.design.response, Count) and len(own) != row["response"]:
+        in_image, level = boxes.get(row["stimulus_sha256"], np.empty((0, 4))), row[factor.name]
+        if data.design.response.counts_faces and len(in_image) != row["response"]:
             raise Unsupported(f"its boxes on {row['stimulus']} are not this session's.")
-        if len(own):
+        if len(in_image):
             pixels = files.pixels(row["stimulus_sha256"])
-            images[level].add(pixels, own, rng)
-            sizes += [(level, side_px, level * side_px / len(pixels)) for side_px in mean_side(own)]
+            images[level].add(pixels, in_image, rng)
+            sizes += [(level, side_px, level * side_px / len(pixels)) for side_px in mean_side(in_image)]
     if not sizes:
         raise Unsupported("it saw no faces.")
     table = pd.DataFrame(sizes, columns=[factor.name, "face_px", "cycles_per_face"])
@@ -76,16 +79,16 @@ def _size_summary(name: str, sizes: pd.DataFrame, factor: Factor) -> pd.DataFram
 
 
 def _add_classification_images(
-    results: Results, averages: Mapping[tuple[str, float], ClassificationImage], factor: Factor
+    result: SectionResult, averages: Mapping[tuple[str, float], ClassificationImage], factor: Factor
 ) -> None:
     rows, columns = np.indices((PATCH_PX, PATCH_PX)).reshape(2, -1)
     for (name, level), image in sorted(averages.items()):
         cell = {"observer": name, factor.name: level, "boxes": image.boxes, "row": rows, "column": columns}
-        results.append("noise_faces", pd.DataFrame(cell | {"mean": image.mean.ravel(), "z": image.z.ravel()}))
+        result.append("noise_faces", pd.DataFrame(cell | {"mean": image.mean.ravel(), "z": image.z.ravel()}))
     caption = (
         "The face in the noise. Grey: the average of the noise under each detector's boxes, scaled to its own range. "
         "Colour: its z score against the same boxes placed at random, not corrected for the number of pixels. "
         f"Each panel gives its {factor.label} and number of boxes; those with fewer than {FEWEST_BOXES} are not shown."
     )
-    figure = partial(figures.noise_faces, results.tables["noise_faces"], factor)
-    results.plots.append(Plot("noise_faces", caption, figure, "Models", shows_people=False))
+    figure = partial(figures.noise_faces, result.tables["noise_faces"], factor)
+    result.plots.append(Plot("noise_faces", caption, figure, "Models", shows_people=False))

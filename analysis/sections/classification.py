@@ -1,6 +1,7 @@
 """What people and models saw: classification images from yes-no answers and from clicks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
@@ -8,61 +9,71 @@ import pandas as pd
 
 from pareidolab.analysis.figures import pictures
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.wording import group_label, p_value, series
-from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
+from pareidolab.analysis.results import Plot, SectionResult, TableView, Unsupported
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.sections.clicks import clicked_images
 from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.agreement import centre_within
-from pareidolab.analysis.stats.classification import ALPHA, AROUND_A_CLICK, SIDE_PX, Classification, reduced
+from pareidolab.analysis.stats.classification import AROUND_A_CLICK, SHUFFLES, SIDE_PX, Classification, reduced
 from pareidolab.analysis.stats.posthoc import holm
 from pareidolab.analysis.stats.score_matrix import Values, ratio
-from pareidolab.design import level_name
+from pareidolab.analysis.stats.significance import ALPHA
+from pareidolab.design import Factor, level_name
 
 MOST_LEVELS = 6
 ALL = "all images"
-CAPTIONS = {
-    "yes-no": "The mean image that drew a yes, less the mean that drew a no, within cells.",
-    "click": f"The mean patch around each click or box, {AROUND_A_CLICK:.0%} of its size across.",
-}
+OF_ANSWERS = "The mean image that drew a yes, less the mean that drew a no, within cells."
+OF_CLICKS = f"The mean patch around each click or box, {AROUND_A_CLICK:.0%} of its size across."
 
 
-def add_classification_images(results: Results, data: Answers, files: StimulusFiles) -> None:
-    kind = data.design.response.kind
-    if kind not in CAPTIONS:
-        return
+@report_section("is_binary", "has_positions")
+def classification_images(analysis: Analysis) -> SectionResult:
+    """Makes and tests a classification image for each observer, from all images and at each level of the axis."""
+    data, result = analysis.data, SectionResult()
+    has_positions = data.design.response.has_positions
     shapes = set()
 
     @cache
     def image_of(sha256: str) -> Values:
-        pixels = files.pixels(sha256)
+        pixels = analysis.files.pixels(sha256)
+        if has_positions:
+            return reduced(pixels, round(SIDE_PX / AROUND_A_CLICK))
         shapes.add(round(pixels.shape[0] / pixels.shape[1], 2))
-        if kind == "yes-no" and len(shapes) > 1:
+        if len(shapes) > 1:
             raise Unsupported("the images differ in shape.")
-        return (
-            reduced(pixels, SIDE_PX, square=True)
-            if kind == "yes-no"
-            else reduced(pixels, round(SIDE_PX / AROUND_A_CLICK))
-        )
+        return reduced(pixels, SIDE_PX, square=True)
 
-    axis, classify = data.axis, _from_answers if kind == "yes-no" else _from_clicks
-    by_level = axis is not None and axis.of == "stimulus" and 1 < len(axis.levels) <= MOST_LEVELS
+    def classify(trials: pd.DataFrame) -> Classification:
+        from_trials = _from_clicks if has_positions else _from_answers
+        return from_trials(data, trials, image_of, np.random.default_rng(data.seed))
+
+    p_values: dict[str, float] = {}
     people = data.people[data.people["observer"] == data.main_group]
     for name, trials in [*people.groupby("observer"), *data.single_models.groupby("observer")]:
-        parts = (
-            [(f"{axis.label} {level_name(level)}", own) for level, own in trials.groupby(axis.name)]
-            if axis and by_level
-            else []
+        observer = str(name)
+        with result.attempt(f"Classification image of {group_label(observer)}"):
+            overall = classify(trials)
+            p_values[observer] = overall.p
+            _add(result, observer, ALL, overall)
+            for condition, at_level in _split_by_level(trials, data.axis):
+                # A level with too few answers is left out without a note.
+                with suppress(Unsupported):
+                    _add(result, observer, condition, classify(at_level))
+    if p_values:
+        result.method.append(
+            f"Classification images were tested by their largest |z| in {SHUFFLES} reshuffles over images."
         )
-        for condition, own in [(ALL, trials), *parts]:
-            try:
-                _add(results, str(name), condition, classify(data, own, image_of, np.random.default_rng(data.seed)))
-            except Unsupported as reason:
-                if condition == ALL:
-                    results.left_out.append((f"Classification image of {group_label(str(name))}", str(reason)))
-                    break
-    if "classification_tests" in results.tables:
-        _show(results, CAPTIONS[kind], bool(len(people)))
+        _say(result, p_values)
+        _show(result, OF_CLICKS if has_positions else OF_ANSWERS, bool(len(people)))
+    return result
+
+
+def _split_by_level(trials: pd.DataFrame, axis: Factor | None) -> list[tuple[str, pd.DataFrame]]:
+    """Returns the name and the trials of each level, if the axis is a property of the images and has few levels."""
+    if axis is None or axis.of != "stimulus" or not 1 < len(axis.levels) <= MOST_LEVELS:
+        return []
+    return [(f"{axis.label} {level_name(level)}", at_level) for level, at_level in trials.groupby(axis.name)]
 
 
 def _from_answers(
@@ -85,32 +96,35 @@ def _from_clicks(
     return classification.from_clicks(sums, np.array([len(places) for places in clicked.values()], dtype=float), rng)
 
 
-def _add(results: Results, observer: str, condition: str, found: Classification) -> None:
+def _add(result: SectionResult, observer: str, condition: str, found: Classification) -> None:
     about = {"observer": observer, "condition": condition}
     rows, columns = np.indices(found.mean.shape).reshape(2, -1)
     maps = {"row": rows, "column": columns, "mean": found.mean.ravel().round(5), "z": found.z.ravel().round(3)}
-    results.append("classification_images", pd.DataFrame(about | maps))
+    result.append("classification_images", pd.DataFrame(about | maps))
     test = {"images": found.images, "largest_z": np.abs(found.z).max(), "reliable_z": found.reliable_z, "p": found.p}
-    results.append("classification_tests", pd.DataFrame([about | test]))
+    result.append("classification_tests", pd.DataFrame([about | test]))
 
 
-def _show(results: Results, what: str, has_people: bool) -> None:
-    tests = results.tables["classification_tests"]
-    overall = tests[tests["condition"] == ALL]
+def _say(result: SectionResult, p_values: dict[str, float]) -> None:
+    """Reports the test of each observer's image, given its p value before the correction for observers."""
     verdicts = [
         f"{'reliable' if p < ALPHA else 'no reliable'} structure for {group_label(name)} ({p_value(p)})"
-        for name, p in zip(overall["observer"], holm(overall["p"].to_numpy()), strict=True)
+        for name, p in zip(p_values, holm(np.array(list(p_values.values()))), strict=True)
     ]
-    corrected = "pixels" + " and observers" * (len(overall) > 1)
-    results.find(f"Corrected for the number of {corrected}, the classification images had {series(verdicts)}.")
+    corrected = "pixels and observers" if len(p_values) > 1 else "pixels"
+    result.find(f"Corrected for the number of {corrected}, the classification images had {series(verdicts)}.")
+
+
+def _show(result: SectionResult, what: str, has_people: bool) -> None:
+    tests = result.tables["classification_tests"]
     caption = (
         f"Classification images. {what} Each is scaled to its own range, and blurred by the correlations in the "
         "images themselves. Lines enclose what is reliably light (yellow) or dark (blue), corrected for the number of "
         "pixels. Without a line, a pattern may well be chance."
     )
-    figure = partial(pictures.classification_images, results.tables["classification_images"], tests)
-    results.plots.append(
+    figure = partial(pictures.classification_images, result.tables["classification_images"], tests)
+    result.plots.append(
         Plot("classification_images", caption, figure, "People" if has_people else "Models", has_people)
     )
     caption = "Each classification image's largest |z|, and the |z| that 5% of reshuffled data reach anywhere."
-    results.show(TableView("classification_tests", caption, "People" if has_people else "Models", is_open=False))
+    result.show(TableView("classification_tests", caption, "People" if has_people else "Models", is_open=False))

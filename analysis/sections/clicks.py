@@ -14,9 +14,11 @@ from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.wording import fixed, group_label, p_value
-from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
-from pareidolab.analysis.stats.click_agreement import ALPHA, NEAR, Clicked, among_people, with_boxes
+from pareidolab.analysis.results import Plot, SectionResult, TableView, Unsupported
+from pareidolab.analysis.sections.base import Analysis, report_section
+from pareidolab.analysis.stats.click_agreement import NEAR, Clicked, among_people, with_boxes
 from pareidolab.analysis.stats.score_matrix import Values
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.responses.click import clicks_in
 
 TABLE = "click_agreement"
@@ -32,12 +34,13 @@ def clicked_images(data: Answers, trials: pd.DataFrame) -> list[Clicked]:
         raise Unsupported("it needs the columns stimulus, image_width and image_height.")
     trials = trials.assign(person=pd.factorize(trials["participant"], sort=True)[0])
     images = []
-    for name, own in trials.groupby("image"):
-        first = own.iloc[0]
+    for name, of_image in trials.groupby("image"):
+        first = of_image.iloc[0]
         size = float(first["image_width"]), float(first["image_height"])
         try:
             places = {
-                p: np.vstack(list(map(clicks_in, cells)))[:, :2] / size for p, cells in own.groupby("person")["clicks"]
+                p: np.vstack(list(map(clicks_in, cells)))[:, :2] / size
+                for p, cells in of_image.groupby("person")["clicks"]
             }
         except ValueError:
             raise Unsupported(f"the clicks on {first['stimulus']} are not written as x y time, between bars.") from None
@@ -45,40 +48,47 @@ def clicked_images(data: Answers, trials: pd.DataFrame) -> list[Clicked]:
     return sorted(images, key=lambda image: str(image.cell))
 
 
-def add_clicks(results: Results, data: Answers, acquisition: Acquisition, files: StimulusFiles) -> None:
-    trials = data.people[data.people["observer"] == data.main_group]
-    if data.design.response.kind != "click" or trials.empty:
-        return
-    images, people, boxes = [], trials["participant"].nunique(), {}
-    with results.attempt("Agreement among people's clicks"):
+@report_section("has_positions")
+def clicks(analysis: Analysis) -> SectionResult:
+    """Compares the participants' clicks with each other and with each model's boxes, and draws them on the images."""
+    data, acquisition, files = analysis.data, analysis.acquisition, analysis.files
+    trials, result = data.people[data.people["observer"] == data.main_group], SectionResult()
+    if trials.empty:
+        return result
+    images: list[Clicked] = []
+    people, boxes, sentences = trials["participant"].nunique(), {}, []
+    with result.attempt("Agreement among people's clicks"):
         images = clicked_images(data, trials)
         if people < 2:
             raise Unsupported("it needs two or more people.")
-        results.append(TABLE, pd.DataFrame([{"with": PEOPLE} | asdict(among_people(images, people))]))
-    for name, own in data.single_models.groupby("observer") if images else ():
-        with results.attempt(f"People's clicks against the boxes of {name}"):
-            boxes[name] = files.boxes(own)
-            results.append(TABLE, pd.DataFrame([{"with": name} | asdict(with_boxes(images, people, boxes[name]))]))
-    sentences = [
-        _sentence(row, data, acquisition) for row in results.tables.get(TABLE, pd.DataFrame()).to_dict("records")
-    ]
-    results.answer += sentences
-    results.find(*sentences)
+        row = asdict(among_people(images, people))
+        result.append(TABLE, pd.DataFrame([{"with": PEOPLE} | row]))
+        sentences.append(_sentence(row, data, f"within {NEAR:.0%} of the image's size of one by a given other person"))
+    for name, of_model in data.single_models.groupby("observer") if images else ():
+        with result.attempt(f"People's clicks against the boxes of {name}"):
+            boxes[name] = files.boxes(of_model)
+            row = asdict(with_boxes(images, people, boxes[name]))
+            result.append(TABLE, pd.DataFrame([{"with": name} | row]))
+            where = f"inside a box of {acquisition.quoted(name)}, on the {row['images']:,} images that had one"
+            sentences.append(_sentence(row, data, where))
+    if sentences:
+        result.method.append("Chance for clicks was the same person's clicks on the other images of that cell.")
+    result.answer += sentences
+    result.find(*sentences)
     caption = (
         "The share of clicks near another person's, or inside a model's box. chance is that of the same people's "
         "clicks on other images of the cell. estimate is the difference, with its 95% interval over people and images."
     )
-    results.show(TableView(TABLE, caption))
+    result.show(TableView(TABLE, caption))
     if images and (trials["stimulus_sha256"] != "").all():
-        with results.attempt("Maps of the clicks"):
-            _add_maps(results, trials, images, boxes, acquisition, files)
+        with result.attempt("Maps of the clicks"):
+            _add_maps(result, trials, images, boxes, acquisition, files)
+    return result
 
 
-def _sentence(row: Mapping[Any, Any], data: Answers, acquisition: Acquisition) -> str:
+def _sentence(row: Mapping[str, Any], data: Answers, where: str) -> str:
+    """Returns the sentence about one row of the table. `where` says where a click must lie in order to agree."""
     who = group_label(data.main_group)
-    where = f"within {NEAR:.0%} of the image's size of one by a given other person"
-    if row["with"] != PEOPLE:
-        where = f"inside a box of {acquisition.quoted(row['with'])}, on the {row['images']:,} images that had one"
     shares = f"Of the clicks of {who}, {row['observed']:.0%} lay {where}, against {row['chance']:.0%} by chance"
     if math.isnan(row["p"]):
         return f"{shares}."
@@ -90,7 +100,7 @@ def _sentence(row: Mapping[Any, Any], data: Answers, acquisition: Acquisition) -
 
 
 def _add_maps(
-    results: Results,
+    result: SectionResult,
     trials: pd.DataFrame,
     images: Sequence[Clicked],
     boxes: Mapping[Any, Mapping[str, Values]],
@@ -105,13 +115,10 @@ def _add_maps(
             pictures.thumbnail(files.pixels(image.name)),
             image.size,
             np.vstack(list(image.places.values())) * image.size,
-            {model: own[image.name] for model, own in boxes.items() if image.name in own},
+            {model: by_image[image.name] for model, by_image in boxes.items() if image.name in by_image},
         )
         for image in ordered[:: math.ceil(len(ordered) / MOST_MAPS)]
     ]
-    caption = (
-        "Everyone's clicks (dots)"
-        + " and the models' boxes" * bool(boxes)
-        + ", on images taken at even steps through the cells."
-    )
-    results.plots.append(Plot("clicks", caption, partial(pictures.click_maps, maps, acquisition.colours)))
+    drawn = "Everyone's clicks (dots) and the models' boxes" if boxes else "Everyone's clicks (dots)"
+    caption = f"{drawn}, on images taken at even steps through the cells."
+    result.plots.append(Plot("clicks", caption, partial(pictures.click_maps, maps, acquisition.colours)))

@@ -1,6 +1,7 @@
 """Mean scores in each cell: of people, of their groups and of models."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
@@ -10,81 +11,104 @@ from pareidolab.analysis.figures.colours import group_colours, person_colours
 from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
-from pareidolab.analysis.results import Heading, Plot, Results, TableView
+from pareidolab.analysis.results import Heading, Plot, SectionResult, TableView
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.curves import averaged_within_people, mean_curve, model_curves
 from pareidolab.design import Factor
 
 Captioned = tuple[draw.Drawer, str]
 
 
-def _over_people(curves: pd.DataFrame) -> str:
-    if curves["n"].max() < 3:
+def _over_people(table: pd.DataFrame) -> str:
+    """Returns the words of a caption that say which intervals a figure of these means has."""
+    if table["n"].max() < 3:
         return "with too few people for an interval"
-    return "with 95% t intervals over people" + ", where there are three or more" * bool(curves["n"].min() < 3)
+    if table["n"].min() < 3:
+        return "with 95% t intervals over people, where there are three or more"
+    return "with 95% t intervals over people"
 
 
-def add_curves(results: Results, data: Answers, acquisition: Acquisition) -> None:
-    cells = data.cell_columns
-    results.append("person_means", data.means)
-    results.append("curve", mean_curve(data.means, "response", ["observer", *cells], data.bounds))
-    results.append("curve", model_curves(data.machines, [factor.name for factor in data.machine_factors], data.bounds))
-    results.append(
-        "run_curves",
-        mean_curve(
-            data.runs, "response", ["observer", "participant", *(f.name for f in data.machine_factors)], data.bounds
-        ),
-    )
-    first = ["observer", *dict.fromkeys([*cells, *(f.name for f in data.machine_factors if len(data.machines))])]
-    results.tables["curve"] = results.tables["curve"][[*first, "mean", "ci_low", "ci_high", "n", "sd"]]
-    results.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt", ["observer", *cells]))
-    numbers = [field.name for field in data.design.asked if not field.levels]
-    for grouping in [
-        name for name in data.per_person if name in data.groupings or name not in (*data.covariates, *numbers)
-    ]:
-        means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
-        curves = mean_curve(means[means[grouping] != ""], "response", [grouping, *cells], data.bounds)
-        curves = curves.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
-        results.append("group_curves", curves[["between", *curves.columns.drop("between")]])
-    units = series(
-        ["people"] * bool(len(data.people))
-        + ["a model's images" + " or runs" * bool(len(data.runs))] * bool(len(data.machines)),
-        "or",
-    )
-    caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {units}."
-    results.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
+@dataclass(kw_only=True)
+class CurvesResult(SectionResult):
+    """`means` has each observer's mean score in each cell, with its interval. It is saved as the table `curve`."""
+
+    means: pd.DataFrame
+
+
+@report_section()
+def curves(analysis: Analysis) -> CurvesResult:
+    """Gives the mean score and the mean response time in each cell, as tables and as figures."""
+    data = analysis.data
+    result = CurvesResult(means=_observer_means(data))
+    result.append("person_means", data.means)
+    result.append("curve", result.means)
+    by_run = ["observer", "participant", *(factor.name for factor in data.machine_factors)]
+    result.append("run_curves", mean_curve(data.runs, "response", by_run, data.bounds))
+    result.append("rt_curve", mean_curve(data.means.dropna(subset="rt"), "rt", ["observer", *data.cell_columns]))
+    _add_group_curves(result, data)
+
+    units = ["people"] if len(data.people) else []
+    if len(data.machines):
+        units.append("a model's images or runs" if len(data.runs) else "a model's images")
+    caption = f"Mean {data.design.response.words.plural} with 95% t intervals. n counts {series(units, 'or')}."
+    result.show(TableView("curve", caption, "People" if len(data.people) else "Models", is_open=False))
     if data.across:
-        _add_main_figure(results, data, acquisition)
-    _add_figures_of_people(results, data)
+        _add_main_figure(result, data, analysis.acquisition)
+    _add_figures_of_people(result, data)
+    return result
 
 
-def say_means(results: Results, data: Answers) -> None:
-    """Where there is only one cell."""
+def _observer_means(data: Answers) -> pd.DataFrame:
+    """Returns the participants' mean curves, followed by those of the models."""
+    model_factors = [factor.name for factor in data.machine_factors]
+    of_people = mean_curve(data.means, "response", ["observer", *data.cell_columns], data.bounds)
+    of_models = model_curves(data.machines, model_factors, data.bounds)
+    table = pd.concat([part for part in (of_people, of_models) if len(part)], ignore_index=True)
+    factors = dict.fromkeys([*data.cell_columns, *model_factors]) if len(of_models) else data.cell_columns
+    return table[["observer", *factors, "mean", "ci_low", "ci_high", "n", "sd"]]
+
+
+def _add_group_curves(result: SectionResult, data: Answers) -> None:
+    """Adds a curve for each group of participants, for every column about them that is not a number."""
+    numbers = [*data.covariates, *(field.name for field in data.design.asked if not field.levels)]
+    groupings = [name for name in data.per_person if name in data.groupings or name not in numbers]
+    for grouping in groupings:
+        means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
+        table = mean_curve(means[means[grouping] != ""], "response", [grouping, *data.cell_columns], data.bounds)
+        table = table.rename(columns={"group": "group_within", grouping: "group"}).assign(between=grouping)
+        result.append("group_curves", table[["between", *table.columns.drop("between")]])
+
+
+@report_section()
+def single_means(analysis: Analysis) -> SectionResult:
+    """Puts each observer's mean into the summary, if the design has only one cell."""
+    data, result = analysis.data, SectionResult()
     if data.across and len(data.across.levels) > 1:
-        return
-    for row in results.tables["curve"].drop_duplicates("observer", keep=False).itertuples():
-        interval = f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" * (row.n > 1)
-        results.answer.append(
-            f"The mean {data.design.response.words.noun} of {group_label(row.observer)} was "
-            f"{fixed(row.mean)}{interval}."
-        )
+        return result
+    noun = data.design.response.words.noun
+    for row in analysis.result_of(curves).means.drop_duplicates("observer", keep=False).itertuples():
+        interval = f" (95% CI {fixed(row.ci_low)} to {fixed(row.ci_high)})" if row.n > 1 else ""
+        result.answer.append(f"The mean {noun} of {group_label(row.observer)} was {fixed(row.mean)}{interval}.")
+    return result
 
 
 def add_panels(
-    results: Results,
+    result: SectionResult,
     name: str,
     title: str,
     panels: Sequence[Captioned],
     heading: Heading = "People",
     people: bool = True,
 ) -> None:
+    """Adds one figure with these panels side by side, unless there are none."""
     if panels:
         letters = [f"({chr(ord('a') + index)}) " if len(panels) > 1 else "" for index in range(len(panels))]
         caption = " ".join([title, *(letter + text for letter, (_, text) in zip(letters, panels, strict=True))])
         figure = partial(draw.side_by_side, [drawer for drawer, _ in panels])
-        results.plots.append(Plot(name, caption.strip(), figure, heading, people))
+        result.plots.append(Plot(name, caption.strip(), figure, heading, people))
 
 
-def _add_main_figure(results: Results, data: Answers, acquisition: Acquisition) -> None:
+def _add_main_figure(result: SectionResult, data: Answers, acquisition: Acquisition) -> None:
     across, words = data.across, data.design.response.words
     assert across is not None
     panels: list[Captioned] = []
@@ -92,13 +116,13 @@ def _add_main_figure(results: Results, data: Answers, acquisition: Acquisition) 
         means = data.means[data.means["observer"] == data.main_group]
         who = group_label(data.main_group).capitalize()
         for condition in data.conditions:
-            curves = averaged_within_people(means, "response", [condition.name, across.name], data.bounds)
-            lines = draw.Lines(curves, across, condition.name, group_colours(curves[condition.name]), words.axis)
-            averaged = ", averaged over the other factors" * (len(data.conditions) > 1)
+            table = averaged_within_people(means, "response", [condition.name, across.name], data.bounds)
+            lines = draw.Lines(table, across, condition.name, group_colours(table[condition.name]), words.axis)
+            averaged = ", averaged over the other factors" if len(data.conditions) > 1 else ""
             panels.append(
                 (
                     partial(lines.draw, title=condition.title),
-                    f"{who} by {condition.label}{averaged}, {_over_people(curves)}.",
+                    f"{who} by {condition.label}{averaged}, {_over_people(table)}.",
                 )
             )
         if not data.conditions:
@@ -111,48 +135,48 @@ def _add_main_figure(results: Results, data: Answers, acquisition: Acquisition) 
     if len(data.machines) and along:
         panels += _model_panels(data, acquisition, along)
     title = f"Mean {words.plural} at each {across.label}."
-    add_panels(results, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
+    add_panels(result, "curves", title, panels, "People" if data.main_group else "Models", bool(data.main_group))
 
 
 def _model_panels(data: Answers, acquisition: Acquisition, along: Factor) -> list[Captioned]:
     """Each model's runs have a panel to themselves, since one odd run can dwarf every other curve."""
-    curves = model_curves(data.machines, [along.name], data.bounds)
+    table = model_curves(data.machines, [along.name], data.bounds)
     runs = mean_curve(data.runs, "response", ["observer", "participant", along.name], data.bounds)
     is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()
     label = data.design.response.words.model_axis if is_on_the_scale else "Model's output"
     floors = acquisition.answers_to_blanks()
     panels: list[Captioned] = []
-    for runs_of, own in curves.groupby(curves["observer"].where(curves["observer"].isin(runs["observer"]), "")):
-        lines = draw.Lines(own, along, "observer", acquisition.colours, label, floors, members=runs)
-        models = series([acquisition.quoted(name) for name in sorted(set(own["observer"]))])
+    for runs_of, shown in table.groupby(table["observer"].where(table["observer"].isin(runs["observer"]), "")):
+        lines = draw.Lines(shown, along, "observer", acquisition.colours, label, floors, members=runs)
+        models = series([acquisition.quoted(name) for name in sorted(set(shown["observer"]))])
         over = "training runs, which are the thin lines" if runs_of else "images"
         title = "Training runs" if runs_of else "Models"
         panels.append((partial(lines.draw, title=title), f"{models}, with 95% t intervals over {over}."))
     return panels
 
 
-def groups_panel(results: Results, data: Answers, grouping: str) -> list[Captioned]:
-    """Empty unless there are groups to compare."""
+def groups_panel(data: Answers, grouping: str) -> list[Captioned]:
+    """Returns a list with the panel that compares the groups, or an empty list if there is only one group."""
     means = data.means if grouping == "fov" else data.means[data.means["observer"] == data.main_group]
     means = means[means[grouping] != ""]
     if means[grouping].nunique() < 2:
         return []
     across = data.across or Factor(name=grouping)
-    curves = averaged_within_people(means, "response", list(dict.fromkeys([grouping, across.name])), data.bounds)
-    lines = draw.Lines(curves, across, grouping, group_colours(curves[grouping]), data.design.response.words.axis)
+    table = averaged_within_people(means, "response", list(dict.fromkeys([grouping, across.name])), data.bounds)
+    lines = draw.Lines(table, across, grouping, group_colours(table[grouping]), data.design.response.words.axis)
     return [
         (
             partial(lines.draw, title=as_words(grouping).capitalize()),
-            f"By {as_words(grouping)}, {_over_people(curves)}.",
+            f"By {as_words(grouping)}, {_over_people(table)}.",
         )
     ]
 
 
-def _add_figures_of_people(results: Results, data: Answers) -> None:
+def _add_figures_of_people(result: SectionResult, data: Answers) -> None:
     across, words = data.across, data.design.response.words
     asked = [name for name in data.compared if name not in CHECKED_GROUPINGS]
     for number, grouping in enumerate(asked, start=1):
-        add_panels(results, f"between_{number}", f"Mean {words.plural}.", groups_panel(results, data, grouping))
+        add_panels(result, f"between_{number}", f"Mean {words.plural}.", groups_panel(data, grouping))
     if across is None or not data.main_group:
         return
     means = data.means[data.means["observer"] == data.main_group]
@@ -161,16 +185,16 @@ def _add_figures_of_people(results: Results, data: Answers) -> None:
         curve = averaged_within_people(means, "rt", ["observer", across.name])
         lines = draw.Lines(curve, across, "observer", group_colours(curve["observer"]), "Response time (s)")
         times.append((partial(lines.draw, title="Response time"), f"Mean response time, {_over_people(curve)}."))
-    add_panels(results, "seed_groups_and_rt", "", groups_panel(results, data, "seed_group") + times)
-    own = means.groupby(["participant", across.name], as_index=False)["response"].mean()
+    add_panels(result, "seed_groups_and_rt", "", groups_panel(data, "seed_group") + times)
+    of_each = means.groupby(["participant", across.name], as_index=False)["response"].mean()
     each = (
         partial(
             draw.each_person,
-            means=own,
+            means=of_each,
             factor=across,
             label=words.axis,
             colours=person_colours(data.means["participant"]),
         ),
         f"Each person's mean {words.noun}.",
     )
-    add_panels(results, "people_and_gender", "", [each, *groups_panel(results, data, "gender")])
+    add_panels(result, "people_and_gender", "", [each, *groups_panel(data, "gender")])

@@ -13,7 +13,8 @@ from pareidolab.analysis.figures.colours import group_colours
 from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.report.wording import as_words, fixed, group_label, series
-from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.results import SectionResult, TableView
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.sections.curves import Captioned, add_panels
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.stats.crossing import Selection, selected
@@ -42,44 +43,49 @@ class Curve:
         return {"observer": self.observer, "factor": self.factor, "level": self.level}
 
 
-def add_detection(results: Results, outcomes: Outcomes, acquisition: Acquisition) -> None:
-    data, signal = outcomes.data, outcomes.data.signal
+@report_section("is_binary")
+def detection(analysis: Analysis) -> SectionResult:
+    """Estimates d′ and the criterion, if the design has images both with and without a face."""
+    data, acquisition, outcomes = analysis.data, analysis.acquisition, analysis.outcomes
+    signal, result = data.signal, SectionResult()
     if signal is None:
-        return
+        return result
     for trials, factors in ((data.people, data.within), (data.machines, data.machine_factors)):
         if len(trials) and signal.name in [factor.name for factor in factors]:
             conditions = [factor.name for factor in factors if factor.name != signal.name]
-            results.append("signal_detection", each_observer(trials, signal.name, conditions))
-            results.append("overall_detection", each_observer(trials, signal.name, []))
-    if "signal_detection" not in results.tables:
-        results.left_out.append(("Signal detection", "nobody has trials both with and without a face."))
-        return
+            result.append("signal_detection", each_observer(trials, signal.name, conditions))
+            result.append("overall_detection", each_observer(trials, signal.name, []))
+    if "signal_detection" not in result.tables:
+        result.left_out.append(("Signal detection", "nobody has trials both with and without a face."))
+        return result
+    result.method += _method(data)
     corrected = "Half a trial is added to each count of yes and of no, which pulls d′ toward 0 if there are few trials."
     for name, scope in (("overall_detection", "over all conditions"), ("signal_detection", "in each condition")):
-        results.show(TableView(name, f"Each observer's d′ and criterion {scope}. {corrected}", is_open=False))
+        result.show(TableView(name, f"Each observer's d′ and criterion {scope}. {corrected}", is_open=False))
     curves: list[Curve] = []
     for name, level, only in _splits(outcomes, signal):
-        with results.attempt(f"Mean d′ at {as_words(name)} {level}" if name else "Mean d′"):
+        with result.attempt(f"Mean d′ at {as_words(name)} {level}" if name else "Mean d′"):
             among = selected(outcomes.answers.people, only)
             sensitivity = sensitivity_of_participants(outcomes.answers.detection((), only), among)
             curves.append(Curve(data.main_group, name, level, int(among.sum()), sensitivity))
-    of_models = results.where("overall_detection", "observer", *data.machines["observer"].unique())
+    of_models = result.where("overall_detection", "observer", *data.machines["observer"].unique())
     for model, table in of_models.groupby("observer"):
         curves.append(Curve(str(model), "", "", 1, sensitivity_of_observer(table, signal.name)))
     if not curves:
-        return
-    results.tables[CURVE] = pd.concat([_points(curve, signal) for curve in curves], ignore_index=True)
-    results.show(TableView(CURVE, f"Mean d′.{_intervals(data, curves)}", is_open=False))
+        return result
+    result.tables[CURVE] = pd.concat([_points(curve, signal) for curve in curves], ignore_index=True)
+    result.show(TableView(CURVE, f"Mean d′.{_intervals(data, curves)}", is_open=False))
     if signal.name == CONTRAST:
-        _add_thresholds(results, data, curves)
+        _add_thresholds(result, data, curves)
     sentences = [text for curve in curves if not curve.factor for text in _sentences(curve, data, acquisition)]
-    results.answer += sentences
-    results.find(*sentences)
-    _add_figure(results, data, acquisition, signal, curves)
+    result.answer += sentences
+    result.find(*sentences)
+    _add_figure(result, data, acquisition, signal, curves)
+    return result
 
 
-def method_of_detection(results: Results, data: Answers) -> list[str]:
-    """Returns the Method's sentences about d′ and thresholds."""
+def _method(data: Answers) -> list[str]:
+    """Returns the Method's sentences about d′ and the criterion."""
     sentences = []
     if data.tested["participant"].nunique() >= FEWEST_PEOPLE:
         sentences.append(
@@ -90,8 +96,6 @@ def method_of_detection(results: Results, data: Answers) -> list[str]:
     sentences.append(
         "For one observer's d′ and criterion, half a trial was added to each count of yes and of no (Hautus, 1995)."
     )
-    if "contrast_thresholds" in results.tables:
-        sentences.append("A threshold was the contrast at which a fitted power function of contrast reached d′ = 1.")
     return sentences
 
 
@@ -126,13 +130,14 @@ def _intervals(data: Answers, curves: list[Curve]) -> str:
     return " ".join(sentences)
 
 
-def _add_thresholds(results: Results, data: Answers, curves: list[Curve]) -> None:
-    results.tables["contrast_thresholds"] = pd.DataFrame(
+def _add_thresholds(result: SectionResult, data: Answers, curves: list[Curve]) -> None:
+    result.method.append("A threshold was the contrast at which a fitted power function of contrast reached d′ = 1.")
+    result.tables["contrast_thresholds"] = pd.DataFrame(
         [curve.about | {"n": curve.n} | asdict(curve.sensitivity.threshold()) for curve in curves]
     )
     caption = "The face contrast at which mean d′ is 1, with its 95% interval. An empty cell lies above those tested."
-    results.show(TableView("contrast_thresholds", caption))
-    table = results.tables["signal_detection"]
+    result.show(TableView("contrast_thresholds", caption))
+    table = result.tables["signal_detection"]
     table = table[~table["observer"].isin(data.machines["observer"])]
     keys = ["participant", *(name for name in data.cell_columns if name != CONTRAST)]
     rows = [
@@ -140,7 +145,7 @@ def _add_thresholds(results: Results, data: Answers, curves: list[Curve]) -> Non
         | {"threshold": sensitivity_of_observer(rows, CONTRAST).threshold().threshold}
         for levels, rows in (table.groupby(keys) if len(table) else ())
     ]
-    results.append("person_thresholds", pd.DataFrame(rows))
+    result.append("person_thresholds", pd.DataFrame(rows))
 
 
 def _sentences(curve: Curve, data: Answers, acquisition: Acquisition) -> list[str]:
@@ -166,13 +171,15 @@ def _sentences(curve: Curve, data: Answers, acquisition: Acquisition) -> list[st
     return sentences
 
 
-def _add_figure(results: Results, data: Answers, acquisition: Acquisition, signal: Factor, curves: list[Curve]) -> None:
+def _add_figure(
+    result: SectionResult, data: Answers, acquisition: Acquisition, signal: Factor, curves: list[Curve]
+) -> None:
     panels: list[Captioned] = []
-    for name, points in results.tables[CURVE].dropna(subset="mean").groupby("factor", sort=False):
+    for name, points in result.tables[CURVE].dropna(subset="mean").groupby("factor", sort=False):
         by, colours = ("level", group_colours(points["level"])) if name else ("observer", acquisition.colours)
         lines = draw.Lines(points, signal, by, colours, "d′", fewest_for_interval=1)
         title = as_words(str(name)).capitalize() if name else "Observers"
         panels.append((partial(lines.draw, title=title), f"By {as_words(str(name)) if name else 'observer'}."))
     has_people = bool(len(data.tested))
     title = f"Mean d′ at each {signal.label}.{_intervals(data, curves)}"
-    add_panels(results, "d_prime", title, panels, "People" if has_people else "Models", has_people)
+    add_panels(result, "d_prime", title, panels, "People" if has_people else "Models", has_people)

@@ -5,51 +5,75 @@ import math
 import pandas as pd
 
 from pareidolab.analysis.importers.trials import MOST_LEVELS_OF_A_CONDITION
-from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.reading.exclusion import count_exclusions
 from pareidolab.analysis.reading.trial_table import other_columns
-from pareidolab.analysis.report.wording import cell_name
-from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.report.wording import cell_name, exclusion_sentence
+from pareidolab.analysis.results import SectionResult, TableView
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.console import listing, plural
-from pareidolab.formats.columns import ONLINE
+from pareidolab.formats.columns import ONLINE, PICTURE
 from pareidolab.sessions.experience import changes
 from pareidolab.sessions.reading.online_flags import flags_by_participant
 from pareidolab.sessions.reading.schema import DIVISIONS
 from pareidolab.sessions.roster import Roster
-from pareidolab.settings.common import AnalysisSettings
 
 EXCLUSIONS = TableView("exclusions", "Excluded trials. trials.csv gives the reason for each.", "Data quality")
 
 
-def add_quality(
-    results: Results, data: Answers, acquisition: Acquisition, roster: Roster, settings: AnalysisSettings
-) -> None:
-    results.tables["trials"] = data.trials.drop(columns=["image", "scores"])
-    results.tables["exclusions"] = count_exclusions(data.trials)
-    results.show(EXCLUSIONS)
-    _note_sweeps_of_other_noise(results, roster)
-    if data.people.empty:
-        return
-    is_count = data.design.response.kind == "count"
-    if is_count and data.highest_answer > settings.max_response:
-        results.note(
+@report_section()
+def quality(analysis: Analysis) -> SectionResult:
+    """Lists all trials and the exclusions, and checks each participant's data."""
+    data, limits = analysis.data, analysis.settings.analysis
+    exclusions = count_exclusions(data.trials)
+    result = SectionResult(tables={"trials": data.trials.drop(columns=["image", "scores"]), "exclusions": exclusions})
+    result.show(EXCLUSIONS)
+    result.method.append(exclusion_sentence(exclusions, len(data.trials)))
+    if data.people["rt"].notna().any():
+        result.method.append(f"Response times from {limits.min_rt_s:g} to {limits.max_rt_s:g} s were accepted.")
+    _note_sweeps_of_other_noise(result, analysis.roster)
+    if len(data.people):
+        _check_participants(result, analysis)
+    _describe_pictures(result, analysis)
+    return result
+
+
+def _describe_pictures(result: SectionResult, analysis: Analysis) -> None:
+    """Says how many pictures the images were versions of, or that this could not be found out."""
+    data, stimuli = analysis.data, analysis.acquisition.stimuli
+    if data.has_versions:
+        images, pictures = data.people["image"].nunique(), data.people[PICTURE.name].nunique()
+        result.method.append(f"The {images:,} images were versions of {plural(pictures, 'picture')}.")
+    elif stimuli and stimuli.is_imported and not analysis.files.has_manifest:
+        result.note(
+            "The study's stimuli/manifest.csv is not beside its sessions, so every image was treated as a separate "
+            "picture. If some images are versions of one picture, analyse the sessions in the study's folder."
+        )
+
+
+def _check_participants(result: SectionResult, analysis: Analysis) -> None:
+    """Adds a row for each participant to the table `quality`, and notes what is missing or odd."""
+    data, acquisition, roster = analysis.data, analysis.acquisition, analysis.roster
+    settings = analysis.settings.analysis
+    is_capped = data.design.response.is_capped
+    if is_capped and data.highest_answer > settings.max_response:
+        result.note(
             f"max_response = {settings.max_response} does not apply to sessions of our own task, which "
             f"accepts answers up to {data.highest_answer}. All of them count."
         )
-    _note_gaps(results, data)
-    _note_timing(results, data)
-    _note_unmodelled(results, data, roster)
-    cap = data.highest_answer if is_count else math.nan
+    _note_gaps(result, data)
+    _note_timing(result, data)
+    _note_unmodelled(result, data, roster)
+    cap = data.highest_answer if is_capped else math.nan
     trials = data.trials.assign(response=data.trials["response"] - data.lowest)
     table = quality_table(trials, acquisition.planned_trials, data.cell_columns, _empty_cells(data), cap)
     table = _with_online_flags(table, roster)
-    results.append("quality", table)
-    shown = [name for name in table if is_count or name != "at_cap_share"]
-    results.show(TableView("quality", "Each person's data. Flags remove nobody.", "Data quality", shown, is_open=False))
-    if flagged := [f"{row.participant} ({row.flags})" for row in results.rows("quality") if row.flags]:
-        results.note(f"Flagged, and not removed for it: {listing(flagged, 8)}.")
+    result.append("quality", table)
+    shown = [name for name in table if is_capped or name != "at_cap_share"]
+    result.show(TableView("quality", "Each person's data. Flags remove nobody.", "Data quality", shown, is_open=False))
+    if flagged := [f"{row.participant} ({row.flags})" for row in result.rows("quality") if row.flags]:
+        result.note(f"Flagged, and not removed for it: {listing(flagged, 8)}.")
 
 
 def _with_online_flags(table: pd.DataFrame, roster: Roster) -> pd.DataFrame:
@@ -71,43 +95,42 @@ def _names(data: Answers, cells: pd.DataFrame) -> str:
     return listing((cell_name(data.within, cell) for cell in cells.to_dict("records")), 12)
 
 
-def _note_gaps(results: Results, data: Answers) -> None:
+def _note_gaps(result: SectionResult, data: Answers) -> None:
     if lacking := sorted(set(data.means["participant"]) - set(data.complete["participant"].unique())):
-        results.note(
+        result.note(
             "Without trials in every cell of the design, and so in the curves but not in the group's peak, tests or "
             f"fits: {listing(lacking, 50)}."
         )
     rare = data.people.loc[data.people.index.difference(data.in_cells.index)].drop_duplicates(data.cell_columns or None)
     if len(rare):
-        results.note(
+        result.note(
             "Cells that fewer than half of the people have are in the curves, but not in the group's peak, tests or "
             f"fits: {_names(data, rare.sort_values(data.cell_columns))}."
         )
     untimed = int(data.people["rt"].isna().sum())
     if untimed == len(data.people):
-        results.left_out.append(("Response times", "the files have none."))
+        result.left_out.append(("Response times", "the files have none."))
     elif untimed:
-        results.note(f"Without a response time, and analysed all the same: {plural(untimed, 'trial')}.")
-    if (data.people["image"] == "").any():
-        results.note(
+        result.note(f"Without a response time, and analysed all the same: {plural(untimed, 'trial')}.")
+    if not data.knows_images:
+        result.note(
             f"Some files do not say which image each trial showed, so intervals and tests allow for {data.sampled} "
-            "only "
-            "and may be too narrow. Name the image's column with --column stimulus=NAME."
+            "only and may be too narrow. Name the image's column with --column stimulus=NAME."
         )
     elif data.people["picture" if data.has_versions else "image"].nunique() == 1:
-        results.note("All trials showed the same picture, so the results may not hold for other pictures.")
+        result.note("All trials showed the same picture, so the result may not hold for other pictures.")
 
 
-def _note_timing(results: Results, data: Answers) -> None:
+def _note_timing(result: SectionResult, data: Answers) -> None:
     if "missed_frames" in data.people and len(missed := data.people[data.people["missed_frames"].abs() > 0]):
         timed = int(data.people["missed_frames"].count())
-        results.note(
+        result.note(
             f"The exposure was a frame or more off in {len(missed):,} of {plural(timed, 'timed trial')}, of "
             f"{listing(sorted(set(missed['participant'])), 8)}. They are kept, and trials.csv has their missed_frames."
         )
 
 
-def _note_unmodelled(results: Results, data: Answers, roster: Roster) -> None:
+def _note_unmodelled(result: SectionResult, data: Answers, roster: Roster) -> None:
     divisions = [name for name in DIVISIONS if name in data.trials and name not in roster.schema.columns]
     candidates = data.trials[divisions].join(other_columns(roster)[0].drop(columns=ONLINE, errors="ignore"))
     names = []
@@ -119,15 +142,15 @@ def _note_unmodelled(results: Results, data: Answers, roster: Roster) -> None:
         if varies and not follows_the_cells and known[name].nunique() <= MOST_LEVELS_OF_A_CONDITION:
             names.append(name)
     if names:
-        results.note(
+        result.note(
             f"Varies within people, and was not modelled: {listing(names, 12)}. If one is a condition, add it, as in "
             f"--within {names[0]}"
         )
 
 
-def _note_sweeps_of_other_noise(results: Results, roster: Roster) -> None:
+def _note_sweeps_of_other_noise(result: SectionResult, roster: Roster) -> None:
     seen = next((session.sidecar.settings for session in roster.people if session.sidecar), {})
     for sweep in roster.of_kind("machine"):
         found = changes(seen, sweep.sidecar.settings if sweep.sidecar else {}, [None])
         if changed := [sentence for name, sentence in found.items() if name not in ("stimuli.seed", "factors")]:
-            results.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")
+            result.note(f"{sweep.participant} viewed other noise than the people did: {'; '.join(changed)}.")

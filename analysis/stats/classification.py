@@ -13,6 +13,7 @@ from scipy import ndimage
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.agreement import centre_within
 from pareidolab.analysis.stats.score_matrix import Indices, Values, ratio
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.formats.images import Pixels
 
 SIDE_PX = 48
@@ -21,7 +22,6 @@ AROUND_A_CLICK = 0.3
 SMOOTHING_PX = 0.8
 SHUFFLES = 999
 FEWEST_IMAGES = 10
-ALPHA = 0.05
 
 
 @dataclass(frozen=True)

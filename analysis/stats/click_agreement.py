@@ -17,13 +17,13 @@ from scipy import special
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.score_matrix import Values, ratio
+from pareidolab.analysis.stats.significance import ALPHA
 
 # Each image is divided into GRID × GRID squares.
 GRID = 100
 # Two clicks agree if they are within this distance, as a share of the image's longer side.
 NEAR = 0.05
 FEWEST_IMAGES = 5
-ALPHA = 0.05
 # Whether each square of the grid belongs to each target (targets, squares).
 Targets = NDArray[np.bool_]
 # The three sums that are kept, along the last axis of an array. A pair is one participant and one target.

@@ -20,7 +20,8 @@ LEAST_AGREEMENT = 0.1
 MOST_ALIKE = 0.9
 MOST_DRIFT = 0.5
 MOST_AT_CAP = 0.2
-ALPHA = 0.02
+# A flag is raised only if chance would rarely give such data. This is no test of a hypothesis.
+FLAG_P = 0.02
 NOT_THEIR_SESSION = (*NOT_THEIR_TRIALS, "simulated, beside real people")
 
 
@@ -57,7 +58,7 @@ def quality_table(
             "repeats disagree": icc < LEAST_AGREEMENT and icc_at_most < typical_agreement / 2,
             "constant responding": commonest == len(answers) >= 20
             or _surely_above(commonest, len(answers), MOST_ALIKE),
-            "strong drift": abs(change) > MOST_DRIFT and drift_p < ALPHA,
+            "strong drift": abs(change) > MOST_DRIFT and drift_p < FLAG_P,
             f"often at the cap of {cap:g}": _surely_above(int(np.sum(answers == cap)), len(answers), MOST_AT_CAP),
             f"same answers and times as {listing(twins[participant])}": twins[participant],
         }
@@ -86,7 +87,7 @@ def _by_participant(trials: pd.DataFrame, planned: Mapping[str, int], factors: S
 
 
 def _surely_above(count: int, total: int, share: float) -> bool:
-    return count > 0 and bool(special.bdtrc(count - 1, total, share) < ALPHA)
+    return count > 0 and bool(special.bdtrc(count - 1, total, share) < FLAG_P)
 
 
 def repeat_agreement(items: Indices, answers: Values) -> tuple[float, float]:
@@ -100,7 +101,7 @@ def repeat_agreement(items: Indices, answers: Values) -> tuple[float, float]:
     between = showings @ (means - answers.mean()) ** 2 / df[0]
     within = np.sum((answers - means[image]) ** 2) / df[1]
     repeats = (len(answers) - showings @ showings / len(answers)) / df[0]
-    squares = between * np.array([1, special.fdtri(df[1], df[0], 1 - ALPHA)])
+    squares = between * np.array([1, special.fdtri(df[1], df[0], 1 - FLAG_P)])
     icc, at_most = (squares - within) / np.maximum(squares + (repeats - 1) * within, 1e-12)
     return float(icc), float(at_most)
 

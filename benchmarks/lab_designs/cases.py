@@ -12,7 +12,7 @@ import pandas as pd
 from lab_designs.latent import answered, as_read, counterbalanced, detected, layout, random_effects, read_out, subset
 
 import pareidolab
-from pareidolab.analysis.sections.effects.findings import ALPHA, Question
+from pareidolab.analysis.sections.effects.findings import Question
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.sections.effects.questions import questions_of
 from pareidolab.analysis.sections.effects.testing import family_of, find_effects
@@ -20,6 +20,7 @@ from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix, ratio
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.api.simulated_study import simulate_study
 from pareidolab.experiment.simulated.crossed import SimulatedPeople
 

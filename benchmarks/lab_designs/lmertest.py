@@ -16,11 +16,11 @@ from latent import answered, counterbalanced, layout, subset
 from scipy import special
 
 import pareidolab
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 
 SCRIPT = Path(__file__).with_suffix(".R")
-ALPHA = 0.05
 OURS = ["estimate", "F", "df2", "p", "n"]
 
 

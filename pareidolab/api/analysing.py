@@ -95,9 +95,10 @@ def analyze(
     from pareidolab.analysis.pipeline import analyse
     from pareidolab.analysis.report.report import Report
 
-    results = analyse(roster, settings, as_list(pool))
+    home = opened.folder if opened else Path()
+    results = analyse(roster, settings, as_list(pool), home)
     used = limits.model_dump() | asdict(replace(options, design=None)) | {"pool": as_list(pool), "response": response}
-    report = Report(**vars(results), settings=used, roster=roster, home=opened.folder if opened else Path())
+    report = Report(**vars(results), settings=used, roster=roster, home=home)
     if out:
         report.save(Path(out))
     return report

@@ -17,7 +17,7 @@ from pareidolab.analysis.sections.effects.findings import Question
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.effects import Term
-from pareidolab.analysis.stats.peaks.bumps import ALPHA
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.api.simulated_study import COHORT, simulate_study
 from pareidolab.console import listing, progress
 from pareidolab.design import Design, cells_of, level_name
@@ -130,7 +130,9 @@ def power(
 def _require_a_curve(design: Design) -> None:
     axis = axis_with_a_peak(design)
     if axis is None or len(axis.levels) < 2:
-        names = [own.name for own in (*design.factors, *design.asked) if len(own.levels) > 1 or own.is_numeric]
+        names = [
+            factor.name for factor in (*design.factors, *design.asked) if len(factor.levels) > 1 or factor.is_numeric
+        ]
         raise UserError(
             f"This study has no curve that could shift. Name an effect of {listing(names, 20)}, as in "
             f"--effect {names[-1]}={USUAL_RATIO}"
@@ -150,8 +152,10 @@ def _cohorts(design: Design, asked: PowerSettings) -> list[tuple[Row, SimulatedP
         picture_variation=asked.picture_variation,
     )
     names = next(iter(asked.effect)).split(":")
-    between = [own for own in (*design.factors, *design.asked) if own.name in names and own.role == "between"]
-    cells = cells_of([own for own in between if own.levels])
+    between = [
+        factor for factor in (*design.factors, *design.asked) if factor.name in names and factor.role == "between"
+    ]
+    cells = cells_of([factor for factor in between if factor.levels])
     return [({name: level_name(level) for name, level in cell.items()}, model) for cell in cells]
 
 
@@ -176,7 +180,7 @@ def _power_with(size: int, settings: CrossedSettings, asked: PowerSettings, list
 
 
 def _is_of_d_prime(design: Design, effect: str) -> bool:
-    return design.response.kind == "yes-no" and design.signal is not None and design.signal.name in effect.split(":")
+    return design.response.is_binary and design.signal is not None and design.signal.name in effect.split(":")
 
 
 def _test(data: Answers, effect: str) -> Test:

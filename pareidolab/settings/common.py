@@ -45,6 +45,7 @@ class AnalysisSettings(Section):
     """`groups` and `covariates` name the columns about participants whose effects are tested.
 
     `planned` names the effects that are tested without a correction, such as "cue", "group:cue" or "rt:cue".
+    `sections` names the lab's additions to the report, such as "my_file.py:my_section". Only `analyze` loads them.
     """
 
     min_rt_s: float = Field(default=0.1, ge=0)
@@ -54,6 +55,7 @@ class AnalysisSettings(Section):
     groups: list[str] = Field(default=[])
     covariates: list[str] = Field(default=[])
     planned: list[str] = Field(default=[])
+    sections: list[str] = Field(default=[])
 
     @model_validator(mode="after")
     def _ordered(self) -> "AnalysisSettings":

@@ -18,7 +18,7 @@ def people(simulated_study):
 
 def words(report):
     return " ".join(
-        [*report.answer, *report.method, *report.findings, *(own.caption for own in report.plots + report.views)]
+        [*report.answer, *report.method, *report.findings, *(shown.caption for shown in report.plots + report.views)]
     )
 
 

@@ -18,6 +18,7 @@ from support.helpers import ROOT, command, sit, validate_bids
 PEOPLE = {"counting": {"007": 12, "P02": 12, "P03": 12, "P04": 5}, "recognition": {"R01": 30, "R02": 10}}
 # 0.1.0 stored `--gender F` as "f".
 RENAMED_SINCE = {"f": "female"}
+REMOVED_SINCE = ["machine_capped_at"]
 # The changelog says why these numbers have changed.
 PEAKS = ["peak_width", "ci_low", "ci_high", "note"]
 IMPROVED_SINCE = {
@@ -28,7 +29,6 @@ IMPROVED_SINCE = {
     "people_vs_machines": [
         *("people_peak", "machine_peak", "peak_difference_octaves", "peak_ci_low", "peak_ci_high", "noise_ceiling"),
         *("curve_r", "curve_ci_low", "curve_ci_high", "image_r", "image_ci_low", "image_ci_high", "image_p"),
-        "machine_capped_at",
     ],
 }
 
@@ -56,7 +56,8 @@ def test_the_analysis_gives_the_stored_tables(stored, paradigm, results, inputs)
     succeeds("analyze", *inputs, *(["--out", results] if inputs else []), cwd=study)
     after = tables_in(study / results)
     assert {"trials", "exclusions"} < set(before) <= set(after)
-    for name, table in before.items():
+    for name, stored_table in before.items():
+        table = stored_table.drop(columns=REMOVED_SINCE, errors="ignore")
         assert set(table) <= set(after[name]), name
         expected = table.drop(columns=IMPROVED_SINCE.get(name, [])).replace(RENAMED_SINCE)
         pd.testing.assert_frame_equal(after[name][expected.columns], expected, rtol=1e-6, atol=1e-9, obj=name)

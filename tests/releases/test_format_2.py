@@ -31,6 +31,8 @@ IN_THE_LAB = [name for name in PEOPLE if name not in ("online", "jatos")]
 GENERATED = [name for name in PEOPLE if name not in ("photographs", "recognition")]
 # The changelog says why these have changed.
 PRIVATE_SINCE = ["remark"]
+# This column was always empty.
+REMOVED_SINCE = ["machine_capped_at"]
 SCALES = {"detection": (0, 1), "rating": (0, 10), "photographs": (0, 10)}
 MEANS = ("curve", "group_curves", "images")
 # d′ and thresholds now come from a fitted model, and a centroid is tested only where the curve has a peak.
@@ -62,7 +64,7 @@ def test_the_analysis_gives_the_stored_tables(stored, results):
     after = tables_in(study / folder)
     assert {"trials", "exclusions"} < set(before) <= set(after)
     for table_name, stored_table in before.items():
-        table = stored_table.drop(columns=PRIVATE_SINCE, errors="ignore")
+        table = stored_table.drop(columns=[*PRIVATE_SINCE, *REMOVED_SINCE], errors="ignore")
         if name == "photographs" and "handedness" in table:
             table["handedness"] = table["handedness"].astype(str).str.removeprefix("'").astype(float)
         table = table.drop(columns=REFITTED.get(table_name, []))

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from pareidolab.analysis.papers.hamilton import figures
 from pareidolab.analysis.papers.hamilton.csf import csf_table
 from pareidolab.analysis.papers.hamilton.feature_model import feature_table
@@ -14,11 +16,11 @@ from pareidolab.analysis.papers.hamilton.gaussian_model import NOISE_AMPLITUDE, 
 from pareidolab.analysis.reading.acquisition import Acquisition
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.report.wording import anova_test, bounded, fixed, series
-from pareidolab.analysis.results import Plot, Results, TableView, Unsupported
-from pareidolab.analysis.sections.anovas import ASSUMES
-from pareidolab.analysis.sections.curves import Captioned, add_panels, groups_panel
+from pareidolab.analysis.results import Plot, Results, SectionResult, TableView, Unsupported
+from pareidolab.analysis.sections.anovas import ASSUMES, anovas
+from pareidolab.analysis.sections.base import Analysis, report_section
+from pareidolab.analysis.sections.curves import Captioned, add_panels, curves, groups_panel
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
-from pareidolab.design import Design
 from pareidolab.settings.crossed import CrossedSettings
 
 MOST_EXAMPLES = 9
@@ -38,26 +40,28 @@ FIT_COMPARISON = "Three curves fitted to the mean counts. cv rmse is the error a
 FIT_PARAMETERS = "With 95% bootstrap intervals. Of the Gaussian model, only the two ratios can be known from data."
 
 
-def applies_to(design: Design) -> bool:
-    """Returns whether the design is the paper's: a count, with filter width within participants as the only factor."""
-    factors = [(factor.name, factor.role) for factor in design.factors]
-    return factors == [(WIDTH.name, "within")] and design.response.kind == "count"
-
-
-def add_to(results: Results, data: Answers, acquisition: Acquisition, settings: CrossedSettings) -> None:
-    """Adds the paper's tables, findings and figures to `results`, which must already hold the general sections."""
-    results.title = "Counting faces in noise"
+@report_section("counts_faces")
+def paper_models(analysis: Analysis) -> SectionResult:
+    """Gives the predictions of the paper's models, the fit of its Gaussian model, and its figure of the stimuli."""
+    data, acquisition, settings = analysis.data, analysis.acquisition, analysis.settings
+    means, result = analysis.result_of(curves).means, SectionResult()
     size_px = (acquisition.stimuli or settings.stimuli).size_px
-    results.tables["csf"] = csf_table(acquisition.viewing, size_px, acquisition.luminance_cd_m2)
-    results.tables["gaussian_model"] = prediction_table()
-    results.tables["feature_model"] = feature_table()
-    _quote_the_anova(results, data)
-    _add_examples(results, acquisition, settings)
-    _add_predictions(results)
+    result.tables["csf"] = csf_table(acquisition.viewing, size_px, acquisition.luminance_cd_m2)
+    result.tables["gaussian_model"] = prediction_table()
+    result.tables["feature_model"] = feature_table()
+    _quote_the_anova(result, analysis.result_of(anovas).rows("anova"), data)
+    _add_examples(result, means, acquisition, settings)
+    _add_predictions(result)
     if len(data.complete):
-        _add_fits(results, data)
-    _add_fit_figure(results, data, acquisition)
-    _add_sensitivity(results, data, acquisition)
+        _add_fits(result, data)
+    _add_fit_figure(result, means, data, acquisition)
+    _add_sensitivity(result, data, acquisition)
+    return result
+
+
+def name_after_the_paper(results: Results) -> None:
+    """Gives the report its title, and gives each figure that the paper also has the number that it has there."""
+    results.title = "Counting faces in noise"
     results.plots = [_with_figure_number(plot) for plot in results.plots]
 
 
@@ -69,32 +73,32 @@ def _with_figure_number(plot: Plot) -> Plot:
     return replace(plot, name=f"fig{number:02d}_{name}", in_paper=f"Figure {number} of Hamilton et al. (2024)")
 
 
-def _quote_the_anova(results: Results, data: Answers) -> None:
+def _quote_the_anova(result: SectionResult, anova: list[Any], data: Answers) -> None:
     """Reports the effect of filter width from the kind of ANOVA that the paper used."""
-    rows = [row for row in results.rows("anova") if row.measure == "response" and row.effect == WIDTH.name]
+    rows = [row for row in anova if row.measure == "response" and row.effect == WIDTH.name]
     if rows and not math.isnan(rows[0].F):
         fields = " at both fields of view" if data.complete["observer"].nunique() > 1 else ""
-        results.find(
+        result.find(
             f"The ANOVA of Hamilton et al. (2024), on the counts of {rows[0].n} people{fields}, gave for filter width "
             f"{anova_test(rows[0])} (Type III, Greenhouse–Geisser). {ASSUMES}"
         )
 
 
-def _add_fits(results: Results, data: Answers) -> None:
+def _add_fits(result: SectionResult, data: Answers) -> None:
     """Fits the Gaussian model and two simpler curves to the mean counts at full field, and reports the fits."""
-    with results.attempt("Fit of the Gaussian model"):
+    with result.attempt("Fit of the Gaussian model"):
         if data.tested.empty:
             raise Unsupported("nobody at full field has trials at every filter width.")
-        results.tables |= fit_tables(resample_all(data.matrix_of(data.tested), WIDTH, data.seed))
-        results.show(TableView("fit_comparison", FIT_COMPARISON, "Theory"))
-        results.show(TableView("fit_parameters", FIT_PARAMETERS, "Theory", is_open=False))
-        _describe_fits(results)
+        result.tables |= fit_tables(resample_all(data.matrix_of(data.tested), WIDTH, data.seed))
+        result.show(TableView("fit_comparison", FIT_COMPARISON, "Theory"))
+        result.show(TableView("fit_parameters", FIT_PARAMETERS, "Theory", is_open=False))
+        _describe_fits(result)
 
 
-def _describe_fits(results: Results) -> None:
-    gaussian, log_gaussian, flat = results.rows("fit_comparison")
-    template, noise = (row for row in results.rows("fit_parameters") if row.parameter in GAUSSIAN.bounds)
-    results.find(
+def _describe_fits(result: SectionResult) -> None:
+    gaussian, log_gaussian, flat = result.rows("fit_comparison")
+    template, noise = (row for row in result.rows("fit_parameters") if row.parameter in GAUSSIAN.bounds)
+    result.find(
         f"The Gaussian model fitted the mean counts with R² = {bounded(gaussian.r_squared)} "
         f"(A/γ = {_estimate_text(template)}; S/γ = {_estimate_text(noise)}).",
         f"In this fit {gaussian.note}." if gaussian.note else "",
@@ -110,28 +114,28 @@ def _estimate_text(parameter: Any) -> str:
     return f"{parameter.estimate:.3g}, 95% CI [{parameter.ci_low:.3g}, {parameter.ci_high:.3g}]"
 
 
-def _add_fit_figure(results: Results, data: Answers, acquisition: Acquisition) -> None:
+def _add_fit_figure(result: SectionResult, means: pd.DataFrame, data: Answers, acquisition: Acquisition) -> None:
     """Adds the figure of the fitted Gaussian model and the Viola-Jones detections, if there is either of them."""
-    fitted = results.where("fit_curves", "model", GAUSSIAN.name)
+    fitted = result.where("fit_curves", "model", GAUSSIAN.name)
     has_fit = len(fitted) > 0
     fitted_groups = [data.main_group] if has_fit else []
-    detectors = sorted(name for name in set(data.machines["observer"]) if name.partition(" (")[0] == "viola-jones")
+    detectors = sorted(name for name, model in acquisition.model_names.items() if model == "viola-jones")
     shown = ["the Gaussian model fitted to people's mean counts"] if has_fit else []
     shown += [f"the detections of {acquisition.quoted(name)}" for name in detectors]
     if not shown:
         return
     draw = partial(
         figures.model_fit,
-        people=results.where("curve", "observer", *fitted_groups),
+        people=means[means["observer"].isin(fitted_groups)],
         fitted=fitted,
-        detectors=results.where("curve", "observer", *detectors),
+        detectors=means[means["observer"].isin(detectors)],
         colours=acquisition.colours,
     )
     caption = f"This shows {series(shown)}, with 95% t intervals of the means."
-    add_panels(results, "model_fit", "", [(draw, caption)], "Theory", has_fit)
+    add_panels(result, "model_fit", "", [(draw, caption)], "Theory", has_fit)
 
 
-def _add_sensitivity(results: Results, data: Answers, acquisition: Acquisition) -> None:
+def _add_sensitivity(result: SectionResult, data: Answers, acquisition: Acquisition) -> None:
     """Adds the figure of predicted contrast sensitivity, with the counts at each field of view if both were tested."""
     viewing = acquisition.viewing
     title = (
@@ -140,16 +144,16 @@ def _add_sensitivity(results: Results, data: Answers, acquisition: Acquisition) 
     )
     if acquisition.assumed:
         title += f" No file records the {series(acquisition.assumed, 'or')}, so typical values stand in."
-    draw = partial(figures.sensitivity, csf=results.tables["csf"])
+    draw = partial(figures.sensitivity, csf=result.tables["csf"])
     sensitivity_panels: list[Captioned] = [
         (partial(draw, model="mannos_sakrison"), "Mannos and Sakrison (1974)."),
         (partial(draw, model="barten"), f"Barten (1999) at {acquisition.luminance_cd_m2:g} cd/m²."),
     ]
-    count_panels = groups_panel(results, data, "fov")
-    add_panels(results, "field_of_view", title, sensitivity_panels + count_panels, "Theory", bool(count_panels))
+    count_panels = groups_panel(data, "fov")
+    add_panels(result, "field_of_view", title, sensitivity_panels + count_panels, "Theory", bool(count_panels))
 
 
-def _add_predictions(results: Results) -> None:
+def _add_predictions(result: SectionResult) -> None:
     """Adds the figures of what the two models predict without any data."""
     gaussian_caption = (
         f"The Gaussian model's prediction (Eq. 6), for a 1/f template of amplitude {TEMPLATE_AMPLITUDE:g} and noise "
@@ -160,13 +164,15 @@ def _add_predictions(results: Results) -> None:
         ("gaussian_model", gaussian_caption, figures.gaussian_model),
         ("feature_model", feature_caption, figures.feature_model),
     ):
-        results.plots.append(Plot(name, caption, partial(draw, results.tables[name]), "Theory", shows_people=False))
+        result.plots.append(Plot(name, caption, partial(draw, result.tables[name]), "Theory", shows_people=False))
 
 
-def _add_examples(results: Results, acquisition: Acquisition, settings: CrossedSettings) -> None:
+def _add_examples(
+    result: SectionResult, means: pd.DataFrame, acquisition: Acquisition, settings: CrossedSettings
+) -> None:
     """Adds a figure of newly generated noise at the study's filter widths, if its stimuli are pure Gaussian noise."""
     family = acquisition.stimuli or settings.stimuli
-    widths = sorted(width for width in set(results.tables["curve"][WIDTH.name]) if 0.25 <= width <= 4096)
+    widths = sorted(width for width in set(means[WIDTH.name]) if 0.25 <= width <= 4096)
     hides_a_face = bool(getattr(family, "face_contrast", 0))
     if family.kind != "gaussian" or hides_a_face or not widths:
         return
@@ -179,4 +185,4 @@ def _add_examples(results: Results, acquisition: Acquisition, settings: CrossedS
     else:
         caption += ", from our generator. No file says how the study's images were made."
     draw = partial(figures.noise_levels, examples)
-    results.plots.append(Plot("noise_levels", caption, draw, "Stimuli", shows_people=False))
+    result.plots.append(Plot("noise_levels", caption, draw, "Stimuli", shows_people=False))

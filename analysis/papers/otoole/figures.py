@@ -21,7 +21,7 @@ TRANSFER = (
 MODEL_ROC = "The model's area under the ROC curve, as a mean over random draws of the faces."
 CORRELATIONS = "Correlations of the faces' d' between cells, with 95% intervals. Few trials per face weaken them."
 LOADINGS = (
-    "Loadings for each learned view, with axes matched to those of the first view. Bold would mark a loading whose "
+    "Loadings for each learned view, with axes matched to those of the first view. Bold {marks} a loading whose "
     "axis beats permuted data and whose 95% bootstrap interval leaves out zero."
 )
 
@@ -44,7 +44,7 @@ def add_plots(results: Results) -> None:
         draw = partial(correlations, tables["face_correlations"])
         results.plots.append(Plot("face_correlations", CORRELATIONS, draw, in_paper=f"Tables 2 and 3 {PAPER}"))
     if "factor_loadings" in tables:
-        caption = LOADINGS.replace("would mark", "marks") if tables["factor_loadings"]["stable"].any() else LOADINGS
+        caption = LOADINGS.format(marks="marks" if tables["factor_loadings"]["stable"].any() else "would mark")
         draw = partial(loadings, tables["factor_loadings"])
         results.plots.append(Plot("factor_loadings", caption, draw, "Theory", in_paper=f"Tables 4 and 5 {PAPER}"))
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from pareidolab.analysis.stats.score_matrix import Indices, Values
+from pareidolab.analysis.stats.significance import ALPHA
 
 PERMUTATIONS = 2000
 PAPER_PERMUTATIONS = 100
-ALPHA = 0.05
 
 
 @dataclass(frozen=True)

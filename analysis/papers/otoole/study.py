@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pareidolab._version import __version__
 from pareidolab.analysis.papers.otoole import text
 from pareidolab.analysis.papers.otoole.detection import detection_table, face_correlations, pearson
 from pareidolab.analysis.papers.otoole.figures import add_plots
 from pareidolab.analysis.papers.otoole.inputs import read_model_measures, read_recognition_trials
 from pareidolab.analysis.papers.otoole.principal_components import Components, factor_analysis
 from pareidolab.analysis.reading.exclusion import count_exclusions
-from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.results import Results, SectionResult, Unsupported
 from pareidolab.analysis.sections.anovas import add_anovas
 from pareidolab.analysis.stats.curves import mean_curve
 from pareidolab.console import listing
+from pareidolab.errors import UserError
 from pareidolab.formats.recognition import VIEWS
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
@@ -26,98 +29,124 @@ FEWEST_FACES = 10
 AXES = range(1, len(COMPONENT_INPUTS) + 1)
 
 
-def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str]) -> Results:
+def analyse_recognition(roster: Roster, study: Settings, between: Sequence[str], folder: Path) -> Results:
     """Returns the tables, figures and text of a recognition study.
 
     `between` names any between-participant factors to test in addition to the learned view.
     """
     settings = study.analysis
-    results = Results("Recognising faces across viewpoints")
-    for model in roster.of_kind("machine"):
-        if model.sidecar:
-            roc_areas = pd.DataFrame(model.sidecar.model.get("roc", []))
-            results.append("model_roc", roc_areas.assign(observer=model.participant))
-    with results.attempt("Statistics of people"):
+    if settings.sections:
+        raise UserError(
+            f"{folder / 'study.toml'}, [analysis]: sections do not apply to a recognition study. Remove it."
+        )
+    results = Results(title="Recognising faces across viewpoints")
+    models, people, components = _models(roster), SectionResult(), SectionResult()
+    with people.attempt("Statistics of people"):
         if not roster.files_of_trials:
             raise Unsupported("there are only machine sessions.")
         trials = read_recognition_trials(roster, settings)
-        results.tables |= {"trials": trials, "exclusions": count_exclusions(trials)}
+        people.tables |= {"trials": trials, "exclusions": count_exclusions(trials)}
         kept = trials[trials["excluded"] == ""]
         results.simulated = bool((kept["observer_kind"] == "simulated").any())
-        _flag_interrupted_learning(results, kept)
+        _flag_interrupted_learning(people, kept)
         tests = kept[kept["phase"] == "test"].rename(columns={"view": "test_view"})
-        _add_observers(results, tests, kept, between)
-        _add_faces(results, tests, settings.seed)
-        with results.attempt("Factor analysis"):
-            measures = _face_measures(results.tables["faces"], kept, read_model_measures(roster, kept))
-            results.tables["face_measures"] = measures.reset_index()
-            _add_factors(results, measures.dropna(), settings.seed)
+        _add_observers(people, tests, kept, between, results.simulated)
+        _add_faces(people, tests, settings.seed)
+        with components.attempt("Factor analysis"):
+            measures = _face_measures(people.tables["faces"], kept, read_model_measures(roster, kept))
+            components.tables["face_measures"] = measures.reset_index()
+            _add_components(components, measures.dropna(), settings.seed)
+    for section in (people, models, components):
+        results.add(section)
+        if section.method:
+            results.method.append(" ".join(section.method))
+    results.method.append(f"The analysis used pareidolab {__version__}.")
+    # The text begins with the participants, but the list of tables begins with the model.
+    results.tables = models.tables | results.tables
     add_plots(results)
-    text.add_text(results)
+    text.show_tables(results)
     return results
 
 
-def _flag_interrupted_learning(results: Results, trials: pd.DataFrame) -> None:
+def _models(roster: Roster) -> SectionResult:
+    """Returns the ROC areas that the models' sidecars record, with the text about them."""
+    result = SectionResult()
+    for model in roster.of_kind("machine"):
+        if model.sidecar:
+            roc_areas = pd.DataFrame(model.sidecar.model.get("roc", []))
+            result.append("model_roc", roc_areas.assign(observer=model.participant))
+    if result.rows("model_roc"):
+        text.describe_models(result)
+    return result
+
+
+def _flag_interrupted_learning(result: SectionResult, trials: pd.DataFrame) -> None:
     """Adds a note that names the participants whose learning phase was interrupted."""
     interrupted = trials[(trials["phase"] == "learn") & (trials["interruptions"] > 0)]
     if len(interrupted):
         names = listing(sorted(set(interrupted["participant"])), 50)
-        results.note(f"The learning phase was interrupted, which changes exposure, for: {names}. They are not removed.")
+        result.note(f"The learning phase was interrupted, which changes exposure, for: {names}. They are not removed.")
 
 
-def _add_observers(results: Results, tests: pd.DataFrame, kept: pd.DataFrame, between: Sequence[str]) -> None:
+def _add_observers(
+    result: SectionResult, tests: pd.DataFrame, kept: pd.DataFrame, between: Sequence[str], is_simulated: bool
+) -> None:
     """Adds each observer's d' and criterion, their means for each learned and tested view, and the ANOVAs."""
     factors = list(dict.fromkeys(["learn_view", *between]))
     observers = detection_table(tests, ["participant", *factors, "test_view"])
     if observers.empty:
         raise Unsupported("nobody has both old and new test trials in one view.")
     interrupted = kept[kept["phase"] == "learn"].groupby("participant")["interruptions"].sum() > 0
-    results.tables["observers"] = observers.assign(
+    result.tables["observers"] = observers.assign(
         learning_interrupted=observers["participant"].isin(interrupted.index[interrupted])
     )
     for measure in MEASURES:
         means = mean_curve(observers, measure, ["learn_view", "test_view"])
-        results.append("transfer", means.assign(measure=measure)[["measure", *means.columns]])
-    _add_observer_anovas(results, observers, set(kept["participant"]), factors)
+        result.append("transfer", means.assign(measure=measure)[["measure", *means.columns]])
+    has_anova = _add_observer_anovas(result, observers, set(kept["participant"]), factors)
+    text.describe_people(result, observers, is_simulated, has_anova)
 
 
-def _add_observer_anovas(results: Results, observers: pd.DataFrame, everyone: set[str], factors: list[str]) -> None:
-    """Adds the paper's ANOVA of learned view by tested view, and a second ANOVA if there are more `factors`."""
+def _add_observer_anovas(
+    result: SectionResult, observers: pd.DataFrame, everyone: set[str], factors: list[str]
+) -> bool:
+    """Adds the paper's ANOVA, and a second one if there are more `factors`. Says whether any could be run."""
     scores = {}
     for measure in MEASURES:
         scores[measure] = observers.pivot(index="participant", columns="test_view", values=measure).dropna()
     complete = scores["d_prime"].index
     incomplete = sorted(everyone - set(complete))
     if incomplete:
-        results.note(
+        result.note(
             f"Without old and new trials in every test view, and so not in the ANOVAs: {listing(incomplete, 50)}."
         )
     groups = observers.groupby("participant")[factors].first().loc[complete]
     between_factor_sets = [["learn_view"]]
     if len(factors) > 1:
         between_factor_sets.append(factors)
-    add_anovas(results, scores, groups, between_factor_sets, ["test_view"])
+    return add_anovas(result, scores, groups, between_factor_sets, ["test_view"])
 
 
-def _add_faces(results: Results, tests: pd.DataFrame, seed: int) -> None:
+def _add_faces(result: SectionResult, tests: pd.DataFrame, seed: int) -> None:
     """Adds each face's d' for each learned and tested view, and the correlations between those cells."""
     # A new face was never learned, so its trials count under the view in which that observer learned the other faces.
     faces = detection_table(tests, ["identity", "learn_view", "test_view"])
     if faces.empty:
         raise Unsupported("d' per face needs observers for whom a face was old and others for whom it was new.")
-    results.tables["faces"] = faces
+    result.tables["faces"] = faces
     trial_counts = faces[["old_trials", "new_trials"]].to_numpy()
     possible_cells = len(VIEWS) ** 2 * tests["identity"].nunique()
     if len(faces) < possible_cells or trial_counts.min() != trial_counts.max():
-        results.note(
+        result.note(
             f"The design is not balanced: {len(faces)} of {possible_cells} face cells have a d', from "
             f"{trial_counts.min()} to {trial_counts.max()} old or new trials. Balance needs a multiple of 18 observers."
         )
     correlations = face_correlations(faces, seed)
     if correlations.empty or correlations["r"].isna().all():
-        results.left_out.append(("Correlations between views", "too few faces have a d' in two cells."))
+        result.left_out.append(("Correlations between views", "too few faces have a d' in two cells."))
     else:
-        results.tables["face_correlations"] = correlations
+        result.tables["face_correlations"] = correlations
+        text.report_face_correlations(result, correlations)
 
 
 def _face_measures(faces: pd.DataFrame, trials: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
@@ -140,12 +169,12 @@ def _face_measures(faces: pd.DataFrame, trials: pd.DataFrame, model: pd.DataFram
     return pd.concat(columns, axis=1, keys=COMPONENT_INPUTS).sort_index()
 
 
-def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
+def _add_components(result: SectionResult, measures: pd.DataFrame, seed: int) -> None:
     """Adds a factor analysis for each learned view. The axes of every view are matched to those of the first."""
     reference: Components | None = None
     scores: dict[str, pd.DataFrame] = {}
     for view in VIEWS:
-        with results.attempt(f"Factor analysis of the {view} view"):
+        with result.attempt(f"Factor analysis of the {view} view"):
             faces = measures[measures.index.get_level_values("learn_view") == view].droplevel("learn_view")
             if len(faces) < FEWEST_FACES or (faces.nunique() < 2).any():
                 raise Unsupported(
@@ -155,10 +184,12 @@ def _add_factors(results: Results, measures: pd.DataFrame, seed: int) -> None:
             components = components.matched_to(reference or components)
             reference = reference or components
             scores[view] = pd.DataFrame(components.scores, faces.index, [f"axis_{axis}" for axis in AXES])
-            results.append("factor_loadings", _loading_table(view, components))
-            results.append("factor_variance", _variance_table(view, components))
-            results.append("factor_scores", scores[view].reset_index().assign(learn_view=view))
-    results.append("projection_correlations", _score_correlations(scores))
+            result.append("factor_loadings", _loading_table(view, components))
+            result.append("factor_variance", _variance_table(view, components))
+            result.append("factor_scores", scores[view].reset_index().assign(learn_view=view))
+    result.append("projection_correlations", _score_correlations(scores))
+    if scores:
+        text.describe_components(result)
 
 
 def _score_correlations(scores_by_view: dict[str, pd.DataFrame]) -> pd.DataFrame:

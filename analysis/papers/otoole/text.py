@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from pareidolab._version import __version__
-from pareidolab.analysis.papers.otoole.principal_components import ALPHA, PERMUTATIONS
+from pareidolab.analysis.papers.otoole.principal_components import PERMUTATIONS
 from pareidolab.analysis.report.wording import anova_test, as_words, bounded, exclusion_sentence, fixed, p_value, series
-from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.results import Results, SectionResult, TableView
 from pareidolab.analysis.sections.anovas import ASSUMES, show_anovas
 from pareidolab.analysis.sections.quality import EXCLUSIONS
 from pareidolab.analysis.stats.curves import mean_curve
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.console import plural
 
 TABLES_SHOWN = [
@@ -34,27 +34,19 @@ TABLES_SHOWN = [
 ]
 
 
-def add_text(results: Results) -> None:
-    """Adds the text about each table that is in `results`, and chooses the tables that the report shows."""
-    tables = results.tables
+def show_tables(results: Results) -> None:
+    """Chooses the tables that the report shows."""
     for table in TABLES_SHOWN:
         results.show(table)
     show_anovas(results, "The ANOVA of O'Toole et al. (1998)")
-    if "observers" in tables:
-        _add_people(results)
-    if "model_roc" in tables:
-        _add_models(results)
-    if "factor_variance" in tables:
-        _add_factors(results)
-    results.method.append(f"The analysis used pareidolab {__version__}.")
 
 
-def _add_models(results: Results) -> None:
+def describe_models(result: SectionResult) -> None:
     """Describes the model in the Method, and reports its ROC area at each change of view."""
-    models = results.tables["model_roc"].groupby("observer")
-    draws = series([f"{count:,}" for count in sorted(set(results.tables["model_roc"]["draws"]))])
+    models = result.tables["model_roc"].groupby("observer")
+    draws = series([f"{count:,}" for count in sorted(set(result.tables["model_roc"]["draws"]))])
     draw_noun = "draw" if draws == "1" else "draws"
-    results.method.append(
+    result.method.append(
         "The model had a linear view-mapper and two Gaussian RBF layers (O'Toole et al., 1998). Four sets of "
         f"faces took its roles in all 24 orders, in each of {draws} random {draw_noun}."
     )
@@ -64,26 +56,25 @@ def _add_models(results: Results) -> None:
         subject = f"The ROC area of {name}" if len(models) > 1 else "The model's ROC area"
         changed = cells.query("turn_deg > 0")
         summary = f"{subject}, by change of view, was {areas}."
-        results.answer.append(summary)
-        results.findings.append(
+        result.answer.append(summary)
+        result.findings.append(
             f"{summary} Over all changes of view it was {fixed(changed['without_mapper'].mean())} without "
             f"the view-mapper, and {fixed(changed['shuffled'].mean())} with identities shuffled."
         )
 
 
-def _add_people(results: Results) -> None:
-    """Adds everything that the report says about the observers' recognition of the faces."""
-    observers = results.tables["observers"]
-    sample = plural(observers["participant"].nunique(), "simulated observer" if results.simulated else "observer")
-    _summarise_recognition(results, observers, sample)
-    _describe_sample(results, observers, sample)
-    results.find(*results.answer, "These intervals are over observers, and hold for these faces.")
-    _report_anova(results)
-    if "face_correlations" in results.tables:
-        _report_face_correlations(results)
+def describe_people(result: SectionResult, observers: pd.DataFrame, is_simulated: bool, has_anova: bool) -> None:
+    """Describes the sample in the Method, and reports how well the observers recognised the faces."""
+    sample = plural(observers["participant"].nunique(), "simulated observer" if is_simulated else "observer")
+    _summarise_recognition(result, observers, sample)
+    _describe_sample(result, observers, sample)
+    result.find(*result.answer, "These intervals are over observers, and hold for these faces.")
+    if has_anova:
+        result.method.append("ANOVAs used Type III sums of squares and the Greenhouse–Geisser correction.")
+        _report_anova(result)
 
 
-def _summarise_recognition(results: Results, observers: pd.DataFrame, sample: str) -> None:
+def _summarise_recognition(result: SectionResult, observers: pd.DataFrame, sample: str) -> None:
     """Adds to the summary the mean d' in the learned view and after a change of view, and their difference."""
     view_changed = observers["learn_view"] != observers["test_view"]
     # There is a row for each participant. The column False is the learned view, and True is a changed view.
@@ -92,37 +83,34 @@ def _summarise_recognition(results: Results, observers: pd.DataFrame, sample: st
     for is_changed, when in ((False, "in the learned view"), (True, "after a change of view")):
         if is_changed in d_primes:
             phrases.append(f"d' = {_mean_text(d_primes[is_changed])} {when}")
-    results.answer.append(f"On average, {sample} recognised faces with {series(phrases)}.")
+    result.answer.append(f"On average, {sample} recognised faces with {series(phrases)}.")
     if len(d_primes.dropna()) > 1 and d_primes.shape[1] == 2:
-        results.answer.append(f"A change of view cost {_mean_text(d_primes[False] - d_primes[True])} in d'.")
+        result.answer.append(f"A change of view cost {_mean_text(d_primes[False] - d_primes[True])} in d'.")
 
 
-def _describe_sample(results: Results, observers: pd.DataFrame, sample: str) -> None:
+def _describe_sample(result: SectionResult, observers: pd.DataFrame, sample: str) -> None:
     """Adds the Method's paragraph on the participants, the exclusions and the statistics."""
     group_sizes = observers.drop_duplicates("participant")["learn_view"].value_counts()
     groups = series([f"{size} in the {view.replace('_', '-')} view" for view, size in sorted(group_sizes.items())])
-    paragraph = (
-        f"The sample was {sample}, who learned faces ({groups}) and then judged faces as old or new. "
-        f"{exclusion_sentence(results)} Hit and false-alarm rates had the log-linear correction."
-    )
-    if "anova" in results.tables:
-        paragraph += " ANOVAs used Type III sums of squares and the Greenhouse–Geisser correction."
-    results.method.append(paragraph)
+    result.method += [
+        f"The sample was {sample}, who learned faces ({groups}) and then judged faces as old or new.",
+        exclusion_sentence(result.tables["exclusions"], len(result.tables["trials"])),
+        "Hit and false-alarm rates had the log-linear correction.",
+    ]
 
 
-def _report_anova(results: Results) -> None:
+def _report_anova(result: SectionResult) -> None:
     """Reports the effects on d' in the first ANOVA, which is the one with the paper's factors."""
-    rows = results.rows("anova")
+    rows = result.rows("anova")
     effects = [row for row in rows if row.measure == "d_prime" and row.between == rows[0].between]
     if effects:
         tests = "; ".join(f"{as_words(row.effect)}, {anova_test(row)}" for row in effects)
-        results.find(f"The ANOVA of O'Toole et al. (1998) gave for d': {tests}. {ASSUMES}")
+        result.find(f"The ANOVA of O'Toole et al. (1998) gave for d': {tests}. {ASSUMES}")
 
 
-def _report_face_correlations(results: Results) -> None:
-    table = results.tables["face_correlations"]
+def report_face_correlations(result: SectionResult, table: pd.DataFrame) -> None:
     reliability = table[["reliability_first", "reliability_second"]].mean(axis=None)
-    results.findings.append(
+    result.findings.append(
         f"The faces' d' correlated between cells from r = {bounded(table['r'].min())} to r = "
         f"{bounded(table['r'].max())}. The cells' mean split-half reliability was {bounded(reliability)}."
     )
@@ -136,27 +124,27 @@ def _mean_text(values: "pd.Series[float]") -> str:
     return fixed(row.mean)
 
 
-def _add_factors(results: Results) -> None:
+def describe_components(result: SectionResult) -> None:
     """Describes the factor analysis in the Method, and reports the largest axis of each learned view."""
-    results.method.append(
+    result.method.append(
         "For each learned view, four measures of each face were reduced to unrotated principal components of their "
         f"correlations. Each eigenvalue was tested against {PERMUTATIONS:,} permutations. On an axis that passed, a "
         "loading was stable if its 95% bootstrap interval left out zero. Axes were matched between views in order "
         "and sign."
     )
-    largest_axes = results.where("factor_variance", "rank", 1)
-    sentences = [_largest_axis_sentence(results, axis) for axis in largest_axes.itertuples()]
-    correlations = results.where("projection_correlations", "axis", 1)
-    if len(correlations) and (results.where("factor_variance", "axis", 1)["p"] < ALPHA).all():
+    largest_axes = result.where("factor_variance", "rank", 1)
+    sentences = [_largest_axis_sentence(result, axis) for axis in largest_axes.itertuples()]
+    correlations = result.where("projection_correlations", "axis", 1)
+    if len(correlations) and (result.where("factor_variance", "axis", 1)["p"] < ALPHA).all():
         values = series([bounded(r) for r in correlations["r"]])
         sentences.append(f"Scores on the first axis correlated between views at r = {values}.")
-    results.find(*sentences)
+    result.find(*sentences)
 
 
-def _largest_axis_sentence(results: Results, largest: Any) -> str:
+def _largest_axis_sentence(result: SectionResult, largest: Any) -> str:
     """Returns a sentence on the variance and the stable loadings of an axis, given its row of `factor_variance`."""
     stable_loadings = []
-    for row in results.rows("factor_loadings"):
+    for row in result.rows("factor_loadings"):
         if row.learn_view == largest.learn_view and row.axis == largest.axis and row.stable:
             stable_loadings.append(f"{as_words(row.measure)} ({bounded(row.loading)})")
     if stable_loadings:

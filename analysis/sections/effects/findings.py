@@ -12,9 +12,9 @@ from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.crossing import Selection, selected
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, Model, Term
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.design import Factor, cells_of
 
-ALPHA = 0.05
 Measure = Literal["level", "centroid", "slope", "shape", "d_prime", "criterion", "log_rt", "timed_out", "excluded"]
 EffectSizeKind = Literal["", "d", "beta", "partial_eta_sq"]
 
@@ -70,6 +70,7 @@ class Finding:
     restricted_to: Mapping[str, list[Any]] | None = None
     at_ceiling: list[float] = field(default_factory=list)
     untested: str = ""
+    depends_on_lost_trials: bool = False
     is_planned: bool = False
     p_holm: float = math.nan
     simple_effects: dict[str, list["Finding"]] = field(default_factory=dict)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from pareidolab.analysis.reading.answers import Answers, complete_cases, rows_where
 from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.sections.effects.findings import ALPHA, Finding, Measure, Question, answer
+from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question, answer
 from pareidolab.analysis.sections.sample import Sample
 from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
+from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
 
 LOSSES: tuple[Measure, ...] = ("timed_out", "excluded")
@@ -98,9 +99,8 @@ class Outcomes:
         except Unsupported as reason:
             return Finding(question, untested=str(reason))
         if sample is self.answers and not finding.untested and self._depends_on_lost_trials(finding):
-            return Finding(
-                question, Test(finding.test.estimate), finding.n, finding.means, untested=DEPENDS_ON_LOST_TRIALS
-            )
+            unsound = Finding(question, Test(finding.test.estimate), finding.n, finding.means)
+            return replace(unsound, untested=DEPENDS_ON_LOST_TRIALS, depends_on_lost_trials=True)
         return finding
 
     def _depends_on_lost_trials(self, finding: Finding) -> bool:

@@ -112,9 +112,8 @@ def read_planned(effects: Sequence[str], data: Answers) -> set[Planned]:
     planned = set()
     for effect in effects:
         names = frozenset(name.strip().casefold() for name in effect.split(":"))
-        is_simulated = data.main_group.startswith("simulated")
         # Simulated participants lack the groups and scores of participants.csv.
-        if (unknown := sorted(names - {OF_TIMES, *known})) and not is_simulated:
+        if (unknown := sorted(names - {OF_TIMES, *known})) and not data.is_simulated:
             raise UserError(
                 f"study.toml, [analysis]: planned names '{effect}', but {unknown[0]} is not a factor, group or "
                 f"covariate of this analysis. Choose from: {listing(known, 20)}."

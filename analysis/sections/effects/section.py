@@ -1,7 +1,8 @@
 """The tests that lead the report: what each factor, group and covariate does."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import combinations
 
@@ -10,42 +11,74 @@ import pandas as pd
 
 from pareidolab.analysis.figures.comparison import over_covariate
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.report.wording import as_words, series
-from pareidolab.analysis.results import Results, Unsupported
+from pareidolab.analysis.report.wording import as_words, bounded, series
+from pareidolab.analysis.results import SectionResult, Unsupported
+from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.sections.curves import Captioned, add_panels
 from pareidolab.analysis.sections.effects.findings import Finding, Question
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
 from pareidolab.analysis.sections.effects.phrases import Phrases
 from pareidolab.analysis.sections.effects.questions import MOST_LEVELS_IN_PAIRS, is_check, names_of, terms_of
-from pareidolab.analysis.sections.effects.sentences import say_effects
+from pareidolab.analysis.sections.effects.sentences import say_effects, say_times_and_losses
 from pareidolab.analysis.sections.effects.tables import add_tables
 from pareidolab.analysis.sections.effects.testing import family_of, find_effects
 from pareidolab.analysis.sections.sample import Sample
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import peak_difference
+from pareidolab.analysis.stats.significance import ALPHA
 
 MOST_COVARIATES_SHOWN = 6
 
 
-def add_effects(results: Results, outcomes: Outcomes, planned: Sequence[str]) -> list[Finding]:
-    """Adds the tests with their tables and sentences, and returns those that can be findings of the study."""
+@dataclass(kw_only=True)
+class EffectsResult(SectionResult):
+    """`family` has the tests that can be findings of the study. `compared_centroids` says if any test used those."""
+
+    family: list[Finding] = field(default_factory=list)
+    compared_centroids: bool = False
+
+
+@report_section()
+def effects(analysis: Analysis) -> EffectsResult:
+    """Tests every effect on the participants' answers, response times and lost trials."""
+    result = EffectsResult()
+    if len(analysis.data.people):
+        with result.attempt("Tests of people"):
+            _add_effects(result, analysis.outcomes, analysis.settings.analysis.planned)
+    return result
+
+
+@report_section()
+def times_and_losses(analysis: Analysis) -> SectionResult:
+    """Reports the effects on response times and lost trials. They are secondary, so they come later in the text."""
+    result = SectionResult()
+    say_times_and_losses(result, analysis.result_of(effects).family, analysis.data)
+    return result
+
+
+def _add_effects(result: EffectsResult, outcomes: Outcomes, planned: Sequence[str]) -> None:
     data = outcomes.data
+    if data.complete.empty:
+        raise Unsupported(f"nobody has trials at every {' and '.join(factor.label for factor in data.within)}.")
     if data.tested.empty:
         raise Unsupported("nobody at full field has trials in every cell.")
     findings = find_effects(outcomes, planned)
-    add_tables(results, findings, data)
-    if has_tests := any(finding.means for finding in findings):
-        say_effects(results, findings, data)
-    _note_untested(results, findings, outcomes)
+    add_tables(result, findings, data)
+    if estimated := [finding for finding in findings if finding.means]:
+        say_effects(result, findings, data)
+        result.family = family_of(findings, data)
+        result.compared_centroids = any(finding.question.measure == "centroid" for finding in estimated)
+    if any(not math.isnan(finding.test.p) for finding in estimated):
+        result.method += _method(result.family, data)
+    _note_untested(result, findings, outcomes)
     if data.has_peak:
         for name in dict.fromkeys(term.groups[0] for term in terms_of(data) if len(term.groups) == 1):
-            _add_peak_differences(results, outcomes, name)
-    _add_covariate_figure(results, findings, outcomes.answers)
-    return family_of(findings, data) if has_tests else []
+            _add_peak_differences(result, outcomes, name)
+    _add_covariate_figure(result, findings, outcomes.answers)
 
 
-def _note_untested(results: Results, findings: Sequence[Finding], outcomes: Outcomes) -> None:
+def _note_untested(result: SectionResult, findings: Sequence[Finding], outcomes: Outcomes) -> None:
     """Lists what has no test and no sentence that says so."""
     data = outcomes.data
     has_sentences = any(finding.means for finding in findings)
@@ -56,19 +89,25 @@ def _note_untested(results: Results, findings: Sequence[Finding], outcomes: Outc
             name = f"Tests of {' by '.join(map(as_words, question.term.names)) or 'the factors'}"
             if question.term.beside_covariates:
                 name += ", with the covariates held constant"
-            if name not in dict(results.left_out):
-                results.left_out.append((name, finding.untested))
+            if name not in dict(result.left_out):
+                result.left_out.append((name, finding.untested))
         elif finding.untested and question.measure == "d_prime" and not question.names:
-            results.left_out.append(("Tests of d′", finding.untested))
+            result.left_out.append(("Tests of d′", finding.untested))
     if has_sentences and outcomes.times is None and data.tested["rt"].nunique() > 1:
-        results.left_out.append(("Tests of response times", "too few participants have a usable time in every cell."))
+        result.left_out.append(("Tests of response times", "too few participants have a usable time in every cell."))
 
 
-def method_of_tests(family: Sequence[Finding], data: Answers) -> list[str]:
+def _method(family: Sequence[Finding], data: Answers) -> list[str]:
     """Returns the Method's sentences about these tests."""
     tested = [finding for finding in family if not finding.untested]
     measures, words = {finding.question.measure for finding in tested}, Phrases(data)
-    sentences = []
+    how = "by adding the variance over each and removing their overlap (Clark, 1973)"
+    if data.has_several_people and not data.knows_images:
+        how = "only"
+    sentences = [
+        f"Tests treated {data.sampled} as random samples {how}, with Satterthwaite's degrees of freedom. They were "
+        f"two-sided at α = {bounded(ALPHA)}."
+    ]
     if any(finding.question.term.beside_groups for finding in tested):
         sentences.append("Each effect was tested with the participants' groups held constant and weighted equally.")
     if "log_rt" in measures:
@@ -98,10 +137,13 @@ def method_of_tests(family: Sequence[Finding], data: Answers) -> list[str]:
         sentences.append(
             "Cohen's d was the estimate divided by the SD between participants in the compared conditions."
         )
+    if data.complete["observer"].nunique() > 1:
+        exception = ", except to compare the two fields" if "fov" in data.groupings else ""
+        sentences.append(f"They used the participants at full field of view{exception}.")
     return sentences
 
 
-def _add_covariate_figure(results: Results, findings: Sequence[Finding], sample: Sample) -> None:
+def _add_covariate_figure(result: SectionResult, findings: Sequence[Finding], sample: Sample) -> None:
     data, panels = sample.data, list[Captioned]()
     measure, label = ("d_prime", "d′") if data.signal else ("level", data.design.response.words.axis)
     slopes = [
@@ -118,10 +160,10 @@ def _add_covariate_figure(results: Results, findings: Sequence[Finding], sample:
         labels = as_words(name).capitalize(), label
         draw = partial(over_covariate, people=people, slope=finding.test.estimate, labels=labels)
         panels.append((draw, f"Over {as_words(name)}."))
-    add_panels(results, "covariates", "Each participant, with the fitted slope.", panels)
+    add_panels(result, "covariates", "Each participant, with the fitted slope.", panels)
 
 
-def _add_peak_differences(results: Results, outcomes: Outcomes, name: str) -> None:
+def _add_peak_differences(result: SectionResult, outcomes: Outcomes, name: str) -> None:
     """Compares the peaks of each two groups."""
     data = outcomes.data
     outcomes = Outcomes(data, data.complete) if name == "fov" else outcomes
@@ -136,4 +178,4 @@ def _add_peak_differences(results: Results, outcomes: Outcomes, name: str) -> No
         rows = [matrix.rows(outcomes.answers.people.index[groups == level]) for level in (first, second)]
         peaks = peak_difference(*resample_groups(matrix, data.axis, rows[0], rows[1], data.seed))
         pair = {"between": name, "first": first, "second": second, "n_first": len(rows[0]), "n_second": len(rows[1])}
-        results.append("group_tests", pd.DataFrame([pair | asdict(peaks) | {"p_curve": shape.test.p}]))
+        result.append("group_tests", pd.DataFrame([pair | asdict(peaks) | {"p_curve": shape.test.p}]))

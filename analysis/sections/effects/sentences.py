@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.report.wording import capitalised, p_value, series
-from pareidolab.analysis.results import Results
-from pareidolab.analysis.sections.effects.findings import ALPHA, Finding, Measure
-from pareidolab.analysis.sections.effects.outcomes import DEPENDS_ON_LOST_TRIALS, LOSSES
+from pareidolab.analysis.results import SectionResult
+from pareidolab.analysis.sections.effects.findings import Finding, Measure
+from pareidolab.analysis.sections.effects.outcomes import LOSSES
 from pareidolab.analysis.sections.effects.phrases import Phrases
 from pareidolab.analysis.sections.effects.questions import is_check, names_of
 from pareidolab.analysis.sections.effects.tables import bayes_factor
 from pareidolab.analysis.sections.effects.testing import correct, family_of
+from pareidolab.analysis.stats.significance import ALPHA
 
 # The order within a paragraph. For a curve with a peak, the question is first where it lies.
 ORDER: tuple[Measure, ...] = ("centroid", "d_prime", "criterion", "slope", "level", "log_rt", *LOSSES)
@@ -23,41 +24,39 @@ MOST_SIMPLE_EFFECTS_SAID = 4
 MOST_MEANS_SAID = 6
 
 
-def say_effects(results: Results, findings: Sequence[Finding], data: Answers) -> None:
+def say_effects(result: SectionResult, findings: Sequence[Finding], data: Answers) -> None:
     """Says the significant interactions, and then the main effects on the answers."""
     family = family_of(findings, data)
     writer, main_effects, interactions = _sorted_out(family, data)
-    opening: list[str] = []
     for finding in _without_repeats([each for each in interactions if each.is_significant or each.is_planned], data):
         sentences = writer.interaction(finding)
-        opening += sentences
-        results.find(*sentences)
+        result.opening += sentences
+        result.find(*sentences)
     of_answers = [finding for finding in main_effects if finding.question.measure not in SECONDARY]
     for name in dict.fromkeys(names_of(finding.question, data)[0] for finding in of_answers):
         about = [finding for finding in of_answers if names_of(finding.question, data) == [name]]
         adjusted = [each for each in findings if each.question.term.beside_covariates and each.question.names == [name]]
         measures = {finding.question.measure for finding in about}
-        results.find(
+        result.find(
             *map(writer.main_effect, about),
             *(writer.adjusted(each) for each in adjusted if each.question.measure in measures and not each.untested),
         )
         summary = [writer.briefly(each) for each in _without_repeats(about, data) if writer.is_in_summary(each)]
-        (opening if name in data.per_person else results.answer).extend(summary)
-    results.find(writer.other_interactions([each for each in interactions if each.question.measure not in SECONDARY]))
-    results.answer[:0] = opening
-    results.find(writer.checks([finding for finding in findings if is_check(finding.question, data)], family))
+        (result.opening if name in data.per_person else result.answer).extend(summary)
+    result.find(writer.other_interactions([each for each in interactions if each.question.measure not in SECONDARY]))
+    result.find(writer.checks([finding for finding in findings if is_check(finding.question, data)], family))
 
 
-def say_times_and_losses(results: Results, family: Sequence[Finding], data: Answers) -> None:
+def say_times_and_losses(result: SectionResult, family: Sequence[Finding], data: Answers) -> None:
     """Says the main effects on response times and lost trials. They reach the summary only as findings."""
     writer, main_effects, interactions = _sorted_out(family, data)
     for kinds in (["log_rt"], list(LOSSES)):
         about = [finding for finding in main_effects if finding.question.measure in kinds]
         others = [finding for finding in interactions if finding.question.measure in kinds]
         said = [finding for finding in about if finding.question.measure == "log_rt" or finding.is_significant]
-        results.find(*map(writer.main_effect, said), writer.other_interactions(others) if said else "")
-        results.answer += [writer.briefly(each) for each in said if each.is_significant or each.is_planned]
-    results.find(writer.even_losses(family))
+        result.find(*map(writer.main_effect, said), writer.other_interactions(others) if said else "")
+        result.answer += [writer.briefly(each) for each in said if each.is_significant or each.is_planned]
+    result.find(writer.even_losses(family))
 
 
 def _sorted_out(family: Sequence[Finding], data: Answers) -> tuple["Writer", list[Finding], list[Finding]]:
@@ -261,7 +260,7 @@ class Writer:
         return " ".join(sentences)
 
     def even_losses(self, family: Sequence[Finding]) -> str:
-        if any(finding.untested == DEPENDS_ON_LOST_TRIALS for finding in family):
+        if any(finding.depends_on_lost_trials for finding in family):
             return ""
         sentences = []
         for measure in LOSSES:

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.results import Results, TableView
+from pareidolab.analysis.results import SectionResult, TableView
 from pareidolab.analysis.sections.effects.findings import Finding
 from pareidolab.analysis.sections.effects.questions import names_of
 from pareidolab.design import level_name
@@ -26,7 +26,7 @@ ESTIMATE = ["measure", "contrast", "estimate", "ci_low", "ci_high", "p", "p_holm
 SIZE = ["effect_size", "effect_size_kind"]
 
 
-def add_tables(results: Results, findings: Sequence[Finding], data: Answers) -> None:
+def add_tables(result: SectionResult, findings: Sequence[Finding], data: Answers) -> None:
     effects, pairs, simple, means = [], [], [], []
     for finding in [finding for finding in findings if finding.means]:
         row = _row(finding, data)
@@ -44,11 +44,11 @@ def add_tables(results: Results, findings: Sequence[Finding], data: Answers) -> 
     pairs = [_row(pair, data) for finding in findings for pair in finding.pairs if pair.means]
     tables = {"effects": effects, "effect_pairs": pairs, "simple_effects": simple, "condition_means": means}
     for name, rows in tables.items():
-        results.append(name, pd.DataFrame(rows))
-    _show(results, findings, data)
+        result.append(name, pd.DataFrame(rows))
+    _show(result, findings, data)
 
 
-def _show(results: Results, findings: Sequence[Finding], data: Answers) -> None:
+def _show(result: SectionResult, findings: Sequence[Finding], data: Answers) -> None:
     tested = [finding.question for finding in findings if finding.means]
     caption = [f"Tests that allow for {data.sampled}. p is uncorrected, and p holm is corrected for multiple tests."]
     measures = {question.measure for question in tested}
@@ -64,7 +64,7 @@ def _show(results: Results, findings: Sequence[Finding], data: Answers) -> None:
         TableView("effect_pairs", pairs, columns=["effect", *ESTIMATE, "t", "df2", *SIZE]),
         TableView("condition_means", means),
     ):
-        results.show(replace(view, is_open=view.name != "condition_means"))
+        result.show(replace(view, is_open=view.name != "condition_means"))
 
 
 def _named(levels: Mapping[str, object]) -> str:

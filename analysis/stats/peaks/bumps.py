@@ -9,8 +9,8 @@ from scipy import special
 
 from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
 from pareidolab.analysis.stats.score_matrix import Values, ratio
+from pareidolab.analysis.stats.significance import ALPHA
 
-ALPHA = 0.05
 # The SDs of the smoothing kernels, as shares of the tested range. Smoothing adds power if levels are close together.
 BLURS = (0.0, 1 / 24, 1 / 12)
 # A peak is negligible if it exceeds the ends of the curve by no more than this share of the curve's maximum.

@@ -7,7 +7,7 @@ import numpy as np
 
 from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
 from pareidolab.analysis.stats.peaks.bumps import find_bumps
-from pareidolab.analysis.stats.peaks.locating import find_peak, fitted_spline, peak_draws
+from pareidolab.analysis.stats.peaks.locating import Verdict, find_peak, fitted_spline, peak_draws
 from pareidolab.analysis.stats.score_matrix import Values, interval
 
 
@@ -16,7 +16,7 @@ class PeakDifference:
     """The peaks of two curves in the factor's unit, and the second peak minus the first.
 
     The difference, `octaves`, is a distance along the factor's axis, so it is in octaves only on a log axis. The
-    difference, its 95% interval and its p value are NaN unless each curve has exactly one peak, with no note.
+    difference, its 95% interval and its p value are NaN unless each curve has one clear peak.
     """
 
     first_peak: float
@@ -34,7 +34,7 @@ def peak_difference(first: BootstrappedCurve, second: BootstrappedCurve) -> Peak
     """
     first_peak, second_peak = find_peak(first), find_peak(second)
     levels = first_peak.peak_width, second_peak.peak_width
-    if first_peak.note or second_peak.note:
+    if first_peak.verdict is not Verdict.CLEAR or second_peak.verdict is not Verdict.CLEAR:
         return PeakDifference(*levels)
     difference = float(np.diff(first.factor.position(levels))[0])
     draws = _draws_of_only_peak(second) - _draws_of_only_peak(first)

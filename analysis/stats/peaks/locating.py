@@ -6,6 +6,7 @@ the position is log2 of the level. All calculations use positions, and the resul
 
 import math
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import lru_cache
 
 import numpy as np
@@ -35,11 +36,26 @@ NO_PEAK = "no interior peak"
 TOO_LITTLE = "too little data to tell"
 
 
+class Verdict(Enum):
+    """What a curve's data show about its peak."""
+
+    # There is one peak, and nothing qualifies it.
+    CLEAR = auto()
+    # There is a peak, but it is beside a wide gap, is one of several, or is lower than an end of the curve.
+    QUALIFIED = auto()
+    # The data rule out a peak between the ends of the range.
+    ABSENT = auto()
+    # The data neither show a peak nor rule one out.
+    UNDETERMINED = auto()
+    # The design does not allow a peak to be estimated.
+    NOT_ESTIMABLE = auto()
+
+
 @dataclass(frozen=True)
 class Peak:
     """The level at which a curve peaks (`peak_width`) with its 95% interval, and the curve's `height` there.
 
-    If there is no peak, the numbers are NaN and `note` gives the reason. A note can also qualify a peak.
+    If there is no peak, the numbers are NaN. `note` explains the `verdict` to a reader, unless the peak is clear.
     """
 
     peak_width: float = math.nan
@@ -47,6 +63,11 @@ class Peak:
     ci_high: float = math.nan
     height: float = math.nan
     note: str = ""
+    verdict: Verdict = Verdict.NOT_ESTIMABLE
+
+    def as_row(self) -> dict[str, float | str]:
+        """Returns the columns that a table of peaks has."""
+        return {name: value for name, value in vars(self).items() if name != "verdict"}
 
 
 @dataclass(frozen=True)
@@ -198,12 +219,12 @@ def _peak_in(curve: BootstrappedCurve, bump: slice) -> Peak:
         high = max(high, gap_end, positions[min(highest + 1, len(positions) - 1)])
         first, last = curve.factor.level_at([gap_start, gap_end])
         note = (
-            f"that is the highest tested level, and the peak may lie anywhere in the wide gap from {first:g} to "
-            f"{last:g}"
+            "that is the tested level with the highest mean, and the peak may lie anywhere in the wide gap from "
+            f"{first:g} to {last:g}"
         )
     limits = np.clip([min(low, estimate), max(high, estimate)], positions[0], positions[-1])
     level, low, high = curve.factor.level_at([estimate, *limits]).tolist()
-    return Peak(level, low, high, height, note)
+    return Peak(level, low, high, height, note, Verdict.QUALIFIED if gaps else Verdict.CLEAR)
 
 
 def _wide_gaps(curve: BootstrappedCurve) -> list[tuple[float, float]]:
@@ -227,17 +248,19 @@ def highest_of(curve: BootstrappedCurve, maxima: list[Peak]) -> Peak:
     """Returns the highest of the curve's `maxima`. If there are none, the result's note gives the reason."""
     if len(curve.levels) < 3:
         return Peak(note="fewer than three levels")
+    if not maxima and curve.is_replicated and rules_out_a_peak(curve):
+        return Peak(note=NO_PEAK, verdict=Verdict.ABSENT)
     if not maxima:
-        return Peak(note=NO_PEAK if curve.is_replicated and rules_out_a_peak(curve) else TOO_LITTLE)
+        return Peak(note=TOO_LITTLE, verdict=Verdict.UNDETERMINED)
     peak = max(maxima, key=lambda maximum: maximum.height)
-    notes = [peak.note] if peak.note else []
+    notes = [peak.note] if peak.verdict is Verdict.QUALIFIED else []
     if len(maxima) > 1:
         notes.append(f"the highest of {len(maxima)} maxima")
     ends = curve.observed[[0, -1]]
     if ends.max() > peak.height:
         higher_end = "first" if ends[0] > ends[1] else "last"
         notes.append(f"the curve is higher still at its {higher_end} level")
-    return replace(peak, note="; ".join(notes))
+    return replace(peak, note="; ".join(notes), verdict=Verdict.QUALIFIED if notes else Verdict.CLEAR)
 
 
 def find_peak(curve: BootstrappedCurve) -> Peak:

@@ -1,7 +1,6 @@
 """Shows how a detector's curve and peak depend on the threshold above which a score counts as a face."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ def threshold_tables(
             recounted = trials.assign(response=[float(np.sum(scores > threshold)) for scores in scores_by_trial])
             curves.append(model_curves(recounted, factor_names).assign(threshold=threshold))
             peak = find_peak(resample_all(ScoreMatrix.of(recounted, factors), axis, seed))
-            peaks.append({"observer": trials["observer"].iloc[0], "threshold": threshold, **asdict(peak)})
+            peaks.append({"observer": trials["observer"].iloc[0], "threshold": threshold, **peak.as_row()})
     return pd.concat(curves, ignore_index=True), pd.DataFrame(peaks)
 
 
