@@ -8,24 +8,24 @@ from pareidolab.analysis.papers.hamilton.design import is_the_papers
 from pareidolab.analysis.reading.acquisition import read_acquisition
 from pareidolab.analysis.reading.answers import read_answers
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
+from pareidolab.analysis.report.method import method_paragraphs
 from pareidolab.analysis.results import Results, SectionResult
 from pareidolab.analysis.sections.anovas import anovas
 from pareidolab.analysis.sections.base import Analysis, ReportSection
-from pareidolab.analysis.sections.boxes import noise_faces
 from pareidolab.analysis.sections.classification import classification_images
 from pareidolab.analysis.sections.clicks import clicks
-from pareidolab.analysis.sections.comparisons import comparisons
 from pareidolab.analysis.sections.curves import curves, single_means
 from pareidolab.analysis.sections.custom import load_section, run_section
 from pareidolab.analysis.sections.detection import detection
 from pareidolab.analysis.sections.effects.section import effects, times_and_losses
 from pareidolab.analysis.sections.examples import examples
 from pareidolab.analysis.sections.images import image_means, reliability_table
-from pareidolab.analysis.sections.method import method_paragraphs
+from pareidolab.analysis.sections.models.boxes import noise_faces
+from pareidolab.analysis.sections.models.comparisons import comparisons
+from pareidolab.analysis.sections.models.thresholds import thresholds
 from pareidolab.analysis.sections.peaks import peaks
 from pareidolab.analysis.sections.quality import quality
 from pareidolab.analysis.sections.retest import retest_reliability
-from pareidolab.analysis.sections.thresholds import thresholds
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings

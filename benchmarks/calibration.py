@@ -21,12 +21,12 @@ from threadpoolctl import threadpool_limits
 
 from pareidolab.analysis.papers.otoole.principal_components import factor_analysis
 from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.effects import Term, centroid_scores, level_scores, slope_scores
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import find_maxima, find_peak
 from pareidolab.analysis.stats.quality import quality_table
 from pareidolab.analysis.stats.score_matrix import ratio
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 

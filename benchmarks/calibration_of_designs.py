@@ -11,11 +11,11 @@ from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.agreement import retest
 from pareidolab.analysis.stats.click_agreement import Clicked, among_people, with_boxes
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.detection.groups import detection_of
 from pareidolab.analysis.stats.effects import Term, level_scores
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix
-from pareidolab.analysis.stats.significance import ALPHA
 
 CONTRASTS = np.array([0, 0.05, 0.1, 0.2])
 

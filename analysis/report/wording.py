@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pareidolab.analysis.stats.significance import ALPHA
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.design import Factor, level_name
 
 GROUP_LABELS = {

@@ -16,9 +16,9 @@ from pareidolab.analysis.sections.clicks import clicked_images
 from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.agreement import centre_within
 from pareidolab.analysis.stats.classification import AROUND_A_CLICK, SHUFFLES, SIDE_PX, Classification, reduced
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.posthoc import holm
 from pareidolab.analysis.stats.score_matrix import Values, ratio
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.design import Factor, level_name
 
 MOST_LEVELS = 6

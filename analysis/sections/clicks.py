@@ -17,8 +17,8 @@ from pareidolab.analysis.report.wording import fixed, group_label, p_value
 from pareidolab.analysis.results import Plot, SectionResult, TableView, Unsupported
 from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.click_agreement import NEAR, Clicked, among_people, with_boxes
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.score_matrix import Values
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.responses.click import clicks_in
 
 TABLE = "click_agreement"

@@ -15,10 +15,10 @@ from pareidolab.analysis.reading.answers import Answers, rows_where
 from pareidolab.analysis.report.wording import cell_name, group_label, series
 from pareidolab.analysis.results import Heading, Plot, SectionResult, TableView
 from pareidolab.analysis.sections.base import Analysis, report_section
-from pareidolab.analysis.sections.comparisons import comparisons
 from pareidolab.analysis.sections.curves import curves
 from pareidolab.analysis.sections.effects.findings import Finding
 from pareidolab.analysis.sections.effects.section import effects
+from pareidolab.analysis.sections.models.comparisons import comparisons
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.locating import NO_PEAK, Peak, Verdict, find_maxima, highest_of
 from pareidolab.analysis.stats.peaks.recurring import recurring_maxima

@@ -8,7 +8,7 @@ from pareidolab.analysis.figures import comparison
 from pareidolab.analysis.report.wording import bounded
 from pareidolab.analysis.results import Plot, SectionResult
 from pareidolab.analysis.sections.base import Analysis, report_section
-from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.stats.agreement import retest
 
 

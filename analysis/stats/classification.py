@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.agreement import centre_within
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.score_matrix import Indices, Values, ratio
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.formats.images import Pixels
 
 SIDE_PX = 48

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pareidolab.analysis.results import Unsupported
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.score_matrix import Values, ratio
-from pareidolab.analysis.stats.significance import ALPHA
 
 # Each image is divided into GRID × GRID squares.
 GRID = 100

@@ -9,6 +9,9 @@ from scipy import special
 from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.analysis.stats.variance import TINY, Predictors, Scores, Spread
 
+# The significance level of every test in the analysis.
+ALPHA = 0.05
+
 
 @dataclass(frozen=True)
 class Test:

@@ -17,10 +17,10 @@ from pareidolab.analysis.sections.effects.outcomes import Outcomes
 from pareidolab.analysis.sections.effects.questions import questions_of
 from pareidolab.analysis.sections.effects.testing import family_of, find_effects
 from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within, reliability
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.detection.curves import sensitivity_of_participants
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix, ratio
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.api.simulated_study import simulate_study
 from pareidolab.experiment.simulated.crossed import SimulatedPeople
 

@@ -16,7 +16,7 @@ from latent import answered, counterbalanced, layout, subset
 from scipy import special
 
 import pareidolab
-from pareidolab.analysis.stats.significance import ALPHA
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.formats.tables.writing import write_table
 from pareidolab.seeds import seeded_by
 

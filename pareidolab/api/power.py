@@ -15,9 +15,8 @@ from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.sections.effects.findings import Question
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
-from pareidolab.analysis.stats.contrasts import Test
+from pareidolab.analysis.stats.contrasts import ALPHA, Test
 from pareidolab.analysis.stats.effects import Term
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.api.simulated_study import COHORT, simulate_study
 from pareidolab.console import listing, progress
 from pareidolab.design import Design, cells_of, level_name

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.score_matrix import Indices, Values
-from pareidolab.analysis.stats.significance import ALPHA
 
 PERMUTATIONS = 2000
 PAPER_PERMUTATIONS = 100

@@ -9,8 +9,8 @@ from pareidolab.analysis.report.wording import anova_test, as_words, bounded, ex
 from pareidolab.analysis.results import Results, SectionResult, TableView
 from pareidolab.analysis.sections.anovas import ASSUMES, show_anovas
 from pareidolab.analysis.sections.quality import EXCLUSIONS
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.curves import mean_curve
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.console import plural
 
 TABLES_SHOWN = [

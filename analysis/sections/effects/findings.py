@@ -7,12 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pareidolab.analysis.sections.sample import Sample
-from pareidolab.analysis.stats.contrasts import Test
+from pareidolab.analysis.sections.effects.sample import Sample
+from pareidolab.analysis.stats.contrasts import ALPHA, Test
 from pareidolab.analysis.stats.crossing import Selection, selected
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, Model, Term
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.design import Factor, cells_of
 
 Measure = Literal["level", "centroid", "slope", "shape", "d_prime", "criterion", "log_rt", "timed_out", "excluded"]

@@ -10,10 +10,9 @@ import pandas as pd
 from pareidolab.analysis.reading.answers import Answers, complete_cases, rows_where
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question, answer
-from pareidolab.analysis.sections.sample import Sample
-from pareidolab.analysis.stats.contrasts import Test
+from pareidolab.analysis.sections.effects.sample import Sample
+from pareidolab.analysis.stats.contrasts import ALPHA, Test
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
-from pareidolab.analysis.stats.significance import ALPHA
 from pareidolab.sessions.reading.reasons import NOT_THEIR_TRIALS
 
 LOSSES: tuple[Measure, ...] = ("timed_out", "excluded")

@@ -8,7 +8,7 @@ from typing import Any
 from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
 from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
-from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.stats.effects import Term, subsets
 from pareidolab.console import listing
 from pareidolab.errors import UserError

@@ -19,14 +19,14 @@ from pareidolab.analysis.sections.effects.findings import Finding, Question
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
 from pareidolab.analysis.sections.effects.phrases import Phrases
 from pareidolab.analysis.sections.effects.questions import MOST_LEVELS_IN_PAIRS, is_check, names_of, terms_of
+from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.sections.effects.sentences import say_effects, say_times_and_losses
 from pareidolab.analysis.sections.effects.tables import add_tables
 from pareidolab.analysis.sections.effects.testing import family_of, find_effects
-from pareidolab.analysis.sections.sample import Sample
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import peak_difference
-from pareidolab.analysis.stats.significance import ALPHA
 
 MOST_COVARIATES_SHOWN = 6
 

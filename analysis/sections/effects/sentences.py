@@ -13,7 +13,7 @@ from pareidolab.analysis.sections.effects.phrases import Phrases
 from pareidolab.analysis.sections.effects.questions import is_check, names_of
 from pareidolab.analysis.sections.effects.tables import bayes_factor
 from pareidolab.analysis.sections.effects.testing import correct, family_of
-from pareidolab.analysis.stats.significance import ALPHA
+from pareidolab.analysis.stats.contrasts import ALPHA
 
 # The order within a paragraph. For a curve with a peak, the question is first where it lies.
 ORDER: tuple[Measure, ...] = ("centroid", "d_prime", "criterion", "slope", "level", "log_rt", *LOSSES)

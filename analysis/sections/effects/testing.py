@@ -8,8 +8,8 @@ from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.sections.effects import questions
 from pareidolab.analysis.sections.effects.findings import Finding
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.posthoc import holm
-from pareidolab.analysis.stats.significance import ALPHA
 
 
 def find_effects(outcomes: Outcomes, planned_effects: Sequence[str] = ()) -> list[Finding]:

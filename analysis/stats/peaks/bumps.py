@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.peaks.bootstrapped import BootstrappedCurve
 from pareidolab.analysis.stats.score_matrix import Values, ratio
-from pareidolab.analysis.stats.significance import ALPHA
 
 # The SDs of the smoothing kernels, as shares of the tested range. Smoothing adds power if levels are close together.
 BLURS = (0.0, 1 / 24, 1 / 12)
