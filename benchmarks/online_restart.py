@@ -48,7 +48,9 @@ if __name__ == "__main__":
     parser.add_argument("--sessions", type=int, default=2000)
     sessions = parser.parse_args().sessions
     with tempfile.TemporaryDirectory() as scratch:
-        study = make_study(Path(scratch), stimuli={"size_px": 64}, online={"max_participants": 2000})
+        study = make_study(
+            Path(scratch), stimuli={"size_px": 64}, online={"joins_per_address": 2 * JOINS, "max_participants": 2000}
+        )
         multiply_the_first_session(study, sessions)
         started = time.perf_counter()
         with served(study) as server:
