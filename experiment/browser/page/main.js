@@ -8,7 +8,7 @@ import { connection, isStop, Stop } from "./hosts/network.js";
 import { Outbox } from "./hosts/outbox.js";
 import { served } from "./hosts/served.js";
 import { randomHex, Store } from "./hosts/store.js";
-import { element, row, Overlays } from "./overlay.js";
+import { element, Overlays, row } from "./overlay.js";
 import { Pictures } from "./trials/pictures.js";
 import { mayHaveSeenNext, Player, stepsAfter } from "./trials/player.js";
 import { screenWillDo } from "./trials/stage.js";
