@@ -19,6 +19,8 @@ from pareidolab.analysis.reading.exclusion import (
 from pareidolab.analysis.reading.pictures import picture_of_trials
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
+from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
+from pareidolab.analysis.stats.lists import lists_of
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.bumps import find_bumps
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix
@@ -37,6 +39,8 @@ GROUP_NAMES = {"human", *HALF_FIELD_GROUPS, *SIMULATED_GROUPS}
 # The paper compares these. They are checked in every study, but nobody asked about them.
 CHECKED_GROUPINGS = ("seed_group", "gender")
 DRAWS_TO_FIND_A_PEAK = 50
+# No column of a study can have this name, because it has a space.
+LIST = "counterbalancing list"
 
 
 @dataclass(frozen=True)
@@ -249,12 +253,30 @@ class Answers:
         return trials
 
     @cached_property
+    def lists(self) -> dict[str, str]:
+        """Each tested participant's counterbalancing list. It is empty unless each list has several of each group."""
+        can_repeat_a_picture = self.has_versions or any(factor.of == "trial" for factor in self.within)
+        if not can_repeat_a_picture or self.tested.empty or not self.knows_images:
+            return {}
+        matrix = self.matrix_of(self.tested)
+        numbers = lists_of(matrix, most_lists=len(matrix.names) // FEWEST_PEOPLE)
+        if numbers is None:
+            return {}
+        groups = self._first_trials.loc[matrix.names, self.compared].to_numpy(dtype=str)
+        sizes = pd.crosstab(np.array([", ".join(levels) for levels in groups]), numbers)
+        if sizes.to_numpy().min() < FEWEST_PEOPLE:
+            return {}
+        return {name: str(number + 1) for name, number in zip(matrix.names, numbers, strict=True)}
+
+    @cached_property
     def _first_trials(self) -> pd.DataFrame:
         return self.people.drop_duplicates("participant").set_index("participant")
 
     def about(self, names: Sequence[str]) -> pd.DataFrame:
         """These people's groups and covariates, in this order."""
         people = self._first_trials.loc[list(names), self.per_person]
+        if self.lists:
+            people = people.assign(**{LIST: [self.lists.get(name, "") for name in names]})
         return people.assign(**{name: pd.to_numeric(people[name], errors="coerce") for name in self.covariates})
 
 

@@ -46,7 +46,7 @@ def test_of(scores: Scores, predictors: Predictors, contrasts: Values) -> Test:
     estimates = weights @ scores.values
     spread = Spread.of(scores, predictors, weights)
     people_df = spread.people_df * _dimensions(spread.people, spread.people_noise)
-    variance, df = map(float, spread.of_sum(np.trace, people_df, spread.image_df))
+    variance, df = spread.of_contrast(people_df)
     estimate = float(estimates.item()) if estimates.size == 1 else math.nan
     if variance <= TINY:
         return Test(estimate)

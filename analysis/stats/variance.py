@@ -131,6 +131,18 @@ class Spread:
             scatter = np.maximum(scatter, (people - overlap) ** 2 / people_df + images**2 / image_df)
         return variance, np.clip(np.nan_to_num(ratio(variance**2, scatter), nan=MOST_DF), 1, MOST_DF)
 
+    def of_contrast(self, people_df: float) -> tuple[float, float]:
+        """Returns the summed variance of the measures, and its degrees of freedom.
+
+        What the pictures add can come out below zero by chance. It is then taken as zero, as in a mixed model, which
+        leaves the test over participants.
+        """
+        people, images, overlap = (float(np.trace(part)) for part in (self.people, self.images, self.overlap))
+        if images < overlap:
+            return people, float(np.clip(people_df, 1, MOST_DF))
+        variance, df = self.of_sum(np.trace, people_df, self.image_df)
+        return float(variance), float(df)
+
 
 def _products(rows: Values) -> Values:
     flat = rows.reshape(-1, rows.shape[-1])

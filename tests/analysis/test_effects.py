@@ -191,3 +191,52 @@ def test_power_falls_when_the_effect_varies(tmp_path):
     assert of_participants.table["power"].item() < 0.5
     assert of_pictures.table["power"].item() < 0.6
     assert "3 times its mean between participants" in repr(of_participants)
+
+
+def test_lists_of_unequal_size_do_not_turn_picture_differences_into_an_effect():
+    rng = np.random.default_rng(5)
+    trials = crossing(participant=range(16), picture=range(20))
+    is_upright = (trials["participant"] < 12) == (trials["picture"] < 10)
+    trials["orientation"] = np.where(is_upright, "upright", "inverted")
+    trials["stimulus"] = trials["picture"].astype(str) + trials["orientation"]
+    trials["response"] = 2.0 * (trials["picture"] < 10) + rng.normal(0, 1, 16)[trials["participant"]]
+    trials["response"] += rng.normal(0, 0.7, len(trials))
+    report = pareidolab.analyze(trials, response="rating", within="orientation")
+    fit = ols("response ~ orientation + C(participant) + C(picture)", trials).fit()
+    found = effect(report, "orientation")
+    assert found["estimate"] == pytest.approx(fit.params["orientation[T.upright]"], abs=0.03)
+    assert found["ci_low"] < 0 < found["ci_high"] < 0.5
+    assert "in 2 lists" in " ".join(report.method)
+    with_lost_trials = pareidolab.analyze(
+        trials.sample(frac=0.9, random_state=1), response="rating", within="orientation"
+    )
+    assert abs(effect(with_lost_trials, "orientation")["estimate"]) < 0.3
+
+
+def test_without_variance_between_pictures_the_test_is_that_over_participants():
+    rng = np.random.default_rng(2)
+    trials = crossing(participant=range(8), cue=["a", "b"], stimulus=range(10))
+    noise = rng.normal(0, 1, (8, 2, 10))
+    # Every picture has exactly its cell's mean, so the estimate of the pictures' variance is far below zero.
+    noise -= noise.mean(axis=0) - noise.mean(axis=(0, 2))[:, None]
+    trials["response"] = noise.ravel() + (trials["cue"] == "b")
+    found = effect(pareidolab.analyze(trials, response="rating", within="cue"), "cue")
+    means = trials.pivot_table("response", "participant", "cue")
+    paired = stats.ttest_rel(means["b"], means["a"])
+    assert (found["df2"], found["p"]) == pytest.approx((7, paired.pvalue))
+
+
+def test_a_mean_that_weights_unequal_groups_equally_is_called_adjusted():
+    trials = case("groups_ignored")
+    text = " ".join(pareidolab.analyze(trials, response="rating", within="cue", between="group").findings)
+    assert "adjusted M" in text
+    assert "adjusted M" not in " ".join(pareidolab.analyze(trials, response="rating", within="cue").findings)
+
+
+def test_a_misspelt_planned_effect_is_refused_with_simulated_participants_too(tmp_path):
+    stimuli = {"size_px": 128, "images_per_cell": 2}
+    study = pareidolab.Study.create(tmp_path, "rating", stimuli=stimuli, analysis={"planned": ["symetric"]})
+    study.make_stimuli()
+    study.simulate(4)
+    with pytest.raises(UserError, match="symetric is not a factor"):
+        study.analyze()

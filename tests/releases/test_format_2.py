@@ -54,6 +54,16 @@ def tables_in(folder):
     return {path.stem: pd.read_csv(path) for path in folder.glob("tables/*.csv")}
 
 
+def with_variances_not_below_zero(stored_tests, tests):
+    """Where the pictures' variance came out below zero, the test is now that over participants, with more freedom."""
+    has_changed = tests["df2"] > stored_tests["df2"] + 1e-6
+    assert (tests["df2"] >= tests["n"] - 1 - 1e-6)[has_changed].all()
+    assert (tests["F"] < stored_tests["F"] + 1e-6)[has_changed].all()
+    inference = ["ci_low", "ci_high", "p", "F", "df2"]
+    stored_tests.loc[has_changed, inference] = tests.loc[has_changed, inference]
+    return stored_tests.drop(columns="p_holm", errors="ignore") if has_changed.any() else stored_tests
+
+
 @pytest.mark.parametrize("results", RESULTS)
 def test_the_analysis_gives_the_stored_tables(stored, results):
     name, folder = results.split("/")
@@ -73,6 +83,7 @@ def test_the_analysis_gives_the_stored_tables(stored, results):
             table = table[~table["measure"].isin(NO_LONGER_TESTED.get(name, []))].reset_index(drop=True)
             tests = table[["effect", "measure"]].drop_duplicates()
             after[table_name] = tests.merge(after[table_name], how="left")
+            table = with_variances_not_below_zero(table, after[table_name])
         if name in SCALES and table_name in MEANS:
             table[["ci_low", "ci_high"]] = table[["ci_low", "ci_high"]].clip(*SCALES[name])
         pd.testing.assert_frame_equal(

@@ -44,12 +44,17 @@ class Question:
 
 @dataclass(frozen=True)
 class ConditionMean:
-    """The mean and the SD over participants, at these `levels` of the factors that are compared."""
+    """The mean and the SD over participants, at these `levels` of the factors that are compared.
+
+    `is_adjusted` says that the mean is not the plain mean, because unequal groups were weighted equally, or a
+    covariate was held constant.
+    """
 
     levels: Mapping[str, Any]
     mean: float
     sd: float
     n: int
+    is_adjusted: bool = False
 
 
 @dataclass
@@ -129,10 +134,14 @@ def _means(scores: ConditionScores, model: Model, lowest: float) -> list[Conditi
     values = scores.values[model.used]
     means = model.group_means @ model.predictors.solver @ values + lowest
     sds = np.array([values[rows].std(axis=0, ddof=1) for rows in model.members])
+    plain_means = np.array([values[rows].mean(axis=0) for rows in model.members]) + lowest
+    are_adjusted = ~np.isclose(means, plain_means)
     sizes = np.repeat(model.members.sum(axis=1), values.shape[1])
     compared = model.groups.levels | scores.conditions.levels
     cells = cells_of([Factor(name=name, levels=tuple(levels)) for name, levels in compared.items()])
     return [
-        ConditionMean(levels, float(mean), float(sd), int(size))
-        for levels, mean, sd, size in zip(cells, means.ravel(), sds.ravel(), sizes, strict=True)
+        ConditionMean(
+            levels, float(means.flat[place]), float(sds.flat[place]), int(size), bool(are_adjusted.flat[place])
+        )
+        for place, (levels, size) in enumerate(zip(cells, sizes, strict=True))
     ]

@@ -67,7 +67,12 @@ class Phrases:
 
     def mean(self, condition: ConditionMean, finding: Finding) -> str:
         """Returns a condition's mean and SD, in the units that a reader expects."""
-        measure, axis = finding.question.measure, self.data.axis
+        is_adjusted = any(compared.is_adjusted for compared in finding.means)
+        stated = self._mean_and_sd(condition, finding.question.measure)
+        return f"adjusted {stated}" if is_adjusted else stated
+
+    def _mean_and_sd(self, condition: ConditionMean, measure: Measure) -> str:
+        axis = self.data.axis
         if measure == "log_rt":
             return f"geometric M = {1000 * math.exp(condition.mean):,.0f} ms, SD of log times = {fixed(condition.sd)}"
         if measure in SHARES:

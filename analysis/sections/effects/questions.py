@@ -1,17 +1,18 @@
 """Which questions a design raises, and which of them form the family that is corrected together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import combinations, product
 from typing import Any
 
-from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, Answers
+from pareidolab.analysis.reading.answers import CHECKED_GROUPINGS, LIST, Answers
 from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
 from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.stats.effects import Term, subsets
 from pareidolab.console import listing
 from pareidolab.errors import UserError
+from pareidolab.settings.common import AnalysisSettings
 
 DETECTION: tuple[Measure, ...] = ("d_prime", "criterion")
 # In the setting `planned`, this stands before an effect on response times.
@@ -34,7 +35,9 @@ def terms_of(data: Answers) -> list[Term]:
         Term(),
         *(Term((name,)) for name in checked),
     ]
-    return [replace(term, beside_groups=compared) for term in terms]
+    # The participants at half field, whom only a test of the field of view includes, are on no list.
+    with_lists = (*compared, LIST) if data.lists else compared
+    return [replace(term, beside_groups=compared if "fov" in term.groups else with_lists) for term in terms]
 
 
 def _has_groups(data: Answers, name: str) -> bool:
@@ -106,23 +109,25 @@ def is_in_family(finding: Finding, data: Answers, has_detection: bool) -> bool:
     return not (has_detection and question.measure in ("level", "slope"))
 
 
-def read_planned(effects: Sequence[str], data: Answers) -> set[Planned]:
+def read_planned(settings: AnalysisSettings, data: Answers) -> set[Planned]:
     """Returns the effects that study.toml names as planned."""
     known = [*data.cell_columns, *data.groupings, *data.covariates]
-    planned = set()
-    for effect in effects:
-        names = frozenset(name.strip().casefold() for name in effect.split(":"))
+    if data.is_simulated:
         # Simulated participants lack the groups and scores of participants.csv.
-        if (unknown := sorted(names - {OF_TIMES, *known})) and not data.is_simulated:
+        known += [name.casefold() for name in (*settings.groups, *settings.covariates)]
+    planned = set()
+    for effect in settings.planned:
+        names = frozenset(name.strip().casefold() for name in effect.split(":"))
+        if unknown := sorted(names - {OF_TIMES, *known}):
             raise UserError(
                 f"study.toml, [analysis]: planned names '{effect}', but {unknown[0]} is not a factor, group or "
-                f"covariate of this analysis. Choose from: {listing(known, 20)}."
+                f"covariate of this analysis. Choose from: {listing(dict.fromkeys(known), 20)}."
             )
         planned.add((OF_TIMES in names, names - {OF_TIMES}))
     return planned
 
 
-def is_planned(question: Question, planned: set[Planned], data: Answers) -> bool:
+def is_planned(question: Question, planned: Set[Planned], data: Answers) -> bool:
     key = (question.measure == "log_rt", frozenset(names_of(question, data)))
     return question.measure not in LOSSES and key in planned
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.figures.comparison import over_covariate
-from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.reading.answers import LIST, Answers
 from pareidolab.analysis.report.wording import as_words, bounded, series
 from pareidolab.analysis.results import SectionResult, Unsupported
 from pareidolab.analysis.sections.base import Analysis, report_section
@@ -18,7 +18,13 @@ from pareidolab.analysis.sections.curves import Captioned, add_panels
 from pareidolab.analysis.sections.effects.findings import Finding, Question
 from pareidolab.analysis.sections.effects.outcomes import LOSSES, Outcomes
 from pareidolab.analysis.sections.effects.phrases import Phrases
-from pareidolab.analysis.sections.effects.questions import MOST_LEVELS_IN_PAIRS, is_check, names_of, terms_of
+from pareidolab.analysis.sections.effects.questions import (
+    MOST_LEVELS_IN_PAIRS,
+    is_check,
+    names_of,
+    read_planned,
+    terms_of,
+)
 from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.sections.effects.sentences import say_effects, say_times_and_losses
 from pareidolab.analysis.sections.effects.tables import add_tables
@@ -27,6 +33,7 @@ from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import peak_difference
+from pareidolab.settings.common import AnalysisSettings
 
 MOST_COVARIATES_SHOWN = 6
 
@@ -45,7 +52,7 @@ def effects(analysis: Analysis) -> EffectsResult:
     result = EffectsResult()
     if len(analysis.data.people):
         with result.attempt("Tests of people"):
-            _add_effects(result, analysis.outcomes, analysis.settings.analysis.planned)
+            _add_effects(result, analysis.outcomes, analysis.settings.analysis)
     return result
 
 
@@ -57,13 +64,13 @@ def times_and_losses(analysis: Analysis) -> SectionResult:
     return result
 
 
-def _add_effects(result: EffectsResult, outcomes: Outcomes, planned: Sequence[str]) -> None:
+def _add_effects(result: EffectsResult, outcomes: Outcomes, settings: AnalysisSettings) -> None:
     data = outcomes.data
     if data.complete.empty:
         raise Unsupported(f"nobody has trials at every {' and '.join(factor.label for factor in data.within)}.")
     if data.tested.empty:
         raise Unsupported("nobody at full field has trials in every cell.")
-    findings = find_effects(outcomes, planned)
+    findings = find_effects(outcomes, read_planned(settings, data))
     add_tables(result, findings, data)
     if estimated := [finding for finding in findings if finding.means]:
         say_effects(result, findings, data)
@@ -108,8 +115,15 @@ def _method(family: Sequence[Finding], data: Answers) -> list[str]:
         f"Tests treated {data.sampled} as random samples {how}, with Satterthwaite's degrees of freedom. They were "
         f"two-sided at α = {bounded(ALPHA)}."
     ]
-    if any(finding.question.term.beside_groups for finding in tested):
+    if data.lists:
+        sentences.append(
+            f"The pictures were counterbalanced over the conditions in {len(set(data.lists.values()))} lists, which "
+            "were held constant and weighted equally (Pollatsek and Well, 1995)."
+        )
+    if any(set(finding.question.term.beside_groups) - {LIST} for finding in tested):
         sentences.append("Each effect was tested with the participants' groups held constant and weighted equally.")
+    if any(condition.is_adjusted for finding in tested for condition in finding.means):
+        sentences.append("An adjusted mean is the one that was tested, with that weighting. The SDs are not adjusted.")
     if "log_rt" in measures:
         trials = "the correct trials" if data.signal else "all analysed trials"
         sentences.append(f"Response times were analysed on a logarithmic scale, in {trials}.")

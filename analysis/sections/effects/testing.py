@@ -1,6 +1,6 @@
 """Answers every question of a design, and applies the one rule for multiple tests."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.posthoc import holm
 
 
-def find_effects(outcomes: Outcomes, planned_effects: Sequence[str] = ()) -> list[Finding]:
+def find_effects(outcomes: Outcomes, planned: Set[questions.Planned] = frozenset()) -> list[Finding]:
     """Returns a finding for each question. Those that were not planned are corrected together by Holm's method."""
     data, findings = outcomes.data, []
-    planned = questions.read_planned(planned_effects, data)
     # Participants at half field are tested only to compare the two fields of view.
     at_both_fields = Outcomes(data, data.complete)
     for term in questions.terms_of(data):
