@@ -41,7 +41,7 @@ def peak_by_threshold():
     return thresholds(peaks[~peaks["observer"].str.endswith(" runs")], TESTED, COLOURS)
 
 
-COLOURS = observer_colours(table("sweep_curve")["observer"])
+COLOURS = observer_colours(table("sweep_curve")["observer"], set(table("sweep_run_curves")["observer"]))
 TESTED = WIDTH.with_levels(sorted(set(table("sweep_curve")["filter_width"])))
 FIGURES = {
     "sweep": sweep,

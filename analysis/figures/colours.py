@@ -3,7 +3,7 @@
 Participants and their groups have warm colours, models have cool colours, and theoretical predictions are black.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import cycle
 
 from matplotlib import colormaps
@@ -25,13 +25,13 @@ GROUPS = ("#882255", "#999933", PURPLE, "#5C3A21", "#EE6677", "#DDAA33")
 MODELS = (BLUE, GREEN, "#332288", SKY, "#225555", "#8877DD", "#66CCAA", "#7799AA")
 
 
-def observer_colours(models: Iterable[str]) -> dict[object, str]:
+def observer_colours(models: Iterable[str], sets_of_runs: Collection[str] = ()) -> dict[object, str]:
     """Returns the colours of the participants and of each of these models.
 
-    Colours repeat if there are many models. Sets of training runs come last, because they are drawn in separate panels
+    Colours repeat if there are many models. The `sets_of_runs` come last, because they are drawn in separate panels
     where a repeated colour does no harm.
     """
-    ordered = sorted(set(models), key=lambda name: (name.endswith(" runs"), name))
+    ordered = sorted(set(models), key=lambda name: (name in sets_of_runs, name))
     return {**PEOPLE, **dict(zip(ordered, cycle(MODELS)))}
 
 

@@ -23,10 +23,14 @@ DECISIVE = ("threshold", "min_neighbors")
 
 @dataclass(frozen=True)
 class Acquisition:
-    """`stimuli` is None where no file says how the images were made. `assumed` names the paper's stand-ins."""
+    """How the data were acquired: the images, the displays and the models' settings.
+
+    `stimuli` is None if no file says how the images were made. `assumed` names the properties of the display that
+    nobody recorded, for which typical values are used.
+    """
 
     stimuli: Family | None
-    # As everyone's sidecar has it, if they all have one and agree.
+    # The design in the participants' sidecars. It is None unless all have a sidecar with the same design.
     design: Design | None
     viewing: Viewing
     luminance_cd_m2: float
@@ -34,30 +38,33 @@ class Acquisition:
     apparatus: list[Apparatus]
     planned_trials: dict[str, int]
     machines: dict[str, dict[str, Any]]
-    # The model that each training run is of.
+    # The name of the model that each training run belongs to.
     runs: dict[str, str]
     # Each observer's model as its files name it, without the settings that tell two of that name apart.
     model_names: dict[str, str]
 
     @property
     def colours(self) -> dict[object, str]:
-        colours = observer_colours(self.machines.keys() - self.runs.keys())
+        colours = observer_colours(self.machines.keys() - self.runs.keys(), set(self.runs.values()))
         return colours | {run: colours[model] for run, model in self.runs.items()}
 
     def settings_of(self, model: str) -> dict[str, object]:
-        """Its threshold and viewing size, without which its peak means little."""
+        """Returns the model's threshold and viewing size, which a reader needs in order to interpret its peak."""
         recorded = self.machines.get(model, {})
         heights = sorted({max(size) for size in recorded.get("input_sizes_px", [])})
         view_px = recorded.get("view_px") or " to ".join(dict.fromkeys(map(str, heights[:1] + heights[-1:])))
         return {"threshold": recorded.get("threshold", math.nan), "view_px": str(view_px)}
 
     def quoted(self, model: str, more: Sequence[str] = ()) -> str:
-        """Its name with those settings."""
+        """Returns the model's name, followed in brackets by `more` and by the settings that decide its answers."""
         recorded, view_px = self.machines.get(model, {}), self.settings_of(model)["view_px"]
         details = [f"{key.replace('_', ' ')} {recorded[key]:g}" for key in DECISIVE if key in recorded]
-        details += [f"labels: {' or '.join(recorded['labels'])}"] if "labels" in recorded else []
-        details += [f"viewed at {view_px} px"] if view_px else []
-        details += [f"which it resizes to {recorded['input_px']}"] if "input_px" in recorded else []
+        if "labels" in recorded:
+            details.append(f"labels: {' or '.join(recorded['labels'])}")
+        if view_px:
+            details.append(f"viewed at {view_px} px")
+        if "input_px" in recorded:
+            details.append(f"which it resizes to {recorded['input_px']}")
         if runs := list(self.runs.values()).count(model):
             more = [*more, f"n = {runs}"]
         # Where a name already says how this model differs from its namesake, that is not said twice.
@@ -66,7 +73,7 @@ class Acquisition:
         return f"{name} ({', '.join(dict.fromkeys(filter(None, details)))})"
 
     def answers_to_blanks(self) -> dict[str, float]:
-        """The most on black, grey or white. Runs together have their mean."""
+        """Returns each model's highest answer to a black, grey or white image, averaged over its training runs."""
         most = {name: max(model.get("blank_counts", {}).values(), default=0) for name, model in self.machines.items()}
         return most | {
             model: mean(most[run] for run in self.runs if self.runs[run] == model) for model in self.runs.values()
@@ -80,6 +87,7 @@ def read_acquisition(data: Answers, roster: Roster, settings: CrossedSettings) -
     designs, assumed = [sidecar.design for sidecar in people], []
 
     def typical(label: str, recorded: Sequence[float | None], stated: float | None, stand_in: float) -> float:
+        """Returns the median of what the sessions recorded, or else the stated value, or else the stand-in."""
         known = [value for value in recorded if value]
         if not known and not stated:
             assumed.append(label)
@@ -99,23 +107,30 @@ def read_acquisition(data: Answers, roster: Roster, settings: CrossedSettings) -
     machines = [session for session in roster.of_kind("machine") if session.participant in observers]
     recorded = {session.participant: session.sidecar.model if session.sidecar else {} for session in machines}
     runs = dict(zip(data.runs["participant"], data.runs["observer"], strict=True))
+    luminance = typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2)
+    has_one_design = bool(designs) and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs)
+    # --only leaves out planned trials on purpose.
+    planned = {session.participant: 0 if roster.options.only else session.total or 0 for session in roster.people}
+    model_settings = {observers[name]: model for name, model in recorded.items()}
     return Acquisition(
-        _family_of(people, settings),
-        designs[0] if designs and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs) else None,
-        viewing,
-        typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2),
-        assumed,
-        apparatus,
-        # --only leaves out planned trials on purpose.
-        {session.participant: 0 if roster.options.only else session.total or 0 for session in roster.people},
-        {observers[name]: model for name, model in recorded.items()} | {name: recorded[name] for name in runs},
-        runs,
-        {observers[session.participant]: session.parts[0].participant for session in machines},
+        stimuli=_family_of(people, settings),
+        design=designs[0] if has_one_design else None,
+        viewing=viewing,
+        luminance_cd_m2=luminance,
+        assumed=assumed,
+        apparatus=apparatus,
+        planned_trials=planned,
+        machines=model_settings | {name: recorded[name] for name in runs},
+        runs=runs,
+        model_names={observers[session.participant]: session.parts[0].participant for session in machines},
     )
 
 
 def _family_of(people: Sequence[SessionFacts], settings: CrossedSettings) -> Family | None:
-    """A sidecar may come from anyone, so a family that it names is never imported unless it is ours."""
+    """Returns the stimulus family that all participants saw, or None if there is no single known one.
+
+    A sidecar may come from anyone, so a family that it names is used only if it is ours or the study's.
+    """
     families = []
     for recorded in [sidecar.settings["stimuli"] for sidecar in people if "stimuli" in sidecar.settings]:
         kind, fixed = recorded.get("kind"), {name: value for name, value in recorded.items() if value != VARIED}

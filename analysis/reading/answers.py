@@ -45,9 +45,11 @@ LIST = "counterbalancing list"
 
 @dataclass(frozen=True)
 class Answers:
-    """`trials` has every trial read. `observer` is a model's name, or the group that a person or a run is pooled in.
+    """The trials of a study, with the selections of them that the sections use.
 
-    `groupings` and `covariates` are the columns about people whose effects were asked for.
+    `trials` has every trial that was read. Its column `observer` has a model's name, or the name of the group that a
+    participant or a training run is pooled in. `per_person` names the columns that describe a participant. Of those,
+    `groupings` and `covariates` are the ones whose effects are tested.
     """
 
     design: Design
@@ -60,20 +62,22 @@ class Answers:
 
     @cached_property
     def people(self) -> pd.DataFrame:
+        """The participants' trials that were not excluded."""
         return rows_where(self.trials, (self.trials["excluded"] == "") & (self.trials["observer_kind"] != "machine"))
 
     @cached_property
     def machines(self) -> pd.DataFrame:
+        """The models' trials that were not excluded."""
         return self.trials[(self.trials["excluded"] == "") & (self.trials["observer_kind"] == "machine")]
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """The trials of the models that are several training runs."""
+        """The trials of the models that consist of several training runs."""
         return self.machines[self.machines.groupby("observer")["participant"].transform("nunique") > 1]
 
     @cached_property
     def single_models(self) -> pd.DataFrame:
-        """For what rests on one model's boxes. Of several runs it has the first, under its own name."""
+        """The models' trials, for analyses of boxes. Of several training runs only the first is used, by its name."""
         firsts = self.machines[
             self.machines["participant"] == self.machines.groupby("observer")["participant"].transform("min")
         ]
@@ -83,7 +87,7 @@ class Answers:
 
     @cached_property
     def within(self) -> list[Factor]:
-        """With the levels that the trials have."""
+        """The within-participant factors, each with the levels that occur in the trials."""
         kept = self.people if len(self.people) else self.machines
         factors = [factor for factor in self.design.factors if factor.role == "within"]
         factors = [factor for factor in factors if len(self.people) or factor.of == "stimulus"]
@@ -95,9 +99,9 @@ class Answers:
 
     @property
     def machine_factors(self) -> list[Factor]:
-        """A model sees every image once, in no particular way."""
+        """The factors that apply to a model. It sees every image once, so these are the factors of the images."""
         factors = self.design.stimulus_factors
-        # What is between people is read as text.
+        # The levels of a between-participant factor are read as text.
         return [
             factor.model_copy(update={"scale": "category"}) if factor.role == "between" else factor
             for factor in factors
@@ -105,7 +109,7 @@ class Answers:
 
     @cached_property
     def image_factors(self) -> list[Factor]:
-        """Those within people of which each image has one level."""
+        """The within-participant factors of which each image has only one level."""
         by_image = self.people.groupby("image")
         return [
             factor
@@ -120,16 +124,17 @@ class Answers:
 
     @cached_property
     def axis(self) -> Factor | None:
+        """The numeric factor along which the scores form a curve, if there is one."""
         return axis_among(self.within)
 
     @cached_property
     def across(self) -> Factor | None:
-        """What figures have along their bottom."""
+        """The factor on the horizontal axis of the figures."""
         return self.axis or max(self.within, key=lambda factor: len(factor.levels), default=None)
 
     @cached_property
     def conditions(self) -> list[Factor]:
-        """The other factors that vary within people."""
+        """The factors that vary within participants, apart from `across`."""
         return [factor for factor in self.within if factor is not self.across and len(factor.levels) > 1]
 
     @property
@@ -143,7 +148,7 @@ class Answers:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The design's cells: those that at least half of the people have."""
+        """The combinations of levels in which at least half of the participants have trials."""
         if not self.cell_columns:
             return pd.DataFrame(index=[0])
         return _common_cells(self.means, self.cell_columns)
@@ -169,12 +174,12 @@ class Answers:
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """The trials, in the design's cells, of the people who have all of them."""
+        """The trials in the design's `cells`, of the participants who have trials in all of those cells."""
         return rows_where(self.in_cells, self.in_cells["participant"].isin(_having_all(self.means, self.cells)))
 
     @cached_property
     def main_group(self) -> str:
-        """Full-field people if there are any; empty if there are no people."""
+        """The observer that is tested: the participants at full field if there are any. Without any, it is empty."""
         return str(min(self.people["observer"].unique(), default=""))
 
     @property
@@ -183,7 +188,7 @@ class Answers:
 
     @cached_property
     def tested(self) -> pd.DataFrame:
-        """The trials that the tests rest on."""
+        """The trials that the tests use, which are the `complete` trials of the `main_group`."""
         return rows_where(self.complete, self.complete["observer"] == self.main_group)
 
     @cached_property
@@ -246,7 +251,7 @@ class Answers:
         return ScoreMatrix.of(self.by_image_set(trials), self.within if factors is None else factors)
 
     def by_image_set(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """People who were assigned other images are in another seed group, as far as the statistics go."""
+        """Returns the trials with a separate seed group for each set of images that participants were assigned to."""
         for factor in self.design.stimulus_factors:
             if factor.role == "between":
                 trials = trials.assign(seed_group=trials["seed_group"] + "/" + trials[factor.name].astype(str))
@@ -273,7 +278,7 @@ class Answers:
         return self.people.drop_duplicates("participant").set_index("participant")
 
     def about(self, names: Sequence[str]) -> pd.DataFrame:
-        """These people's groups and covariates, in this order."""
+        """Returns the groups and covariates of these participants, in the same order."""
         people = self._first_trials.loc[list(names), self.per_person]
         if self.lists:
             people = people.assign(**{LIST: [self.lists.get(name, "") for name in names]})
@@ -316,7 +321,10 @@ def complete_cases(trials: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def read_answers(roster: Roster, settings: AnalysisSettings, pictures: Mapping[str, str] | None = None) -> Answers:
-    """`pictures` has the picture of each image that the study's manifest lists as a version, by its checksum."""
+    """Returns the roster's trials, ready to be analysed.
+
+    `pictures` has the picture of each image that the study's manifest lists as a version, by its checksum.
+    """
     people_are_real = any(session.kind == "human" for session in roster.people)
     schema = roster.schema
     groupings, covariates = groupings_and_covariates(roster)
@@ -344,6 +352,7 @@ def prepare(
     imported_files: Collection[str] = (),
     pictures: Mapping[str, str] | None = None,
 ) -> Answers:
+    """Marks the excluded trials, and adds the columns `observer`, `image` and `picture`. It changes `trials`."""
     exclude_unusable_answers(trials, design, settings, imported_files)
     exclude_simulated_beside_people(trials, people_are_real)
     require_trials(trials)

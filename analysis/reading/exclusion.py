@@ -20,7 +20,10 @@ SYSTEMATIC_SHARE_ABOVE_CAP = 0.005
 
 
 def exclude(trials: pd.DataFrame, which: "pd.Series[bool]", reason: str) -> None:
-    """A trial keeps the first reason that it is given."""
+    """Marks these trials as excluded. Every exclusion in the analysis uses this function.
+
+    A trial that is already excluded keeps its first reason.
+    """
     if which.any():
         trials.loc[which & (trials["excluded"] == ""), "excluded"] = reason
 
@@ -28,7 +31,7 @@ def exclude(trials: pd.DataFrame, which: "pd.Series[bool]", reason: str) -> None
 def exclude_slips(
     trials: pd.DataFrame, wrong: "pd.Series[bool]", column: str, allowed: str, reason: str, example: str
 ) -> None:
-    """Leaves out a few trials with a value that cannot be. Many of them, in all or in one file, are refused."""
+    """Excludes the trials with an impossible value. If there are many, in all or in one file, it stops instead."""
     is_live = trials["excluded"] == ""
     if (wrong & is_live).any():
         columns = {"file": trials["file"], "line": trials["line"], "value": trials[column], "is_slip": wrong}
@@ -43,7 +46,7 @@ def exclude_simulated_beside_people(trials: pd.DataFrame, people_are_real: bool)
 
 
 def exclude_by_rt(trials: pd.DataFrame, timed: "pd.Series[bool]", settings: AnalysisSettings) -> None:
-    """The bounds themselves stay in, and so does an answer with no time."""
+    """Excludes the `timed` trials that were too fast or too slow. A time at a limit, or no time, is accepted."""
     rt = trials["rt"]
     _refuse_a_code_for_no_time(trials, timed & (trials["excluded"] == ""), settings)
     exclude(trials, timed & ((rt < 0) | np.isinf(rt)), "impossible response time")
@@ -52,9 +55,10 @@ def exclude_by_rt(trials: pd.DataFrame, timed: "pd.Series[bool]", settings: Anal
 
 
 def _refuse_a_code_for_no_time(trials: pd.DataFrame, is_live: "pd.Series[bool]", settings: AnalysisSettings) -> None:
-    """A program may write a time such as 999 where no key was pressed.
+    """Stops if many trials have exactly the same time above the limit.
 
-    Leaving those out would leave only the presses.
+    A program may write a time such as 999 where no key was pressed. Excluding those trials would leave only the trials
+    with a key press.
     """
     too_slow = trials.loc[is_live & (trials["rt"] > settings.max_rt_s), "rt"]
     counts = too_slow.value_counts()
@@ -70,7 +74,10 @@ def _refuse_a_code_for_no_time(trials: pd.DataFrame, is_live: "pd.Series[bool]",
 def exclude_unusable_answers(
     trials: pd.DataFrame, design: Design, settings: AnalysisSettings, imported_files: Collection[str]
 ) -> None:
-    """`imported_files` are the names of the files that other programs wrote."""
+    """Excludes the trials without a possible answer, level or response time.
+
+    `imported_files` are the names of the files that other programs wrote.
+    """
     is_person, has_no_answer = trials["observer_kind"] != "machine", trials["response"].isna()
     if design.is_timed("deadline_s"):
         exclude(trials, is_person & has_no_answer, "no answer by the deadline")
@@ -104,7 +111,7 @@ def exclude_unusable_answers(
 def _exclude_above_cap(
     trials: pd.DataFrame, is_person: "pd.Series[bool]", cap: int, imported_files: Collection[str]
 ) -> None:
-    """Our own task accepts 0 to 9, whatever the setting says."""
+    """Excludes the counts above the cap. In sessions of our own task, the cap is never below 9."""
     above = is_person & (trials["response"] > np.where(trials["file"].isin(imported_files), cap, max(cap, HIGHEST_KEY)))
     live = is_person & (trials["excluded"] == "")
     found = trials[above & live]
@@ -120,7 +127,7 @@ def _exclude_above_cap(
 
 
 def count_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
-    """One row for each reason, with the number of trials and whose they were."""
+    """Returns a row for each reason, with the number of excluded trials and the participants they belong to."""
     rows = [
         {
             "reason": reason,

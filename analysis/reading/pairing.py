@@ -63,6 +63,6 @@ def _with_new_ids(trials: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 
 def _stems(stimuli: "pd.Series[str]") -> "pd.Series[str]":
-    """'stim\\A_w0.5_01.png' and 'A_w0.5_01' name the same image."""
+    """Returns the file names without their folders and extensions, which programs record in different ways."""
     paths = {name: PureWindowsPath(name) for name in set(stimuli)}
     return stimuli.map({name: path.stem if path.suffix[1:].isalpha() else path.name for name, path in paths.items()})

@@ -14,7 +14,7 @@ EVERY_SETTING = "all"
 
 
 def settle_differences(roster: Roster, between: Sequence[str], pool: Sequence[str]) -> list[str]:
-    """Stops at anything that is unclear. Returns what the report must say at its top."""
+    """Stops if sessions differ in a setting that is neither compared nor pooled. Returns the report's cautions."""
     differences = differences_among(roster.people, roster.schema.design)
     pooled = [column_key(name) for names in pool for name in names.split(",")]
     for factor in between:
@@ -61,6 +61,7 @@ def _describe(unsettled: Sequence[Difference]) -> list[str]:
 
 
 def _fill_from_setting(roster: Roster, factor: str, differences: Sequence[Difference]) -> None:
+    """Makes groups from a setting in which the sessions differ, if no file has a column of that name."""
     named = [difference for difference in differences if difference.is_named(factor)]
     if named and not roster.has_values(factor):
         values = {who: value.strip("'\"") or "none" for value, holders in named[0].holders.items() for who in holders}

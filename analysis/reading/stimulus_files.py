@@ -20,7 +20,7 @@ from pareidolab.sessions.roster import Roster
 
 
 class StimulusFiles:
-    """Images are found by their hashes. What is missing makes an analysis `Unsupported`, and stops no other."""
+    """Finds images by their checksums. A missing file raises `Unsupported`, so only one analysis is left out."""
 
     def __init__(self, roster: Roster) -> None:
         self._machines = {session.participant: session.home for session in roster.of_kind("machine")}
@@ -32,8 +32,11 @@ class StimulusFiles:
         folders = [study / "stimuli" for study in self._studies if (study / "stimuli/manifest.csv").is_file()]
         if not folders:
             raise Unsupported("the study's stimuli/ folder is not beside its sessions.")
+        listed: dict[str, tuple[Stimulus, Path]] = {}
         with self._reading():
-            return {own.sha256: (own, folder) for folder in folders for own in read_manifest(folder / "manifest.csv")}
+            for folder in folders:
+                listed |= {stimulus.sha256: (stimulus, folder) for stimulus in read_manifest(folder / "manifest.csv")}
+        return listed
 
     def pictures(self) -> dict[str, str]:
         """Returns the picture of each image that the manifest lists as a version of one, by its checksum."""
@@ -58,7 +61,7 @@ class StimulusFiles:
         return self._boxes_path(trials).is_file()
 
     def boxes(self, trials: pd.DataFrame) -> dict[str, Values]:
-        """Of the model whose trials these are, for each image that has any."""
+        """Returns the boxes of the model whose trials these are, for each image that has any."""
         if not self.has_boxes(trials):
             raise Unsupported("its boxes/ folder is not beside its session.")
         with self._reading():
@@ -71,6 +74,7 @@ class StimulusFiles:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """Turns an error in a file into `Unsupported`, with a message that has no absolute path."""
         try:
             yield
         except UserError as error:

@@ -28,6 +28,7 @@ def method_paragraphs(data: Answers, acquisition: Acquisition, of_sections: Sequ
 
 
 def _participants(data: Answers) -> list[str]:
+    """Returns the sentences about the sample and its groups."""
     people = data.people.drop_duplicates("participant")
     if people.empty:
         return []
@@ -54,6 +55,7 @@ def _participants(data: Answers) -> list[str]:
 
 
 def _image_sets(trials: pd.DataFrame) -> str:
+    """Returns the sentence about the seed groups, which is empty if there was only one."""
     named = trials[trials["seed_group"] != ""]
     groups = named["seed_group"].nunique()
     if groups < 2:
@@ -70,10 +72,12 @@ def _image_sets(trials: pd.DataFrame) -> str:
 
 
 def _span(values: Sequence[float], digits: int = 0) -> str:
+    """Returns the range of the values, as in "3 to 5", or one number if both ends are written alike."""
     return " to ".join(dict.fromkeys(f"{value:.{digits}f}" for value in (min(values), max(values))))
 
 
 def _levels(factor: Factor) -> str:
+    """Returns the factor's name with its levels, or with their range if there are many."""
     names, unit = [without_folders(level_name(level)) for level in factor.levels], f" {factor.unit}".rstrip()
     if len(names) > MOST_LEVELS_LISTED and factor.is_numeric:
         return f"{factor.label} ({len(names)} levels from {names[0]} to {names[-1]}{unit})"
@@ -81,6 +85,7 @@ def _levels(factor: Factor) -> str:
 
 
 def _procedure(data: Answers, acquisition: Acquisition) -> list[str]:
+    """Returns the sentences about the design, the stimuli, the trials and the display."""
     varied = [factor for factor in data.within if len(factor.levels) > 1]
     is_crossed = len(varied) > 1 and len(data.cells) == math.prod(len(factor.levels) for factor in varied)
     constant = [factor for factor in data.within if len(factor.levels) == 1]
@@ -109,6 +114,7 @@ def _procedure(data: Answers, acquisition: Acquisition) -> list[str]:
 
 
 def _arrangement(design: Design | None) -> list[str]:
+    """Returns the sentences about the assignment to groups and about blocks."""
     if design is None:
         return []
     between = [_levels(factor) for factor in design.factors if factor.role == "between"]
@@ -122,6 +128,7 @@ def _arrangement(design: Design | None) -> list[str]:
 
 
 def _timing(design: Design | None, data: Answers) -> list[str]:
+    """Returns the sentences about the course of a trial, if the sessions recorded it."""
     if design is None or not (design.records_timing or design.size_deg):
         return []
 
@@ -150,6 +157,7 @@ def _timing(design: Design | None, data: Answers) -> list[str]:
 
 
 def _machines(data: Answers, acquisition: Acquisition) -> list[str]:
+    """Returns the sentences about the models that viewed the images."""
     described = []
     for name, trials in data.machines.groupby("observer"):
         architecture = acquisition.machines.get(name, {}).get("architecture", "")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
-# Once here, and not again in each process.
+# These slow imports are made before the fork, so that the processes need not repeat them.
 import fontTools.subset  # noqa: F401
 import matplotlib.backends.backend_pdf  # noqa: F401
 
@@ -21,7 +21,7 @@ MOST_PROCESSES = 6
 
 @contextmanager
 def render_all(results: Results) -> Iterator[Iterable[tuple[str, dict[str, bytes]]]]:
-    """Each plot's name with its files. The work goes on while the caller does something else."""
+    """Yields each plot's name with its files. The figures are drawn while the caller does something else."""
     plots, processes = results.plots, min(os.cpu_count() or 1, MOST_PROCESSES)
     work = [plot.draw for plot in plots], [results.simulated and plot.shows_people for plot in plots]
     names = progress([plot.name for plot in plots], "Figures", len(plots))
@@ -31,7 +31,7 @@ def render_all(results: Results) -> Iterator[Iterable[tuple[str, dict[str, bytes
         return
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
         with warnings.catch_warnings():
-            # About the threads of NumPy's libraries, which are prepared for a fork.
+            # Python warns about the threads of NumPy's libraries, but those are prepared for a fork.
             warnings.simplefilter("ignore", DeprecationWarning)
             rendered = pool.map(render, *work)
         yield zip(names, rendered, strict=True)

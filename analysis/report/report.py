@@ -1,4 +1,4 @@
-"""Results as a user holds them: with their settings, ready to be shown or saved."""
+"""The report that `analyze` returns, which can be shown or saved."""
 
 import base64
 import html
@@ -18,12 +18,14 @@ from pareidolab.sessions.roster import Roster
 
 @dataclass(kw_only=True, repr=False)
 class Report(Results):
+    """The contents of a report, with the `settings` that were used, the sessions, and the study's folder `home`."""
+
     settings: dict[str, Any]
     roster: Roster
     home: Path
 
     def figure(self, name: str) -> Figure:
-        """One of `plots`, by its name."""
+        """Draws the figure of this name, and returns it. The names are those of `plots`."""
         plots = {plot.name: plot for plot in self.plots}
         if name not in plots:
             raise UserError(f"There is no figure '{name}'. There are: {', '.join(plots)}.")
@@ -35,6 +37,7 @@ class Report(Results):
         return write_results(self, self.roster, chosen, origin_of(self.roster, self.home))
 
     def summary(self) -> list[str]:
+        """Returns the lines that the command prints: the cautions, the summary, the exclusions and the notes."""
         excluded = self.tables["exclusions"].itertuples() if "exclusions" in self.tables else ()
         return [
             *self.cautions,

@@ -22,7 +22,7 @@ def group_label(observer: str) -> str:
 
 
 def as_words(name: str) -> str:
-    """Of a column, or of an effect such as a:b."""
+    """Returns the name of a column, or of an effect such as a:b, as it is written in a sentence."""
     return " × ".join(Factor(name=part).label for part in name.split(":"))
 
 
@@ -31,20 +31,23 @@ def cell_name(factors: Sequence[Factor], cell: Mapping[Any, object]) -> str:
 
 
 def fixed(value: float, digits: int = 2) -> str:
+    """Returns the number with this many decimals, and with a true minus sign."""
     if math.isnan(value):
         return "undefined"
     return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
 
 
 def bounded(value: float, digits: int = 2) -> str:
-    """A number that cannot exceed 1 has no leading zero."""
+    """Returns a number that cannot exceed 1, such as a correlation, without its leading zero."""
     return fixed(value, digits).replace("0.", ".", 1)
 
 
 def p_value(p: float) -> str:
     if math.isnan(p):
         return "p undefined"
-    return "p < .001" if p < 0.001 else "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
+    if p < 0.001:
+        return "p < .001"
+    return "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
 
 
 def p_values(p: float, corrected: float) -> str:
@@ -74,13 +77,14 @@ def capitalised(text: str) -> str:
 
 
 def anova_test(row: Any) -> str:
-    """With Greenhouse-Geisser degrees of freedom where they apply."""
+    """Returns a row of an ANOVA as text, with Greenhouse-Geisser degrees of freedom where they apply."""
     is_plain = math.isnan(row.epsilon_gg) or row.df1 == 1
     df = [str(df) if is_plain else fixed(df * row.epsilon_gg) for df in (row.df1, row.df2)]
     return f"F({df[0]}, {df[1]}) = {fixed(row.F)}, {p_value(row.p_gg)}, partial η² = {bounded(row.partial_eta_sq)}"
 
 
 def series(items: Sequence[str], last: str = "and") -> str:
+    """Returns the items as a list in a sentence, as in "a, b, and c"."""
     return f" {last} ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, {last} {items[-1]}"
 
 

@@ -40,7 +40,7 @@ def write_results(results: Results, roster: Roster, folder: Path, origin: str = 
 
 
 def _as_csv(table: pd.DataFrame) -> bytes:
-    """A large table is written in stretches, so that its text is in memory only once."""
+    """Returns the table as CSV. It converts some rows at a time, so that the text is in memory only once."""
     text = io.BytesIO()
     text.write(format_rows([table.columns]).encode())
     for start in range(0, len(table), ROWS_AT_ONCE):
@@ -68,16 +68,15 @@ def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str
         "width_in": lambda png: int.from_bytes(png[16:20], "big") / PNG_DPI,
         "apa": lambda text: Markup(STATISTIC.sub(r"<i>\g<0></i>", str(escape(text)))),
     }
-    headings = {
-        heading: (
-            [p for p in results.plots if p.heading == heading],
-            [v for v in results.views if v.heading == heading],
-        )
-        for heading in get_args(Heading)
-    }
+    headings = {}
+    for heading in get_args(Heading):
+        plots = [plot for plot in results.plots if plot.heading == heading]
+        views = [view for view in results.views if view.heading == heading]
+        if plots or views:
+            headings[heading] = plots, views
     return templates.get_template("report.html").render(
         results=results,
-        headings={heading: contents for heading, contents in headings.items() if any(contents)},
+        headings=headings,
         most_rows=MOST_ROWS_SHOWN,
         sources=[file.source for file in roster.files],
         pictures=pictures,
@@ -86,6 +85,7 @@ def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str
 
 
 def _cell(value: object, column: str) -> str:
+    """Returns a value as the report's tables show it. A column with p in its name has p values."""
     if not isinstance(value, float):
         return str(value)
     if math.isnan(value):

@@ -87,9 +87,11 @@ def _add_design(
     factors: list[str],
     within: Sequence[str],
 ) -> None:
-    name = "ANOVA" + (
-        f" by {' and '.join(map(as_words, factors))}" if factors else f" of {as_words(':'.join(within))} alone"
-    )
+    """Adds the ANOVA of each measure with these between-participant `factors`, and the tests of their groups."""
+    if factors:
+        name = f"ANOVA by {' and '.join(map(as_words, factors))}"
+    else:
+        name = f"ANOVA of {as_words(':'.join(within))} alone"
     known = people[(people[factors] != "").all(axis=1)]
     with result.attempt(name):
         if len(people) < 2:
@@ -115,9 +117,10 @@ def _add_design(
 
 
 def _along(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Each person's means at one factor's levels, over the other factors."""
+    """Returns each participant's means at the levels of one factor, averaged over the other factors."""
     return table.T.groupby(level=name).mean().T if table.columns.nlevels > 1 else table
 
 
 def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
+    """Returns the table with the `labels` as its first columns."""
     return table.assign(**labels)[[*labels, *table.columns]]

@@ -82,7 +82,7 @@ def _from_answers(
     matrix = data.matrix_of(trials, [factor for factor in data.image_factors if factor.of == "stimulus"])
     images = np.array([image_of(matrix.images[image]).ravel() for image in matrix.image_of_item])
     shares, cells = ratio(matrix.totals, matrix.showings), matrix.stratum_of_image[matrix.image_of_item]
-    # Apart from each person's readiness to say yes, in case not everyone saw every image.
+    # Each participant's readiness to say yes is removed, because not everyone may have seen every image.
     departures = centre_within(shares, cells)
     typical = np.bincount(cells, np.nanmean(shares, axis=0)) / np.bincount(cells)
     return classification.from_answers(images, typical[cells] + np.nanmean(departures, axis=0), cells, rng)

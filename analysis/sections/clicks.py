@@ -27,7 +27,7 @@ MOST_MAPS = 8
 
 
 def clicked_images(data: Answers, trials: pd.DataFrame) -> list[Clicked]:
-    """The images that have any clicks, in the order of their cells."""
+    """Returns the images that have any clicks, in the order of their cells."""
     factors = [factor.name for factor in data.image_factors]
     trials = data.by_image_set(trials[trials["clicks"] != ""])
     if (trials["image"] == "").any() or not (trials[["image_width", "image_height"]] > 0).all(axis=None):
@@ -92,9 +92,10 @@ def _sentence(row: Mapping[str, Any], data: Answers, where: str) -> str:
     shares = f"Of the clicks of {who}, {row['observed']:.0%} lay {where}, against {row['chance']:.0%} by chance"
     if math.isnan(row["p"]):
         return f"{shares}."
-    verdict = (
-        "no reliable difference" if row["p"] >= ALPHA else "reliably more" if row["estimate"] > 0 else "reliably fewer"
-    )
+    if row["p"] >= ALPHA:
+        verdict = "no reliable difference"
+    else:
+        verdict = "reliably more" if row["estimate"] > 0 else "reliably fewer"
     points, low, high = (fixed(100 * row[name], 1) for name in ("estimate", "ci_low", "ci_high"))
     return f"{shares}: {verdict} ({points} points, 95% CI [{low}, {high}], {p_value(row['p'])})."
 
@@ -107,6 +108,7 @@ def _add_maps(
     acquisition: Acquisition,
     files: StimulusFiles,
 ) -> None:
+    """Adds a figure of some of the images, with all clicks and boxes drawn on them."""
     names = dict(zip(trials["image"], trials["stimulus"], strict=True))
     ordered = sorted(images, key=lambda image: (image.cell, names[image.name]))
     maps = [

@@ -139,7 +139,7 @@ def _add_main_figure(result: SectionResult, data: Answers, acquisition: Acquisit
 
 
 def _model_panels(data: Answers, acquisition: Acquisition, along: Factor) -> list[Captioned]:
-    """Each model's runs have a panel to themselves, since one odd run can dwarf every other curve."""
+    """Returns the panels of the models. Training runs get a separate one, because an odd run can dwarf the rest."""
     table = model_curves(data.machines, [along.name], data.bounds)
     runs = mean_curve(data.runs, "response", ["observer", "participant", along.name], data.bounds)
     is_on_the_scale = (data.machines["response"] % 1 == 0).all() or data.machines["scores"].any()

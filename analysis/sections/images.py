@@ -49,6 +49,7 @@ def image_means(analysis: Analysis) -> SectionResult:
 
 
 def _add_alphas(result: SectionResult, data: Answers, trials: pd.DataFrame, says_so: bool) -> None:
+    """Adds the reliability of the images' means to the table and, if it `says_so`, to the Results."""
     matrix = ScoreMatrix.of(data.by_image_set(trials), data.image_factors)
     scores, strata = ratio(matrix.totals, matrix.showings), matrix.stratum_of_image[matrix.image_of_item]
     sets = data.by_image_set(trials).groupby("image")["seed_group"].max()

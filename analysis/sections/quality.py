@@ -83,6 +83,7 @@ def _with_online_flags(table: pd.DataFrame, roster: Roster) -> pd.DataFrame:
 
 
 def _empty_cells(data: Answers) -> dict[str, str]:
+    """Returns the names of the cells without trials, for each participant who has such cells."""
     lacking = data.means[~data.means["participant"].isin(data.complete["participant"].unique())]
     named = {}
     for participant, means in lacking.groupby("participant"):
@@ -96,6 +97,7 @@ def _names(data: Answers, cells: pd.DataFrame) -> str:
 
 
 def _note_gaps(result: SectionResult, data: Answers) -> None:
+    """Notes the participants, cells, response times and images that the analysis had to do without."""
     if lacking := sorted(set(data.means["participant"]) - set(data.complete["participant"].unique())):
         result.note(
             "Without trials in every cell of the design, and so in the curves but not in the group's peak, tests or "
@@ -131,6 +133,7 @@ def _note_timing(result: SectionResult, data: Answers) -> None:
 
 
 def _note_unmodelled(result: SectionResult, data: Answers, roster: Roster) -> None:
+    """Notes the columns that look like within-participant conditions, but are not factors of the analysis."""
     divisions = [name for name in DIVISIONS if name in data.trials and name not in roster.schema.columns]
     candidates = data.trials[divisions].join(other_columns(roster)[0].drop(columns=ONLINE, errors="ignore"))
     names = []
@@ -149,6 +152,7 @@ def _note_unmodelled(result: SectionResult, data: Answers, roster: Roster) -> No
 
 
 def _note_sweeps_of_other_noise(result: SectionResult, roster: Roster) -> None:
+    """Notes each model whose sweep used other stimulus settings than the participants' sessions."""
     seen = next((session.sidecar.settings for session in roster.people if session.sidecar), {})
     for sweep in roster.of_kind("machine"):
         found = changes(seen, sweep.sidecar.settings if sweep.sidecar else {}, [None])

@@ -14,19 +14,19 @@ FEWEST_FOR_RETEST = 5
 
 
 def centre_within(values: Values, strata: Indices) -> Values:
-    """Each observer's values (observers, images) less their own mean in each stratum."""
+    """Returns the values (observers, images) minus that observer's mean in the image's stratum."""
     member = np.equal.outer(strata, np.arange(strata.max() + 1)).astype(float)
     return values - ratio(np.nan_to_num(values) @ member, ~np.isnan(values) @ member)[:, strata]
 
 
 def correlation(first: Values, second: Values) -> Values:
-    """Pearson's r along the last axis; NaN where either is constant."""
+    """Returns Pearson's r along the last axis. It is NaN where either array is constant."""
     a, b = (np.round(values - values.mean(axis=-1, keepdims=True), 12) for values in (first, second))
     return ratio(np.sum(a * b, axis=-1), np.sqrt(np.sum(a**2, axis=-1) * np.sum(b**2, axis=-1)))
 
 
 def with_interval(r: float, df: float) -> dict[str, float]:
-    """With Fisher's 95% interval and a two-sided p."""
+    """Returns r with Fisher's 95% interval and a two-sided p value."""
     r = float(np.clip(r, -1, 1)) if df > 1 else math.nan
     safe = np.clip(r, -1 + 1e-15, 1 - 1e-15)
     low, high = np.tanh(np.arctanh(safe) + special.ndtri([0.025, 0.975]) / math.sqrt(max(df - 1, 1)))
@@ -76,7 +76,7 @@ def reliability(centred: Values, image_sets: Indices) -> float:
 
 
 def retest(scores: pd.DataFrame) -> dict[str, float]:
-    """ICC(A,1) of scores (units, sessions): how far one session gives the very values of another."""
+    """Returns ICC(A,1) of the scores (participants, sessions), which measures the sessions' absolute agreement."""
     from pingouin import intraclass_corr
 
     complete = scores.dropna().reset_index(drop=True)

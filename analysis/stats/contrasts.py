@@ -37,7 +37,7 @@ class Test:
 
 
 def test_of(scores: Scores, predictors: Predictors, contrasts: Values) -> Test:
-    """Whether `contrasts` (rows, terms) of the regression's coefficients are zero in every measure.
+    """Tests whether the `contrasts` (rows, terms) of the regression's coefficients are zero in every measure.
 
     Several rows or measures are tested by their summed squares over their summed variances (Brunner, Dette and Munk
     1997), which assumes neither equal variances nor sphericity.
@@ -58,6 +58,6 @@ def test_of(scores: Scores, predictors: Predictors, contrasts: Values) -> Test:
 
 
 def _dimensions(covariance: Values, noise: float) -> float:
-    """How many independent measures of equal variance these are worth."""
+    """Returns the effective number of independent measures with equal variance in a covariance matrix."""
     squares = max(float(np.sum(covariance**2)) - noise, TINY)
     return float(np.clip(np.trace(covariance) ** 2 / squares, 1, len(covariance)))

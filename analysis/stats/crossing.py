@@ -83,9 +83,9 @@ def conditions_of(
     kept = _largest_crossing({name: codes[name] for name in names}, stratum)
 
     condition = _combined([codes[name][kept] for name in names], int(kept.sum()))
-    place = _combined([condition, stratum[kept]], len(condition))
+    in_stratum = _combined([condition, stratum[kept]], len(condition))
     averaging = np.zeros((condition.max() + 1, len(cells)))
-    averaging[condition, np.flatnonzero(available)[kept]] = 1 / np.bincount(place)[place]
+    averaging[condition, np.flatnonzero(available)[kept]] = 1 / np.bincount(in_stratum)[in_stratum]
     used = {name: np.unique(column[kept]).tolist() for name, column in values.items()}
     return Conditions(
         {name: used[name] for name in names},

@@ -17,7 +17,10 @@ NO_SPREAD = 1e-12
 
 
 def holm(p: Values) -> Values:
-    """Tests that could not be run (NaN) do not count."""
+    """Returns the p values after Holm's correction. Tests that could not be run are NaN, and do not count.
+
+    Pingouin's `multicomp` gives the same values, but importing it would slow down every analysis.
+    """
     adjusted, ran = np.full(len(p), np.nan), ~np.isnan(p)
     order = np.flatnonzero(ran)[np.argsort(p[ran])]
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
@@ -25,7 +28,7 @@ def holm(p: Values) -> Values:
 
 
 def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
-    """Every pair of the columns of `scores`. A difference is second less first; its size is Cohen's dz."""
+    """Returns a paired t test for every two columns of `scores`, as second minus first, with Cohen's dz."""
     if len(scores.columns) < 2:
         return pd.DataFrame(columns=COLUMNS)
     first, second = map(list, zip(*combinations(scores.columns, 2), strict=True))
@@ -37,7 +40,7 @@ def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
 
 
 def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
-    """Every pair of groups, of two or more people, at each column of `scores`. The size is Hedges' g."""
+    """Returns Welch's test with Hedges' g at each column of `scores`, for every two groups of at least two."""
     members = {name: _in_order(part.to_numpy()) for name, part in scores.groupby(groups) if len(part) > 1}
     parts = []
     for (first, a), (second, b) in combinations(members.items(), 2):
@@ -52,12 +55,12 @@ def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
 
 
 def _in_order(values: Values) -> Values:
-    """So that the order of people cannot move the last digit."""
+    """Returns the values sorted, so that the order of the participants cannot change the rounding errors."""
     return np.ascontiguousarray(np.sort(values, axis=0))
 
 
 def _tests(run: Callable[[], Any], difference: Values, spread: Values) -> dict[str, Values]:
-    """Where nobody differs from anybody there is no test."""
+    """Returns the columns of some t tests. A test is NaN if the participants' values do not vary."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         result = run()

@@ -28,7 +28,11 @@ NOT_THEIR_SESSION = (*NOT_THEIR_TRIALS, "simulated, beside real people")
 def quality_table(
     trials: pd.DataFrame, planned: Mapping[str, int], factors: Sequence[str], lacking: Mapping[str, str], cap: float
 ) -> pd.DataFrame:
-    """`planned` has each person's planned trials, or 0 to hold them to the usual. `lacking` names their empty cells."""
+    """Returns a row for each participant, with measures of their data's quality and any flags.
+
+    `planned` has each participant's planned number of trials. Where it is 0, the most common number is used. `lacking`
+    names each participant's empty cells. `cap` is the highest possible count, or NaN.
+    """
     people = _by_participant(trials, planned, factors)
     lengths = Counter(map(len, people.values()))
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
@@ -62,7 +66,8 @@ def quality_table(
             f"often at the cap of {cap:g}": _surely_above(int(np.sum(answers == cap)), len(answers), MOST_AT_CAP),
             f"same answers and times as {listing(twins[participant])}": twins[participant],
         }
-        rows.append({"participant": participant, **measures, "flags": "; ".join(f for f, on in flags.items() if on)})
+        raised = [flag for flag, is_raised in flags.items() if is_raised]
+        rows.append({"participant": participant, **measures, "flags": "; ".join(raised)})
     return pd.DataFrame(rows)
 
 
@@ -70,7 +75,8 @@ def _by_participant(trials: pd.DataFrame, planned: Mapping[str, int], factors: S
     """Returns each participant's trials in order. `item` numbers an image in a cell, and is -1 for an unknown image."""
     is_theirs = (trials["observer_kind"] != "machine") & ~trials["excluded"].isin(NOT_THEIR_SESSION)
     # A simulated trial may have been left out for another reason first.
-    is_theirs &= trials["participant"].isin(list(planned)) if planned else True
+    if planned:
+        is_theirs &= trials["participant"].isin(list(planned))
     cell = trials.groupby(list(factors), dropna=False).ngroup().to_numpy() if factors else np.zeros(len(trials), int)
     image, _ = pd.factorize(trials["image"], sort=True)
     participant, names = pd.factorize(trials["participant"], sort=True)
@@ -87,12 +93,15 @@ def _by_participant(trials: pd.DataFrame, planned: Mapping[str, int], factors: S
 
 
 def _surely_above(count: int, total: int, share: float) -> bool:
+    """Says whether `count` out of `total` is significantly more than `share`, by a one-sided binomial test."""
     return count > 0 and bool(special.bdtrc(count - 1, total, share) < FLAG_P)
 
 
 def repeat_agreement(items: Indices, answers: Values) -> tuple[float, float]:
-    """Returns ICC(1) of a participant's answers to repeats of one item, which may be unequal in number, and its upper
-    bound."""
+    """Returns ICC(1) of a participant's answers to the repeats of an item, and its upper confidence bound.
+
+    The items may have different numbers of repeats.
+    """
     image, answers = np.unique(items[items >= 0], return_inverse=True)[1], answers[items >= 0]
     showings = np.bincount(image)
     if len(showings) < 2 or len(answers) == len(showings) or np.ptp(answers) == 0:
@@ -107,9 +116,10 @@ def repeat_agreement(items: Indices, answers: Values) -> tuple[float, float]:
 
 
 def drift(trials: Values, cells: Indices, scores: Values) -> tuple[float, float]:
-    """The linear change from the first trial to the last, within cells, as a share of the mean; and its p.
+    """Returns the linear change from the first trial to the last as a share of the mean, and its p value.
 
-    The test uses the variance that the trend would have if trials were permuted within cells.
+    The change is measured within cells. The test uses the variance that the trend would have if trials were permuted
+    within cells.
     """
     is_numbered = ~np.isnan(trials)
     trial, score, cell = trials[is_numbered], scores[is_numbered], np.unique(cells[is_numbered], return_inverse=True)[1]
@@ -123,6 +133,7 @@ def drift(trials: Values, cells: Indices, scores: Values) -> tuple[float, float]
 
 
 def _identical_people(people: Mapping[str, Records]) -> dict[str, list[str]]:
+    """Returns, for each participant, the others who have exactly the same answers and response times."""
     fingerprints = {
         name: np.round([rows["response"], rows["rt"]], 3).tobytes() if np.isfinite(rows["rt"]).any() else name.encode()
         for name, rows in people.items()

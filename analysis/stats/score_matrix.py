@@ -20,7 +20,9 @@ DRAWS = 2000
 
 @dataclass(frozen=True)
 class ScoreMatrix:
-    """`totals` and `showings` are (observers, items), where an item is one image in one of the `cells`.
+    """The scores of some observers, summed over the repeats of each image.
+
+    `totals` and `showings` are (observers, items), where an item is one image in one of the `cells`.
 
     Observers are ordered by their data, so that neither their names nor the order of files can move a number.
     A stratum is the images that were drawn as one sample: those of one cell and seed group. `groups` numbers the
@@ -41,7 +43,7 @@ class ScoreMatrix:
 
     @classmethod
     def of(cls, trials: pd.DataFrame, factors: Sequence[Factor], measure: str = "response") -> "ScoreMatrix":
-        """From trials with an `image` column. Where that is empty, images cannot be resampled."""
+        """Returns the matrix of some trials. If their column `image` is empty, images cannot be resampled."""
         names = [factor.name for factor in factors]
         cell = trials.groupby(names).ngroup().to_numpy() if names else np.zeros(len(trials), dtype=np.intp)
         cells = trials[names].iloc[np.unique(cell, return_index=True)[1]].reset_index(drop=True)
@@ -59,9 +61,11 @@ class ScoreMatrix:
         np.maximum.at(seed_group, image, pd.factorize(trials["seed_group"], sort=True)[0])
         stratum = np.unique(seed_group * len(cells) + first_cell, return_inverse=True)[1]
 
-        shape, place, by_score = (len(people), len(items)), row * len(items) + item, np.argsort(scores, kind="stable")
-        totals = np.bincount(place[by_score], scores[by_score], np.prod(shape)).reshape(shape).astype(float)
-        showings = np.bincount(place, minlength=np.prod(shape)).reshape(shape).astype(float)
+        shape = len(people), len(items)
+        flat_index = row * len(items) + item
+        by_score = np.argsort(scores, kind="stable")
+        totals = np.bincount(flat_index[by_score], scores[by_score], np.prod(shape)).reshape(shape).astype(float)
+        showings = np.bincount(flat_index, minlength=np.prod(shape)).reshape(shape).astype(float)
         order = sorted(range(len(people)), key=lambda i: (totals[i].tobytes(), showings[i].tobytes()))
         return cls(
             list(people[order]),
@@ -79,7 +83,7 @@ class ScoreMatrix:
         return np.flatnonzero([name in wanted for name in self.names])
 
     def subset(self, rows: Indices) -> "ScoreMatrix":
-        """These observers, with the images and cells that they saw."""
+        """Returns the matrix of these observers, with only the images and cells that they saw."""
         seen = self.showings[rows].any(axis=0)
         cells, cell_of_item = np.unique(self.cell_of_item[seen], return_inverse=True)
         images, image_of_item = np.unique(self.image_of_item[seen], return_inverse=True)
@@ -103,12 +107,12 @@ class ScoreMatrix:
 
     @cached_property
     def means(self) -> Values:
-        """(observers, cells); NaN where an observer has no trial."""
+        """Each observer's mean in each cell (observers, cells). It is NaN where an observer has no trial."""
         return ratio(self.by_cell(self.totals), self.by_cell(self.showings))
 
     @cached_property
     def images_seen(self) -> Values:
-        """(observers, cells)."""
+        """The number of images that each observer saw in each cell (observers, cells)."""
         return self.by_cell((self.showings > 0).astype(float))
 
     @cached_property
@@ -123,7 +127,7 @@ class ScoreMatrix:
 
     @cached_property
     def departures(self) -> Values:
-        """(observers, items): what each item adds to its observer's cell mean. Their squares sum to its variance."""
+        """What each item adds to its observer's cell mean (observers, items). The squares sum to its variance."""
         at = self.cell_of_item
         excess = self.totals - self.showings * self.means[:, at]
         unbiased = np.sqrt(ratio(self.images_seen, self.images_seen - 1))
@@ -164,14 +168,14 @@ class ScoreMatrix:
             rows = np.flatnonzero(self.groups == group)
             is_seen = self.showings[np.ix_(rows, items)].any(axis=0)
             if (count := int(is_seen.sum())) > 1:
-                place, centred = np.ix_(rows, items[is_seen]), effects[is_seen] - effects[is_seen].mean()
-                totals[place] -= self.showings[place] * centred
-                share = np.mean(ratio(self.showings[place].sum(axis=1), in_cell[rows, self.cell_of_item[items[0]]]))
-                removed[place] = np.nan_to_num(share) * centred / np.sqrt(count * (count - 1))
+                block, centred = np.ix_(rows, items[is_seen]), effects[is_seen] - effects[is_seen].mean()
+                totals[block] -= self.showings[block] * centred
+                share = np.mean(ratio(self.showings[block].sum(axis=1), in_cell[rows, self.cell_of_item[items[0]]]))
+                removed[block] = np.nan_to_num(share) * centred / np.sqrt(count * (count - 1))
         return replace(self, totals=totals, removed_departures=removed)
 
     def averaging(self, factor: Factor) -> tuple[NDArray[np.generic], Values]:
-        """The factor's levels, and the (levels, cells) weights that average over the other factors."""
+        """Returns the factor's levels, and the weights (levels, cells) that average over the other factors."""
         level, levels = pd.factorize(self.cells[factor.name], sort=True)
         member = np.equal.outer(np.arange(len(levels)), level)
         return levels.to_numpy(), member / member.sum(axis=1, keepdims=True)
@@ -180,7 +184,10 @@ class ScoreMatrix:
         return stratified_weights(self.stratum_of_image, draws, rng)
 
     def draw_means(self, rows: Indices, image_weights: Values, rng: np.random.Generator) -> tuple[Values, Values]:
-        """The mean (draws, cells) of resampled observers' own means, and how highly they score overall (draws,)."""
+        """Returns the mean of each bootstrap sample of the observers (draws, cells).
+
+        It also returns how highly each sample's observers score overall, relative to all of them (draws,).
+        """
         people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
         drawn = np.empty((len(image_weights), len(self.cells)))
         totals, showings = self.totals[rows], self.showings[rows]
@@ -206,7 +213,10 @@ def stratified_weights(strata: Indices, draws: int, rng: np.random.Generator) ->
 
 
 def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Values:
-    """(draws, units), each row summing to `units`. Drawing n − 1 of n makes a mean's variance unbiased."""
+    """Returns how often each unit counts in each bootstrap sample (draws, units). Each row sums to `units`.
+
+    A sample draws n − 1 of the n units, which makes the variance of a mean unbiased.
+    """
     if units == 1:
         return np.ones((draws, 1))
     chosen = rng.integers(units, size=(draws, units - 1)) + units * np.arange(draws)[:, None]
@@ -216,13 +226,13 @@ def bootstrap_weights(units: int, draws: int, rng: np.random.Generator) -> Value
 
 
 def ratio(numerator: Values, denominator: Values) -> Values:
-    """NaN, without a warning, where the denominator is not positive."""
+    """Divides two arrays. Where the denominator is not positive, the result is NaN, without a warning."""
     shape = np.broadcast(numerator, denominator).shape
     quotient: Values = np.divide(numerator, denominator, out=np.full(shape, np.nan), where=denominator > 0)
     return quotient
 
 
 def interval(draws: Values) -> tuple[float, float]:
-    """The 95% percentile interval."""
+    """Returns the 95% percentile interval of the bootstrap draws."""
     low, high = np.percentile(draws, [2.5, 97.5])
     return float(low), float(high)

@@ -31,12 +31,12 @@ class Scores:
 
     @classmethod
     def linear(cls, matrix: ScoreMatrix, weights: Values) -> "Scores":
-        """Sums of each person's cell means, with `weights` (measures, cells)."""
+        """Returns scores that are sums of each participant's cell means, with `weights` (measures, cells)."""
         return cls.near(matrix, matrix.means @ weights.T, weights[None])
 
     @classmethod
     def near(cls, matrix: ScoreMatrix, values: Values, slopes: Values) -> "Scores":
-        """Any smooth function of the cell means, given its `slopes` (people or 1, measures, cells)."""
+        """Returns scores for a smooth function of the cell means, from its `slopes` (people or 1, measures, cells)."""
         order = np.argsort(matrix.image_of_item, kind="stable")
         by_item = matrix.departures[:, order, None] * slopes.swapaxes(1, 2)[:, matrix.cell_of_item[order]]
         if len(order) > len(matrix.images):
@@ -67,14 +67,14 @@ class Predictors:
 
     @cached_property
     def freedom(self) -> Values:
-        """One less each person's leverage. It is 0 for a group of one, such as a model."""
+        """One minus each participant's leverage. It is 0 in a group of one, such as a model."""
         return np.asarray(np.round(1 - np.einsum("pt,tp->p", self.matrix, self.solver), 10))
 
     def residuals(self, values: Values) -> Values:
         return np.asarray(values - np.tensordot(self.matrix, np.tensordot(self.solver, values, 1), 1))
 
     def df_of(self, weights: Values) -> float:
-        """Of the variance of these weighted sums (rows, people), after Bell and McCaffrey (2002)."""
+        """Returns the degrees of freedom of these weighted sums (rows, people), after Bell and McCaffrey (2002)."""
         squares = np.nan_to_num(ratio(np.sum(weights**2, axis=0), self.freedom))
         if not squares.any():
             return np.inf
@@ -100,10 +100,10 @@ class Spread:
 
     @classmethod
     def of(cls, scores: Scores, predictors: Predictors, weights: Values) -> "Spread":
-        """Of the sums of people's scores with these `weights` (rows, people), added up over the rows."""
+        """Returns the covariances of the scores' sums with these `weights` (rows, people), added over the rows."""
         root = np.sqrt(np.nan_to_num(ratio(np.sum(weights**2, axis=0), predictors.freedom)))
         residuals = predictors.residuals(scores.values) * root[:, None]
-        own = predictors.residuals(scores.by_image) * root[:, None, None]
+        image_residuals = predictors.residuals(scores.by_image) * root[:, None, None]
         shared: Values = np.einsum("rp,pim->rim", weights, scores.by_image, optimize=True)
         squares, strata = np.sum(shared**2, axis=(0, 2)), scores.stratum_of_image
         sizes, sums = np.bincount(strata).astype(float), np.bincount(strata, squares)
@@ -111,17 +111,26 @@ class Spread:
         squared = np.nan_to_num(ratio((sums**2 - np.bincount(strata, squares**2)) * sizes, sizes - 1))
         scatter = np.nansum(ratio(squared, sizes - 1))
         most_df = np.sum((sizes - 1)[sums > TINY]) * len(weights) or np.inf
-        image_df = min(most_df, np.sum(sums) ** 2 / scatter if scatter > TINY else 1.0 if sums.sum() > TINY else np.inf)
+        if scatter > TINY:
+            image_df = min(most_df, np.sum(sums) ** 2 / scatter)
+        else:
+            image_df = min(most_df, 1.0 if sums.sum() > TINY else np.inf)
         people_df = predictors.df_of(weights)
         fourth_powers, all_squares = np.sum(np.sum(residuals**2, axis=1) ** 2), np.sum(_products(residuals) ** 2)
         people_noise = (len(root) * fourth_powers - all_squares) / (len(root) - 2) if len(root) > 2 else 0.0
-        parts = _products(residuals), _products(shared), _products(own)
         return cls(
-            *parts, people_df, float(image_df), float(people_noise), float(np.sum(sums**2 - squared)), scores.is_sparse
+            people=_products(residuals),
+            images=_products(shared),
+            overlap=_products(image_residuals),
+            people_df=people_df,
+            image_df=float(image_df),
+            people_noise=float(people_noise),
+            image_noise=float(np.sum(sums**2 - squared)),
+            is_sparse=scores.is_sparse,
         )
 
     def of_sum(self, part: Callable[[Values], Values], people_df: float, image_df: float) -> tuple[Values, Values]:
-        """The variances that `part` takes from each covariance, put together, and their degrees of freedom."""
+        """Returns the total variance and its degrees of freedom. `part` picks the variance from each covariance."""
         people, images, overlap = part(self.people), part(self.images), part(self.overlap)
         # The difference can come out far too low by chance, and the variance over images alone is a lower bound.
         variance = np.maximum(people + images - overlap, images / 2)

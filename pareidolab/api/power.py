@@ -91,11 +91,12 @@ def power(
     seed: int = 0,
     out: PathLike | None = None,
 ) -> Power:
-    """The chance of finding that two groups' curves are `shift` octaves apart, for each number of `people` in a group.
+    """Returns the chance of finding an effect, for each number of `people` in a group.
 
-    With `effect`, as in {"fov": 1.3}, it is the chance of finding that effect. It is not equally strong for everyone
-    or for every picture: `participant_variation` and `picture_variation` are its SDs, as multiples of its mean (0.5).
-    It uses the study's design, or else the paper's.
+    By default, the effect is that the curves of two groups are `shift` octaves apart. With `effect`, as in {"fov":
+    1.3}, it is that ratio between the factor's levels. Such an effect is not equally strong for every participant or
+    picture: `participant_variation` and `picture_variation` are its SDs, as multiples of its mean (0.5). The simulated
+    studies have the study's design, or the paper's design if there is no study.
     """
     settings = settings_near(Path(study))
     if effect and shift is not None:
@@ -141,6 +142,7 @@ def _require_a_curve(design: Design) -> None:
 
 
 def _cohorts(design: Design, asked: PowerSettings) -> list[tuple[Row, SimulatedPeople]]:
+    """Returns each group of a simulated study: its columns, and the model of its participants."""
     if not asked.effect:
         peaks = {name: asked.peak_width * 2 ** (side * asked.shift) for name, side in (("a", -0.5), ("b", 0.5))}
         return [({COHORT: name}, SimulatedPeople(peak)) for name, peak in peaks.items()]
@@ -159,7 +161,7 @@ def _cohorts(design: Design, asked: PowerSettings) -> list[tuple[Row, SimulatedP
 
 
 def _power_with(size: int, settings: CrossedSettings, asked: PowerSettings, listed: list[Any]) -> Row:
-    """The share of studies whose test rejects, with Wilson's 95% interval."""
+    """Returns the share of simulated studies of this size whose test is significant, with Wilson's 95% interval."""
     cohorts, rng = _cohorts(settings.design, asked), np.random.default_rng([asked.seed, size])
     effect, tests = next(iter(asked.effect), ""), []
     for _ in progress(range(asked.simulations), f"{size} people per group", asked.simulations):

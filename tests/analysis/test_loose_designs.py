@@ -56,8 +56,8 @@ def test_a_condition_in_one_file_or_in_two_keeps_eight_people_eight(analyze, cou
     whole = saved(counts.drop(columns="trial"), tmp_path / "whole/all.csv")
     assert "was not modelled: eyes" in analyze(whole).printed
     assert "add --within eyes" in refusal("analyze", whole, "--between", "eyes")
-    for (participant, eyes), own in counts.groupby(["participant", "eyes"]):
-        saved(own.assign(date=f"2025-03-0{1 + (eyes == 'open')}"), tmp_path / f"apart/{participant}_{eyes}.csv")
+    for (participant, eyes), session in counts.groupby(["participant", "eyes"]):
+        saved(session.assign(date=f"2025-03-0{1 + (eyes == 'open')}"), tmp_path / f"apart/{participant}_{eyes}.csv")
     assert "--within" in refusal("analyze", tmp_path / "apart")
     together, apart = (analyze(path, "--within", "eyes") for path in (whole, tmp_path / "apart"))
     pd.testing.assert_frame_equal(together["effects"], apart["effects"])
@@ -72,8 +72,8 @@ def test_a_condition_in_one_file_or_in_two_keeps_eight_people_eight(analyze, cou
 
 
 def test_a_retest_named_only_in_the_files_gives_the_icc_of_the_closed_form(analyze, counts, tmp_path):
-    for (participant, eyes), own in counts.groupby(["participant", "eyes"]):
-        saved(own.drop(columns="eyes"), tmp_path / f"{participant}_ses-0{1 + (eyes == 'open')}.csv")
+    for (participant, eyes), session in counts.groupby(["participant", "eyes"]):
+        saved(session.drop(columns="eyes"), tmp_path / f"{participant}_ses-0{1 + (eyes == 'open')}.csv")
     found = analyze(tmp_path, "--within", "session")["reliability"].set_index("of")
     means = counts.pivot_table("response", "participant", "eyes").to_numpy()
     people, sessions = 2 * means.mean(axis=1).var(ddof=1), 8 * means.mean(axis=0).var(ddof=1)

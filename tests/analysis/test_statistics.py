@@ -84,11 +84,11 @@ def test_the_test_of_a_difference_is_clarks_quasi_f():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(12, 2, 8)) + rng.normal(size=(12, 2, 1)) + rng.normal(size=(2, 8))
     ours, _ = Term().test(level_scores(matrix_of(scores), ["cell"]), pd.DataFrame(index=range(12)))
-    own, images, cells = scores.mean(axis=2), scores.mean(axis=0), scores.mean(axis=(0, 2))
+    people, images, cells = scores.mean(axis=2), scores.mean(axis=0), scores.mean(axis=(0, 2))
     treatment = 96 * np.sum((cells - cells.mean()) ** 2)
-    by_people = 8 * np.sum((own - own.mean(axis=1, keepdims=True) - cells + cells.mean()) ** 2) / 11
+    by_people = 8 * np.sum((people - people.mean(axis=1, keepdims=True) - cells + cells.mean()) ** 2) / 11
     by_images = 12 * np.sum((images - cells[:, None]) ** 2) / 14
-    residual = np.sum((scores - own[..., None] - images + cells[:, None]) ** 2) / (11 * 14)
+    residual = np.sum((scores - people[..., None] - images + cells[:, None]) ** 2) / (11 * 14)
     assert (ours.estimate, ours.F) == pytest.approx(
         (cells[1] - cells[0], treatment / (by_people + by_images - residual))
     )
@@ -111,7 +111,7 @@ def test_the_rank_correlation_has_the_p_of_a_permutation_test():
     model = rng.poisson(np.array([0.05, 0.3, 20, 3])[strata] * np.exp(0.15 * people))
     ours = rank_correlation_within(people, model, strata)
     shuffled = (rng.permuted(people.reshape(4, 15), axis=1).ravel() for _ in range(800))
-    chance = np.array([rank_correlation_within(own, model, strata)["r"] for own in shuffled])
+    chance = np.array([rank_correlation_within(ratings, model, strata)["r"] for ratings in shuffled])
     assert ours["p"] == pytest.approx(np.mean(np.abs(chance) >= abs(ours["r"])), abs=0.03)
     assert rank_correlation_within(people, model, 0 * strata)["r"] == pytest.approx(stats.spearmanr(people, model)[0])
 

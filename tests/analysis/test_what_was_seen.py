@@ -63,7 +63,7 @@ def test_a_planted_template_is_recovered_from_clicks_and_none_from_guesses(tmp_p
 def test_agreement_equals_a_plain_count_over_all_pairs(seed, size):
     rng = np.random.default_rng(seed)
     places = [[(rng.integers(40, 60, (rng.integers(1, 4), 2)) + 0.5) / GRID for _ in range(3)] for _ in range(6)]
-    images = [Clicked(str(index), 0, size, dict(enumerate(own))) for index, own in enumerate(places)]
+    images = [Clicked(str(index), 0, size, dict(enumerate(clicks))) for index, clicks in enumerate(places)]
     box = np.array([0.45, 0.3, 0.6, 0.52])
 
     def expected(is_hit, pairs):

@@ -94,7 +94,11 @@ class Writer:
     leading: Sequence[Finding]
 
     def is_in_summary(self, finding: Finding) -> bool:
-        """A peak has a sentence of its own. A null average says nothing where the effect depends on something else."""
+        """Says whether a main effect belongs in the summary.
+
+        The effect of the axis is left to the sentence about the peak. A main effect that is not significant is left out
+        if it is part of a significant interaction.
+        """
         data = self.words.data
         if finding.is_planned:
             return True
@@ -260,6 +264,7 @@ class Writer:
         return " ".join(sentences)
 
     def even_losses(self, family: Sequence[Finding]) -> str:
+        """Returns a sentence for each kind of lost trial that did not differ between the conditions."""
         if any(finding.depends_on_lost_trials for finding in family):
             return ""
         sentences = []
@@ -274,7 +279,10 @@ class Writer:
         return " ".join(sentences)
 
     def checks(self, findings: Sequence[Finding], family: Sequence[Finding]) -> str:
-        """Nobody asked about these groupings, so they are no findings, and are corrected among themselves."""
+        """Returns the paragraph about the groupings that every study checks, such as gender.
+
+        Nobody asked about them, so they are no findings, and are corrected only among themselves.
+        """
         words = self.words
         measures = {finding.question.measure for finding in family} | {"centroid"}
         if "d_prime" in {finding.question.measure for finding in findings if finding.means}:

@@ -50,8 +50,11 @@ def noise_faces(analysis: Analysis) -> SectionResult:
 def _average(
     files: StimulusFiles, trials: pd.DataFrame, factor: Factor, data: Answers
 ) -> tuple[dict[float, ClassificationImage], pd.DataFrame]:
+    """Returns one model's classification image at each level, and a table with the size of each of its boxes."""
     images: defaultdict[float, ClassificationImage] = defaultdict(ClassificationImage)
-    sizes, rng, boxes = [], np.random.default_rng(data.seed), files.boxes(trials)
+    sizes = []
+    rng = np.random.default_rng(data.seed)
+    boxes = files.boxes(trials)
     for row in trials.sort_values("stimulus_sha256").to_dict("records"):
         in_image, level = boxes.get(row["stimulus_sha256"], np.empty((0, 4))), row[factor.name]
         if data.design.response.counts_faces and len(in_image) != row["response"]:

@@ -123,7 +123,8 @@ def _compare(pairing: Pairing, factors: Sequence[Factor], data: Answers) -> tupl
 
 def _along_the_axis(matrix: ScoreMatrix, is_model: Mask, data: Answers) -> dict[str, object]:
     """Compares the two curves by their peaks, their centroids and their correlation. Without an axis, all are NaN."""
-    peaks, shift, curve_r, curve_interval = PeakDifference(math.nan, math.nan), Test(), math.nan, (math.nan, math.nan)
+    peaks, shift = PeakDifference(math.nan, math.nan), Test()
+    curve_r, curve_interval = math.nan, (math.nan, math.nan)
     axis = data.axis
     if axis and axis.name in matrix.cells and matrix.cells[axis.name].nunique() > 2:
         people, model = resample_groups(matrix, axis, np.flatnonzero(~is_model), np.flatnonzero(is_model), data.seed)

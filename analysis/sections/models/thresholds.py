@@ -39,6 +39,7 @@ def thresholds(analysis: Analysis) -> SectionResult:
 
 
 def _say_if_it_moves(result: SectionResult, name: str, peaks: pd.DataFrame, axis: Factor) -> None:
+    """Reports the model's peak at two thresholds, if their intervals do not overlap."""
     found = peaks.dropna(subset="peak_width")
     if len(found) and found["ci_low"].max() > found["ci_high"].min():
         ends = found.loc[[found["ci_high"].idxmin(), found["ci_low"].idxmax()]].sort_values("threshold")
