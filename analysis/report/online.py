@@ -16,7 +16,7 @@ def online_sentences(people: Sequence[Session]) -> str:
     if not online:
         return ""
     who = "All sessions were" if len(online) == len(people) else f"Of {len(people):,} sessions, {len(online):,} were"
-    sentences = [f"{who} run online, in the participant's screen browser and on an uncalibrated screen."]
+    sentences = [f"{who} run online, in the participant's own browser and on an uncalibrated screen."]
     sidecars = [person.sidecar for person in online if person.sidecar]
     screens = [sidecar.apparatus for sidecar in sidecars if sidecar.apparatus]
     if len(screens) == len(online):

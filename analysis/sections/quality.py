@@ -120,7 +120,7 @@ def _note_gaps(result: SectionResult, data: Answers) -> None:
             "only and may be too narrow. Name the image's column with --column stimulus=NAME."
         )
     elif data.people["picture" if data.has_versions else "image"].nunique() == 1:
-        result.note("All trials showed the same picture, so the result may not hold for other pictures.")
+        result.note("All trials showed the same picture, so the results may not hold for other pictures.")
 
 
 def _note_timing(result: SectionResult, data: Answers) -> None:
