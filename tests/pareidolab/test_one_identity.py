@@ -38,6 +38,7 @@ BASE = {
 FIELDS = {"age": "30", "hand": "left"}
 # Another valid value, for the settings whose type does not suggest one.
 OTHER_VALUES = {
+    "online.joins_per_address": 50,
     "stimuli.scaling": "minmax",
     "stimuli.face": "photographs/object",
     "stimuli.face_place": "random",
