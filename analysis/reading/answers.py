@@ -17,6 +17,7 @@ from pareidolab.analysis.reading.exclusion import (
     require_trials,
 )
 from pareidolab.analysis.reading.pictures import picture_of_trials
+from pareidolab.analysis.reading.training_runs import models_of_runs
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
@@ -29,7 +30,6 @@ from pareidolab.errors import UserError
 from pareidolab.formats.columns import PICTURE
 from pareidolab.geometry import SCREEN_SHARE
 from pareidolab.responses.count import HIGHEST_KEY
-from pareidolab.sessions.machines.runs import models_of_runs
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.common import AnalysisSettings
 

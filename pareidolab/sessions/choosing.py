@@ -6,7 +6,7 @@ from itertools import product
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.sessions.joining import difference, natural_order
-from pareidolab.sessions.machines.identity import file_label
+from pareidolab.sessions.machines import file_label
 from pareidolab.sessions.names import label_key
 from pareidolab.sessions.reading.reasons import OTHER_SESSION
 from pareidolab.sessions.session import Session

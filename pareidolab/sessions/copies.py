@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from pareidolab.formats.columns import Row
-from pareidolab.sessions.machines.identity import settings_of
+from pareidolab.sessions.machines import settings_of
 from pareidolab.sessions.names import id_key, label_key
 from pareidolab.sessions.parts import SessionPart
 from pareidolab.sessions.reading.reasons import COPY

@@ -12,7 +12,7 @@ from pareidolab.formats.recognition import FACE_MEASURES, RECOGNITION
 from pareidolab.sessions import choosing
 from pareidolab.sessions.copies import remove_copies, restore_ids
 from pareidolab.sessions.joining import JOINED_NOTES, group_into_sessions
-from pareidolab.sessions.machines.identity import distinguishing_labels
+from pareidolab.sessions.machines import distinguishing_labels
 from pareidolab.sessions.names import id_key
 from pareidolab.sessions.participants import ParticipantList, fill_in, read_list
 from pareidolab.sessions.parts import SessionPart, parts_of

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pareidolab.sessions.machines.identity import settings_of
+from pareidolab.sessions.machines import settings_of
 from pareidolab.sessions.session import Session
 
 RUN_IN_NAME = re.compile(r"[\W_]*(run|seed)?[\W_]*\d+$")

@@ -1,1 +1,0 @@
-"""Says which sessions are of the same model."""
