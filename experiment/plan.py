@@ -101,6 +101,10 @@ class Plan:
         """The recorded trials of all sessions, as they were scheduled."""
         return [trial for steps in self.sessions for trial in recorded(steps)]
 
+    @cached_property
+    def _session_lengths(self) -> list[int]:
+        return [len(recorded(steps)) for steps in self.sessions]
+
     def next_trial(self, answers: Sequence[Row]) -> Trial:
         """Returns the recorded trial that follows these answers."""
         scheduled = self.trials[len(answers)]
@@ -142,8 +146,7 @@ class Plan:
 
     def progress(self, done: int) -> tuple[int, int, int]:
         """Returns the index of the session that is due after `done` trials, its trials done, and its total."""
-        for index, steps in enumerate(self.sessions):
-            total = len(recorded(steps))
+        for index, total in enumerate(self._session_lengths):
             if done < total or index == len(self.sessions) - 1:
                 break
             done -= total

@@ -105,3 +105,10 @@ def test_a_fault_in_it_is_named_before_anyone_takes_part(tmp_path, old, new, mes
     study = mood_study(tmp_path / "study")
     (study.folder / "mood.py").write_text(RECIPE.replace(old, new), "utf-8")
     assert message in refusal("status", "--study", study.folder)
+
+
+def test_no_code_outside_the_responses_branches_on_their_type():
+    branch = re.compile(r"""response\.kind (==|!=|in|not in) [("']|isinstance\([\w.]*response, (?!dict|Response)""")
+    folders = ["pareidolab", "stimuli", "experiment", "machine_observer", "analysis"]
+    files = [path for folder in folders for path in (ROOT / folder).rglob("*.py") if "responses" not in path.parts]
+    assert [path.name for path in files if branch.search(path.read_text("utf-8"))] == []

@@ -5,6 +5,7 @@ import doctest
 import importlib
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import TopologicalSorter
 
 import pytest
@@ -45,15 +46,28 @@ def test_there_is_no_import_circle():
     assert len(list(TopologicalSorter(graph).static_order())) == len(graph) > 100
 
 
-def test_stages_meet_only_through_files_and_stimuli():
-    def part_of(module):
-        name = module.partition(".")[2].partition(".")[0]
-        return name if name in (*STAGES, "api", "commands") else "shared" if name else "api"
+def part_of(module):
+    name = module.partition(".")[2].partition(".")[0]
+    return name if name in (*STAGES, "api", "commands") else "shared" if name else "api"
 
+
+def test_stages_meet_only_through_files_and_stimuli():
     found = {(part_of(module), part_of(other)) for module, others in import_graph().items() for other in others}
     across = {(user, used) for user, used in found if user != used and user not in ("api", "commands")}
     assert across <= {(stage, used) for stage in STAGES for used in ("shared", "stimuli")}
     assert ("api", "commands") not in found
+
+
+def test_shared_code_is_needed_by_more_than_one_part():
+    """Otherwise a stage's code could be moved into the shared package, merely to satisfy the test above."""
+    graph, users = import_graph(), defaultdict(set)
+    for module in [module for module in graph if part_of(module) != "shared"]:
+        waiting = [other for other in graph[module] if part_of(other) == "shared"]
+        while waiting:
+            if part_of(module) not in users[shared := waiting.pop()]:
+                users[shared].add(part_of(module))
+                waiting += graph[shared]
+    assert {module for module, parts in users.items() if len(parts) == 1 and parts <= set(STAGES)} == set()
 
 
 def test_the_papers_factor_stays_with_the_paper():

@@ -23,7 +23,9 @@ def models_of_runs(machines: Sequence[Session]) -> dict[str, str]:
     for runs in alike.values():
         if len({seed for _, seed in runs}) == len(runs) > 1:
             first, _, label = min(runs)[0].partition(" (")
-            name = f"{RUN_IN_NAME.sub('', first) or first} runs" + f" ({label}" * bool(label)
+            name = f"{RUN_IN_NAME.sub('', first) or first} runs"
+            if label:
+                name += f" ({label}"
             name = f"{name} like {first}" if name in names.values() else name
             names |= {participant: name for participant, _ in runs}
     return names

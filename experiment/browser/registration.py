@@ -199,6 +199,10 @@ class Registration:
 
     def image(self, key: str, name: str) -> Path:
         """Returns the file of an image in this participant's script. Any other name is refused."""
+        session, _ = self._open.get(key, (None, 0))
+        if session and session.has_fetched_an_image and name in session.script_writer.files:
+            # Nothing is written, so the many requests for images need not wait for the session's lock.
+            return session.script_writer.files[name]
         with self._session(key) as session:
             if not session.script_writer.files and not session.is_over_for_now:
                 self._script(session)

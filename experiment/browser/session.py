@@ -54,6 +54,10 @@ class OnlineSession:
         if self.sidecar.status == "waiting" and not is_noted:
             self.recorder.log("opened")
 
+    @property
+    def has_fetched_an_image(self) -> bool:
+        return bool(self.sidecar.online and self.sidecar.online.fetched_images)
+
     def note_image_fetched(self) -> None:
         if self.sidecar.online and self.sidecar.online.fetched_images is False:
             self.sidecar.online.fetched_images = True

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import to_json
 
 from pareidolab.design import Design
 from pareidolab.errors import UserError
@@ -111,7 +112,7 @@ class Sidecar(SessionFacts):
 
     def as_json(self) -> str:
         apparatus = self.apparatus.record() if self.apparatus else {}
-        return json.dumps(self.model_dump() | {"apparatus": apparatus}, indent=1, ensure_ascii=False) + "\n"
+        return to_json(self.model_dump() | {"apparatus": apparatus}, indent=1).decode() + "\n"
 
     def write(self, session: Path) -> None:
         write_atomically(sidecar_path(session), self.as_json())
