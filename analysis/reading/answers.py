@@ -21,7 +21,7 @@ from pareidolab.analysis.reading.training_runs import models_of_runs
 from pareidolab.analysis.reading.trial_table import private_fields, trial_table
 from pareidolab.analysis.stats.curves import person_means
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
-from pareidolab.analysis.stats.lists import lists_of
+from pareidolab.analysis.stats.incomplete.lists import lists_of
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_all
 from pareidolab.analysis.stats.peaks.bumps import find_bumps
 from pareidolab.analysis.stats.score_matrix import ScoreMatrix

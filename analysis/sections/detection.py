@@ -17,10 +17,10 @@ from pareidolab.analysis.results import SectionResult, TableView
 from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.sections.curves import Captioned, add_panels
 from pareidolab.analysis.sections.effects.outcomes import Outcomes
-from pareidolab.analysis.stats.crossing import Selection, selected
 from pareidolab.analysis.stats.detection.curves import Sensitivity, sensitivity_of_observer, sensitivity_of_participants
 from pareidolab.analysis.stats.detection.observers import each_observer
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
+from pareidolab.analysis.stats.incomplete.crossing import Selection, selected
 from pareidolab.design import Factor, level_name
 
 CURVE = "d_prime_curve"

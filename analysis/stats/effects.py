@@ -9,7 +9,7 @@ import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.contrasts import Test, test_of
-from pareidolab.analysis.stats.crossing import Conditions, Mask, conditions_of
+from pareidolab.analysis.stats.incomplete.crossing import Conditions, Mask, conditions_of
 from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values, ratio
 from pareidolab.analysis.stats.variance import Predictors, Scores
 from pareidolab.design import Factor

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pareidolab.analysis.stats.subsets import departures_from_group, picture_effects, subset_scale
+from pareidolab.analysis.stats.incomplete.subsets import departures_from_group, picture_effects, subset_scale
 from pareidolab.design import Factor
 
 Values = NDArray[np.float64]

@@ -11,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 import pareidolab
 from pareidolab.analysis.stats.agreement import centre_within, rank_correlation_within, reliability
-from pareidolab.analysis.stats.subsets import subset_scale
+from pareidolab.analysis.stats.incomplete.subsets import subset_scale
 from pareidolab.errors import UserError
 
 from support.helpers import ROOT

@@ -9,9 +9,9 @@ import numpy as np
 
 from pareidolab.analysis.sections.effects.sample import Sample
 from pareidolab.analysis.stats.contrasts import ALPHA, Test
-from pareidolab.analysis.stats.crossing import Selection, selected
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, Model, Term
+from pareidolab.analysis.stats.incomplete.crossing import Selection, selected
 from pareidolab.design import Factor, cells_of
 
 Measure = Literal["level", "centroid", "slope", "shape", "d_prime", "criterion", "log_rt", "timed_out", "excluded"]

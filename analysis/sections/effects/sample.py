@@ -10,10 +10,10 @@ import pandas as pd
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats import effects
-from pareidolab.analysis.stats.crossing import Mask, Selection, conditions_of, selected
 from pareidolab.analysis.stats.detection.groups import Detection, detection_of, factors_that_move_the_criterion
 from pareidolab.analysis.stats.detection.observers import MEASURES as DETECTION_MEASURES
 from pareidolab.analysis.stats.effects import ConditionScores, large_groups
+from pareidolab.analysis.stats.incomplete.crossing import Mask, Selection, conditions_of, selected
 from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values
 
 

@@ -18,8 +18,8 @@ from pareidolab.analysis.results import Plot, SectionResult, TableView
 from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.agreement import centre_within, correlation, rank_correlation_within, reliability
 from pareidolab.analysis.stats.contrasts import ALPHA, Test, test_of
-from pareidolab.analysis.stats.crossing import Mask
 from pareidolab.analysis.stats.effects import centroid_scores
+from pareidolab.analysis.stats.incomplete.crossing import Mask
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import PeakDifference, peak_difference
 from pareidolab.analysis.stats.posthoc import holm

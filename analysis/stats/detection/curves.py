@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import special
 
 from pareidolab.analysis.stats.contrasts import test_of
-from pareidolab.analysis.stats.crossing import Mask
 from pareidolab.analysis.stats.detection.groups import Detection
 from pareidolab.analysis.stats.detection.observers import rates_as_z
 from pareidolab.analysis.stats.detection.thresholds import Threshold, fit_threshold
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
+from pareidolab.analysis.stats.incomplete.crossing import Mask
 from pareidolab.analysis.stats.score_matrix import Values
 from pareidolab.analysis.stats.variance import Predictors
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.contrasts import test_of
-from pareidolab.analysis.stats.crossing import Conditions, Mask, Selection, conditions_of, selected
 from pareidolab.analysis.stats.detection.observers import MEASURES, factors_of_noise, z_of
 from pareidolab.analysis.stats.detection.probit import fit_probit
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE, ConditionScores, condition_means
+from pareidolab.analysis.stats.incomplete.crossing import Conditions, Mask, Selection, conditions_of, selected
 from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix, Values
 from pareidolab.analysis.stats.variance import Predictors
 

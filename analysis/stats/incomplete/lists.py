@@ -6,8 +6,8 @@ conditions' means do. Giving each list the same weight removes that difference (
 
 import numpy as np
 
+from pareidolab.analysis.stats.incomplete.subsets import NEARLY_ALL
 from pareidolab.analysis.stats.score_matrix import Indices, ScoreMatrix
-from pareidolab.analysis.stats.subsets import NEARLY_ALL
 
 
 def lists_of(matrix: ScoreMatrix, most_lists: int) -> Indices | None:
