@@ -34,7 +34,7 @@ def install_release(scratch):
     subprocess.run(["git", "archive", "--output", scratch / "release.tar", RELEASE], cwd=ROOT, check=True)
     with tarfile.open(scratch / "release.tar") as archive:
         archive.extractall(scratch / "source", filter="data")
-    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", scratch / "release"]
+    install = ["install", "--quiet", "--no-deps", "--target", scratch / "release"]
     subprocess.run([sys.executable, "-m", "pip", *install, scratch / "source"], check=True)
     return {"PYTHONPATH": str(scratch / "release")}
 
