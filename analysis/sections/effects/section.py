@@ -118,7 +118,7 @@ def _method(family: Sequence[Finding], data: Answers) -> list[str]:
     if data.lists:
         sentences.append(
             f"The pictures were counterbalanced over the conditions in {len(set(data.lists.values()))} lists, which "
-            "were held constant and weighted equally (Pollatsek and Well, 1995)."
+            "were held constant and weighted equally."
         )
     if any(set(finding.question.term.beside_groups) - {LIST} for finding in tested):
         sentences.append("Each effect was tested with the participants' groups held constant and weighted equally.")

@@ -1,7 +1,7 @@
 """Finds the counterbalancing lists of a study in which each participant sees each picture in only some conditions.
 
 If more participants got one list than another, a condition's mean holds more of some pictures than the other
-conditions' means do. Giving each list the same weight removes that difference (Pollatsek and Well, 1995).
+conditions' means do. Giving each list the same weight removes that difference.
 """
 
 import numpy as np
