@@ -13,6 +13,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.tables.table import column_key
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import paradigm_named
+from pareidolab.sessions.reading.online_sizes import notes_on_resizing
 from pareidolab.sessions.roster import Roster
 from pareidolab.settings.base import Settings
 
@@ -36,12 +37,20 @@ def analyse(roster: Roster, settings: Settings, pool: Sequence[str] = (), folder
     results: Results = load_ours(paradigm_named(roster.schema.design.paradigm).analysis)(
         roster, settings, between, folder
     )
+    sample = roster.people
     if "trials" in results.tables:
         trials = results.tables["trials"]
+        analysed = set(trials.loc[trials["excluded"] == "", "participant"].unique())
+        sample = [person for person in sample if person.participant in analysed]
         results.tables["trials"] = trials.assign(**{name: others[name] for name in others if name not in trials})
     results.cautions = cautions
-    results.notes = [*roster.notes, *notes_on_private_columns(roster, private), *results.notes]
-    if online := online_sentences(roster.people):
+    results.notes = [
+        *roster.notes,
+        *notes_on_private_columns(roster, private),
+        *results.notes,
+        *notes_on_resizing(sample),
+    ]
+    if online := online_sentences(sample):
         results.method.insert(1, online)
     if cautions:
         results.method.insert(1, " ".join(cautions))

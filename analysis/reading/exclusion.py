@@ -28,6 +28,11 @@ def exclude(trials: pd.DataFrame, which: "pd.Series[bool]", reason: str) -> None
         trials.loc[which & (trials["excluded"] == ""), "excluded"] = reason
 
 
+def were_interrupted(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """Returns whether each trial was interrupted. Files of other programs do not record that."""
+    return trials["interruptions"] > 0 if "interruptions" in trials else pd.Series(False, index=trials.index)
+
+
 def exclude_slips(
     trials: pd.DataFrame, wrong: "pd.Series[bool]", column: str, allowed: str, reason: str, example: str
 ) -> None:
@@ -82,9 +87,9 @@ def exclude_unusable_answers(
     if design.is_timed("deadline_s"):
         exclude(trials, is_person & has_no_answer, "no answer by the deadline")
     exclude(trials, has_no_answer, NO_KEY)
-    if design.is_timed("exposure_s"):
-        is_brief = ~trials["exposure_s"].isin(["0", 0]) if design.varies("exposure_s") else True
-        exclude(trials, is_brief & (trials["interruptions"] > 0), "timed image interrupted, or shown again")
+    for limit in filter(design.is_timed, ("exposure_s", "deadline_s")):
+        is_limited = ~trials[limit].isin(["0", 0]) if design.varies(limit) else True
+        exclude(trials, is_limited & were_interrupted(trials), "timed image interrupted, or shown again")
     for factor in design.factors:
         levels = trials[factor.name]
         exclude(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pareidolab.analysis.report.wording import series
 from pareidolab.console import plural
+from pareidolab.sessions.reading.online_sizes import field_sizes_px
 from pareidolab.sessions.session import Session
 
 LEAVING = ("left_window", "left_full_screen")
@@ -27,8 +28,7 @@ def online_sentences(people: Sequence[Session]) -> str:
                 "Sizes in degrees are nominal: participants scaled the screen with a bank card, and were asked to sit "
                 f"at {' or '.join(distances)} cm."
             )
-        else:
-            sides = [round(screen.field_px) for screen in screens]
+        elif sides := [side for person in online for sizes in field_sizes_px(person) for side in sizes]:
             span = " to ".join(dict.fromkeys(map(str, (min(sides), max(sides)))))
             sentences.append(f"A full-field image spanned {span} device pixels.")
         left = sum(any(event["event"] in LEAVING for event in sidecar.events) for sidecar in sidecars)

@@ -8,6 +8,7 @@ from pareidolab.experiment.browser.recruitment.recruits import PARTICIPANT_PREFI
 from pareidolab.sessions.locks import is_being_served
 from pareidolab.sessions.names import id_key
 from pareidolab.sessions.reading.online_flags import flags_by_participant
+from pareidolab.sessions.reading.online_sizes import notes_on_resizing
 from pareidolab.sessions.session import Session
 from pareidolab.settings.online import OnlineSettings
 from pareidolab.study import StudyFolder
@@ -44,4 +45,4 @@ def online_remarks(study: StudyFolder, in_force: OnlineSettings, sessions: Seque
         )
     if flagged := [f"{participant} ({flags})" for participant, flags in flags_by_participant(sessions).items()]:
         remarks.append(f"These sessions may have been made by a script: {listing(flagged, 20)}.")
-    return remarks
+    return [*remarks, *notes_on_resizing(sessions)]

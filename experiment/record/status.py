@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from pareidolab.console import listing
 from pareidolab.design import Design
 from pareidolab.errors import UserError
@@ -31,6 +33,8 @@ from pareidolab.study import StudyFolder
 
 # A group is shown by the levels of these factors alone, as in "A", and not as "seed_group=A".
 UNLABELLED_FACTORS = ("seed_group", "learn_view", "rotation")
+# A session's line says how many of its trials had no answer if they are at least this share.
+LARGE_SHARE_UNANSWERED = 0.2
 
 
 def describe_study(study: StudyFolder, roster: Roster) -> str:
@@ -134,13 +138,27 @@ def _kind(session: Session) -> str:
     return "online" if session.is_online else session.kind
 
 
+def _progress(session: Session) -> str:
+    progress, missed = f"{session.done}/{'?' if session.total is None else session.total}", _missed_deadlines(session)
+    is_large_share = missed > 0 and missed / session.done >= LARGE_SHARE_UNANSWERED
+    return f"{progress} ({missed} with no answer)" if is_large_share else progress
+
+
+def _missed_deadlines(session: Session) -> int:
+    """Returns the number of trials without an answer. A click before the deadline is an answer, but has no time."""
+    design = session.sidecar.design if session.sidecar else None
+    if session.kind == "machine" or design is None or not design.is_timed("deadline_s"):
+        return 0
+    return sum(int(np.sum(np.isnan(part["rt"]) & ~(part["response"] > 0))) for part in session.parts)
+
+
 def _session_line(session: Session, group_columns: Row, about: Sequence[str], hold_minutes: float) -> list[str]:
     observer = session.observer
     return [
         session.participant,
         _kind(session),
         _state(session, hold_minutes),
-        f"{session.done}/{'?' if session.total is None else session.total}",
+        _progress(session),
         _name({name: observer.get(name, "") for name in group_columns}),
         *(observer.get(name, "") for name in about),
         session.sidecar.started[:16].replace("T", " ") if session.sidecar else "",

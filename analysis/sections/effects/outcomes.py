@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.analysis.reading.answers import Answers, complete_cases, rows_where
+from pareidolab.analysis.reading.exclusion import were_interrupted
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.sections.effects.findings import Finding, Measure, Question, answer
 from pareidolab.analysis.sections.effects.sample import Sample
@@ -38,9 +39,12 @@ class Outcomes:
 
     @cached_property
     def times(self) -> Sample | None:
-        """Log response times. Where there is a right answer, only correct trials count."""
+        """Log response times. Where there is a right answer, only correct trials count.
+
+        An interrupted trial does not count, because its time leaves out the first look at the image.
+        """
         data, trials = self.data, self.trials[[*self.data.matrix_columns, "response", "rt"]]
-        is_used = trials["rt"] > 0
+        is_used = (trials["rt"] > 0) & ~were_interrupted(self.trials)
         if data.signal:
             is_used &= (trials["response"] == 1) == (trials[data.signal.name] > 0)
         if not is_used.all():

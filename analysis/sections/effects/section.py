@@ -11,6 +11,7 @@ import pandas as pd
 
 from pareidolab.analysis.figures.comparison import over_covariate
 from pareidolab.analysis.reading.answers import LIST, Answers
+from pareidolab.analysis.reading.exclusion import were_interrupted
 from pareidolab.analysis.report.wording import as_words, bounded, series
 from pareidolab.analysis.results import SectionResult, Unsupported
 from pareidolab.analysis.sections.base import Analysis, report_section
@@ -33,6 +34,7 @@ from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.analysis.stats.peaks.bootstrapped import resample_groups
 from pareidolab.analysis.stats.peaks.difference import peak_difference
+from pareidolab.console import plural
 from pareidolab.settings.common import AnalysisSettings
 
 MOST_COVARIATES_SHOWN = 6
@@ -127,6 +129,8 @@ def _method(family: Sequence[Finding], data: Answers) -> list[str]:
     if "log_rt" in measures:
         trials = "the correct trials" if data.signal else "all analysed trials"
         sentences.append(f"Response times were analysed on a logarithmic scale, in {trials}.")
+        if interrupted := int(were_interrupted(data.tested).sum()):
+            sentences.append(f"The tests of response times left out {plural(interrupted, 'interrupted trial')}.")
     if measures & set(LOSSES):
         sentences.append("The shares of lost trials were compared between the conditions in the same way.")
     planned = dict.fromkeys(
