@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
 LINK_SCHEMES = ("https://", "http://", "mailto:")
@@ -19,8 +20,20 @@ class _Markdown(MarkdownIt):
         return url.lower().startswith(LINK_SCHEMES)
 
 
+def _star_within_a_word(state: StateInline, silent: bool) -> bool:
+    """Takes a star between two letters as text, as in the German "Teilnehmer*innen". Returns whether there was one."""
+    before, mark, after = (state.src[place : place + 1] for place in range(state.pos - 1, state.pos + 2))
+    if not (mark == "*" and before.isalpha() and after.isalpha()):
+        return False
+    if not silent:
+        state.pending += mark
+    state.pos += 1
+    return True
+
+
 # An image would be fetched from another site, and an indented paragraph in study.toml is not meant as code.
-_MARKDOWN = _Markdown("commonmark", {"html": False, "breaks": True}).disable(["image", "code"])
+_MARKDOWN = _Markdown("commonmark", {"html": False, "breaks": True}).disable(["image", "code"]).enable("table")
+_MARKDOWN.inline.ruler.before("emphasis", "star_within_a_word", _star_within_a_word)
 
 
 @lru_cache(maxsize=1000)
@@ -28,6 +41,9 @@ def as_html(text: str) -> str:
     """Returns the text as HTML. Any HTML that the text itself contains is shown as it was typed."""
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
+        # The page allows no inline styles, so a column's alignment becomes a class.
+        if style := token.attrs.pop("style", ""):
+            token.attrs["class"] = str(style).removeprefix("text-").replace(":", "-")
         for child in token.children or ():
             if child.type == "link_open":
                 child.attrs.update(LINK_ATTRIBUTES)
@@ -40,8 +56,8 @@ def as_plain_text(text: str) -> str:
 
 
 def is_document(text: str) -> bool:
-    """Returns whether the text has headings or lists, which are hard to read if each line is centred."""
-    return any(block.type in ("heading", *LISTS) for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children)
+    """Returns whether the text has headings, lists or tables, which are hard to read if each line is centred."""
+    return any(block.type in ("heading", "table", *LISTS) for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children)
 
 
 def _plain(node: SyntaxTreeNode) -> str:
@@ -53,6 +69,10 @@ def _plain(node: SyntaxTreeNode) -> str:
         return "\n".join(
             f"{number}. {item}" if node.type == "ordered_list" else f"• {item}" for number, item in numbers
         )
+    if node.type in ("table", "thead", "tbody"):
+        return "\n".join(filter(None, parts))
+    if node.type == "tr":
+        return "  |  ".join(parts) if any(parts) else ""
     if node.type == "list_item":
         return textwrap.indent("\n".join(parts), "    ").lstrip()
     if node.type in ("softbreak", "hardbreak"):

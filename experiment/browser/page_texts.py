@@ -19,7 +19,15 @@ def public_texts(settings: Settings) -> dict[str, dict[str, str]]:
     contact = online.contact.strip()
     linked = f"<{contact}>" if EMAIL_OR_WEB_ADDRESS.fullmatch(contact) else contact
     texts["write_to"] = online.text.write_to.replace("{contact}", linked) if contact else ""
+    # The usual text invites the participant to close the tab, which would contradict a code or a link.
+    with_next_step = texts.pop("declined_with_next_step")
+    if _declining_has_a_next_step(settings):
+        texts["declined"] = with_next_step
     return with_html(texts)
+
+
+def _declining_has_a_next_step(settings: Settings) -> bool:
+    return bool(settings.online.declined_code or settings.online.declined_url)
 
 
 def with_html(texts: dict[str, str]) -> dict[str, dict[str, str]]:
@@ -65,10 +73,12 @@ def _unused_texts(settings: Settings) -> Iterator[str]:
         ("card", "card_untouched", "card_again"): online.card or has_degrees,
         ("distance",): has_degrees,
         ("welcome",): not settings.text.consent,
-        ("agree", "decline", "declined", "consent_changed"): bool(settings.text.consent),
+        ("agree", "decline", "declined", "declined_with_next_step", "consent_changed"): bool(settings.text.consent),
+        ("declined",): not _declining_has_a_next_step(settings),
+        ("declined_with_next_step",): _declining_has_a_next_step(settings),
         ("gender", "genders"): online.ask_gender,
         ("about_you", "not_given"): online.ask_gender or bool(design.asked),
-        ("not_a_number",): any(field.is_numeric for field in design.asked),
+        ("not_a_number", "ambiguous_number"): any(field.is_numeric for field in design.asked),
         ("not_an_age",): any(field.name == "age" for field in design.asked),
         ("write_to",): bool(online.contact),
     }

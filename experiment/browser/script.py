@@ -29,7 +29,7 @@ from pareidolab.formats.columns import Row
 from pareidolab.geometry import SCREEN_SHARE, SHARE_ABOVE_A_LEGEND, Fov
 from pareidolab.provenance import digest
 from pareidolab.responses.click import DOUBLE_CLICK_REACH, DOUBLE_CLICK_S
-from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S
+from pareidolab.responses.rating import CHOICE_SHOWN_S, LATE_ZERO_S, SECOND_DIGIT_S
 from pareidolab.sessions.names import GENDER_CHOICES
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings, CrossedText
@@ -40,6 +40,7 @@ RULES = {
     "missesBeforeAPause": MISSES_BEFORE_A_PAUSE,
     "tooSlowShownS": TOO_SLOW_SHOWN_S,
     "secondDigitS": SECOND_DIGIT_S,
+    "lateZeroS": LATE_ZERO_S,
     "choiceShownS": CHOICE_SHOWN_S,
     "doubleClickS": DOUBLE_CLICK_S,
     "doubleClickReach": DOUBLE_CLICK_REACH,

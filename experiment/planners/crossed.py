@@ -15,6 +15,7 @@ from pareidolab.experiment.planners.counterbalance import evenly_crossed, willia
 from pareidolab.formats.columns import BLOCK_ORDER, MEASURED_EXPOSURE, Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
+from pareidolab.languages import number_in
 from pareidolab.seeds import seeded_by
 from pareidolab.settings.crossed import CrossedSettings
 
@@ -124,7 +125,8 @@ class CrossedPlanner:
         limits_s = {float(trial.get("deadline_s", usual_s)) for trial in trials} - {0}
         rules = ""
         if limits_s:
-            seconds = "–".join(f"{limit_s:g}" for limit_s in sorted({min(limits_s), max(limits_s)}))
+            language = self.settings.online.text.language
+            seconds = "–".join(number_in(language, limit_s) for limit_s in sorted({min(limits_s), max(limits_s)}))
             rules = text.deadline.replace("{seconds}", seconds)
         return Text(
             text.instructions, is_instructions=True, rules=rules, comes_next=text.practice if has_practice else ""

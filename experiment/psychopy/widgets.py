@@ -7,7 +7,7 @@ from pareidolab.experiment.psychopy.screen import Screen
 from pareidolab.formats.columns import Row
 from pareidolab.responses.base import Response, digit_keys
 from pareidolab.responses.click import DONE_KEY, MOST_CLICKS, UNDO_KEY, as_answer
-from pareidolab.responses.rating import CHOICE_SHOWN_S, SECOND_DIGIT_S, Rating
+from pareidolab.responses.rating import CHOICE_SHOWN_S, LATE_ZERO_S, SECOND_DIGIT_S, Rating
 from pareidolab.settings.base import Settings
 
 # In heights of the window, from its centre.
@@ -16,6 +16,8 @@ BUTTON_Y, BUTTON_HEIGHT, LABEL_Y, LABEL_HEIGHT = -0.425, 0.046, -0.473, 0.02
 WIDEST_BUTTON_STEP = 0.16
 # Between the buttons and the lower edge of the window.
 ROOM_FOR_A_LABEL = 0.048
+# Between a label and the side of the window.
+LABEL_MARGIN = 0.02
 CHOICE_Y = -0.48
 ARROWS = {"left": "←", "right": "→"}
 
@@ -77,6 +79,7 @@ class RatingWidget(KeyWidget):
         self.step = min(WIDEST_BUTTON_STEP, 0.86 * min(screen.width_px / screen.height_px, 1.3) / len(points))
         self.positions = {point: (index - (len(points) - 1) / 2) * self.step for index, point in enumerate(points)}
         self.ten_can_be_typed = response.ten_can_be_typed
+        self.follows_a_lone_one = False
         self.legend = []
         frame_size = (0.88 * self.step, BUTTON_HEIGHT)
         self.frame = visual.Rect(
@@ -91,7 +94,7 @@ class RatingWidget(KeyWidget):
         is_at_ends = len(response.labels) == 2
         for point, words in zip(response.scale if is_at_ends else points, response.labels, strict=False):
             width = min(0.3, 0.45 * self.step * len(points)) if is_at_ends else 0.95 * self.step
-            room = screen.width_px / screen.height_px / 2 - width / 2
+            room = screen.width_px / screen.height_px / 2 - width / 2 - LABEL_MARGIN
             x = max(-room, min(room, self.positions[point]))
             label = screen.label(words, (x, LABEL_Y), LABEL_HEIGHT, width)
             while (
@@ -103,17 +106,26 @@ class RatingWidget(KeyWidget):
 
     def completed(self, answer: Row, press: Press, keys: Keys) -> Row:
         """Turns a 1 that is followed by a 0 into the rating 10. The response time is that of the first key."""
+        self.follows_a_lone_one = False
         if not self.ten_can_be_typed or self.answers.get(press.name) != 1:
             return answer
         self.screen.show(*self.choice(answer, press))
         zero = keys.comes_by(digit_keys(range(1)), press.time_s + SECOND_DIGIT_S)
+        self.follows_a_lone_one = not zero
         return answer | {"response": 10} if zero else answer
+
+    def at_deadline(self) -> Row:
+        self.follows_a_lone_one = False
+        return super().at_deadline()
 
     def choice(self, answer: Row, press: Press) -> list[Any]:
         self.frame.pos = (self.positions[answer["response"]], BUTTON_Y)
         return [self.frame]
 
     def take(self, press: Press, since_onset_s: float) -> Row | None:
+        # A 0 that came too late to make the last answer a 10 does not answer this trial.
+        if self.follows_a_lone_one and self.answers.get(press.name) == 0 and since_onset_s < LATE_ZERO_S:
+            return None
         if press.name != LEFT_BUTTON:
             return super().take(press, since_onset_s)
         x, y = self.screen.in_heights(press.position)

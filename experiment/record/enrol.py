@@ -11,7 +11,12 @@ from pareidolab.errors import UserError
 from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import holding_a_place
 from pareidolab.experiment.record.changes import ChangesNotAccepted, changes_since_last
-from pareidolab.experiment.record.fields import assigned_by_name, checked_fields, require_fields
+from pareidolab.experiment.record.fields import (
+    assigned_by_name,
+    checked_fields,
+    refuse_ambiguous_numbers,
+    require_fields,
+)
 from pareidolab.experiment.record.recorder import Recorder
 from pareidolab.experiment.record.resuming import resume_session, whole_sidecar
 from pareidolab.experiment.record.starting import assign, start_session, with_defaults
@@ -53,6 +58,7 @@ class Request:
         """Returns the columns that the experimenter has filled in, after checking their values."""
         if self.fov and not design.has_one_fov and "fov" not in assigned_by_name(design):
             raise UserError("study.toml sets the size of each image, so there is no field of view to choose.")
+        refuse_ambiguous_numbers(design, self.fields)
         values = {"gender": as_gender(self.gender or ""), "fov": self.fov, "seed_group": self.seed_group}
         return {name: value for name, value in (values | checked_fields(design, self.fields)).items() if value}
 

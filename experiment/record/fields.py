@@ -11,6 +11,8 @@ from pareidolab.formats.tables.table import THOUSANDS_OR_DECIMALS, column_key
 from pareidolab.sessions.names import value_key
 
 NUMBER = re.compile(r"-?[0-9]{1,9}([.,][0-9]{1,9})?")
+# 1.000 is a thousand in German and one in English, and 1,000 is the other way round.
+AMBIGUOUS_NUMBER = re.compile(r"-?[1-9][0-9]{0,2}([.,][0-9]{3})+")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 FORMULA_AFTER_A_SEMICOLON = re.compile(r';(?=["=+@-])')
 LONGEST_TEXT = 200
@@ -34,6 +36,17 @@ def checked_fields(design: Design, typed: Mapping[str, str]) -> dict[str, str]:
         raise UserError(f"This study has no field '{unknown[0]}'. {asks}")
     given = [(by_key[column_key(name)], str(value)) for name, value in typed.items()]
     return {field.name: _checked(field, value) for field, value in given}
+
+
+def refuse_ambiguous_numbers(design: Design, typed: Mapping[str, str]) -> None:
+    """Raises a UserError for a number such as 1.000, so that it is typed again. The page asks for that by itself."""
+    numbers = {column_key(field.name) for field in design.asked if field.is_numeric and not field.levels}
+    for name, value in typed.items():
+        if column_key(name) in numbers and AMBIGUOUS_NUMBER.fullmatch(str(value).strip()):
+            raise UserError(
+                f"{name} must be a number that can be read in only one way, not '{value}'. Type it without a "
+                "separator, such as 1000, or with at most two decimals."
+            )
 
 
 def require_fields(design: Design, typed: Mapping[str, str]) -> None:

@@ -13,6 +13,8 @@ MOST_POINTS = 11
 TEN_KEY = "x"
 # After a 1, the scale waits this long for a 0 that makes it 10.
 SECOND_DIGIT_S = 1.0
+# After a lone 1, a 0 this soon after the next onset is the late end of a 10, and so it is no answer.
+LATE_ZERO_S = 0.7
 # The chosen point stays marked for at least this long.
 CHOICE_SHOWN_S = 0.25
 # A cascade scores a box by its raw hits. This many count as halfway up the scale.

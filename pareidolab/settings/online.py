@@ -19,6 +19,7 @@ class PageText(Section):
     agree: str = "I agree to take part"
     decline: str = "I do not agree"
     declined: str = "Nothing was recorded. You can close this tab."
+    declined_with_next_step: str = "You have chosen not to take part, and nothing was recorded."
     go_on: str = "Continue"
     about_you: str = "First, a few questions about you."
     gender: str = "Gender"
@@ -47,6 +48,10 @@ class PageText(Section):
         "to the researchers."
     )
     consent_changed: str = "The information about this study has just changed. Please read it again."
+    ambiguous_number: str = (
+        "This number can be read in two ways. Please type it again without a separator, such as 1000, or with at most "
+        "two decimals."
+    )
     not_an_age: str = "Please type your age in years, or leave this empty."
     card_untouched: str = "Please move the slider first, with the mouse or the arrow keys."
     card_again: str = "Match the card again"

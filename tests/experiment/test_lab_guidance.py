@@ -62,6 +62,24 @@ for is_variable in (False, True):
     with screen.open_screen(DisplaySettings(), TextSettings(), "full", 128, False) as window:
         print(window.variable_refresh, checks.check_exposures(window, [0.05]))
 """
+# A real scale is given a 0 early and late in the trial after a lone 1, and then early in the trial after a 7.
+LATE_ZERO = """
+import sys
+from pathlib import Path
+from pareidolab.experiment.psychopy.keys import Keys, Press
+from pareidolab.experiment.psychopy.screen import open_screen
+from pareidolab.experiment.psychopy.widgets import RatingWidget
+from pareidolab.responses.rating import Rating
+from pareidolab.study import StudyFolder
+
+settings = StudyFolder.create(Path(sys.argv[1])).settings
+with open_screen(settings.display, settings.text, "full", 128, False) as screen:
+    keys, scale = Keys(screen), RatingWidget(Rating(scale=[0, 10]), screen, settings)
+    scale.completed({"response": 1}, Press("1", keys.now()), keys)
+    taken = [scale.take(Press("0", 0), since_onset_s) for since_onset_s in (0.17, 0.8)]
+    scale.completed({"response": 7}, Press("7", keys.now()), keys)
+    print(*taken, scale.take(Press("0", 0), 0.17))
+"""
 
 
 def telling(lab, study):
@@ -171,3 +189,8 @@ def test_practice_and_deadlines_are_announced_before_the_last_paragraph(small_st
     assert instructions.at_first == "Count.\n\nIn 1–2.5 s.\n\nPractice first.\n\nPress space."
     assert instructions.read_again == "Count.\n\nIn 1–2.5 s.\n\nPress space."
     assert with_reminders("Rest.", study.settings, plan.trials[0]).startswith("Rest.\n\nHow many faces? Press 0 to 9.")
+
+
+def test_a_late_zero_after_a_lone_one_does_not_answer_the_next_trial(lab, tmp_path):
+    taken = lab.call(sys.executable, "-c", LATE_ZERO, str(tmp_path / "study")).splitlines()[-1]
+    assert taken == "None {'response': 0} {'response': 0}"

@@ -132,7 +132,8 @@ def sign_up(tour, server, study, translate):
     server.start()
     visitor.press_on("consent", ["Tab", "Enter"])
     tour.see("fields", then=["Tab", "?", "Enter"])
-    tour.see("fields", "not_a_number", then=["Backspace", *"999999999", "Enter"])
+    tour.see("fields", "not_a_number", then=["Backspace", *"1.000", "Enter"])
+    tour.see("fields", "ambiguous_number", then=["Control+a", *"999999999", "Enter"])
     tour.see("fields", "not_an_age", then=["Control+a", *"24", "Enter"])
     tour.see("card", then=["Enter"])
     tour.see("card", "card_untouched", then=["ArrowRight", "Enter"])
@@ -257,7 +258,7 @@ def test_every_screen(chromium, tmp_path, screen, translate):
     assert [("111111" in seen[name], "222222" in seen[name]) for name in ("end", "early", "preview")] == [
         (True, False)
     ] * 3
-    assert "0.05–600" in seen["first_instructions"]
+    assert ("0,05–600" if translate is in_greek else "0.05–600") in seen["first_instructions"]
     assert "333333" in seen["declined"]
     for name in ("full", "too_small", "crowded"):
         assert translate(PageText().return_submission) in seen[name]
@@ -270,4 +271,6 @@ def test_every_screen(chromium, tmp_path, screen, translate):
         assert untranslated(study.settings) == {}
         texts = study.settings.text.model_dump() | study.settings.online.text.model_dump(exclude={"genders"})
         beginnings = {name: re.split(r"[{\n]|  ", text)[0].strip("# ") for name, text in texts.items()}
-        assert {name for name, beginning in beginnings.items() if beginning not in everything} <= {*NOT_SHOWN_ONLINE}
+        # This study has a code for declining, so it shows declined_with_next_step.
+        unseen = {name for name, beginning in beginnings.items() if beginning not in everything}
+        assert unseen <= {*NOT_SHOWN_ONLINE, "declined"}

@@ -155,3 +155,27 @@ def square_photographs(folder, side_px):
             picture = Image.fromarray(rng.integers(0, 100, (5, 5, 3), dtype=np.uint8))
             picture.resize((side_px, side_px)).save(folder / category / f"{category}{index}.png")
     return folder
+
+
+def test_a_late_zero_after_a_lone_one_does_not_answer_the_next_trial(chromium, tmp_path):
+    study = study_of(tmp_path, 5, trial={"response": "rating", "scale": [0, 10]})
+    with served(study) as server, visiting(chromium, server.link) as visitor:
+        visitor.join()
+        # The page presses 0 as soon as trials 2 and 3 appear, so that a busy computer cannot make it late.
+        visitor.page.evaluate(
+            """new MutationObserver(() => {
+              if (!["2", "3"].includes(document.body.dataset.trial)) return;
+              setTimeout(() => dispatchEvent(new KeyboardEvent("keydown", { key: "0" })), 100);
+            }).observe(document.body, { attributeFilter: ["data-trial"] })"""
+        )
+        visitor.start()
+        visitor.answer([1])
+        visitor.wait_for_trial(2)
+        visitor.page.wait_for_timeout(400)
+        visitor.press(7)
+        visitor.answer([4], lambda _: 1)
+        visitor.wait_for_trial(5)
+        visitor.page.wait_for_timeout(800)
+        visitor.press(0)
+        visitor.wait_for("end")
+    assert rows_of(study)["response"].tolist() == list("17010")

@@ -6,6 +6,8 @@ import { pixelRatio, screenRatio } from "./display.js";
 import { element, row } from "./overlay.js";
 
 const NUMBER = /^(-?\d{1,9}([.,]\d{1,2}|\.\d{1,9})?)?$/;
+// 1.000 is a thousand in German and one in English, and 1,000 is the other way round.
+const THOUSANDS_OR_DECIMALS = /^-?[1-9]\d{0,2}([.,]\d{3})+$/;
 const LONGEST_TEXT = 150;
 const CARD_CM = 8.56;
 const USUAL_CSS_PX_PER_CM = 96 / 2.54;
@@ -78,6 +80,7 @@ export async function answersTo(overlays, fields) {
  */
 function problemWith({ isNumber, oldest, choices }, typed) {
   if (!isNumber || choices.length) return "";
+  if (THOUSANDS_OR_DECIMALS.test(typed)) return "ambiguous_number";
   if (!NUMBER.test(typed)) return "not_a_number";
   const number = Number(typed.replace(",", "."));
   return oldest && (number < 0 || number > oldest) ? "not_an_age" : "";

@@ -9,7 +9,8 @@ export const overlay = /** @type {HTMLElement} */ (document.getElementById("over
  * @param {MouseEvent | KeyboardEvent} event
  */
 function ignoreRepeats(event) {
-  const isRepeat = event instanceof KeyboardEvent ? event.repeat && event.key === "Enter" : event.detail > 1;
+  const isRepeat =
+    event instanceof KeyboardEvent ? event.repeat && ["Enter", " "].includes(event.key) : event.detail > 1;
   if (!isRepeat || !(event.target instanceof HTMLButtonElement)) return;
   event.preventDefault();
   event.stopPropagation();
@@ -54,11 +55,21 @@ export const row = (...buttons) => element("div", { className: "buttons" }, ...b
  */
 export function fillOverlay(name, content) {
   document.body.dataset.screen = name;
+  overlay.onscroll = null;
   overlay.replaceChildren(...(content.length ? [element("section", {}, ...content)] : []));
   if (!content.length) return;
   overlay.scrollTop = 0;
   overlay.focus({ preventScroll: true });
 }
+
+/** Whether the last line or button of the overlay is in the window. */
+export function isEndInView() {
+  const last = overlay.firstElementChild?.lastElementChild;
+  return !last || last.getBoundingClientRect().bottom <= overlay.clientHeight + 1;
+}
+
+/** The last lines stay in view, so that the reader keeps their place. */
+export const scrollOn = () => overlay.scrollBy(0, 0.8 * overlay.clientHeight);
 
 export class Overlays {
   isClosed = false;
@@ -101,9 +112,7 @@ export class Overlays {
    */
   close(name) {
     const nextStep = element("div", { ariaLive: "polite" });
-    // That text invites the participant to close the tab, so the next step must come first.
-    const content = name === "declined" ? [nextStep, this.prose(name)] : [this.prose(name), nextStep];
-    this.show(name, ...content, ...(name === "other_tab" ? [] : [this.prose("write_to")]));
+    this.show(name, this.prose(name), nextStep, ...(name === "other_tab" ? [] : [this.prose("write_to")]));
     this.isClosed = true;
     return nextStep;
   }
@@ -120,7 +129,15 @@ export class Overlays {
       const buttons = labels.map((label, index) => element("button", { onclick: () => resolve(index) }, label));
       this.show(name, ...content, row(...buttons));
       // Consent is never given by a stray key.
-      if (name !== "consent") buttons[0].focus({ preventScroll: true });
+      if (name === "consent") return;
+      // Until the button has the focus, the space bar scrolls.
+      const focusAtTheEnd = () => {
+        if (!isEndInView()) return;
+        overlay.onscroll = null;
+        if (document.activeElement === overlay) buttons[0].focus({ preventScroll: true });
+      };
+      overlay.onscroll = focusAtTheEnd;
+      focusAtTheEnd();
     });
   }
 

@@ -55,6 +55,7 @@ export type Rules = {
   missesBeforeAPause: number;
   tooSlowShownS: number;
   secondDigitS: number;
+  lateZeroS: number;
   choiceShownS: number;
   doubleClickS: number;
   doubleClickReach: number;

@@ -34,6 +34,8 @@ export class Input {
   hiddenAt = Number.POSITIVE_INFINITY;
   /** @type {MouseEvent | undefined} */
   lastClick;
+  /** Whether the last trial was answered with a 1 that could have been the start of a 10. */
+  followsALoneOne = false;
 
   /**
    * @param {HTMLElement} stage

@@ -6,7 +6,7 @@
 /** @import { Pictures } from "./pictures.js" */
 import { displayState, isMagnified, pixelRatio, screenPx, windowPx } from "../display.js";
 import { Stop, sleep } from "../hosts/network.js";
-import { element, fillOverlay, prose, row } from "../overlay.js";
+import { element, fillOverlay, isEndInView, prose, row, scrollOn } from "../overlay.js";
 import { INTERRUPTIONS, Input } from "./input.js";
 import { Margins } from "./margins.js";
 import { inSeconds, measureFrameMs, nextFrame, Showing } from "./showing.js";
@@ -16,7 +16,8 @@ import { widgetFor } from "./widgets.js";
 const legend = /** @type {HTMLElement} */ (document.getElementById("legend"));
 const SETTLE_MS = 200;
 const LONGEST_RESIZE_MS = 1500;
-const GO_ON = ["space", "enter"];
+const SCROLL_FIRST = ["space", "enter"];
+const GO_ON = [...SCROLL_FIRST, "go_on"];
 
 /**
  * @param {Script} script
@@ -296,7 +297,7 @@ export class Player {
    */
   async message(name, html, task) {
     const { text } = this.words;
-    const goOn = this.button(text.go_on, "space");
+    const goOn = this.button(text.go_on, "go_on");
     const buttons = task ? [goOn, this.button(text.instructions_button, "i")] : [goOn];
     let press = await this.ask(name, html, task ? [...GO_ON, "i"] : GO_ON, buttons);
     if (task && press.name === "i") press = await this.ask("instructions", task.screens.instructions, GO_ON, [goOn]);
@@ -316,7 +317,7 @@ export class Player {
 
   /**
    * @param {string} label
-   * @param {string} key The key that does the same.
+   * @param {string} key The name of the press that a click makes.
    */
   button(label, key) {
     const button = element("button", {}, label);
@@ -325,7 +326,8 @@ export class Player {
   }
 
   /**
-   * Returns the first of these keys to be pressed once the text is shown.
+   * Returns the first of these keys to be pressed once the text is shown. The keys that go on scroll a long text
+   * instead, until its end has been seen.
    * @param {string} name
    * @param {string} html
    * @param {string[]} keys
@@ -338,13 +340,17 @@ export class Player {
     const words = prose(html, { done: this.done - before, total });
     this.onGrey(name, buttons.length > 0, words, ...(buttons.length ? [row(...buttons)] : []));
     const shown = performance.now();
-    for (;;) {
+    for (let hasSeenEnd = false; ; ) {
       await nextFrame();
+      hasSeenEnd ||= isEndInView();
       this.input.watchDisplay();
       const press = this.input.waiting.find(
         (each) => atAnyTime.includes(each.name) || (each.time >= shown && keys.includes(each.name)),
       );
-      if (press) {
+      if (press && !hasSeenEnd && SCROLL_FIRST.includes(press.name)) {
+        this.input.waiting.splice(this.input.waiting.indexOf(press), 1);
+        scrollOn();
+      } else if (press) {
         this.onGrey("blank");
         return press;
       }

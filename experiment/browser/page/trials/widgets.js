@@ -8,6 +8,8 @@ import { element } from "../overlay.js";
 import { nextFrame } from "./showing.js";
 
 const SMALLEST_LABEL_SHARE = 0.55;
+// Between a label and the side of the window, in heights of the window.
+const LABEL_MARGIN = 0.02;
 
 /** One key is the answer. */
 export class KeyWidget {
@@ -75,6 +77,7 @@ class RatingWidget extends KeyWidget {
     scale.style.setProperty("--points", String(points.length));
     for (const [index, [value, caption]] of points.entries()) {
       const button = element("button", { tabIndex: -1 }, caption);
+      button.style.setProperty("--letters", String(caption.length));
       button.onpointerdown = (event) => {
         event.preventDefault();
         if (event.button === 0) this.input.addClick({ name: "point", time: event.timeStamp, value }, event);
@@ -89,6 +92,11 @@ class RatingWidget extends KeyWidget {
       share -= 0.05;
       scale.style.setProperty("--label-share", String(share));
     }
+    const margin = LABEL_MARGIN * innerHeight;
+    for (const label of scale.querySelectorAll("small")) {
+      const { left, right } = label.getBoundingClientRect();
+      label.style.translate = `${Math.max(0, margin - left) - Math.max(0, right + margin - innerWidth)}px`;
+    }
   }
 
   /**
@@ -97,13 +105,29 @@ class RatingWidget extends KeyWidget {
    */
   async acknowledge(answer, press) {
     this.mark(answer.response);
+    this.input.followsALoneOne = false;
     if (!this.task.typesTen || press.name !== "1") return answer;
     const until = press.time + 1000 * this.input.rules.secondDigitS;
     const hasZero = () => this.input.waiting.some(({ name, time }) => name === "0" && time <= until);
     while (!hasZero() && performance.now() < until) await nextFrame();
     const response = hasZero() ? 10 : 1;
     this.mark(response);
+    this.input.followsALoneOne = response === 1;
     return { ...answer, response };
+  }
+
+  /**
+   * A 0 that came too late to make the last answer a 10 does not answer this trial.
+   * @type {KeyWidget["take"]}
+   */
+  take(press, seconds) {
+    const isLateZero = this.input.followsALoneOne && press.name === "0" && seconds < this.input.rules.lateZeroS;
+    return isLateZero ? undefined : super.take(press, seconds);
+  }
+
+  atDeadline() {
+    this.input.followsALoneOne = false;
+    return super.atDeadline();
   }
 
   /** @param {unknown} chosen */
