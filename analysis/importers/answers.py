@@ -15,21 +15,22 @@ CODES_FOR_MISSING = {-9999.0, -999.0, -99.0, -77.0, -9.0, 99.0, 999.0, 9999.0}
 
 
 def mark_unclear_answers(files: Sequence[ImportedFile]) -> None:
-    """Marks the answers that are several keys, or that cannot be read as a score.
+    """Marks the answers that are several keys, or that cannot be read as a score. It raises an error if many are.
 
     A few such answers are slips, and are left out. Many of them mean something that the user has to explain.
     """
-    live = []
+    answered = []
     for file in files:
         trials, keys = file.trials, file.evidence["keys"]
+        # Several keys in one answer have a tab between them.
         trials.exclude(where(keys, lambda pressed: "\t" in pressed), SEVERAL_KEYS)
         is_live = (trials["excluded"] == "") & (keys != "")
         is_unreadable = is_live & ~is_filled(trials["response"])
         trials.exclude(is_unreadable, IMPOSSIBLE_RESPONSE)
-        about = {"file": constant_column(file.source.name, len(trials)), "line": trials["line"]}
-        live.append(TrialTable(about | {"value": keys, "is_slip": is_unreadable}).take(np.flatnonzero(is_live)))
-    if live:
-        answers, response = TrialTable.concatenated(live, live[0].columns), files[0].schema.design.response
+        location = {"file": constant_column(file.source.name, len(trials)), "line": trials["line"]}
+        answered.append(TrialTable(location | {"value": keys, "is_slip": is_unreadable}).take(np.flatnonzero(is_live)))
+    if answered:
+        answers, response = TrialTable.concatenated(answered, answered[0].columns), files[0].schema.design.response
         example = "1" if response.meanings else "3"
         refuse_systematic_slips(answers, "response", response.possible, example)
         if not response.has_known_values:

@@ -51,8 +51,8 @@ class Acquisition:
     def settings_of(self, model: str) -> dict[str, object]:
         """Returns the model's threshold and viewing size, which a reader needs in order to interpret its peak."""
         recorded = self.machines.get(model, {})
-        heights = sorted({max(size) for size in recorded.get("input_sizes_px", [])})
-        view_px = recorded.get("view_px") or " to ".join(dict.fromkeys(map(str, heights[:1] + heights[-1:])))
+        longer_sides = [max(size) for size in recorded.get("input_sizes_px", [])]
+        view_px = recorded.get("view_px") or _range_of(longer_sides)
         return {"threshold": recorded.get("threshold", math.nan), "view_px": str(view_px)}
 
     def quoted(self, model: str, more: Sequence[str] = ()) -> str:
@@ -80,50 +80,69 @@ class Acquisition:
         }
 
 
+def _range_of(numbers: Sequence[int]) -> str:
+    if len(set(numbers)) > 1:
+        return f"{min(numbers)} to {max(numbers)}"
+    return str(numbers[0]) if numbers else ""
+
+
 def read_acquisition(data: Answers, roster: Roster, settings: CrossedSettings) -> Acquisition:
+    """Collects what the sidecars of the analysed participants and models say about how they were run."""
     analysed = set(data.people["participant"].unique())
-    people = [session.sidecar for session in roster.people if session.sidecar and session.participant in analysed]
-    apparatus = [sidecar.apparatus for sidecar in people if sidecar.apparatus]
-    designs, assumed = [sidecar.design for sidecar in people], []
-
-    def typical(label: str, recorded: Sequence[float | None], stated: float | None, stand_in: float) -> float:
-        """Returns the median of what the sessions recorded, or else the stated value, or else the stand-in."""
-        known = [value for value in recorded if value]
-        if not known and not stated:
-            assumed.append(label)
-        return median(known) if known else stated or stand_in
-
-    field_px, field_cm = [a.field_px for a in apparatus], [a.field_cm for a in apparatus]
-    online = any(session.is_online for session in roster.people)
-    # The lab's screen says nothing of those at home.
-    paper, display = Viewing(), DisplaySettings() if online else settings.display
-    viewing = Viewing(
-        typical("screen height", field_cm, display.screen_height_cm, paper.screen_height_cm),
-        typical("viewing distance", [a.distance_cm for a in apparatus], display.distance_cm, paper.distance_cm),
-        round(typical("screen resolution", field_px, None, paper.screen_height_px)),
-    )
-    luminances = [a.luminance_cd_m2 for a in apparatus]
-    observers = dict(zip(data.machines["participant"], data.machines["observer"], strict=True))
-    machines = [session for session in roster.of_kind("machine") if session.participant in observers]
-    recorded = {session.participant: session.sidecar.model if session.sidecar else {} for session in machines}
-    runs = dict(zip(data.runs["participant"], data.runs["observer"], strict=True))
-    luminance = typical("luminance", luminances, display.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2)
+    sessions = [session for session in roster.people if session.participant in analysed]
+    sidecars = [session.sidecar for session in sessions if session.sidecar]
+    apparatus = [sidecar.apparatus for sidecar in sidecars if sidecar.apparatus]
+    designs = [sidecar.design for sidecar in sidecars]
     has_one_design = bool(designs) and len(designs) == len(analysed) and designs.count(designs[0]) == len(designs)
+    # The lab's screen says nothing about the screens that participants have at home.
+    has_online = any(session.is_online for session in sessions)
+    viewing, luminance, assumed = _typical_display(apparatus, DisplaySettings() if has_online else settings.display)
     # --only leaves out planned trials on purpose.
     planned = {session.participant: 0 if roster.options.only else session.total or 0 for session in roster.people}
-    model_settings = {observers[name]: model for name, model in recorded.items()}
+
+    # A model's session is named in the column `participant`. Its `observer` is the same, unless it is one of several
+    # training runs, which share an observer.
+    observer_of = dict(zip(data.machines["participant"], data.machines["observer"], strict=True))
+    observer_of_run = dict(zip(data.runs["participant"], data.runs["observer"], strict=True))
+    model_settings, model_names = {}, {}
+    for session in roster.of_kind("machine"):
+        if observer := observer_of.get(session.participant):
+            model_settings[observer] = session.sidecar.model if session.sidecar else {}
+            model_names[observer] = session.parts[0].participant
+            if session.participant in observer_of_run:
+                model_settings[session.participant] = model_settings[observer]
     return Acquisition(
-        stimuli=_family_of(people, settings),
+        stimuli=_family_of(sidecars, settings),
         design=designs[0] if has_one_design else None,
         viewing=viewing,
         luminance_cd_m2=luminance,
         assumed=assumed,
         apparatus=apparatus,
         planned_trials=planned,
-        machines=model_settings | {name: recorded[name] for name in runs},
-        runs=runs,
-        model_names={observers[session.participant]: session.parts[0].participant for session in machines},
+        machines=model_settings,
+        runs=observer_of_run,
+        model_names=model_names,
     )
+
+
+def _typical_display(apparatus: Sequence[Apparatus], stated: DisplaySettings) -> tuple[Viewing, float, list[str]]:
+    """Returns the typical screen and its luminance, and the names of the properties that had to be assumed."""
+    assumed = []
+
+    def typical(label: str, field: str, stated_value: float | None, stand_in: float) -> float:
+        """Returns the median of what the sessions recorded, or else the stated value, or else the stand-in."""
+        known: list[float] = [getattr(screen, field) for screen in apparatus if getattr(screen, field)]
+        if not known and not stated_value:
+            assumed.append(label)
+        return median(known) if known else stated_value or stand_in
+
+    papers_laptop = Viewing()
+    viewing = Viewing(
+        typical("screen height", "field_cm", stated.screen_height_cm, papers_laptop.screen_height_cm),
+        typical("viewing distance", "distance_cm", stated.distance_cm, papers_laptop.distance_cm),
+        round(typical("screen resolution", "field_px", None, papers_laptop.screen_height_px)),
+    )
+    return viewing, typical("luminance", "luminance_cd_m2", stated.luminance_cd_m2, ASSUMED_LUMINANCE_CD_M2), assumed
 
 
 def _family_of(people: Sequence[SessionFacts], settings: CrossedSettings) -> Family | None:

@@ -20,8 +20,9 @@ SEEN_PX = 128
 # Of the image's side: the face that is looked for at the centre, and anywhere.
 CENTRAL_FACE, FACE_ANYWHERE = 0.5, 0.25
 MOST_SPOTS = 12
-# In image sides.
+# The SDs, as shares of the image's side, of guesses around the centre and of clicks around their target.
 CENTRE_PULL_SD, AIM_SD = 0.18, 0.008
+# A spot is chosen with odds of exp(CHOOSINESS × its z score).
 CHOOSINESS = 3.0
 
 
@@ -78,6 +79,8 @@ class TemplateMatcher:
         """
         (spots, scores), shape = self.spots(stimulus), self._seen(stimulus)[1]
         positions = rng.normal(0.5, CENTRE_PULL_SD, (count, 2))
-        chosen = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))[: rng.binomial(count, 1 - guess_share)]
+        # Sorting with Gumbel noise draws the spots without replacement, each with its odds.
+        preferred = np.argsort(-CHOOSINESS * scores - rng.gumbel(size=len(scores)))
+        chosen = preferred[: rng.binomial(count, 1 - guess_share)]
         positions[: len(chosen)] = rng.normal(spots[chosen], AIM_SD)
         return np.clip(positions, 0, 0.999) * [shape[1], shape[0]], shape

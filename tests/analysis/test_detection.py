@@ -88,3 +88,9 @@ def test_a_threshold_follows_a_power_function_and_is_never_above_the_contrasts(t
 def test_with_one_contrast_the_thresholds_interval_is_that_of_d_prime():
     found = fit_threshold(np.array([0.2]), np.array([2.0]), np.array([[0.04]]))
     assert [found.ci_low, found.ci_high] == pytest.approx(0.2 / (2 + 0.2 * np.array([1.96, -1.96])), rel=0.01)
+
+
+@pytest.mark.parametrize(("variance", "df"), [(0.0, 10), (0.1, float("nan"))])
+def test_a_threshold_that_cannot_be_fitted_is_missing(variance, df):
+    found = fit_threshold(np.array([0.1, 0.2]), np.array([0.5, 1.5]), variance * np.eye(2), df)
+    assert np.isnan([found.threshold, found.ci_low, found.ci_high]).all()

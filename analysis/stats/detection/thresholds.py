@@ -15,7 +15,10 @@ HIGHEST_D_PRIME = 2.0
 
 @dataclass(frozen=True)
 class Threshold:
-    """A value that lies above the highest contrast that was tested is NaN."""
+    """The contrast at which d′ is 1, with its 95% interval.
+
+    A value is NaN if it lies above the highest contrast that was tested. All three are NaN if no fit was possible.
+    """
 
     threshold: float = math.nan
     ci_low: float = math.nan
@@ -27,26 +30,30 @@ def fit_threshold(contrasts: Values, d_primes: Values, covariance: Values, df: f
 
     The 95% interval holds every threshold whose best fit is not significantly worse than the best of all.
     """
-    highest = contrasts[-1]
-    count = max(2, int(np.argmax(np.r_[d_primes, np.inf] > HIGHEST_D_PRIME)) + 1)
+    highest_tested = contrasts[-1]
+    too_high = np.flatnonzero(d_primes > HIGHEST_D_PRIME)
+    count = max(2, too_high[0] + 1) if len(too_high) else len(contrasts)
     contrasts, d_primes, covariance = contrasts[:count], d_primes[:count], covariance[:count, :count]
-    if not (np.isfinite(d_primes).all() and np.isfinite(covariance).all()):
+    if not (np.isfinite(d_primes).all() and np.isfinite(covariance).all() and covariance.any() and df > 0):
         return Threshold()
     exponents = EXPONENTS if len(contrasts) > 1 else np.ones(1)
-    # For each exponent, d′ is a known curve times one unknown factor: the d′ at the highest contrast.
-    curves, precision = (contrasts / contrasts[-1]) ** exponents[:, None], np.linalg.pinv(covariance, hermitian=True)
+    # For each exponent, d′ is a known curve times one unknown factor, which is the d′ at the last fitted contrast.
+    curves = (contrasts / contrasts[-1]) ** exponents[:, None]
+    precision = np.linalg.pinv(covariance, hermitian=True)
     information = np.sum(curves @ precision * curves, axis=1)
-    heights = curves @ precision @ d_primes / information
-    gains = heights**2 * information
-    room = special.stdtrit(min(df, 1e6), 0.975) ** 2 - (gains.max() - gains)
-    margins, fits = np.sqrt(np.maximum(room, 0) / information), room >= 0
+    last_d_primes = curves @ precision @ d_primes / information
+    chi2_reduction = last_d_primes**2 * information
+    # How much worse each exponent's fit may still become before it is significantly worse than the best fit.
+    chi2_slack = special.stdtrit(min(df, 1e6), 0.975) ** 2 - (chi2_reduction.max() - chi2_reduction)
+    margins = np.sqrt(np.maximum(chi2_slack, 0) / information)
+    is_plausible = chi2_slack >= 0
 
-    def crossing(height: Values) -> Values:
-        return np.asarray(contrasts[-1] * np.maximum(height, 1e-9) ** (-1 / exponents))
+    def thresholds_for(last_d_prime: Values) -> Values:
+        return np.asarray(contrasts[-1] * np.maximum(last_d_prime, 1e-9) ** (-1 / exponents))
 
     found = (
-        crossing(heights)[gains.argmax()],
-        crossing(heights + margins)[fits].min(),
-        crossing(heights - margins)[fits].max(),
+        thresholds_for(last_d_primes)[chi2_reduction.argmax()],
+        thresholds_for(last_d_primes + margins)[is_plausible].min(),
+        thresholds_for(last_d_primes - margins)[is_plausible].max(),
     )
-    return Threshold(*(float(value) if value <= highest else math.nan for value in found))
+    return Threshold(*(float(value) if value <= highest_tested else math.nan for value in found))

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from pareidolab.machine_observer.observers.retinaface.anchors import BGR_MEAN
 from pareidolab.machine_observer.observers.retinaface.backbones import MobileNet, ResNet50
-from pareidolab.machine_observer.observers.retinaface.network import ANCHORS_PER_CELL, ContextModule, RetinaFace, fused
+from pareidolab.machine_observer.observers.retinaface.network import ContextModule, RetinaFace, fused
 from pareidolab.machine_observer.observers.retinaface.winograd import (
     INPUT_TRANSFORM,
     OUTPUT_TRANSFORM,
@@ -27,6 +27,9 @@ from pareidolab.machine_observer.observers.retinaface.winograd import (
 )
 
 OPSET, IR_VERSION = 17, 8
+
+# Each anchor has a logit for the background, and then one for a face.
+CLASSES = 2
 
 
 class Graph:
@@ -115,25 +118,32 @@ class Graph:
         return results
 
     def _along_both_axes(self, x: str, transform: Any) -> str:
+        """Adds M X Mᵀ for each patch X, where M is the `transform`. The first two axes of `x` are those of a patch."""
         matrix = torch.tensor(transform, dtype=torch.float32)
         x = self.add("MatMul", matrix, self.add("Reshape", x, [PATCH, -1]))
         return self.add("MatMul", matrix, self.add("Reshape", x, [len(matrix), PATCH, -1]))
 
-    def head(self, rows: str, patches: str, pixels: str, context: ContextModule, boxes: Any, classes: Any) -> str:
+    def head(
+        self, rows: str, patches: str, reading_order: str, context: ContextModule, boxes: Any, classes: Any
+    ) -> str:
         """Adds the context module and the merged box and class heads of one stride.
 
         The output is (1, rows, columns, 10). It has four offsets for each of the two anchors, and then their two face
         logits.
+
+        `rows` names the input map as a table (pixels, channels). `patches` and `reading_order` name the indices from
+        `row_indices` that cut it into patches, and that put a result back into reading order. The wide branch of the
+        context module has half of the channels, and the narrow branches have the rest.
         """
         weight, bias = (
-            torch.cat([of_box, of_class[1::ANCHORS_PER_CELL] - of_class[::ANCHORS_PER_CELL]])
+            torch.cat([of_box, of_class[1::CLASSES] - of_class[::CLASSES]])
             for of_box, of_class in zip(boxes.parameters(), classes.parameters(), strict=True)
         )
         of_wide, of_narrow = weight.chunk(2, dim=1)
         wide, narrow = self.winograd(rows, patches, context.conv3X3, context.conv5X5_1)
-        from_wide = self.add("Gather", self.add("MatMul", self.add("Relu", wide), of_wide.flatten(1).T), pixels)
+        from_wide = self.add("Gather", self.add("MatMul", self.add("Relu", wide), of_wide.flatten(1).T), reading_order)
         # With so few channels, the transforms would cost more than they save.
-        narrow, relu = self.add("Transpose", self.add("Gather", narrow, pixels), perm=[0, 3, 1, 2]), nn.ReLU()
+        narrow, relu = self.add("Transpose", self.add("Gather", narrow, reading_order), perm=[0, 3, 1, 2]), nn.ReLU()
         branches = (
             self.apply(narrow, context.conv5X5_2, relu),
             self.apply(narrow, context.conv7X7_2, context.conv7x7_3, relu),

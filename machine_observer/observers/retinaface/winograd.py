@@ -45,6 +45,9 @@ def row_indices(height_px: int, width_px: int) -> dict[str, Indices]:
     - `repatches{s}` does the same for a map whose rows are in tile order.
     - `pixels{s}` puts rows in tile order back into reading order.
     - `coarser{s}` enlarges the next coarser map to this stride, by repeating its nearest pixel.
+
+    Tile order is how a Winograd convolution gives its output. The first pixel of every tile comes first, then the
+    second pixel of every tile, and so on.
     """
     indices: dict[str, Indices] = {}
     coarser = None

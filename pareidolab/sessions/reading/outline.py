@@ -65,7 +65,10 @@ def read_outline(session: Path) -> tuple[SessionFacts | None, Outline]:
 
 
 def facts_of(record: Mapping[str, Any], session: Path) -> SessionFacts:
-    """Sessions with equal designs or settings share one object for them, which must not be changed."""
+    """Returns the checked content of a sidecar, without its planned trials.
+
+    Sessions with equal designs or settings share one object for them, which must not be changed.
+    """
     try:
         design = _shared_design(to_json(record["design"])) if record.get("design") else None
     except ValidationError:
@@ -77,6 +80,7 @@ def facts_of(record: Mapping[str, Any], session: Path) -> SessionFacts:
 
 @lru_cache(maxsize=256)
 def _shared_outline(outline: Outline) -> Outline:
+    """Returns the first outline that was equal to this one, so that equal outlines are kept in memory only once."""
     return outline
 
 

@@ -44,7 +44,9 @@ def _setting_at(location: Sequence[str | int], values: Mapping[str, Any]) -> tup
     names: list[str] = []
     value: Any = values
     for part in location:
-        if not isinstance(value, Mapping) or (part not in value and part != location[0] and value is not values):
+        # A missing top-level section still has a name. Deeper down, a missing name is that of a type.
+        is_a_setting = isinstance(value, Mapping) and (part in value or value is values)
+        if not is_a_setting:
             break
         names.append(str(part))
         value = value.get(part)
