@@ -10,12 +10,12 @@ import numpy as np
 
 from pareidolab.design import SESSION, Design, Timing, as_conditions, cells_of, level_name
 from pareidolab.errors import UserError
+from pareidolab.experiment.languages import number_in
 from pareidolab.experiment.plan import Plan, Step, Text, Trial
 from pareidolab.experiment.planners.counterbalance import evenly_crossed, williams_orders
 from pareidolab.formats.columns import BLOCK_ORDER, MEASURED_EXPOSURE, Row
 from pareidolab.formats.images import Pixels
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
-from pareidolab.languages import number_in
 from pareidolab.seeds import seeded_by
 from pareidolab.settings.crossed import CrossedSettings
 

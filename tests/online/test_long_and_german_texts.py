@@ -5,8 +5,8 @@ import os
 import pytest
 
 from pareidolab.errors import UserError
+from pareidolab.experiment.languages import number_in
 from pareidolab.experiment.markdown_text import as_html, as_plain_text, is_document
-from pareidolab.languages import number_in
 
 from support.browser import visiting
 from support.helpers import enrolled, make_study
