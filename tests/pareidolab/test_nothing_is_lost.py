@@ -151,7 +151,7 @@ def test_a_running_job_keeps_its_staging_folder(tmp_path):
 
 
 def test_ctrl_c_ends_the_demo(tmp_path, monkeypatch):
-    monkeypatch.setattr(noise_set, "build_stimuli", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(noise_set, "build_stimuli", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     worked, printed = outcome("demo", tmp_path / "demo")
     assert not worked
     assert "simulate" not in printed

@@ -138,8 +138,8 @@ def test_a_group_named_training_is_kept(small_study):
 
 
 def test_a_negative_number_needs_no_guard(small_study):
-    study = small_study.change({"participants": {"age": "number"}})
-    assert ",-80," in sit(study, "p1", fields={"age": "-80"}).path.read_text()
+    study = small_study.change({"participants": {"handedness": "number"}})
+    assert ",-80," in sit(study, "p1", fields={"handedness": "-80"}).path.read_text()
 
 
 def test_an_image_named_na_does_not_stop_an_online_participant(tmp_path):
