@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from pareidolab.analysis.report.wording import group_label
@@ -121,15 +122,22 @@ def each_person(axes: Axes, means: pd.DataFrame, factor: Factor, label: str, col
     """Draws each participant's curve. If there are too many to tell apart by colour, they are grey, with no legend."""
     participants = means.groupby("participant")
     has_legend = GREY not in colours.values()
-    for index, (name, curve) in enumerate(participants):
-        style: dict[str, Any]
-        if has_legend:
-            style = {"color": colours[name], "linestyle": "--" if index % 2 else "-"}
-        else:
-            style = {"color": GREY, "alpha": min(0.3, 2 / math.sqrt(len(participants)))}
-        x = places_on(factor, means[factor.name], curve[factor.name])
-        marker = "." if len(x) == 1 else ""
-        axes.plot(x, curve["response"], marker=marker, linewidth=0.9, label=f" {name[:16]}", **style)
+    points = np.column_stack([places_on(factor, means[factor.name], means[factor.name]), means["response"]])
+    curves = {name: points[rows] for name, rows in participants.indices.items()}
+    grey: dict[str, Any] = {"color": GREY, "alpha": min(0.3, 2 / math.sqrt(len(curves)))}
+    if has_legend:
+        for index, (name, curve) in enumerate(curves.items()):
+            style: dict[str, Any] = {
+                "color": colours[name],
+                "linestyle": "--" if index % 2 else "-",
+                "label": f" {name[:16]}",
+            }
+            axes.plot(*curve.T, marker="." if len(curve) == 1 else "", linewidth=0.9, **style)
+    else:
+        # One collection is drawn much faster than thousands of lines.
+        axes.add_collection(LineCollection(list(curves.values()), linewidth=0.9, **grey))
+        single_points = np.reshape([curve for curve in curves.values() if len(curve) == 1], (-1, 2))
+        axes.plot(*single_points.T, ".", **grey)
     factor_axis(axes, factor, means[factor.name])
     axes.set(ylim=(min(0, means["response"].min()), None), ylabel=label)
     axes.set_title("Each participant")

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from pareidolab.analysis.report.folder import write_files
 from pareidolab.analysis.report.rendering import render_all
 from pareidolab.analysis.results import Heading, Results
-from pareidolab.formats.tables.writing import csv_cell, format_rows, join_cells
+from pareidolab.formats.tables.writing import csv_cell, format_cell, format_rows, join_cells
 from pareidolab.plotting import PNG_DPI
 from pareidolab.provenance import versions
 from pareidolab.sessions.roster import Roster
@@ -54,7 +54,10 @@ def _formatted(column: "pd.Series[Any]") -> list[str]:
         # In a column of mixed types, 1 and True must not be taken for the same value.
         return list(map(csv_cell, column.tolist()))
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    return list(np.array(list(map(csv_cell, values.tolist())), object)[codes])
+    # A number never needs quotes.
+    cells = map(format_cell if column.dtype == float else csv_cell, values.tolist())
+    formatted: list[str] = np.array(list(cells), object)[codes].tolist()
+    return formatted
 
 
 def _report(results: Results, roster: Roster, pictures: dict[str, bytes]) -> str:

@@ -103,8 +103,8 @@ def _note_gaps(result: SectionResult, data: Answers) -> None:
             "Without trials in every cell of the design, and so in the curves but not in the group's peak, tests or "
             f"fits: {listing(lacking, 50)}."
         )
-    rare = data.people.loc[data.people.index.difference(data.in_cells.index)].drop_duplicates(data.cell_columns or None)
-    if len(rare):
+    if len(data.in_cells) < len(data.people):
+        rare = data.people[~data.is_in_cells(data.people)].drop_duplicates(data.cell_columns)
         result.note(
             "Cells that fewer than half of the people have are in the curves, but not in the group's peak, tests or "
             f"fits: {_names(data, rare.sort_values(data.cell_columns))}."

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -191,15 +191,19 @@ class ScoreMatrix:
         people = bootstrap_weights(len(rows), len(image_weights), rng) / len(rows)
         drawn = np.empty((len(image_weights), len(self.cells)))
         totals, showings = self.totals[rows], self.showings[rows]
-        for cell in range(len(self.cells)):
-            at = self.cell_of_item == cell
-            weights = image_weights[:, self.image_of_item[at]]
-            sums, counts = weights @ totals[:, at].T, weights @ showings[:, at].T
+        item_weights, observed = image_weights[:, self.image_of_item], self.means[rows]
+        # The items are in the order of their cells.
+        starts = np.searchsorted(self.cell_of_item, np.arange(len(self.cells) + 1))
+        for cell, (start, end) in enumerate(pairwise(starts.tolist())):
+            weights = item_weights[:, start:end]
+            sums, counts = weights @ totals[:, start:end].T, weights @ showings[:, start:end].T
             # Someone with few trials may have none of the images that were drawn, and then keeps their mean.
-            means = np.divide(sums, counts, out=sums, where=counts > 0)
-            np.copyto(means, self.means[rows, cell], where=counts <= 0)
+            if counts.all():
+                means = np.divide(sums, counts, out=sums)
+            else:
+                means = np.where(counts > 0, ratio(sums, counts), observed[:, cell])
             drawn[:, cell] = np.einsum("do,do->d", people, means)
-        gains = self.means[rows].mean(axis=1)
+        gains = observed.mean(axis=1)
         return drawn, people @ gains / gains.mean() if gains.min() >= 0 and gains.any() else np.ones(len(people))
 
 

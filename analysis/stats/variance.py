@@ -71,6 +71,8 @@ class Predictors:
         return np.asarray(np.round(1 - np.einsum("pt,tp->p", self.matrix, self.solver), 10))
 
     def residuals(self, values: Values) -> Values:
+        if not self.freedom.any():
+            return np.zeros_like(values)
         return np.asarray(values - np.tensordot(self.matrix, np.tensordot(self.solver, values, 1), 1))
 
     def df_of(self, weights: Values) -> float:

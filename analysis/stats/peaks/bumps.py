@@ -1,6 +1,7 @@
 """Finds the bumps of a curve. A bump is a range of levels in which the curve rises and then falls significantly."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -59,6 +60,12 @@ class LevelComparisons:
 
 def _smoothing_kernel(positions: Values, blur: float) -> Values:
     """Returns smoothing weights (levels, levels). They are Gaussian, because that cannot add a bump to a curve."""
+    return _shared_kernel(tuple(positions.tolist()), blur)
+
+
+@lru_cache(maxsize=32)
+def _shared_kernel(positions: tuple[float, ...], blur: float) -> Values:
+    """All participants have the same levels, so each kernel is computed once. It must not be changed."""
     width = max(blur * np.ptp(positions), 1e-9)
     weights = np.exp(-0.5 * (np.subtract.outer(positions, positions) / width) ** 2)
     kernel: Values = weights / weights.sum(axis=1, keepdims=True)
