@@ -64,6 +64,8 @@ def test_it_is_simulated_answered_by_a_model_reported_and_exported(tmp_path):
     kept = trials.query("excluded == ''").groupby(["filter_width", "participant"])["response"].mean()
     assert curve["mean"].tolist() == pytest.approx(kept.groupby("filter_width").mean().tolist())
     assert "brightness" in set(report.tables["curve"]["observer"])
+    lowest_shown = report.figure("curves").axes[0].get_ylim()[0]
+    assert lowest_shown <= curve["ci_low"].min() < 0
     text = report.save().read_text("utf-8")
     assert "said whether each face looked sad" in text
     assert "Moods of faces" in text
@@ -82,6 +84,19 @@ def test_its_sessions_are_analysed_elsewhere_without_running_its_file(tmp_path):
     assert not (elsewhere / "ran").exists()
     curve = pd.read_csv(elsewhere / "results/tables/curve.csv")
     assert curve["mean"].tolist() == pytest.approx(study.analyze().tables["curve"]["mean"].tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("returned", ["min(len(detections), 1)", "100", "None"])
+def test_a_detectors_answer_must_lie_on_its_scale(tmp_path, returned):
+    study = mood_study(
+        tmp_path / "study", f"{RECIPE}\n    def from_boxes(self, detections):\n        return {returned}\n"
+    )
+    assert set(study.observe(lambda pixels: 0.5, name="number").trials["response"]) == {0.5}
+    if "detections" in returned:
+        assert set(study.observe(lambda pixels: [[1, 1, 9, 9]] * 2, name="boxes").trials["response"]) == {1}
+    else:
+        with pytest.raises(pareidolab.UserError, match=f"from -1 to 1, but returned {returned}"):
+            study.observe(lambda pixels: [[1, 1, 9, 9]], name="boxes")
 
 
 def test_swapping_its_keys_in_mid_study_is_noticed(tmp_path):

@@ -100,6 +100,9 @@ def finish_curves(axes: Axes, factor: Factor, levels: "pd.Series[float]", title:
     for line in axes.lines:
         y = np.asarray(line.get_ydata(), dtype=float)
         lowest = min(lowest, float(np.nanmin(y, initial=0)))
+    if lowest < 0:
+        # The scale goes below zero, so the intervals must be shown there too.
+        lowest = min(lowest, axes.dataLim.ymin)
     # Leave room above the curves, so that the legend covers none of them.
     legend_share = 0.065 * min(legend_entries, 8)
     height = max(axes.get_ylim()[1] - lowest, 0.1) / (1 - legend_share)

@@ -30,6 +30,9 @@ def run_section(
         return SectionResult(left_out=[(section.run.__name__, str(reason))])
     if not isinstance(result, SectionResult):
         raise UserError(f"{reference} must return a SectionResult, but it returned {type(result).__name__}.")
+    for name in ("answer", "opening", "findings", "method", "notes"):
+        if isinstance(getattr(result, name), str):
+            raise UserError(f"{reference}: {name} is a list of sentences. Put square brackets around the text.")
     tables = result.tables.keys() & earlier.tables.keys()
     figures = {plot.name for plot in result.plots} & {plot.name for plot in earlier.plots}
     if taken := tables | figures:

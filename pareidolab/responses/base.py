@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -170,12 +171,22 @@ class Response(Section):
 
     def from_model(self, output: Detections | float) -> Answer:
         """Returns a model's answer, from those of its boxes that count, or from its one number."""
-        if isinstance(output, Detections):
+        if not isinstance(output, Detections):
+            return output
+        answer = self.from_boxes(output)
+        lowest, highest = self.bounds
+        if not isinstance(answer, Real) or not lowest <= float(answer) <= highest:
             raise UserError(
-                f"The response {self.kind} needs a model that gives one number, and this model gives boxes. Choose "
-                "another model, or give the response a method from_model that turns boxes into an answer."
+                f"{self.kind}: from_boxes must return a number from {lowest:g} to {highest:g}, but returned {answer!r}."
             )
-        return output
+        return float(answer)
+
+    def from_boxes(self, detections: Detections) -> object:
+        """Returns a detector's answer, as a number on the response's scale."""
+        raise UserError(
+            f"The response {self.kind} needs a model that gives one number, and this model gives boxes. Choose "
+            "another model, or give the response a method from_boxes that turns boxes into an answer."
+        )
 
     def row_from_model(self, output: Detections | float, shape: Sequence[int]) -> Row:
         """Returns the values of its columns for a model's output."""

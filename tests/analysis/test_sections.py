@@ -82,6 +82,7 @@ def test_a_section_that_cannot_run_is_left_out_with_its_reason(folder, code, rea
         ("def mine(analysis): pass", "mine.py:mine", "Put @report_section() above it"),
         ("@report_section\ndef mine(analysis): pass", "mine.py:mine", "write @report_section(), with"),
         ("@report_section()\ndef mine(analysis): pass", "mine.py:mine", "must return a SectionResult"),
+        ("@report_section()\ndef mine(analysis): return SectionResult(findings='Hi.')", "mine.py:mine", "brackets"),
         (
             "@report_section()\ndef mine(analysis): return SectionResult(tables={'curve': analysis.data.means})",
             "mine.py:mine",
