@@ -13,28 +13,28 @@ LONGEST_ENROLMENT_S = 60
 LONGEST_LOOK_S = 0.5
 
 
-def _lock_file(folder: Path, name: str) -> Path:
+def lock_file(folder: Path, name: str) -> Path:
     return folder / ".locks" / f"{id_key(name)}.lock"
 
 
 def exclusive(folder: Path, participant: str) -> AbstractContextManager[None]:
     refusal = f"{participant} is being run right now, in another window. Use that one."
-    return locked(_lock_file(folder, participant), LONGEST_LOOK_S, refusal)
+    return locked(lock_file(folder, participant), LONGEST_LOOK_S, refusal)
 
 
 def one_enrolment_at_a_time(folder: Path) -> AbstractContextManager[None]:
     refusal = "Another station is taking long to start its participant. Try again."
-    return locked(_lock_file(folder, ENROLMENT), LONGEST_ENROLMENT_S, refusal)
+    return locked(lock_file(folder, ENROLMENT), LONGEST_ENROLMENT_S, refusal)
 
 
 def only_one_online(folder: Path) -> AbstractContextManager[None]:
     refusal = "This study is being served or imported already. Stop that first."
-    return locked(_lock_file(folder, ONLINE), LONGEST_LOOK_S, refusal)
+    return locked(lock_file(folder, ONLINE), LONGEST_LOOK_S, refusal)
 
 
 def is_being_run(folder: Path, participant: str) -> bool:
-    return is_locked(_lock_file(folder, participant))
+    return is_locked(lock_file(folder, participant))
 
 
 def is_being_served(folder: Path) -> bool:
-    return (folder / ".locks").is_dir() and is_locked(_lock_file(folder, ONLINE))
+    return (folder / ".locks").is_dir() and is_locked(lock_file(folder, ONLINE))

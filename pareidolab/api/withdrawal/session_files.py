@@ -10,9 +10,10 @@ from pareidolab.api.withdrawal.rows import PARTICIPANT_COLUMNS, Rows, may_hold, 
 from pareidolab.formats.clicks import clicks_path
 from pareidolab.formats.sessions import sidecar_path
 from pareidolab.sessions.names import id_key
+from pareidolab.sessions.withdrawn import MARKS_FOLDER
 from pareidolab.study import StudyFolder
 
-NOT_ABOUT_PARTICIPANTS = {".locks", ".withdrawn", "boxes", "roc"}
+NOT_ABOUT_PARTICIPANTS = {".locks", MARKS_FOLDER, "boxes", "roc"}
 # The names that a session writes, including that of a file which a crash left half written.
 OUR_FILE_NAME = re.compile(r"\.?(?P<id>.+?)( \(latest\)| \(as found \d+\))*\.(csv|json)(\.\d+\.part)?")
 

@@ -12,7 +12,7 @@ from pareidolab.api.withdrawal.session_files import plan_session_files
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawals
 from pareidolab.formats.sessions import checked_id
-from pareidolab.sessions.locks import exclusive
+from pareidolab.sessions.locks import exclusive, lock_file
 from pareidolab.sessions.names import id_key
 from pareidolab.study import StudyFolder
 
@@ -91,7 +91,7 @@ def _not_being_run(study: StudyFolder, person: Person) -> Iterator[None]:
     for folder in folders:
         # The lock's file is named after the participant.
         with suppress(OSError):
-            (folder / ".locks" / f"{id_key(person.participant)}.lock").unlink()
+            lock_file(folder, person.participant).unlink()
 
 
 def _can_be_run(person: Person) -> bool:
