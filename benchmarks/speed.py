@@ -28,7 +28,6 @@ import torch
 from pareidolab.commands import machine, main
 from pareidolab.formats.images import read_image
 from pareidolab.machine_observer.device import choose_device, fastest_type
-from pareidolab.machine_observer.distributed import cores
 from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observers.dino import encoder
 from pareidolab.machine_observer.observers.likeness import encoder as siglip
@@ -37,7 +36,8 @@ from pareidolab.machine_observer.observers.retinaface.loading import weights_of
 from pareidolab.machine_observer.observers.retinaface.network import network_input
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
-from pareidolab.machine_observer.viewing import in_parallel, view
+from pareidolab.machine_observer.viewing import view
+from pareidolab.parallel import cores, in_parallel
 from pareidolab.stimuli.build import build_stimuli
 from pareidolab.stimuli.families.gaussian import noise_field
 from pareidolab.study import StudyFolder

@@ -20,12 +20,6 @@ def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
-def cores() -> int:
-    """Returns the number of CPU cores for this process, after dividing them among this computer's processes."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, allowed // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-
-
 @contextmanager
 def process_group(device_type: str = "cpu") -> Iterator[None]:
     """Connects the processes for the duration of the `with` block, unless they are connected already."""

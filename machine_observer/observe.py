@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import zip_longest
 
-from pareidolab.console import listing, plural, progress
+from pareidolab.console import listing, plural
 from pareidolab.design import Design
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import EDGES, Detections
@@ -20,6 +20,7 @@ from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
 from pareidolab.machine_observer.viewing import view
+from pareidolab.progress import progress
 from pareidolab.responses.base import Response
 from pareidolab.stimuli.contact_sheet import tile
 from pareidolab.study import StudyFolder

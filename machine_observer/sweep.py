@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from pareidolab.console import progress
 from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
 from pareidolab.files import patiently, read_text, write_atomically
@@ -32,6 +31,7 @@ from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, 
 from pareidolab.machine_observer.sweep_migration import has_partial_checksum, lacks_viewing_size, record_full_checksum
 from pareidolab.machine_observer.unfinished_sweep import UnfinishedSweep
 from pareidolab.machine_observer.viewing import gives_boxes, view
+from pareidolab.progress import progress
 from pareidolab.provenance import file_sha256
 from pareidolab.settings.changes import require_unchanged, setting_differences
 from pareidolab.settings.crossed import CrossedSettings
@@ -140,7 +140,7 @@ class Sweep:
         todo = [trial for trial in range(1 + rank(), self.images + 1, world_size()) if trial not in done]
         outside_so_far = boxes_left_out(self.model)
         with self.unfinished.appending(rank()) as save:
-            for row in progress(self._rows(todo), self.model.name, len(todo), rank() == 0):
+            for row in progress(self._rows(todo), self.model.name, len(todo)):
                 outside = boxes_left_out(self.model) - outside_so_far
                 outside_so_far += outside
                 save(row["trial"], format_rows([[row.get(name) for name in self.columns]]), outside)
@@ -208,7 +208,7 @@ class Sweep:
             trials = sorted({*trials[: IMAGES_RECHECKED // 2], *trials[-IMAGES_RECHECKED // 2 :]})
         else:
             trials = trials[rank() :: world_size()]
-        current = self._answers(trials, shown=not is_same_code and rank() == 0)
+        current = self._answers(trials)
         changed = [trial for trial in trials if not _agree(saved[trial], current[trial])]
         if changed and not gives_boxes(self.model, partial(self.pixels_of, 1)):
             # Release 0.2.0 saved no score for a model that gives one number, so then only the answers are compared.
@@ -226,11 +226,11 @@ class Sweep:
 
         If it does, a changed answer is no evidence that the model has changed.
         """
-        second = self._answers(list(first), shown=False)
+        second = self._answers(list(first))
         return not all(_agree(first[trial], second[trial]) for trial in first)
 
-    def _answers(self, trials: Sequence[int], shown: bool) -> dict[int, SavedAnswer]:
-        rows = progress(self._rows(trials), f"Checking the saved answers of {self.model.name}", len(trials), shown)
+    def _answers(self, trials: Sequence[int]) -> dict[int, SavedAnswer]:
+        rows = progress(self._rows(trials), f"Checking the saved answers of {self.model.name}", len(trials))
         return {row["trial"]: (format_cell(row["response"]), row["scores"]) for row in rows}
 
     def _saved_answers(self) -> dict[int, SavedAnswer]:

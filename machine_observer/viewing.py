@@ -2,9 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,16 +11,12 @@ from PIL import Image
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
-from pareidolab.machine_observer.distributed import cores
 from pareidolab.machine_observer.model import BatchObserver, Model
+from pareidolab.parallel import in_parallel
 
-T = TypeVar("T")
-U = TypeVar("U")
 # Called on a worker thread, so that decoding a file or making noise overlaps with detection.
 Loader = Callable[[], Pixels]
 Seen = tuple[Pixels, Any]
-# Each thread needs memory for its image, and more threads than this are limited by memory bandwidth.
-MOST_THREADS = 32
 MOST_IN_BATCH = 64
 
 
@@ -106,19 +101,3 @@ def _batches(observer: BatchObserver, images: Iterable[ResizedImage]) -> Iterato
         batch.append(image)
     if batch:
         yield batch
-
-
-def in_parallel(work: Callable[[T], U], items: Iterable[T], ahead: int = 0) -> Iterator[U]:
-    """Like `map`, on a thread for each core, working at most `ahead` (or three per core) items ahead."""
-    threads = min(cores(), MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[U]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) >= (ahead or 3 * threads):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -1,24 +1,10 @@
-"""Messages and progress bars."""
+"""Helpers for the wording of messages."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 LONGEST_QUOTE = 40
-
-
-def progress(items: Iterable[T], description: str, total: int, shown: bool = True) -> Iterable[T]:
-    """Yields the items, and shows a progress bar on the standard error stream meanwhile, except in a notebook."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import track
-
-    if not shown or "ipykernel" in sys.modules:
-        # In a notebook the bar needs ipywidgets, and warns at each step without them.
-        return items
-    return track(items, escape(description), total=total, console=Console(stderr=True))
 
 
 def plural(count: int, singular: str) -> str:

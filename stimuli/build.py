@@ -1,9 +1,5 @@
 """Writes a study's images, their manifest and a contact sheet."""
 
-import io
-import os
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
@@ -11,14 +7,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pareidolab.console import plural, progress
+from pareidolab.console import plural
 from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.columns import PICTURE, Row
-from pareidolab.formats.images import Pixels, pixel_sha256
+from pareidolab.formats.images import as_png, pixel_sha256
 from pareidolab.formats.manifest import GENERATOR, Stimulus
+from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import moments_of
+from pareidolab.progress import progress
 from pareidolab.settings.family import Family, as_written
 from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
@@ -107,20 +105,13 @@ def _draw_stimuli(study: StudyFolder, seed: int | None, added: dict[str, object]
     return BuiltStimuli(list(stimuli), about_clipping(stimuli), study.stimuli / CONTACT_SHEET_NAME)
 
 
-def _png(pixels: Pixels) -> bytes:
-    file = io.BytesIO()
-    # Noise has no repeated stretches, so looking for them only takes time.
-    Image.fromarray(pixels).save(file, "png", compress_level=1, compress_type=zlib.Z_HUFFMAN_ONLY)
-    return file.getvalue()
-
-
 def _require_room(study: StudyFolder, family: Family, cells: list[Cell], images: int) -> None:
     """Raises a UserError if the disk has no room for this number of images."""
     needed = float(images * family.size_px**2)
     if needed > WORTH_ESTIMATING_BYTES:
         # Coarse noise compresses far better than fine noise.
         sampled = np.unique(np.linspace(0, len(cells) - 1, CELLS_TO_ESTIMATE_FROM).round().astype(int))
-        file_sizes = [len(_png(family.picture(cells[index], "A", 1).pixels)) for index in sampled]
+        file_sizes = [len(as_png(family.picture(cells[index], "A", 1).pixels)) for index in sampled]
         needed = images * float(np.mean(file_sizes))
     description = f"{plural(images, 'image')} of {family.size_px} px"
     require_room(study.folder, needed, description, "Make room, or lower size_px or images_per_cell in study.toml.")
@@ -130,11 +121,10 @@ def _write_images(folder: Path, family: Family, images: list[tuple[str, int, Cel
     """Draws and saves the images, each of which is given by its seed group, its number and its cell."""
     for group in family.seed_groups:
         (folder / group).mkdir()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        # A small image is drawn mostly by Python itself, so threads would only wait for each other.
-        apply = pool.map if family.size_px >= WORTH_THREADS_PX else map
-        written = apply(lambda image: _write_image(folder, family, *image), images)
-        return list(chain(*progress(written, "Stimuli", len(images))))
+    # A small image is drawn mostly by Python itself, so threads would only wait for each other.
+    apply = in_parallel if family.size_px >= WORTH_THREADS_PX else map
+    written = apply(lambda image: _write_image(folder, family, *image), images)
+    return list(chain(*progress(written, "Drawing the images", len(images))))
 
 
 def _write_image(folder: Path, family: Family, group: str, index: int, cell: Cell) -> list[Written]:
@@ -148,7 +138,7 @@ def _write_image(folder: Path, family: Family, group: str, index: int, cell: Cel
     written = []
     for (name, picture), partner in zip(pictures.items(), [*list(pictures)[1:], ""], strict=True):
         file, moments = f"{group}/{name}.png", moments_of(picture.pixels)
-        (folder / file).write_bytes(_png(picture.pixels))
+        (folder / file).write_bytes(as_png(picture.pixels))
         notes = {"mean": moments.mean, "rms_contrast": moments.rms_contrast, **picture.notes, **shared}
         stimulus = Stimulus(name, file, pixel_sha256(picture.pixels), conditions, notes, partner)
         written.append((stimulus, tile(picture.pixels, name) if on_sheet else None))

@@ -1,10 +1,8 @@
 """Imports a lab's own images into a study."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, cycle, islice
@@ -14,16 +12,18 @@ from statistics import fmean
 import numpy as np
 from PIL import Image
 
-from pareidolab.console import plural, progress
+from pareidolab.console import plural
 from pareidolab.design import as_conditions
 from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.columns import PICTURE, Row
-from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
+from pareidolab.formats.images import Pixels, as_png, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import GENERATOR, PRACTICE_GROUP, Stimulus
+from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import Moments, moments_of
 from pareidolab.pixels.transforms import Transform
+from pareidolab.progress import progress
 from pareidolab.settings.editing import Sections, with_changes
 from pareidolab.settings.family import TRANSFORM, Family, Picture
 from pareidolab.settings.reading import settings_in
@@ -39,7 +39,7 @@ from pareidolab.study import SETTINGS_FILE, StudyFolder
 MOST_ON_SHEET = 240
 SHEET_COLUMNS = 10
 # Each thread holds a photograph at its full size.
-MOST_THREADS = 4
+MOST_PHOTOGRAPHS_AT_ONCE = 4
 GENERATOR_OF_VERSIONS = "transforms-1"
 
 
@@ -150,25 +150,20 @@ def _write(
         for version in of_image:
             final = prepared(original, version.transform, family, shared, version.name)
             stimulus = _stimulus(version, final, factors, family)
-            Image.fromarray(final.pixels).save(folder / stimulus.file, compress_level=1)
+            (folder / stimulus.file).write_bytes(as_png(final.pixels))
             saved.append((stimulus, tile(final.pixels, version.name) if version.name in on_sheet else None))
         return saved
 
-    with photograph_threads() as pool:
-        shared = None
-        if family.match:
-            for_trials = [of_image for of_image in versions if not of_image[0].image.is_practice]
-            measured = progress(pool.map(measure, for_trials), "Measuring", len(for_trials))
-            shared = shared_moments(family, list(chain(*measured)))
-        written = progress(pool.map(partial(save, shared=shared), versions), "Images", len(versions))
-        stimuli, tiles = zip(*chain(*written), strict=True)
+    shared = None
+    if family.match:
+        for_trials = [of_image for of_image in versions if not of_image[0].image.is_practice]
+        measured = in_parallel(measure, for_trials, most_threads=MOST_PHOTOGRAPHS_AT_ONCE)
+        shared = shared_moments(family, list(chain(*progress(measured, "Measuring the images", len(for_trials)))))
+    written = in_parallel(partial(save, shared=shared), versions, most_threads=MOST_PHOTOGRAPHS_AT_ONCE)
+    stimuli, tiles = zip(*chain(*progress(written, "Saving the images", len(versions))), strict=True)
     columns = SHEET_COLUMNS if len(versions[0]) < 3 else 3 * len(versions[0])
     write_contact_sheet(folder / CONTACT_SHEET_NAME, [thumbnail for thumbnail in tiles if thumbnail], columns)
     return list(stimuli)
-
-
-def photograph_threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
 
 
 def _stimulus(version: Version, picture: Picture, factors: Factors, family: Family) -> Stimulus:

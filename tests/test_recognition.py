@@ -24,7 +24,7 @@ from pareidolab.machine_observer.observers import view_rbf
 from pareidolab.machine_observer.recognise import roc_table, transfers_of
 from pareidolab.plotting import render
 from pareidolab.settings.models import ViewRbfSettings
-from pareidolab.stimuli.faces.alignment import align
+from pareidolab.stimuli.faces.alignment import Photograph, align
 from pareidolab.stimuli.faces.face_set import import_faces
 from pareidolab.study import StudyFolder
 
@@ -86,7 +86,7 @@ def test_alignment_undoes_known_shifts_and_scales():
             ImageDraw.Draw(images[-1]).ellipse(
                 [*(centre - 192 * side * radius), *(centre + 192 * side * radius)], level
             )
-    found = np.array([[placed.x, placed.y, placed.side] for placed in align(images)])
+    found = np.array([[placed.x, placed.y, placed.side] for placed in align(list(map(Photograph, images)))])
     assert ((found - truth).std(axis=0) < [0.006, 0.006, 0.02]).all()
 
 

@@ -8,9 +8,7 @@ import base64
 import hashlib
 import io
 import json
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -18,7 +16,8 @@ from PIL import Image
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.folder import Ledger
 from pareidolab.analysis.results import Unsupported
-from pareidolab.console import progress
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 
 FOLDER = "gallery"
 IMAGES_IN_A_PACK = 32
@@ -48,10 +47,8 @@ def pack_files(packs: dict[str, Sequence[str]], files: StimulusFiles, results: P
             if f'"{MISSING}"'.encode() not in content:
                 contents[name] = content
     needed = [checksum for name, members in packs.items() if name not in contents for checksum in members]
-    # Pillow decodes without holding Python's lock, so threads work side by side.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-        made = threads.map(lambda checksum: _thumbnail(checksum, files), needed)
-        thumbnails = dict(zip(progress(needed, "Gallery", len(needed)) if needed else [], made, strict=True))
+    made = in_parallel(lambda checksum: _thumbnail(checksum, files), needed, most_threads=MOST_THREADS)
+    thumbnails = dict(zip(needed, progress(made, "Making the gallery", len(needed)), strict=True))
     for name in packs.keys() - contents.keys():
         members_as_json = json.dumps([thumbnails[checksum] for checksum in packs[name]])
         contents[name] = f"document.currentScript.thumbnails = {members_as_json};\n".encode()

@@ -14,9 +14,9 @@ import matplotlib.backends.backend_pdf
 import matplotlib.backends.backend_svg  # noqa: F401
 
 from pareidolab.analysis.results import Results
-from pareidolab.console import progress
 from pareidolab.plotting import render
 from pareidolab.plotting.font import font_families
+from pareidolab.progress import progress
 
 MOST_PROCESSES = 6
 

@@ -17,6 +17,7 @@ from pareidolab.analysis.report.writing import write_results
 from pareidolab.analysis.results import Results
 from pareidolab.errors import UserError
 from pareidolab.plotting import drawn, house_style
+from pareidolab.progress import working
 from pareidolab.sessions.roster import Roster
 
 NOTEBOOK_DPI = 130
@@ -56,6 +57,7 @@ class Report(Results):
         figure._repr_png_ = partial(_as_png, figure)  # type: ignore[attr-defined]
         return figure
 
+    @working("Writing the report")
     def save(self, folder: str | Path | None = None) -> Path:
         """Writes the tables, the figures, manuscript.md and report.html, whose path it returns.
 

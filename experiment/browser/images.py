@@ -3,23 +3,21 @@
 A file has the checked pixels and no metadata. Neither its name nor its size may reveal a right answer.
 """
 
-import io
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from PIL import Image
 
-from pareidolab.console import progress
 from pareidolab.experiment.plan import Plan, Trial
 from pareidolab.files import write_atomically
-from pareidolab.formats.images import Pixels, pixel_sha256, upright_size
+from pareidolab.formats.images import Pixels, as_png, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.procedure import PHASE, is_catch_image
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 from pareidolab.provenance import digest
 from pareidolab.responses.pick import OTHER_SHA256, OTHER_STIMULUS
 from pareidolab.seeds import seeded_by
@@ -48,8 +46,9 @@ class Images:
         return self._own_path(sha256, of_mask)
 
     def shape(self, sha256: str) -> tuple[int, int]:
-        width, height = upright_size(self.path(sha256))
-        return height, width
+        # These files have no orientation tag, so their first bytes give the size.
+        with Image.open(self.path(sha256)) as image:
+            return image.height, image.width
 
     def longest_side(self, stimuli: Sequence[Stimulus]) -> int:
         return max(max(self.shape(stimulus.sha256)) for stimulus in stimuli)
@@ -64,8 +63,7 @@ class Images:
             if lacking.get(stimulus.sha256) is stimulus:
                 self._add(pixels)
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(progress(pool.map(check_and_copy, stimuli), "Images for the web", len(stimuli), shown=bool(lacking)))
+        list(progress(in_parallel(check_and_copy, stimuli), "Preparing the images for the web", len(stimuli)))
 
     def add_own(self, images: Mapping[str, Pixels]) -> dict[str, str]:
         """Saves images that are not in the manifest, and returns their checksums by name."""
@@ -87,9 +85,7 @@ class Images:
         return self._own_path(sha256).exists() and self._own_path(sha256, self.with_masks).exists()
 
     def _save(self, path: Path, pixels: Pixels) -> None:
-        file = io.BytesIO()
-        Image.fromarray(pixels).save(file, "png", compress_level=0 if self.have_right_answers else -1)
-        write_atomically(path, file.getvalue())
+        write_atomically(path, as_png(pixels, is_compressed=not self.have_right_answers))
 
 
 @dataclass

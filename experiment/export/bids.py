@@ -25,6 +25,7 @@ from pareidolab.formats.columns import ONLINE, PICTURE
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.privacy import public_settings, without_folders
 from pareidolab.formats.tables.writing import format_column
+from pareidolab.progress import progress
 from pareidolab.sessions.differences import Difference, differences_among
 from pareidolab.sessions.reading.table import is_filled, text_column
 from pareidolab.sessions.roster import Roster
@@ -139,7 +140,7 @@ def _write_trials(
     }
     # Participants share most of their values, such as the names of images.
     cached_cell = cache(as_cell)
-    for session, stem in zip(people, stems, strict=True):
+    for session, stem in progress(zip(people, stems, strict=True), "Writing the sessions", len(people)):
         trials = private.public_rows(session.trials())
         shown_names = trials["stimulus"].tolist()
         values = {

@@ -12,6 +12,8 @@ from pareidolab.folders import require_room
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.procedure import is_catch_image
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 from pareidolab.responses.pick import OTHER_SHA256, OTHER_STIMULUS
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
@@ -48,8 +50,8 @@ def _catch_images(study: StudyFolder) -> dict[str, Pixels]:
 def copy_images(study: StudyFolder, shown: Iterable[Stimulus], root: Path) -> None:
     images, of_catch_trials = sorted(shown, key=lambda image: image.name), _catch_images(study)
     stimuli = [image for image in images if image.name not in of_catch_trials]
-    for stimulus in stimuli:
-        stimulus.read(study.stimuli)
+    checked = in_parallel(lambda stimulus: stimulus.read(study.stimuli).size, stimuli)
+    list(progress(checked, "Checking the images", len(stimuli)))
     size = sum((study.stimuli / stimulus.file).stat().st_size for stimulus in stimuli)
     require_room(root.parents[1], size, "The export", "Make room, or name another drive with --out.")
     for image in images:

@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +21,7 @@ from pareidolab.experiment.psychopy.scaling import FIXES
 from pareidolab.experiment.psychopy.screen import Screen, open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
 from pareidolab.formats.manifest import Stimulus
+from pareidolab.parallel import in_parallel
 from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.settings.common import TextSettings
 from pareidolab.study import StudyFolder
@@ -59,8 +59,7 @@ def check_disk(folder: Path) -> str:
 
 
 def check_stimuli(folder: Path, stimuli: Sequence[Stimulus]) -> str:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        checked = sum(pool.map(lambda stimulus: stimulus.read(folder).size > 0, stimuli))
+    checked = sum(in_parallel(lambda stimulus: stimulus.read(folder).size > 0, stimuli))
     return f"{plural(checked, 'image')} match the manifest's hashes"
 
 

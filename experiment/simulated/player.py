@@ -23,6 +23,7 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import find_session
 from pareidolab.loading import load_ours
+from pareidolab.progress import progress
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
 from pareidolab.sessions.names import id_key
@@ -108,7 +109,8 @@ def simulate(
     free_numbers = (number for number in count(1) if _is_free(f"sim{number:02d}", taken, study))
     peers = [session.observer for session in roster.of_kind("simulated")]
     paths, checksum = [], images_sha256(stimuli)
-    for number, fov in zip(list(islice(free_numbers, len(fovs))), fovs, strict=True):
+    numbers = list(islice(free_numbers, len(fovs)))
+    for number, fov in progress(zip(numbers, fovs, strict=True), "Simulating participants", len(fovs)):
         participant = f"sim{number:02d}"
         rng = seeded_by("simulated", seed, participant)
         stated = {"gender": GENDER_CYCLE[(number - 1) % len(GENDER_CYCLE)]}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.columns import Row
@@ -29,6 +28,7 @@ from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out
 from pareidolab.machine_observer.registry import load_model, require_settings_apply, require_threshold_applies
 from pareidolab.machine_observer.viewing import view
+from pareidolab.progress import progress
 from pareidolab.settings.models import DetectorSettings
 from pareidolab.settings.reading import with_options
 

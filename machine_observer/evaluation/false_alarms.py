@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import stats
 
-from pareidolab.console import progress
 from pareidolab.formats.boxes import Detections, Floats
 from pareidolab.formats.columns import Row
 from pareidolab.formats.images import Pixels, read_image, upright_size
@@ -22,6 +21,7 @@ from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.evaluation.bootstrap import percentile_interval
 from pareidolab.machine_observer.model import Model, Output, highest_score
 from pareidolab.machine_observer.viewing import Loader, view
+from pareidolab.progress import progress
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.seeds import seeded_by
 

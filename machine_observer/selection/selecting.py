@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pareidolab.console import listing, plural, progress
+from pareidolab.console import listing, plural
 from pareidolab.design import Cell, Level, cells_of, level_name
 from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
@@ -20,6 +20,7 @@ from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.selection.choosing import Extremes, Values, extremes, selection_score, usable_levels
 from pareidolab.machine_observer.selection.new_study import write_study
 from pareidolab.machine_observer.viewing import gives_boxes, view
+from pareidolab.progress import progress
 from pareidolab.settings.family import SELECTED, Family, as_written
 from pareidolab.settings.models import MachineSettings
 from pareidolab.settings.reading import with_options

@@ -8,15 +8,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from pareidolab.console import listing, plural, progress
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, read_image
 from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.photo import ATTRIBUTES, Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.crops import crop_face, large_enough
-from pareidolab.machine_observer.viewing import in_parallel
+from pareidolab.parallel import in_parallel
 from pareidolab.plotting import figure_files, save_figure
+from pareidolab.progress import progress
 
 AVERAGE_PX = 128
 SMALLEST_FACE_PX = 16

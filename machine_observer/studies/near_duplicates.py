@@ -9,7 +9,6 @@ import torch
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.columns import Row
@@ -18,6 +17,7 @@ from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure
+from pareidolab.progress import progress
 
 BATCH = 8
 # As in the encoder's training, the shorter side is resized to 256 px, the central 224 px are cut out, and the values

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.formats.columns import Row
@@ -24,6 +23,7 @@ from pareidolab.machine_observer.observers.retinaface.network import RetinaFace,
 from pareidolab.machine_observer.studies.crops import crop_face, large_enough
 from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
 from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
+from pareidolab.progress import progress
 
 MATCHED_FACE_PX = 32
 SCALES = ("native", "matched")

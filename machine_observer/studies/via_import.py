@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from PIL import Image
 
-from pareidolab.console import listing, plural, progress
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.folders import require_empty, staged_folder
 from pareidolab.formats.columns import Row
@@ -17,6 +17,7 @@ from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.datasets.photo import ATTRIBUTES
 from pareidolab.machine_observer.studies.near_duplicates import duplicates_of, embed
 from pareidolab.machine_observer.studies.via_labels import ViaLabels, read_via
+from pareidolab.progress import progress
 
 SIDE_PX = 512
 TRAIN_SHARE = 0.7

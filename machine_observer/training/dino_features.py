@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pareidolab.console import progress
 from pareidolab.files import read_text, write_atomically
 from pareidolab.folders import require_room
 from pareidolab.formats.boxes import Floats
@@ -17,7 +16,8 @@ from pareidolab.formats.images import Pixels, read_image
 from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, stretch_to_input
 from pareidolab.machine_observer.training.augment import background_view, training_view
-from pareidolab.machine_observer.viewing import in_parallel
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 from pareidolab.settings.changes import require_same_settings
 
 WHOLE, CROPPED, FACE_FREE = "whole", "cropped", "face-free"

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Floats
 from pareidolab.machine_observer.device import area_of, fastest_type
@@ -15,6 +14,7 @@ from pareidolab.machine_observer.observers.dino.head import DetectionHead, token
 from pareidolab.machine_observer.training.dino_features import Features
 from pareidolab.machine_observer.training.loop import cosine_schedule
 from pareidolab.machine_observer.training.recipes import DinoRecipe
+from pareidolab.progress import progress
 
 # The tokens in this central fraction of a box are trained to find it, and so is the token nearest to its centre.
 MIDDLE = 0.4

@@ -17,7 +17,6 @@ import numpy as np
 import torch
 import transformers
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, read_image
 from pareidolab.machine_observer.datasets.photo import Photo
@@ -29,7 +28,8 @@ from pareidolab.machine_observer.observers.likeness.encoder import SIGLIP, WIDTH
 from pareidolab.machine_observer.observers.likeness.scorer import Features, ReadOut, Values
 from pareidolab.machine_observer.training.erasing import with_and_without_faces
 from pareidolab.machine_observer.training.runs import checked_run_paths
-from pareidolab.machine_observer.viewing import in_parallel
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 from pareidolab.seeds import seeded_by
 
 ASK, AGAINST = "a photo of an object that looks like a face", "a photo of an object"

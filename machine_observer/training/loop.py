@@ -11,16 +11,16 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.files import write_atomically
 from pareidolab.machine_observer.device import fastest_type
-from pareidolab.machine_observer.distributed import cores
 from pareidolab.machine_observer.observers.retinaface.network import RetinaFace, move_to_device, network_input
 from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.loss import multibox_loss
 from pareidolab.machine_observer.training.memory import require_room_for_batch
 from pareidolab.machine_observer.training.recipes import Recipe
+from pareidolab.parallel import cores
+from pareidolab.progress import progress
 from pareidolab.settings.changes import require_unchanged
 
 STEPS_PER_CHECKPOINT = 50
@@ -75,7 +75,7 @@ def train(
     steps = range(len(losses), len(batches))
     workers = min(cores() - 1, 12) if on_gpu else 0
     loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
-    for batch in progress(loader, "Training", len(steps), shown=batches.rank == 0):
+    for batch in progress(loader, "Training", len(steps)):
         optimiser.param_groups[0]["lr"] = learning_rate(recipe, len(losses), len(batches))
         with autocast():
             outputs = parallel_network(network_input(batch["images"].to(device)))

@@ -10,6 +10,7 @@ from pareidolab.analysis.importers import importing
 from pareidolab.analysis.importers.design import design_of_files
 from pareidolab.analysis.importers.finding import find_inputs, list_among
 from pareidolab.errors import UserError
+from pareidolab.progress import working
 from pareidolab.sessions.participants import find_list
 from pareidolab.sessions.reading.options import ReadingOptions, as_list
 from pareidolab.sessions.reading.sources import Inputs
@@ -24,6 +25,7 @@ Names = str | Sequence[str]
 Pairs = Names | Mapping[str, object]
 
 
+@working("Analysing")
 def analyze(
     *data: Any,
     study: PathLike | None = None,

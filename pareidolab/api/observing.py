@@ -31,6 +31,7 @@ from pareidolab.machine_observer.registry import (
     require_threshold_applies,
 )
 from pareidolab.machine_observer.sweep import Sweep
+from pareidolab.progress import working
 from pareidolab.responses.question import CONFIDENCE
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
@@ -38,6 +39,7 @@ from pareidolab.settings.reading import with_options
 from pareidolab.study import PathLike, StudyFolder, settings_near
 
 
+@working("Running the model")
 def observe(
     model: ModelLike,
     images: Any,
@@ -135,6 +137,7 @@ def _destination(model: Model, out: PathLike | bool, images: Any, study: StudyFo
     return Path(f"{model.name}{source}.csv")
 
 
+@working("Running the sweep")
 def sweep(
     models: Iterable[ModelLike],
     count: int,
@@ -175,6 +178,7 @@ def sweep(
     return written
 
 
+@working("Choosing the images")
 def select(
     models: ModelLike | Sequence[ModelLike],
     out: PathLike,
@@ -219,6 +223,7 @@ def select(
     return selection.run(_load(listed, source.settings, settings, device, name), Path(out), settings)
 
 
+@working("Loading the model")
 def _load(
     models: Sequence[ModelLike], study: Settings, given: Mapping[str, object], device: str, name: str | None
 ) -> list[Model]:

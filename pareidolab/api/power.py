@@ -21,13 +21,14 @@ from pareidolab.analysis.stats.contrasts import ALPHA, Test
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.api.simulated_study import COHORT, Cohort, SimulatedStudy, stimuli_to_be_drawn
 from pareidolab.api.simulated_templates import TEMPLATE, NoisePairs, template_weight
-from pareidolab.console import listing, progress
+from pareidolab.console import listing
 from pareidolab.design import Design, cells_of, level_name
 from pareidolab.errors import UserError
 from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople, axis_with_a_peak
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.formats.tables.writing import check_replaceable, write_table
+from pareidolab.progress import progress, working
 from pareidolab.settings.common import Section
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options
@@ -78,6 +79,7 @@ class Power:
         return "\n".join([*lines, *self.remarks])
 
 
+@working("Simulating")
 def power(
     study: PathLike = Path(),
     *,

@@ -12,6 +12,7 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError, require_extra
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import DEFAULT_PARADIGM
+from pareidolab.progress import working
 from pareidolab.sessions.participants import find_list
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.roster import Roster, roster_of
@@ -128,6 +129,7 @@ class Study:
         self._opened.change(sections)
         return self
 
+    @working("Making the stimuli")
     def make_stimuli(self, source: PathLike | None = None, seed: int | None = None) -> "BuiltStimuli":
         """Generates the study's images, or imports your own.
 
@@ -206,6 +208,7 @@ class Study:
 
         serve(self._opened, host, port, accept_changes, partial(print, flush=True))
 
+    @working("Exporting")
     def export_jatos(self, out: PathLike | None = None) -> list[str]:
         """Packs the study into a file for JATOS, and returns lines of advice about it.
 
@@ -216,6 +219,7 @@ class Study:
 
         return export_jatos(self._opened, Path(out or self.folder / f"{self.folder.resolve().name}.jzip"))
 
+    @working("Importing")
     def import_results(self, file: PathLike) -> list[str]:
         """Adds the sessions in a results file from JATOS, and returns lines that say what was added.
 
@@ -238,6 +242,7 @@ class Study:
 
         return withdraw(self._opened, participant, confirm)
 
+    @working("Simulating")
     def simulate(
         self, participants: int | None = None, half_field: int | None = None, seed: int = 0, **parameters: object
     ) -> list[Path]:
@@ -298,6 +303,7 @@ class Study:
 
         return power(self.folder.resolve(), **options)
 
+    @working("Reading the sessions")
     def status(self, session: str | None = None) -> StudyStatus:
         """Says who has taken part, and what must be fixed.
 
@@ -310,6 +316,7 @@ class Study:
         roster = _roster(study, [study.sessions, study.pilots], session)
         return StudyStatus(describe_study(study, roster), roster.objections())
 
+    @working("Exporting")
     def export(self, out: PathLike | None = None, session: str | None = None) -> list[str]:
         """Writes the sessions and stimuli as a BIDS data set, and returns lines of advice about it.
 

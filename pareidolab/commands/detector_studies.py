@@ -10,6 +10,7 @@ from pareidolab.commands.common import examples, new_app
 from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName
 from pareidolab.console import listing, plural
 from pareidolab.errors import require_extra
+from pareidolab.progress import working
 
 app = new_app()
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the table and the figure.")]
@@ -41,6 +42,7 @@ DINO = "facebook/dinov2-small"
 @app.command(
     epilog=examples("machine-observer interventions --humans humans --animals animals --pareidolia things --only fog")
 )
+@working("Training")
 def interventions(
     humans: Humans,
     animals: Animals,
@@ -97,6 +99,7 @@ def interventions(
 
 
 @app.command(epilog=examples("machine-observer representations --humans humans --animals animals --pareidolia things"))
+@working("Comparing the faces")
 def representations(
     humans: Humans,
     animals: Animals,
@@ -129,6 +132,7 @@ def representations(
 
 
 @app.command(epilog=examples("machine-observer average-faces --dataset things --attribute happy"))
+@working("Averaging")
 def average_faces(
     dataset: Annotated[
         list[Path],
@@ -151,6 +155,7 @@ def average_faces(
 
 
 @app.command(epilog=examples("machine-observer attributes --dataset things"))
+@working("Counting the attributes")
 def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
     """Count how often each attribute, such as an emotion, occurs in a data set.
 
@@ -171,6 +176,7 @@ def attributes(dataset: Dataset, out: Out = RESULTS) -> None:
 
 
 @app.command(epilog=examples("machine-observer overlay --dataset things --model animal"))
+@working("Drawing the boxes")
 def overlay(
     dataset: Dataset,
     model: Annotated[
@@ -206,6 +212,7 @@ def overlay(
 
 
 @app.command(epilog=examples("machine-observer import-via --labels via_export.json --images photographs --out my-set"))
+@working("Importing")
 def import_via(
     labels: Annotated[Path, Option(metavar="FILE", help="The annotator's project file, or its JSON or CSV export.")],
     images: Annotated[Path, Option(metavar="DIR", help="The folder of the photographs that you labelled.")],
@@ -237,6 +244,7 @@ def import_via(
 
 
 @app.command(epilog=examples("machine-observer near-duplicates --dataset things"))
+@working("Comparing images")
 def near_duplicates(
     dataset: Dataset,
     similarity: Similarity = 0.85,

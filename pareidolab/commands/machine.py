@@ -24,6 +24,7 @@ from pareidolab.commands.machine_options import (
 )
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
+from pareidolab.progress import working
 
 app = new_app()
 app.add_typer(machine_training.app)
@@ -108,18 +109,20 @@ def view(
         return
     if not model:
         raise UserError(f"Name a model with --model: {MODEL_HELP}")
-    from pareidolab.api.observing import observe_each
+    with working("Running the model"):
+        from pareidolab.api.observing import observe_each
 
-    models = list(dict.fromkeys(model))
-    source = images or pareidolab.Study(study)
-    for observation in observe_each(
-        models, source, given, name=name, device=device, study=study, out=out or True, replace=replace
-    ):
-        files = [f"{title}: {path}" for title, path in observation.files.items()]
-        print(observation, *files, sep="\n", flush=True)
+        models = list(dict.fromkeys(model))
+        source = images or pareidolab.Study(study)
+        for observation in observe_each(
+            models, source, given, name=name, device=device, study=study, out=out or True, replace=replace
+        ):
+            files = [f"{title}: {path}" for title, path in observation.files.items()]
+            print(observation, *files, sep="\n", flush=True)
 
 
 @app.command(epilog=examples("machine-observer sweep --model animal --count 900"))
+@working("Running the sweep")
 def sweep(
     model: Annotated[
         list[str], Option(metavar="NAME", help=f"The model: {MODEL_HELP} Repeat the option for several models.")
@@ -169,6 +172,7 @@ def sweep(
 
 
 @app.command(epilog=examples("machine-observer select chosen-study --model animal --keep 5"))
+@working("Choosing the images")
 def select(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder for the new study.")],
     model: Annotated[

@@ -23,11 +23,13 @@ from pareidolab.commands.machine_options import (
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 from pareidolab.formats.columns import Row
+from pareidolab.progress import working
 
 app = new_app()
 
 
 @app.command(epilog=examples("machine-observer finetune --dataset animals --rehearse humans --out mine.safetensors"))
+@working("Training")
 def finetune(
     dataset: Annotated[
         list[Path],
@@ -169,6 +171,7 @@ def finetune(
 
 
 @app.command(epilog=examples("machine-observer fit-likeness --dataset faces-in-things --out mine.safetensors"))
+@working("Fitting")
 def fit_likeness(
     dataset: Annotated[Path, Option(metavar="DIR", help="The folder of the Faces in Things data set.")],
     out: Annotated[Path, Option(metavar="FILE.safetensors", help="The file for the fitted model.")],
@@ -184,6 +187,7 @@ def fit_likeness(
 
 
 @app.command(epilog=examples("machine-observer evaluate --model animal --dataset faces-in-things --out ap.csv"))
+@working("Evaluating")
 def evaluate(
     model: ModelName,
     dataset: Dataset,
@@ -257,6 +261,7 @@ def _separation(summary: Row, prefix: str, compared_with: str) -> str:
 
 
 @app.command(epilog=examples("machine-observer table1 --dataset faces-in-things"))
+@working("Evaluating")
 def table1(
     dataset: Annotated[Path, Option(metavar="DIR", help="The folder of the Faces in Things data set.")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="The file for the table.")] = Path("table1.csv"),

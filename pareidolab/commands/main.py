@@ -15,6 +15,7 @@ from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.examples.catalogue import EXAMPLES
 from pareidolab.paradigms import PARADIGMS
+from pareidolab.progress import working
 
 app = new_app()
 Paradigm = Annotated[
@@ -336,6 +337,7 @@ def simulate(
         "pareidolab power --shift 1", "pareidolab power --effect symmetric=1.5 --participants 10 --participants 20"
     )
 )
+@working("Simulating")
 def power(
     study: StudyOption = HERE,
     shift: Annotated[

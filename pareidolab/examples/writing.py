@@ -9,6 +9,7 @@ from pareidolab.data import EXAMPLES
 from pareidolab.errors import UserError
 from pareidolab.examples.catalogue import example_named
 from pareidolab.loading import load_ours
+from pareidolab.progress import working
 from pareidolab.settings.editing import Sections
 from pareidolab.study import PHOTOGRAPHS, StudyFolder
 
@@ -16,6 +17,7 @@ CHECKS = "checks"
 CHECK_PX = 384
 
 
+@working("Making the study")
 def write_example(folder: Path, name: str, sections: Sections | None = None) -> StudyFolder:
     """Makes the example of this name in `folder`. `sections` changes its settings."""
     example = example_named(name)

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+
+from pareidolab.parallel import in_parallel
 
 WORK_PX = 96
 SCALES = np.linspace(0.88, 1.12, 9)
@@ -16,6 +20,23 @@ ROUNDS = 3
 # WEIGHT is high in the centre, where the head is. Shoulders and hair would otherwise decide the match.
 _OFFSETS = np.linspace(-0.5, 0.5, WORK_PX)
 WEIGHT = np.exp(-((np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) / 0.33) ** 4))
+WEIGHT_SPECTRUM = np.conj(scipy.fft.rfft2(WEIGHT / WEIGHT.sum())).astype(np.complex64)
+# These are the shifts that an FFT gives, as fractions of the side, and the indices of those that are allowed.
+SHIFTS = np.fft.fftfreq(WORK_PX)
+ALLOWED = np.flatnonzero(abs(SHIFTS) <= LARGEST_SHIFT)
+
+
+class Padded(NamedTuple):
+    """A square photograph whose edge pixels are repeated for `margin` pixels on each side."""
+
+    image: Image.Image
+    margin: int
+
+
+def padded(square: Image.Image) -> Padded:
+    margin, pixels = square.width // 3, np.asarray(square)
+    padding = [(margin, margin), (margin, margin), (0, 0)][: pixels.ndim]
+    return Padded(Image.fromarray(np.pad(pixels, padding, "edge")), margin)
 
 
 @dataclass(frozen=True)
@@ -29,70 +50,75 @@ class Placement:
     y: float = 0.5
     side: float = 1.0
 
-    def cut(self, square: Image.Image, size_px: int, share: float = 1.0) -> Image.Image:
-        """Returns the central fraction `share` of the aligned square, resized to `size_px`.
-
-        Where the square reaches beyond the photograph, the photograph's edge pixels are repeated.
-        """
-        margin = square.width // 3
-        pixels = np.asarray(square)
-        padding = [(margin, margin), (margin, margin)]
-        if pixels.ndim == 3:
-            padding.append((0, 0))
-        padded = Image.fromarray(np.pad(pixels, padding, "edge"))
-        half = self.side * share / 2
-        left, top, right, bottom = margin + square.width * np.array(
+    def cut(self, square: Padded, size_px: int, share: float = 1.0) -> Image.Image:
+        """Returns the central fraction `share` of the aligned square, resized to `size_px`."""
+        half, width = self.side * share / 2, square.image.width - 2 * square.margin
+        left, top, right, bottom = square.margin + width * np.array(
             [self.x - half, self.y - half, self.x + half, self.y + half]
         )
-        return padded.resize((size_px, size_px), Image.Resampling.LANCZOS, (left, top, right, bottom))
+        return square.image.resize((size_px, size_px), Image.Resampling.LANCZOS, (left, top, right, bottom))
 
 
-def _edges(image: Image.Image) -> NDArray[np.float64]:
-    """Returns the edge strength at each pixel, as the square root of the smoothed gradient's magnitude."""
-    edges: NDArray[np.float64] = np.sqrt(ndimage.gaussian_gradient_magnitude(np.asarray(image, dtype=float), 1.0))
+class Photograph:
+    """A square grey photograph that can be matched to a set's mean edges, at each of the SCALES and each shift."""
+
+    def __init__(self, square: Image.Image) -> None:
+        self._square = padded(square)
+        self._cuts: dict[Placement, NDArray[np.uint8]] = {}
+        edges = _edges(np.array([self.cut(Placement(side=scale)) for scale in SCALES]))
+        self._spectra = scipy.fft.rfft2(edges.astype(np.float32))
+        mean_square = _at_allowed_shifts(scipy.fft.rfft2((edges**2).astype(np.float32)) * WEIGHT_SPECTRUM)
+        variance = mean_square - _at_allowed_shifts(self._spectra * WEIGHT_SPECTRUM) ** 2
+        self._deviation = np.sqrt(np.maximum(variance, 1e-9))
+
+    def cut(self, placement: Placement) -> NDArray[np.uint8]:
+        if placement not in self._cuts:
+            self._cuts[placement] = np.asarray(placement.cut(self._square, WORK_PX))
+        return self._cuts[placement]
+
+    def best_match(self, template: NDArray[np.complex64]) -> Placement:
+        scores = _at_allowed_shifts(self._spectra * template) / self._deviation
+        scale, down, right = np.unravel_index(scores.argmax(), scores.shape)
+        side, shifts = SCALES[int(scale)], SHIFTS[ALLOWED]
+        return Placement(0.5 + side * shifts[int(right)], 0.5 + side * shifts[int(down)], side)
+
+
+def _at_allowed_shifts(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
+    correlations: NDArray[np.float32] = scipy.fft.irfft2(spectra)[:, ALLOWED][:, :, ALLOWED]
+    return correlations
+
+
+def _edges(images: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Returns the edge strength in each of the images, as the square root of the smoothed gradient's magnitude."""
+    down, across = (ndimage.gaussian_filter(images, (0, 1, 1), order, float) for order in [(0, 1, 0), (0, 0, 1)])
+    edges: NDArray[np.float64] = np.sqrt(np.sqrt(down**2 + across**2))
     return edges
 
 
-def align(squares: Sequence[Image.Image]) -> list[Placement]:
-    """Returns the shift and scale that best align each square grey image with the mean of all of them.
+def align(photographs: Sequence[Photograph]) -> list[Placement]:
+    """Returns the shift and scale that best align each photograph with the mean of all of them.
 
     It maximises the weighted normalised cross-correlation between an image's edges e and the mean edges m:
     Σ w e (m − mean(m)) / SD(e), where w is WEIGHT and the mean and SD are weighted too. One FFT gives this for every
     shift. The mean image is then computed again from the aligned images, for ROUNDS rounds.
     """
-    edges_by_image = []
-    for square in squares:
-        edges_by_image.append([_edges(Placement(side=scale).cut(square, WORK_PX)) for scale in SCALES])
-    edges = np.array(edges_by_image)
-    spectra = scipy.fft.rfft2(edges.astype(np.float32))
-    spectra_of_squares = scipy.fft.rfft2((edges**2).astype(np.float32))
-    weight = np.conj(scipy.fft.rfft2(WEIGHT / WEIGHT.sum())).astype(np.complex64)
-    variance = scipy.fft.irfft2(spectra_of_squares * weight) - scipy.fft.irfft2(spectra * weight) ** 2
-    deviation = np.sqrt(np.maximum(variance, 1e-9))
-    shifts = np.fft.fftfreq(WORK_PX)
-    too_far = np.maximum.outer(abs(shifts), abs(shifts)) > LARGEST_SHIFT
-
-    placements = [Placement()] * len(squares)
+    placements = [Placement()] * len(photographs)
     for _ in range(ROUNDS):
-        aligned = [placement.cut(square, WORK_PX) for placement, square in zip(placements, squares, strict=True)]
-        mean = np.mean([_edges(image) for image in aligned], axis=0)
+        edges = in_parallel(
+            lambda pair: _edges(pair[0].cut(pair[1])[None])[0], zip(photographs, placements, strict=True)
+        )
+        mean = np.mean(list(edges), axis=0)
         template = np.conj(scipy.fft.rfft2(WEIGHT * (mean - np.average(mean, weights=WEIGHT)))).astype(np.complex64)
-        scores = np.where(too_far, -np.inf, scipy.fft.irfft2(spectra * template) / deviation)
-        best = scores.reshape(len(squares), -1).argmax(axis=1)
-        scale, down, right = np.unravel_index(best, scores.shape[1:])
-        placements = [
-            Placement(0.5 + side * dx, 0.5 + side * dy, side)
-            for side, dy, dx in zip(SCALES[scale], shifts[down], shifts[right], strict=True)
-        ]
+        placements = list(in_parallel(methodcaller("best_match", template), photographs))
     return placements
 
 
-def centred_on_face(squares: Sequence[Image.Image], placements: Sequence[Placement]) -> list[Placement]:
+def centred_on_face(photographs: Sequence[Photograph], placements: Sequence[Placement]) -> list[Placement]:
     """Returns the placements moved sideways to centre the face, so that a crop keeps the nose of a profile.
 
     After alignment the faces coincide but the hair does not. So the face is where the mean image has sharp edges.
     """
-    cuts = [np.asarray(placed.cut(square, WORK_PX)) for placed, square in zip(placements, squares, strict=True)]
+    cuts = list(map(Photograph.cut, photographs, placements))
     sharpness = ndimage.gaussian_gradient_magnitude(np.mean(cuts, axis=0), 1.0) ** 2
     across = float(np.average(_OFFSETS, weights=sharpness[np.abs(_OFFSETS) < 0.2].sum(axis=0)))
     return [replace(placed, x=placed.x + placed.side * across) for placed in placements]

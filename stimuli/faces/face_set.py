@@ -2,27 +2,36 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from pareidolab.console import listing, progress
+from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
+from pareidolab.formats.images import Pixels, as_png, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import ALIGNED, Stimulus
 from pareidolab.formats.recognition import VIEWS
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 from pareidolab.seeds import lot
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.recognition import FaceSettings
 from pareidolab.stimuli.already_shown import shown_stimuli
 from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
-from pareidolab.stimuli.faces.alignment import WORK_PX, Placement, align, centred_on_face, typical_shift
+from pareidolab.stimuli.faces.alignment import (
+    WORK_PX,
+    Photograph,
+    Placement,
+    align,
+    centred_on_face,
+    padded,
+    typical_shift,
+)
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
-from pareidolab.stimuli.image_import import photograph_threads
+from pareidolab.stimuli.image_import import MOST_PHOTOGRAPHS_AT_ONCE
 from pareidolab.stimuli.install import BuiltStimuli, install
 from pareidolab.study import StudyFolder
 
@@ -88,7 +97,7 @@ def _write(
         identity, name = identities[index], f"{stems[index]}_{view}"
         placement = placements[view][index] if placements else None
         pixels = _finished(_square(read(faces[identity][view])), placement, settings)
-        Image.fromarray(pixels).save(folder / view / f"{name}.png", compress_level=1)
+        (folder / view / f"{name}.png").write_bytes(as_png(pixels))
         conditions = {"identity": identity, "view": view, "face_set": face_sets.get(identity, "")}
         notes = {"mean": float(pixels.mean()), "rms_contrast": float(pixels.std() / max(pixels.mean(), 1e-9))}
         notes[ALIGNED] = int(placement is not None)
@@ -96,9 +105,8 @@ def _write(
         return stimulus, tile(pixels, name + ("" if identity in face_sets else " (spare)"))
 
     images = list(product(range(len(faces)), VIEWS))
-    with photograph_threads() as pool:
-        saved = progress(pool.map(lambda image: save(*image), images), "Faces", len(images))
-        stimuli, tiles = zip(*saved, strict=True)
+    saved = in_parallel(lambda image: save(*image), images, most_threads=MOST_PHOTOGRAPHS_AT_ONCE)
+    stimuli, tiles = zip(*progress(saved, "Saving the faces", len(images)), strict=True)
     write_contact_sheet(folder / CONTACT_SHEET_NAME, tiles, columns=4 * len(VIEWS))
     return list(stimuli)
 
@@ -143,25 +151,27 @@ def _placements(faces: Faces, settings: FaceSettings, read: Reader) -> Mapping[s
     if settings.framing == "keep":
         return None
 
-    def place(view: str) -> tuple[list[Placement], float]:
-        squares = [_square(read(views[view])).convert("L").resize((2 * WORK_PX,) * 2) for views in faces.values()]
-        placed = align(squares)
-        return centred_on_face(squares, placed), typical_shift(placed)
+    def prepared(path: Path) -> Photograph:
+        return Photograph(_square(read(path)).convert("L").resize((2 * WORK_PX,) * 2))
 
-    # Each view has its own thread, because three views on two threads would leave one core idle for half of the time.
-    with ThreadPoolExecutor(len(VIEWS)) as pool:
-        placements, shifts = zip(*progress(pool.map(place, VIEWS), "Aligning", len(VIEWS)), strict=True)
+    placements, shifts = {}, []
+    for view in VIEWS:
+        loaded = in_parallel(prepared, [views[view] for views in faces.values()], most_threads=MOST_PHOTOGRAPHS_AT_ONCE)
+        photographs = list(progress(loaded, f"Aligning the {view.replace('_', '-')} views", len(faces)))
+        placed = align(photographs)
+        placements[view] = centred_on_face(photographs, placed)
+        shifts.append(typical_shift(placed))
     is_aligned = settings.framing == "auto" and max(shifts) < ALREADY_ALIGNED
-    return None if is_aligned else dict(zip(VIEWS, placements, strict=True))
+    return None if is_aligned else placements
 
 
 def _finished(square: Image.Image, placement: Placement | None, settings: FaceSettings) -> Pixels:
     """Returns the stimulus made from a square photograph: cropped, resized and, if asked for, grey and masked."""
     square = square.convert("L") if settings.grey else square
     if placement:
-        pixels = np.array(placement.cut(square, settings.size_px, settings.crop_share))
+        pixels = np.array(placement.cut(padded(square), settings.size_px, settings.crop_share))
     else:
-        pixels = np.array(Placement().cut(square, settings.size_px))
+        pixels = np.array(Placement().cut(padded(square), settings.size_px))
     if settings.mask == "oval":
         x, y = np.meshgrid(*(np.linspace(-0.5, 0.5, settings.size_px) / radius for radius in OVAL_RADII))
         inside = np.clip((1 - np.hypot(x, y)) / 0.04, 0, 1)

@@ -7,7 +7,6 @@ import uuid
 import zipfile
 from pathlib import Path
 
-from pareidolab.console import progress
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.completion import end_texts, require_safe_codes
 from pareidolab.experiment.browser.jatos.pack import Pack, named_files_of
@@ -19,6 +18,7 @@ from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import place_in_group
 from pareidolab.files import replacing
 from pareidolab.formats.columns import Row
+from pareidolab.progress import progress
 from pareidolab.settings.online import EARLY_ENDINGS, ID_PLACEHOLDER, OnlineSettings
 from pareidolab.study import StudyFolder
 
@@ -54,7 +54,7 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
         for reason in EARLY_ENDINGS:
             archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
         plans = [None, *range(len(pack.groups))]
-        for plan in progress(plans, "Plans", len(plans), shown=len(plans) > ENOUGH_ORDERS * 2):
+        for plan in progress(plans, "Plans", len(plans)):
             script_writer = store.script_writer(
                 settings, pack.schedule(settings, plan), pack.salt, settings.display.fov
             )
@@ -63,8 +63,8 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
             files |= script_writer.names.files
         # Sorted, so that neither their order nor their dates say which is which.
         compression = zipfile.ZIP_DEFLATED if images.have_right_answers else zipfile.ZIP_STORED
-        for name, path in sorted(files.items()):
-            archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), compression)
+        for name, path in progress(sorted(files.items()), "Packing the images", len(files)):
+            archive.writestr(f"{folder}/images/{name}.dat", path.read_bytes(), compression, compresslevel=1)
     remarks += advice_for(settings)
     return [
         f"Wrote {out} ({out.stat().st_size / 1e6:.0f} MB). Import it in JATOS.",

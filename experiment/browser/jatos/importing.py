@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from pareidolab.console import listing, plural, progress
+from pareidolab.console import listing, plural
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.jatos.pack import Pack
 from pareidolab.experiment.browser.jatos.results import JoinRecord, Line, read_results
@@ -18,6 +18,7 @@ from pareidolab.experiment.record.starting import Assignment
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import OnlineRecord, read_sidecar
+from pareidolab.progress import progress
 from pareidolab.sessions.locks import only_one_online
 from pareidolab.sessions.roster import roster_of
 from pareidolab.sessions.session import Session

@@ -12,6 +12,7 @@ from pareidolab.api.withdrawal.session_files import plan_session_files
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawals
 from pareidolab.formats.sessions import checked_id
+from pareidolab.progress import working
 from pareidolab.sessions.locks import exclusive, lock_file
 from pareidolab.sessions.names import id_key
 from pareidolab.study import StudyFolder
@@ -45,6 +46,7 @@ def withdraw(study: StudyFolder, typed_id: str, confirm: Callable[[str], bool] |
     return [*removed, *_left(plan)]
 
 
+@working("Looking for the participant's data")
 def _plan(study: StudyFolder, person: Person) -> Plan:
     plan = Plan(study.folder)
     plan_derived_folders(plan, study, person)

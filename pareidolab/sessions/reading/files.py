@@ -10,6 +10,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.recognition import MODEL_MEASURES
 from pareidolab.formats.tables.reading import NoTable
 from pareidolab.formats.tables.table import Table, column_key
+from pareidolab.progress import progress
 from pareidolab.sessions.names import label_key
 from pareidolab.sessions.reading.file_trials import FileTrials
 from pareidolab.sessions.reading.options import ReadingOptions
@@ -72,7 +73,7 @@ def read_files(inputs: Inputs, options: ReadingOptions, usual: Design, importer:
         (source.folder, label_key(s.participant)): source for source in described if (s := source.sidecar)
     }
     known = known_columns([options.design, *designs], options)
-    for source in inputs.tables:
+    for source in progress(inputs.tables, "Reading the sessions", len(inputs.tables)):
         with reading.attempt(source):
             table = importer.open_table(source, known) if importer and not source.sidecar else source.table(known)
             if not is_ours(source, table):
