@@ -14,6 +14,7 @@ from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
 from pareidolab.machine_observer.observers.view_rbf import Indices, InnerProducts, Values, run_roles
 from pareidolab.machine_observer.viewing import view
+from pareidolab.parallel import in_parallel
 from pareidolab.settings.models import ViewRbfSettings
 from pareidolab.study import StudyFolder
 
@@ -38,19 +39,20 @@ def roc_table(
     widths = settings.face_space_width, settings.identity_width
     total = len(next(iter(transfers.values())).learned)
     draws = [(rng.permutation(total)[:faces_per_draw], rng.permutation(total)) for _ in range(settings.draws)]
-    rows = []
-    for (learn, test), products in transfers.items():
-        areas_by_draw = []
+
+    def row_of(views: tuple[str, str]) -> Row:
+        (learn, test), products, areas_by_draw = views, transfers[views], []
         for faces, order in draws:
             full = run_roles(products, faces, widths, mapped=learn != test)
-            without_mapper = run_roles(products, faces, widths, mapped=False)
+            without_mapper = run_roles(products, faces, widths, mapped=False) if learn != test else full
             shuffled = run_roles(products.shuffled(order), faces, widths, mapped=learn != test)
             areas_by_draw.append([full.roc_area, without_mapper.roc_area, shuffled.roc_area])
         areas = np.array(areas_by_draw)
         cell = {"learn_view": learn, "test_view": test, "turn_deg": 45 * abs(VIEWS.index(learn) - VIEWS.index(test))}
         means = dict(zip(("roc_area", "without_mapper", "shuffled"), areas.mean(axis=0).tolist(), strict=True))
-        rows.append(cell | means | {"roc_area_sd": float(areas[:, 0].std()), "draws": settings.draws})
-    return rows
+        return cell | means | {"roc_area_sd": float(areas[:, 0].std()), "draws": settings.draws}
+
+    return list(in_parallel(row_of, transfers))
 
 
 def face_measures(

@@ -1,11 +1,11 @@
 """Reading text files, and writing so that a crash leaves the old content or the new."""
 
-import glob
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +16,7 @@ from pareidolab.errors import NewerFormat, UserError
 
 # What Excel and Notepad write, the likeliest first. They also write UTF-16, which is known by its byte order mark.
 ENCODINGS = ["utf-8", "cp1252"]
+LISTING_KEPT_S = 10
 ABANDONED_AFTER_S = 3600
 # About as long as a virus scanner or a sync client keeps a file open.
 PATIENCE_S = 3.0
@@ -88,7 +89,15 @@ def replacing(path: Path, patience_s: float = PATIENCE_S) -> Iterator[BinaryIO]:
 
 
 def _remove_abandoned_parts(path: Path) -> None:
-    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+    # Listing the folder anew for each of thousands of files would take far longer than writing them.
+    parts = _parts_in(path.parent.absolute(), time.monotonic() // LISTING_KEPT_S)
+    for partial in (part for part in parts if part.name.startswith(f".{path.name}.")):
         with suppress(OSError):
             if time.time() - partial.stat().st_mtime > ABANDONED_AFTER_S:
                 partial.unlink()
+
+
+@lru_cache(maxsize=16)
+def _parts_in(folder: Path, period: float) -> list[Path]:
+    """Returns the unfinished files in a folder, which is listed only once in each `period`."""
+    return list(folder.glob(".*.part"))

@@ -12,8 +12,9 @@ from pareidolab.design import Cell, as_conditions
 from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.columns import PICTURE, Row
-from pareidolab.formats.images import as_png, pixel_sha256
+from pareidolab.formats.images import pixel_sha256
 from pareidolab.formats.manifest import GENERATOR, Stimulus
+from pareidolab.formats.png import as_png
 from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import moments_of
 from pareidolab.progress import progress

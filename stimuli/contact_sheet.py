@@ -1,15 +1,16 @@
 """Makes a contact sheet, which is one picture with labelled thumbnails of many images."""
 
 import math
-import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pareidolab.formats.images import Pixels
+from pareidolab.formats.png import as_png
 
 CONTACT_SHEET_NAME = "contact_sheet.png"
 TILE_PX = 200
@@ -49,7 +50,7 @@ def write_contact_sheet(path: Path, tiles: Sequence[Image.Image], columns: int) 
     for index, image in enumerate(tiles):
         sheet.paste(image, (GAP_PX + index % columns * step_x, GAP_PX + index // columns * step_y))
     path.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(path, compress_level=1, compress_type=zlib.Z_RLE)
+    path.write_bytes(as_png(np.asarray(sheet)))
 
 
 @cache

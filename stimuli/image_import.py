@@ -18,8 +18,9 @@ from pareidolab.errors import UserError
 from pareidolab.files import read_text
 from pareidolab.folders import require_room, scratch_folder
 from pareidolab.formats.columns import PICTURE, Row
-from pareidolab.formats.images import Pixels, as_png, pixel_sha256, read_image, read_unconverted
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import GENERATOR, PRACTICE_GROUP, Stimulus
+from pareidolab.formats.png import as_png
 from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import Moments, moments_of
 from pareidolab.pixels.transforms import Transform

@@ -14,17 +14,19 @@ def picture_of_trials(trials: pd.DataFrame, listed: Mapping[str, str]) -> "pd.Se
 
     An image that has neither is a picture of its own, and is called by its name if no other image has that name.
     """
-    image, images = pd.factorize(trials["image"])
-    names = trials["stimulus"].to_numpy()[np.unique(image, return_index=True)[1]]
+    image, distinct = pd.factorize(trials["image"])
+    images = np.asarray(distinct, object)
+    names = trials["stimulus"].iloc[np.unique(image, return_index=True)[1]].to_numpy()
     is_distinct = ~pd.Series(names).duplicated(keep=False).to_numpy() & (names != "")
-    labels = np.where(is_distinct, names, images)[image]
+    labels = np.where(is_distinct, names, images)
     if PICTURE.name in trials:
-        given = trials[PICTURE.name].to_numpy()
-        public = {label: without_folders(label) for label in set(given)}
+        given = pd.DataFrame({"image": image, "label": trials[PICTURE.name].array})
         # A row without a label, such as a model's, takes the label that its image has elsewhere.
-        of_images = dict(zip(images[image[given != ""]], given[given != ""], strict=True))
-        listed = {name: public[label] for name, label in of_images.items()} | dict(listed)
+        given = given[given["label"] != ""].drop_duplicates("image", keep="last")
+        listed = dict(zip(images[given["image"]], map(without_folders, given["label"].tolist()), strict=True)) | dict(
+            listed
+        )
     if listed:
-        stated = np.array([listed.get(name, "") for name in images], object)[image]
+        stated = np.array([listed.get(name, "") for name in images], object)
         labels = np.where(stated != "", stated, labels)
-    return pd.Series(labels, trials.index, dtype=object)
+    return pd.Series(labels[image], trials.index, dtype=object)

@@ -8,12 +8,12 @@ the same, so it does not matter that some images have more of them.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import sparse, special
 
 from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.contrasts import ALPHA
@@ -96,10 +96,16 @@ def _inside_any_box(boxes: Values, size: tuple[float, float]) -> Targets:
     return np.asarray(is_inside.any(axis=0).reshape(1, -1))
 
 
-def _density(clicks: Values) -> Values:
-    """Returns the share of the `clicks` that is in each square of the grid."""
-    column, row = np.clip(clicks * GRID, 0, GRID - 1).astype(int).T
-    return np.bincount(row * GRID + column, minlength=GRID**2) / len(clicks)
+def _density(images: Sequence[Clicked], people: int) -> sparse.csr_array:
+    """Returns the share of each participant's clicks on an image that is in each square, summed over the images.
+
+    The matrix is (squares, people).
+    """
+    clicked = [(person, clicks) for image in images for person, clicks in image.places.items()]
+    counts = np.array([len(clicks) for _, clicks in clicked])
+    column, row = np.clip(np.vstack([clicks for _, clicks in clicked]) * GRID, 0, GRID - 1).astype(int).T
+    person = np.repeat([person for person, _ in clicked], counts)
+    return sparse.csr_array((np.repeat(1 / counts, counts), (row * GRID + column, person)), shape=(GRID**2, people))
 
 
 def _agreement(
@@ -111,10 +117,11 @@ def _agreement(
         images_by_cell[image.cell].append(image)
     totals, contributions = [], []
     for cell_images in images_by_cell.values():
-        summed_density, images_clicked = _click_habits(cell_images, people)
+        summed_density = _density(cell_images, people).toarray()
+        images_clicked = np.bincount([person for image in cell_images for person in image.places])
         for image in cell_images:
             participants = np.array(list(image.places))
-            pairs = _pair_hits(image, targets_of(image), summed_density[participants], images_clicked[participants])
+            pairs = _pair_hits(image, targets_of(image), summed_density, images_clicked[participants])
             contribution = np.zeros((people, 3))
             if targets_are_people:
                 # Nobody is compared with themselves. A participant also contributes by being the target of others.
@@ -129,27 +136,17 @@ def _agreement(
     return _test_against_chance(np.array(totals), np.array(contributions))
 
 
-def _click_habits(images: Iterable[Clicked], people: int) -> tuple[Values, Values]:
-    """Returns each participant's click density summed over the images, and the number of images they clicked on."""
-    summed_density, images_clicked = np.zeros((people, GRID**2)), np.zeros(people)
-    for image in images:
-        for participant, clicks in image.places.items():
-            summed_density[participant] += _density(clicks)
-            images_clicked[participant] += 1
-    return summed_density, images_clicked
-
-
 def _pair_hits(image: Clicked, targets: Targets, summed_density: Values, images_clicked: Values) -> Values:
     """Returns the share of hits, the share of chance hits and a count of 1 for each pair (participants, targets, 3).
 
-    The last two arguments have a row for each participant who clicked on this image. A participant who clicked on no
-    other image of the cell has no chance rate, and so gets zeros.
+    `summed_density` is that of the cell's images, and `images_clicked` counts them for each participant who clicked on
+    this image. A participant who clicked on no other image of the cell has no chance rate, and so gets zeros.
     """
-    on_this_image = np.array([_density(clicks) for clicks in image.places.values()])
-    on_other_images = (summed_density - on_this_image) / np.maximum(images_clicked - 1, 1)[:, None]
-    in_target = targets.astype(float).T
-    hits = on_this_image @ in_target
-    pairs = np.stack([hits, on_other_images @ in_target, np.ones(hits.shape)], axis=-1)
+    participants, in_target = list(image.places), sparse.csr_array(targets)
+    hits = (in_target @ _density([image], summed_density.shape[1])).toarray()[:, participants].T
+    on_other_images = (in_target @ summed_density)[:, participants].T - hits
+    chance_hits = on_other_images / np.maximum(images_clicked - 1, 1)[:, None]
+    pairs = np.stack([hits, chance_hits, np.ones(hits.shape)], axis=-1)
     pairs[images_clicked < 2] = 0
     return pairs
 

@@ -1,16 +1,12 @@
 """Pairwise t tests that follow an ANOVA, Holm-corrected within each family."""
 
-import warnings
-from collections.abc import Callable
-from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from pareidolab.analysis.stats.score_matrix import Values, ratio
+from pareidolab.analysis.stats.t_tests import TTests, against_zero, welch
 
 COLUMNS = ["factor", "at", "first", "second", "difference", "t", "df", "p", "p_holm", "effect_size", "effect_size_kind"]
 NO_SPREAD = 1e-12
@@ -35,7 +31,7 @@ def paired_tests(scores: pd.DataFrame, within: str) -> pd.DataFrame:
     changes = _in_order(scores[second].to_numpy() - scores[first].to_numpy())
     spread = changes.std(axis=0, ddof=1)
     names = {"factor": within, "at": "", "first": list(map(_label, first)), "second": list(map(_label, second))}
-    tests = _tests(lambda: stats.ttest_1samp(changes, 0), changes.mean(axis=0), spread)
+    tests = _tests(against_zero(changes), spread)
     return _family([pd.DataFrame(names | tests | {"effect_size_kind": "dz"})])
 
 
@@ -46,7 +42,7 @@ def welch_tests(scores: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:
     for (first, a), (second, b) in combinations(members.items(), 2):
         people = len(a) + len(b)
         pooled = np.sqrt((len(a) * a.var(axis=0) + len(b) * b.var(axis=0)) / (people - 2))
-        tests = _tests(partial(stats.ttest_ind, b, a, equal_var=False), b.mean(axis=0) - a.mean(axis=0), pooled)
+        tests = _tests(welch(a, b), pooled)
         tests["effect_size"] *= 1 - 3 / (4 * people - 9)
         tests["df"] = np.where(pooled > NO_SPREAD, tests["df"], np.nan)
         names = {"factor": groups.name, "at": list(map(_label, scores.columns)), "first": first, "second": second}
@@ -59,14 +55,11 @@ def _in_order(values: Values) -> Values:
     return np.ascontiguousarray(np.sort(values, axis=0))
 
 
-def _tests(run: Callable[[], Any], difference: Values, spread: Values) -> dict[str, Values]:
+def _tests(tests: TTests, spread: Values) -> dict[str, Values]:
     """Returns the columns of some t tests. A test is NaN if the participants' values do not vary."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        result = run()
     varies = np.where(spread > NO_SPREAD, 1.0, np.nan)
-    tested = {"t": result.statistic * varies, "df": result.df * np.ones(len(spread)), "p": result.pvalue * varies}
-    return {"difference": difference, **tested, "effect_size": ratio(difference, spread) * varies}
+    tested = {"t": tests.t * varies, "df": tests.df, "p": tests.p * varies}
+    return {"difference": tests.estimate, **tested, "effect_size": ratio(tests.estimate, spread) * varies}
 
 
 def _label(level: object) -> str:

@@ -13,8 +13,9 @@ from PIL import Image
 
 from pareidolab.experiment.plan import Plan, Trial
 from pareidolab.files import write_atomically
-from pareidolab.formats.images import Pixels, as_png, pixel_sha256
+from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
+from pareidolab.formats.png import as_png
 from pareidolab.formats.procedure import PHASE, is_catch_image
 from pareidolab.parallel import in_parallel
 from pareidolab.progress import progress

@@ -4,9 +4,10 @@ A participant is described by the columns that all their trials share, such as {
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 
 from pareidolab.design import Design
 from pareidolab.experiment.plan import Planner
@@ -71,10 +72,18 @@ def next_group(groups: Sequence[Row], peers: Sequence[Row], characteristics: Row
 
     Ties go to the group with the fewest members overall, and then to the first group in the list.
     """
+    names = list({*chain(*groups), *characteristics})
+    # Many participants are alike in these columns, and are compared with each group only once.
+    kinds = Counter(tuple([peer.get(name) for name in names]) for peer in peers)
+    counted = [
+        ({n: level for n, level in zip(names, kind, strict=True) if level is not None}, size)
+        for kind, size in kinds.items()
+    ]
 
     def crowding(group: Row) -> tuple[int, int]:
-        members = [peer for peer in peers if is_in(peer, group)]
-        return sum(is_in({"fov": "full"} | member, characteristics) for member in members), len(members)
+        members = [(peer, size) for peer, size in counted if is_in(peer, group)]
+        alike = sum(size for member, size in members if is_in({"fov": "full"} | member, characteristics))
+        return alike, sum(size for _, size in members)
 
     return min(groups, key=crowding)
 

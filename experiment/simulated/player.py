@@ -108,7 +108,7 @@ def simulate(
     taken = {id_key(session.participant) for session in roster.sessions}
     free_numbers = (number for number in count(1) if _is_free(f"sim{number:02d}", taken, study))
     peers = [session.observer for session in roster.of_kind("simulated")]
-    paths, checksum = [], images_sha256(stimuli)
+    paths, checksum, software = [], images_sha256(stimuli), versions("numpy")
     numbers = list(islice(free_numbers, len(fovs)))
     for number, fov in progress(zip(numbers, fovs, strict=True), "Simulating participants", len(fovs)):
         participant = f"sim{number:02d}"
@@ -124,7 +124,7 @@ def simulate(
             study.settings,
             assignment,
             images_sha256=checksum,
-            versions=versions("numpy"),
+            versions=software,
             observer_kind="simulated",
             model=asdict(people) | {"seed": seed},
         )

@@ -1,6 +1,5 @@
 """Makes a single noise image, without a study."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from PIL import Image
 from pareidolab.design import Design, Level, as_conditions
 from pareidolab.errors import UserError
 from pareidolab.formats.images import Pixels, pixel_sha256
+from pareidolab.formats.png import as_png
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.family import DEFAULT_FAMILY, family_named
 from pareidolab.settings.reading import settings_of
@@ -61,9 +61,7 @@ class NoiseImage:
         return f"noise({', '.join(f'{name}={value!r}' for name, value in self.settings.items())})"
 
     def _repr_png_(self) -> bytes:
-        file = io.BytesIO()
-        Image.fromarray(self.pixels).save(file, "png", compress_level=1)
-        return file.getvalue()
+        return as_png(self.pixels)
 
 
 def noise(

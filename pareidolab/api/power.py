@@ -4,23 +4,17 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
-from scipy.stats import binomtest
 
-from pareidolab.analysis.reading.answers import Answers
-from pareidolab.analysis.results import Unsupported
-from pareidolab.analysis.sections.effects.findings import Measure, Question
-from pareidolab.analysis.sections.effects.outcomes import Outcomes
-from pareidolab.analysis.sections.psychophysics.functions import fitted_thresholds
-from pareidolab.analysis.sections.psychophysics.scaling import fitted_scale_values
 from pareidolab.analysis.stats.contrasts import ALPHA, Test
-from pareidolab.analysis.stats.effects import Term
 from pareidolab.api.simulated_study import COHORT, Cohort, SimulatedStudy, stimuli_to_be_drawn
 from pareidolab.api.simulated_templates import TEMPLATE, NoisePairs, template_weight
+from pareidolab.api.simulated_tests import measure_of, simulated_tests
 from pareidolab.console import listing
 from pareidolab.design import Design, cells_of, level_name
 from pareidolab.errors import UserError
@@ -35,6 +29,8 @@ from pareidolab.settings.reading import with_options
 from pareidolab.study import PathLike, StudyFolder, settings_near
 
 DEFAULT_SIZES = [4, 7, 10, 14, 20]
+# Starting more processes takes as long as about this many simulations.
+WORTH_PROCESSES = 100
 USUAL_RATIO = 1.3
 USUAL_VARIATION = 0.5
 MEASURE_NAMES = {"d_prime": "d′", "log_threshold": "log threshold", "scale_value": "scale value"}
@@ -120,7 +116,8 @@ def power(
         >>> bool(table["power"][0] > 0.5)
         True
     """
-    settings = settings_near(Path(study))
+    # In a study that power does not apply to, the paper's design must not silently take its place.
+    settings = found.crossed if (found := StudyFolder.find(Path(study))) else settings_near(Path(study))
     stimuli = _stimuli_of(Path(study), settings)
     if effect and shift is not None:
         raise UserError("Give a shift or an effect, and not both.")
@@ -169,7 +166,7 @@ def _remarks(table: pd.DataFrame, settings: CrossedSettings, asked: PowerSetting
         yield "The power is the chance that the classification image of all participants has a significant pixel."
         return
     if effect:
-        is_of_sensitivity = _needs_sensitivity(design) or _measure_of(design, effect) == "d_prime"
+        is_of_sensitivity = _needs_sensitivity(design) or measure_of(design, effect) == "d_prime"
         multiplied = "sensitivity" if is_of_sensitivity else "readiness to see faces"
         yield f"The effect multiplied the participants' {multiplied} by {_ratio(asked):g}."
         if not math.isnan(size := np.average(table["mean_estimate"], weights=table["people_per_group"])):
@@ -294,54 +291,29 @@ def _power_with(
     """Returns the share of simulated studies of this size whose test is significant, with Wilson's 95% interval."""
     cohorts, rng = _cohorts(settings.design, asked), np.random.default_rng([asked.seed, size])
     study = SimulatedStudy(settings, stimuli, cohorts, size, rng, asked.own_images and len(cohorts) > 1)
-    matches = pairs.matches_of([stimulus.name for stimulus in stimuli]) if pairs else None
-    effect, total, tests = next(iter(asked.effect), ""), size * len(cohorts), []
-    for _ in progress(range(asked.simulations), _sample(size, total), asked.simulations):
-        try:
-            data = study.answers(rng, matches)
-            tests.append(pairs.test(data, rng) if pairs else _test(data, effect))
-        except Unsupported:
-            tests.append(Test())
+    effect, total = next(iter(asked.effect), ""), size * len(cohorts)
+    if pairs:
+        matches = pairs.matches_of([stimulus.name for stimulus in stimuli])
+        outcomes: Iterable[Test] = (pairs.test(study.answers(rng, matches), rng) for _ in range(asked.simulations))
+    else:
+        is_large = asked.simulations * len(asked.participants) >= WORTH_PROCESSES
+        outcomes = simulated_tests(study, effect, asked.simulations, rng, in_processes=is_large)
+    tests = list(progress(outcomes, _sample(size, total), asked.simulations))
     found = sum(test.p <= ALPHA for test in tests)
-    low, high = binomtest(found, len(tests)).proportion_ci(method="wilson")
+    low, high = _wilson_interval(found, len(tests))
     result = {"power": found / len(tests), "ci_low": low, "ci_high": high, "simulated_studies": len(tests)}
     if not effect:
         return {"people_per_group": size, "shift_octaves": asked.shift, **result, "total_participants": total}
     planted = {"groups": len(cohorts), "effect": effect, "ratio": _ratio(asked)}
-    measure = _measure_of(settings.design, effect)
+    measure = measure_of(settings.design, effect)
     name = MEASURE_NAMES.get(measure, f"mean {settings.design.response.words.noun}")
     estimate = pd.Series([test.estimate for test in tests]).mean()
     measured = {"measure": "classification image" if pairs else name, "mean_estimate": estimate}
     return {"people_per_group": size, **planted, **measured, **result, "total_participants": total}
 
 
-def _measure_of(design: Design, effect: str) -> Measure:
-    """Returns the measure on which the report tests this effect first."""
-    if design.adaptive:
-        return "log_threshold"
-    if design.response.kind_of_pairs == "sampled":
-        return "scale_value"
-    is_of_d_prime = design.response.is_binary and design.signal is not None and design.signal.name in effect.split(":")
-    return "d_prime" if is_of_d_prime else "level"
-
-
-def _test(data: Answers, effect: str) -> Test:
-    """Returns the test that `analyze` would make of this effect, or else of a shift between the cohorts."""
-    measure, names = _measure_of(data.design, effect), effect.split(":")
-    # The ratio of an effect on a hidden face is the same at every contrast, so the test averages over the contrasts.
-    is_averaged = measure != "level" or (data.design.response.guess_rate is not None and len(names) > 1)
-    if measure == "log_threshold":
-        data = fitted_thresholds(data).data
-    elif measure == "scale_value":
-        data = fitted_scale_values(data).data
-    if data.complete.empty:
-        raise Unsupported("no participant has trials in every condition.")
-    outcomes = Outcomes(data, data.complete)
-    if not effect:
-        return outcomes.find(Question("centroid", term=Term((COHORT,)))).test
-    groups = tuple(name for name in data.groupings if name in names)
-    term = Term(groups, next((name for name in names if name in data.covariates), ""), tuple(data.groupings))
-    signal = data.design.signal.name if data.design.signal and is_averaged and measure != "scale_value" else ""
-    return outcomes.find(
-        Question(measure, tuple(n for n in data.cell_columns if n in names and n != signal), term)
-    ).test
+def _wilson_interval(found: int, studies: int) -> tuple[float, float]:
+    """Returns the 95% interval of a proportion. SciPy has it too, but its import takes half a second."""
+    z = NormalDist().inv_cdf(0.975)
+    centre, margin = found + z**2 / 2, z * math.sqrt(found * (studies - found) / studies + z**2 / 4)
+    return max(0.0, (centre - margin) / (studies + z**2)), min(1.0, (centre + margin) / (studies + z**2))

@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 
 from pareidolab.analysis.reading.answers import Answers, prepare
 from pareidolab.api.simulated_tracks import followed_rows, possible_rows
-from pareidolab.design import as_conditions, level_name
+from pareidolab.design import Design, as_conditions, level_name
 from pareidolab.experiment.planners.counterbalance import evenly_crossed
 from pareidolab.experiment.planners.crossed import CrossedPlanner
+from pareidolab.experiment.planners.quest import Track
+from pareidolab.experiment.planners.tracks import track_of
 from pareidolab.experiment.record.balance import groups_in_turn
 from pareidolab.experiment.simulated.crossed import Seen, SimulatedPeople, Values
 from pareidolab.experiment.simulated.insertions import FIELD_MEAN, FIELD_SD, ITEM_LOADING, drawn_traits
@@ -28,6 +30,7 @@ from pareidolab.formats.columns import PICTURE, SEED_GROUP, Row
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.procedure import PHASE
 from pareidolab.responses.pick import OTHER_STIMULUS
+from pareidolab.settings.common import AnalysisSettings
 from pareidolab.settings.crossed import CrossedSettings
 
 # The column that names the groups of a planned comparison. No factor is allowed to have this name.
@@ -62,6 +65,29 @@ class Participant:
     @cached_property
     def columns(self) -> Columns:
         return {str(name): self.trials[name].to_numpy() for name in self.trials}
+
+
+@dataclass(frozen=True)
+class PlannedTrials:
+    """All participants' trials, with what the analysis needs to know. It can be sent to another process.
+
+    In an adaptive study, `trials` has every trial that could be shown, and `track` chooses among them.
+    """
+
+    trials: pd.DataFrame
+    design: Design
+    analysis: AnalysisSettings
+    groupings: list[str]
+    track: Track | None
+
+    def with_answers(self, drawn: Columns) -> Answers:
+        design, trials = self.design, self.trials.assign(**drawn)
+        if design.adaptive and self.track:
+            trials = followed_rows(trials, design.adaptive, self.track)
+        scores = [field.name for field in design.asked if field.is_numeric]
+        scores += [questionnaire.name for questionnaire in design.questionnaires]
+        about_people = list(dict.fromkeys([*self.groupings, *(field.name for field in design.asked), *scores]))
+        return prepare(trials, design, self.analysis, about_people, self.groupings, scores)
 
 
 @dataclass(frozen=True)
@@ -132,30 +158,31 @@ class SimulatedStudy:
         return trials if is_sampled else trials.drop(columns=OTHER_STIMULUS.name, errors="ignore")
 
     @cached_property
-    def _trials(self) -> pd.DataFrame:
+    def planned(self) -> PlannedTrials:
+        design = self.settings.design
         trials = pd.concat([person.trials for person in self.participants], ignore_index=True)
         trials = trials.assign(observer_kind="simulated", stimulus_sha256="", excluded="", file="", line=0)
-        return trials.assign(interruptions=0, **({} if self.settings.design.varies("fov") else {"fov": "full"}))
-
-    def answers(self, rng: np.random.Generator, matches: Values | None = None) -> Answers:
-        """Returns the answers of newly drawn participants. It writes no files.
-
-        `matches` says how well each of the stimuli matches the participants' template. By default, that is random.
-        """
-        design, images = self.settings.design, self._drawn_images(rng, matches)
-        drawn = [self._session(person, images, rng) for person in self.participants]
-        trials = self._trials.assign(**{name: np.concatenate([each[name] for each in drawn]) for name in drawn[0]})
-        if design.adaptive:
-            trials = followed_rows(trials, self.settings)
+        trials = trials.assign(interruptions=0, **({} if design.varies("fov") else {"fov": "full"}))
         between = [
             factor.name for factor in (*design.factors, *design.asked) if factor.role == "between" and factor.levels
         ]
         groupings = list(dict.fromkeys([*self.cohorts[0][0], *between]))
-        scores = [field.name for field in design.asked if field.is_numeric] + [
-            each.name for each in design.questionnaires
-        ]
-        about_people = list(dict.fromkeys([*groupings, *(field.name for field in design.asked), *scores]))
-        return prepare(trials, design, self.settings.analysis, about_people, groupings, scores)
+        track = track_of(self.settings) if design.adaptive else None
+        return PlannedTrials(trials, design, self.settings.analysis, groupings, track)
+
+    def draw(self, rng: np.random.Generator, matches: Values | None = None) -> Columns:
+        """Returns the answers and scores of newly drawn participants, for each of the `planned` trials.
+
+        `matches` says how well each of the stimuli matches the participants' template. By default, that is random.
+        """
+        images = self._drawn_images(rng, matches)
+        drawn = [self._session(person, images, rng) for person in self.participants]
+        return {name: np.concatenate([each[name] for each in drawn]) for name in drawn[0]}
+
+    def answers(self, rng: np.random.Generator, matches: Values | None = None) -> Answers:
+        """Returns the answers of newly drawn participants, ready for the analysis. It writes no files."""
+        drawn = self.draw(rng, matches)
+        return self.planned.with_answers(drawn)
 
     def _drawn_images(self, rng: np.random.Generator, matches: Values | None) -> Seen:
         """Returns the effects of every image, in every set. The versions of a picture share its effects."""

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from pareidolab.analysis.reading.answers import Answers
+from pareidolab.analysis.results import Unsupported
 from pareidolab.analysis.stats.classification import SIDE_PX, from_picks, reduced
 from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.experiment.simulated.crossed import Values
@@ -51,4 +52,7 @@ class NoisePairs:
         """Tests the classification image of all participants together."""
         votes = (2 * data.people["response"] - 1).groupby(data.people["stimulus"]).agg(["sum", "size"])
         noise = self.noise.loc[votes.index].to_numpy()
-        return Test(p=from_picks(noise, votes["sum"].to_numpy(), votes["size"].to_numpy(), rng, SHUFFLES).p)
+        try:
+            return Test(p=from_picks(noise, votes["sum"].to_numpy(), votes["size"].to_numpy(), rng, SHUFFLES).p)
+        except Unsupported:
+            return Test()

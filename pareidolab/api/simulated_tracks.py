@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from pareidolab.experiment.planners.phase_images import PhaseImages
-from pareidolab.experiment.planners.quest import best_choices
+from pareidolab.experiment.planners.quest import Track, best_choices
 from pareidolab.experiment.planners.tracks import track_of
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.formats.procedure import TRACK
+from pareidolab.formats.procedure import TRACK, Adaptive
 from pareidolab.settings.crossed import CrossedSettings
 
 # The index of a possible trial's level, where noise alone comes last, and how often that level was shown before.
@@ -42,10 +42,8 @@ def possible_rows(
     return sorted(rows, key=lambda row: row[USE])
 
 
-def followed_rows(possible: pd.DataFrame, settings: CrossedSettings) -> pd.DataFrame:
+def followed_rows(possible: pd.DataFrame, adaptive: Adaptive, track: Track) -> pd.DataFrame:
     """Returns those of the `possible` trials, with their answers, that QUEST+ shows. Noise is spread evenly."""
-    adaptive, track = settings.design.adaptive, track_of(settings)
-    assert adaptive is not None
     number = possible.groupby(["participant", TRACK.name]).ngroup().to_numpy()
     tracks, noise = np.arange(number.max() + 1), len(track.levels)
     rows = np.zeros((len(tracks), noise + 1, max(adaptive.trials, adaptive.noise_trials)), np.intp)

@@ -1,14 +1,12 @@
 """The `analyze` command."""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 import pareidolab
-from pareidolab.commands.common import SessionOption, examples, launch, new_app
+from pareidolab.commands.common import SessionOption, collect_garbage_rarely, examples, launch, new_app
 
 app = new_app()
 Repeatable = list[str] | None
@@ -133,7 +131,5 @@ def analyze(
 
 
 def main() -> None:
-    # The command ends soon anyway, and looking for garbage would take a fifth of its time.
-    gc.disable()
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     launch(app)

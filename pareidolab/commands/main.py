@@ -10,7 +10,15 @@ from typer import Argument, Option
 
 import pareidolab
 from pareidolab._version import __version__
-from pareidolab.commands.common import HERE, SessionOption, StudyOption, examples, launch, new_app
+from pareidolab.commands.common import (
+    HERE,
+    SessionOption,
+    StudyOption,
+    collect_garbage_rarely,
+    examples,
+    launch,
+    new_app,
+)
 from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.examples.catalogue import EXAMPLES
@@ -88,6 +96,7 @@ def demo(
 
     It prints the command for each step, and ends with the path of the report.
     """
+    collect_garbage_rarely()
     from pareidolab.api.demo import run_demo
 
     print(f"Report: {run_demo(folder, paradigm, source, partial(print, flush=True), example).resolve()}")
@@ -404,6 +413,7 @@ def power(
     Power is the chance of finding an effect. Name the effect with --effect. Without it, a counting study is tested for
     a shift between the curves of two groups.
     """
+    collect_garbage_rarely()
     print(
         pareidolab.power(
             study,

@@ -1,9 +1,7 @@
 """Reading images as 8-bit pixels, and the hash that gives a stimulus its identity."""
 
 import hashlib
-import io
 import unicodedata
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,14 +37,6 @@ BEHIND_TRANSPARENCY = (128, 128, 128, 255)
 def pixel_sha256(pixels: Pixels) -> str:
     """Returns the SHA-256 of the pixels, row by row. Saving the file again does not change it."""
     return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()
-
-
-def as_png(pixels: Pixels, is_compressed: bool = True) -> bytes:
-    """Returns a PNG file that holds the pixels and no metadata."""
-    file = io.BytesIO()
-    # In noise and photographs, the search for repeated stretches takes most of the time and saves at most a tenth.
-    Image.fromarray(pixels).save(file, "png", compress_level=int(is_compressed), compress_type=zlib.Z_RLE)
-    return file.getvalue()
 
 
 def files_in(folder: Path) -> list[Path]:

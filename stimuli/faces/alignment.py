@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from operator import methodcaller
 from typing import NamedTuple
 
@@ -34,9 +35,13 @@ class Padded(NamedTuple):
 
 
 def padded(square: Image.Image) -> Padded:
-    margin, pixels = square.width // 3, np.asarray(square)
-    padding = [(margin, margin), (margin, margin), (0, 0)][: pixels.ndim]
-    return Padded(Image.fromarray(np.pad(pixels, padding, "edge")), margin)
+    side, margin = square.width, square.width // 3
+    image = Image.new(square.mode, (side + 2 * margin,) * 2)
+    # These are the photograph's first line, all its lines and its last line, with where they go and how wide they get.
+    spans = [(0, 1, 0, margin), (0, side, margin, side), (side - 1, side, margin + side, margin)]
+    for (left, right, x, width), (top, bottom, y, height) in product(spans, spans):
+        image.paste(square.resize((width, height), Image.Resampling.NEAREST, (left, top, right, bottom)), (x, y))
+    return Padded(image, margin)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from PIL import Image, ImageOps
 from pareidolab.console import listing
 from pareidolab.errors import UserError
 from pareidolab.folders import require_room, scratch_folder
-from pareidolab.formats.images import Pixels, as_png, pixel_sha256, read_image, read_unconverted
+from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import ALIGNED, Stimulus
+from pareidolab.formats.png import as_png
 from pareidolab.formats.recognition import VIEWS
 from pareidolab.parallel import in_parallel
 from pareidolab.progress import progress

@@ -1,10 +1,10 @@
 """Runs the paper's factor analysis, which finds the unrotated principal components of the faces' measures."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.score_matrix import Indices, Values
@@ -48,7 +48,10 @@ class Components:
     def matched_to(self, reference: "Components") -> "Components":
         """Returns these components, with the order and signs of the axes that agree best with the `reference`."""
         congruence = reference._unit_loadings().T @ self._unit_loadings()
-        reference_axes, order = linear_sum_assignment(-np.abs(congruence))
+        # There are only four axes, so every order can be tried.
+        reference_axes = np.arange(len(congruence))
+        orders = np.array(list(permutations(reference_axes)))
+        order = orders[np.abs(congruence)[reference_axes, orders].sum(axis=1).argmax()]
         sign = np.where(congruence[reference_axes, order] < 0, -1, 1)
         fields = {name: values[..., order] for name, values in vars(self).items()}
         fields["loadings"] = fields["loadings"] * sign

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import pandas as pd
-from scipy import stats
 
 from pareidolab.analysis.method.works import GREENHOUSE, HAUTUS, OTOOLE
 from pareidolab.analysis.papers.otoole.detection import SPLITS
@@ -28,6 +27,7 @@ from pareidolab.analysis.results import Results, SectionResult, Subheading, Tabl
 from pareidolab.analysis.sections.anovas import show_anovas
 from pareidolab.analysis.sections.quality import EXCLUSIONS
 from pareidolab.analysis.stats.contrasts import ALPHA
+from pareidolab.analysis.stats.t_tests import against_zero
 from pareidolab.formats.recognition import VIEWS
 
 DEGREES_PER_VIEW = 45
@@ -148,14 +148,15 @@ def _cost_of_a_change(result: SectionResult, observers: pd.DataFrame) -> str:
         return f"Sensitivity (d′) was {series(means)}."
     result.method.append("A paired t test compared d′ in the unchanged view with its mean in the changed views.")
     same, changed = (f"{places[key]} ({mean_and_sd(pairs[key].mean(), pairs[key].std())})" for key in places)
-    cost, test = pairs[False] - pairs[True], stats.ttest_rel(pairs[False], pairs[True])
-    if test.pvalue < ALPHA:
+    cost = pairs[False] - pairs[True]
+    test = against_zero(cost)
+    if test.p < ALPHA:
         comparison = f"was {'higher' if cost.mean() > 0 else 'lower'} {same} than {changed}"
     else:
         comparison = f"{same} did not differ significantly from that {changed}"
     return (
-        f"Sensitivity (d′) {comparison}, {t_test(test.statistic, test.df, test.pvalue)}, "
-        f"{estimate('difference', cost.mean(), *test.confidence_interval())}, "
+        f"Sensitivity (d′) {comparison}, {t_test(float(test.t), float(test.df), float(test.p))}, "
+        f"{estimate('difference', cost.mean(), cost.mean() - test.margin, cost.mean() + test.margin)}, "
         f"{effect_size('d_z', cost.mean() / cost.std())}."
     )
 

@@ -15,6 +15,8 @@ from pareidolab.analysis.results import Plot, SectionResult, Unsupported
 from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, mean_side
 from pareidolab.design import Factor
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 
 FEWEST_BOXES = 5
 
@@ -56,14 +58,16 @@ def _average(
     sizes = []
     rng = np.random.default_rng(data.seed)
     boxes = files.boxes(trials)
-    for row in trials.sort_values("stimulus_sha256").to_dict("records"):
-        in_image, level = boxes.get(row["stimulus_sha256"], np.empty((0, 4))), row[factor.name]
-        if data.design.response.counts_faces and len(in_image) != row["response"]:
+    rows = trials.sort_values("stimulus_sha256").to_dict("records")
+    for row in rows:
+        if data.design.response.counts_faces and len(boxes.get(row["stimulus_sha256"], ())) != row["response"]:
             raise Unsupported(f"its saved boxes for {row['stimulus']} do not match its session.")
-        if len(in_image):
-            pixels = files.pixels(row["stimulus_sha256"])
-            images[level].add(pixels, in_image, rng)
-            sizes += [(level, side_px, level * side_px / len(pixels)) for side_px in mean_side(in_image)]
+    rows = [row for row in rows if row["stimulus_sha256"] in boxes]
+    loaded = in_parallel(files.pixels, [row["stimulus_sha256"] for row in rows])
+    for row, pixels in zip(rows, progress(loaded, "Averaging the boxes", len(rows)), strict=True):
+        in_image, level = boxes[row["stimulus_sha256"]], row[factor.name]
+        images[level].add(pixels, in_image, rng)
+        sizes += [(level, side_px, level * side_px / len(pixels)) for side_px in mean_side(in_image)]
     if not sizes:
         raise Unsupported("it detected no faces.")
     table = pd.DataFrame(sizes, columns=[factor.name, "face_px", "cycles_per_face"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from pareidolab.analysis.reading.answers import Answers
 from pareidolab.analysis.report.names import Names
@@ -17,6 +17,7 @@ from pareidolab.analysis.stats.contrasts import ALPHA
 from pareidolab.analysis.stats.effects import FEWEST_PEOPLE
 from pareidolab.analysis.stats.posthoc import holm
 from pareidolab.analysis.stats.psychophysics.accuracy import forced_choice_d_prime
+from pareidolab.analysis.stats.t_tests import against_zero
 from pareidolab.responses.pick import LEFT, SIDES, STIMULUS_SIDE
 
 HEADINGS = {"left_share": "Proportion of picks on the left", "accuracy": "Proportion correct"}
@@ -95,7 +96,7 @@ def side_bias(analysis: Analysis) -> SectionResult:
     picked_left = (trials[STIMULUS_SIDE.name] == LEFT) == (trials["response"] == 1)
     table = picked_left.groupby(trials["participant"]).agg(trials="size", left_share="mean").reset_index()
     rarer = np.rint(table["trials"] * np.minimum(table["left_share"], 1 - table["left_share"]))
-    p = np.minimum(2 * stats.binom.cdf(rarer, table["trials"], 0.5), 1)
+    p = np.minimum(2 * special.bdtr(rarer.to_numpy(), table["trials"].to_numpy(), 0.5), 1)
     result.tables["side_bias"] = table = table.assign(p=p, p_holm=holm(p))
     caption = "How often each participant picked the left image, with a binomial test against one half."
     result.show(TableView("side_bias", caption, "Data quality", is_open=False, headings=HEADINGS))
@@ -118,9 +119,9 @@ def _side_sentences(table: pd.DataFrame) -> list[str]:
     each = f"{who} had a significant preference for one side after correction."
     if len(table) < FEWEST_PEOPLE or math.isclose(shares.min(), shares.max()):
         return [f"{opening}.", each]
-    test = stats.ttest_1samp(shares, 0.5)
-    verb = "differed" if test.pvalue < ALPHA else "did not differ"
-    statistics = t_test(test.statistic, test.df, test.pvalue)
+    test = against_zero(shares - 0.5)
+    verb = "differed" if test.p < ALPHA else "did not differ"
+    statistics = t_test(float(test.t), float(test.df), float(test.p))
     return [
         f"{opening} (SD = {shares.std():.1%}), which {verb} significantly from 50%, {statistics}.",
         each,

@@ -1,7 +1,8 @@
 """Turns trials and their images into the arrays from which classification images are computed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.classification import AROUND_A_CLICK, FEWEST_IMAGES, SIDE_PX, Classification, reduced
 from pareidolab.analysis.stats.score_matrix import Indices, Values
 from pareidolab.formats.images import Pixels
+from pareidolab.parallel import in_parallel
+from pareidolab.progress import progress
 
 # The size at which a classification image is shown on the base image.
 ON_BASE_PX = 128
@@ -39,7 +42,13 @@ class Classifier:
 
     def __init__(self, data: Answers, files: StimulusFiles) -> None:
         self.data, self.files = data, files
-        self.seen = cache(self._see)
+        self._seen: dict[str, Values] = {}
+
+    def seen(self, images: Collection[str]) -> list[Values]:
+        """Returns a small, smoothed copy of each image. Those that are new are read on all cores."""
+        new = [image for image in dict.fromkeys(images) if image not in self._seen]
+        self._seen |= zip(new, progress(in_parallel(self._see, new), "Reading the images", len(new)), strict=True)
+        return [self._seen[image] for image in images]
 
     def _see(self, sha256: str) -> Values:
         raise NotImplementedError
@@ -68,9 +77,9 @@ class YesNoClassifier(Classifier):
     )
     permutation = "the answers were permuted among the images of each condition"
 
-    @cached_property
-    def _shapes(self) -> set[float]:
-        return set()
+    def __init__(self, data: Answers, files: StimulusFiles) -> None:
+        super().__init__(data, files)
+        self._shapes: set[float] = set()
 
     def _see(self, sha256: str) -> Values:
         pixels = self.files.pixels(sha256)
@@ -89,7 +98,7 @@ class YesNoClassifier(Classifier):
         departures = shares - shares.groupby(["cell", "participant"]).transform("mean")
         by_image = (departures + shares.groupby("cell").transform("mean")).groupby(["cell", "image"]).mean()
         cells, images = (by_image.index.get_level_values(name) for name in ("cell", "image"))
-        pixels = np.array([self.seen(image) for image in images])
+        pixels = np.array(self.seen(images))
         test = classification.from_answers(
             pixels, by_image.to_numpy(float), cells.to_numpy(), self.rng, shuffles, self.pictures(images)
         )
@@ -110,7 +119,7 @@ class ClickClassifier(Classifier):
         clicked = {image.name: np.vstack(list(image.places.values())) for image in clicked_images(self.data, trials)}
         if len(clicked) < FEWEST_IMAGES and (trials["observer_kind"] == "machine").all():
             raise Unsupported(f"it needs {FEWEST_IMAGES} or more images with a detection.")
-        sums = np.array([classification.around(self.seen(name), places) for name, places in clicked.items()])
+        sums = np.array(list(map(classification.around, self.seen(clicked), clicked.values())))
         counts = np.array([len(places) for places in clicked.values()], dtype=float)
         return Classified(classification.from_clicks(sums, counts, self.rng, shuffles, self.pictures(list(clicked))))
 
@@ -127,14 +136,17 @@ class PairClassifier(Classifier):
         self._noise: dict[str, Pixels] = {}
         self._bases: dict[tuple[object, ...], Values] = {}
 
-    def _see(self, sha256: str) -> Values:
+    def _pair(self, sha256: str) -> tuple[Values, Values]:
         plus, minus = (
             np.asarray(
                 Image.fromarray(self.files.pixels(image)).convert("F").resize((ON_BASE_PX,) * 2, Image.Resampling.BOX)
             )
             for image in (sha256, self._minus_of[sha256])
         )
-        self._bases.setdefault(self._cell_of(sha256), (plus + minus) / 2)
+        return plus, minus
+
+    def _see(self, sha256: str) -> Values:
+        plus, minus = self._pair(sha256)
         self._noise[sha256] = np.rint(NO_NOISE + (plus - minus) / 2).clip(0, 255).astype(np.uint8)
         return reduced(self._noise[sha256], SIDE_PX, square=True).ravel().astype(np.float32)
 
@@ -146,11 +158,14 @@ class PairClassifier(Classifier):
             raise Unsupported("some of the pairs that were shown are not in the study's stimuli/.")
         votes = (2 * trials["response"] - 1).groupby(trials["image"])
         totals, counts = votes.sum(), votes.size().to_numpy(float)
-        noise = np.array([self.seen(image) for image in totals.index])
+        noise = np.array(self.seen(totals.index))
         test = classification.from_picks(
             noise, totals.to_numpy(float), counts, self.rng, shuffles, self.pictures(totals.index)
         )
         picked = sum(total * (self._noise[str(image)] - float(NO_NOISE)) for image, total in totals.items())
+        for image in totals.index:
+            if self._cell_of(image) not in self._bases:
+                self._bases[self._cell_of(image)] = np.mean(self._pair(image), axis=0)
         cells = pd.Series([self._cell_of(image) for image in totals.index]).value_counts(normalize=True)
         base = sum(share * self._bases[cell] for cell, share in zip(cells.index, cells, strict=True))
         return Classified(test, np.asarray(picked) / counts.sum(), np.asarray(base))
