@@ -37,10 +37,10 @@ from pareidolab.machine_observer.observers.retinaface.network import network_inp
 from pareidolab.machine_observer.observers.retinaface.weights import load_network
 from pareidolab.machine_observer.registry import load_model
 from pareidolab.machine_observer.viewing import view
-from pareidolab.parallel import cores, in_parallel
 from pareidolab.stimuli.build import build_stimuli
 from pareidolab.stimuli.families.gaussian import noise_field
 from pareidolab.study import StudyFolder
+from pareidolab.work.parallel import cores, in_parallel
 
 from support.helpers import SHARED
 from support.plain import plain_cascade_detections, plain_detections, plain_noise

@@ -20,10 +20,10 @@ from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, outside_box_remarks
 from pareidolab.machine_observer.viewing import view
-from pareidolab.progress import progress
 from pareidolab.responses.base import Response
 from pareidolab.stimuli.contact_sheet import tile
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import progress
 
 SHEET_ROWS = 6
 SHEET_COLUMNS = 9

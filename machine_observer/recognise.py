@@ -14,9 +14,9 @@ from pareidolab.machine_observer.model import Model
 from pareidolab.machine_observer.observation import Observation
 from pareidolab.machine_observer.observers.view_rbf import Indices, InnerProducts, Values, run_roles
 from pareidolab.machine_observer.viewing import view
-from pareidolab.parallel import in_parallel
 from pareidolab.settings.models import ViewRbfSettings
 from pareidolab.study import StudyFolder
+from pareidolab.work.parallel import in_parallel
 
 Transfers = Mapping[tuple[str, str], InnerProducts]
 

@@ -31,11 +31,11 @@ from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out, 
 from pareidolab.machine_observer.sweep_migration import has_partial_checksum, lacks_viewing_size, record_full_checksum
 from pareidolab.machine_observer.unfinished_sweep import UnfinishedSweep
 from pareidolab.machine_observer.viewing import gives_boxes, view
-from pareidolab.progress import progress
 from pareidolab.provenance import file_sha256
 from pareidolab.settings.changes import require_unchanged, setting_differences
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.migration import upgraded_record
+from pareidolab.work.progress import progress
 
 SEED_GROUP = "sweep"
 # A user's model views this many saved images again, which reveals changes that its checksum does not cover.

@@ -12,7 +12,7 @@ from pareidolab.errors import UserError
 from pareidolab.formats.boxes import Detections
 from pareidolab.formats.images import Pixels
 from pareidolab.machine_observer.model import BatchObserver, Model
-from pareidolab.parallel import in_parallel
+from pareidolab.work.parallel import in_parallel
 
 # Called on a worker thread, so that decoding a file or making noise overlaps with detection.
 Loader = Callable[[], Pixels]

@@ -15,9 +15,7 @@ from pareidolab.formats.columns import PICTURE, Row
 from pareidolab.formats.images import pixel_sha256
 from pareidolab.formats.manifest import GENERATOR, Stimulus
 from pareidolab.formats.png import as_png
-from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import moments_of
-from pareidolab.progress import progress
 from pareidolab.settings.family import Family, as_written
 from pareidolab.settings.reading import with_options
 from pareidolab.stimuli.contact_sheet import CONTACT_SHEET_NAME, tile, write_contact_sheet
@@ -31,6 +29,8 @@ from pareidolab.stimuli.settings_checks import (
     require_relative_paths,
 )
 from pareidolab.study import SETTINGS_FILE, StudyFolder
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 SHEET_IMAGES_PER_CELL = 10
 SHEET_GROUPS = 4

@@ -21,10 +21,8 @@ from pareidolab.formats.columns import PICTURE, Row
 from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unconverted
 from pareidolab.formats.manifest import GENERATOR, PRACTICE_GROUP, Stimulus
 from pareidolab.formats.png import as_png
-from pareidolab.parallel import in_parallel
 from pareidolab.pixels.matching import Moments, moments_of
 from pareidolab.pixels.transforms import Transform
-from pareidolab.progress import progress
 from pareidolab.settings.editing import Sections, with_changes
 from pareidolab.settings.family import TRANSFORM, Family, Picture
 from pareidolab.settings.reading import settings_in
@@ -36,6 +34,8 @@ from pareidolab.stimuli.image_factors import changes_for, factors_of, summary_of
 from pareidolab.stimuli.image_versions import Levels, face_notes, prepared, shared_moments, versions_to_make
 from pareidolab.stimuli.install import BuiltStimuli, about_clipping, install
 from pareidolab.study import SETTINGS_FILE, StudyFolder
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 MOST_ON_SHEET = 240
 SHEET_COLUMNS = 10

@@ -16,8 +16,8 @@ from PIL import Image
 from pareidolab.analysis.reading.stimulus_files import StimulusFiles
 from pareidolab.analysis.report.folder import Ledger
 from pareidolab.analysis.results import Unsupported
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 FOLDER = "gallery"
 IMAGES_IN_A_PACK = 32

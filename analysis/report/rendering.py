@@ -16,7 +16,7 @@ import matplotlib.backends.backend_svg  # noqa: F401
 from pareidolab.analysis.results import Results
 from pareidolab.plotting import render
 from pareidolab.plotting.font import font_families
-from pareidolab.progress import progress
+from pareidolab.work.progress import progress
 
 MOST_PROCESSES = 6
 

@@ -17,8 +17,8 @@ from pareidolab.analysis.report.writing import write_results
 from pareidolab.analysis.results import Results
 from pareidolab.errors import UserError
 from pareidolab.plotting import drawn, house_style
-from pareidolab.progress import working
 from pareidolab.sessions.roster import Roster
+from pareidolab.work.progress import working
 
 NOTEBOOK_DPI = 130
 

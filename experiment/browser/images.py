@@ -17,12 +17,12 @@ from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.png import as_png
 from pareidolab.formats.procedure import PHASE, is_catch_image
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
 from pareidolab.provenance import digest
 from pareidolab.responses.pick import OTHER_SHA256, OTHER_STIMULUS
 from pareidolab.seeds import seeded_by
 from pareidolab.stimuli.masks import scrambled
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 
 @dataclass(frozen=True)

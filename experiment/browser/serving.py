@@ -4,7 +4,6 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 import uvicorn
 
@@ -14,6 +13,7 @@ from pareidolab.experiment.browser.registration import Registration
 from pareidolab.experiment.browser.server import application
 from pareidolab.sessions.locks import only_one_online
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import working
 
 GUIDE = "“Run a study online” in the manual (docs/online.md)"
 THIS_COMPUTER = "127.0.0.1"
@@ -25,7 +25,8 @@ MOST_CONNECTIONS = 5000
 
 def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: Callable[[str], object]) -> None:
     with only_one_online(study.sessions), _listening(host, port) as listener:
-        registration = Registration(study, accept_changes, partial(print, file=sys.stderr, flush=True))
+        with working("Starting the server"):
+            registration = Registration(study, accept_changes, _tell)
         link = f"http://{_name_in_a_link(host)}:{listener.getsockname()[1]}/"
         lines = [
             f"The study is at {link}",
@@ -57,6 +58,10 @@ def serve(study: StudyFolder, host: str, port: int, accept_changes: bool, say: C
         )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 def _name_in_a_link(host: str) -> str:

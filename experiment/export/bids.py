@@ -25,12 +25,12 @@ from pareidolab.formats.columns import ONLINE, PICTURE
 from pareidolab.formats.manifest import Stimulus
 from pareidolab.formats.privacy import public_settings, without_folders
 from pareidolab.formats.tables.writing import format_column
-from pareidolab.progress import progress
 from pareidolab.sessions.differences import Difference, differences_among
 from pareidolab.sessions.reading.table import is_filled, text_column
 from pareidolab.sessions.roster import Roster
 from pareidolab.sessions.session import Session
 from pareidolab.study import SETTINGS_FILE, StudyFolder
+from pareidolab.work.progress import progress
 
 BIDS_VERSION = "1.10.0"
 # These sections of study.toml say nothing about how a session ran.

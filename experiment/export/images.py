@@ -12,11 +12,11 @@ from pareidolab.folders import require_room
 from pareidolab.formats.images import Pixels, pixel_sha256
 from pareidolab.formats.manifest import Stimulus, read_manifest
 from pareidolab.formats.procedure import is_catch_image
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
 from pareidolab.responses.pick import OTHER_SHA256, OTHER_STIMULUS
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 
 def shown_images(study: StudyFolder, people: Sequence[Session], design: Design) -> dict[str, Stimulus]:

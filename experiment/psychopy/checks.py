@@ -21,10 +21,11 @@ from pareidolab.experiment.psychopy.scaling import FIXES
 from pareidolab.experiment.psychopy.screen import Screen, open_screen
 from pareidolab.experiment.psychopy.trigger import trigger_of
 from pareidolab.formats.manifest import Stimulus
-from pareidolab.parallel import in_parallel
 from pareidolab.responses.base import Answer, digit_keys
 from pareidolab.settings.common import TextSettings
 from pareidolab.study import StudyFolder
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 NEEDED_MB = 5
 SILENCE_S = 10
@@ -59,7 +60,8 @@ def check_disk(folder: Path) -> str:
 
 
 def check_stimuli(folder: Path, stimuli: Sequence[Stimulus]) -> str:
-    checked = sum(in_parallel(lambda stimulus: stimulus.read(folder).size > 0, stimuli))
+    are_read = in_parallel(lambda stimulus: stimulus.read(folder).size > 0, stimuli)
+    checked = sum(progress(are_read, "Checking the images", len(stimuli)))
     return f"{plural(checked, 'image')} match the manifest's hashes"
 
 

@@ -23,12 +23,12 @@ from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import find_session
 from pareidolab.loading import load_ours
-from pareidolab.progress import progress
 from pareidolab.provenance import versions
 from pareidolab.seeds import seeded_by
 from pareidolab.sessions.names import id_key
 from pareidolab.sessions.roster import roster_of
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import progress
 
 # Gives the paper's 6 women and 8 men among 14, crossed with the seed groups.
 GENDER_CYCLE = ("female", "male", "male", "female", "male", "female", "male")

@@ -28,9 +28,9 @@ from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.observers.outside_boxes import boxes_left_out
 from pareidolab.machine_observer.registry import load_model, require_settings_apply, require_threshold_applies
 from pareidolab.machine_observer.viewing import view
-from pareidolab.progress import progress
 from pareidolab.settings.models import DetectorSettings
 from pareidolab.settings.reading import with_options
+from pareidolab.work.progress import progress
 
 LOWEST_SCORE = 0.02
 REPORTED_ATTRIBUTES = ("difficulty", "origin")

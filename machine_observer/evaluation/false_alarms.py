@@ -21,9 +21,9 @@ from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.evaluation.bootstrap import percentile_interval
 from pareidolab.machine_observer.model import Model, Output, highest_score
 from pareidolab.machine_observer.viewing import Loader, view
-from pareidolab.progress import progress
 from pareidolab.responses.yes_no import YesNo
 from pareidolab.seeds import seeded_by
+from pareidolab.work.progress import progress
 
 Square = tuple[int, int, int, int]
 Values = NDArray[np.float64]

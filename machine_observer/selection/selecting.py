@@ -20,7 +20,6 @@ from pareidolab.machine_observer.observe import require_answers
 from pareidolab.machine_observer.selection.choosing import Extremes, Values, extremes, selection_score, usable_levels
 from pareidolab.machine_observer.selection.new_study import write_study
 from pareidolab.machine_observer.viewing import gives_boxes, view
-from pareidolab.progress import progress
 from pareidolab.settings.family import SELECTED, Family, as_written
 from pareidolab.settings.models import MachineSettings
 from pareidolab.settings.reading import with_options
@@ -28,6 +27,7 @@ from pareidolab.stimuli.build import build_stimuli
 from pareidolab.stimuli.families.selected import SELECTION, key_of
 from pareidolab.stimuli.settings_checks import new_face_background
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import progress
 
 CANDIDATES_PER_KEPT_IMAGE = 20
 SCORES_FILE = "selection.csv"

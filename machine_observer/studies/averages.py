@@ -15,9 +15,9 @@ from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.photo import ATTRIBUTES, Photo
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.studies.crops import crop_face, large_enough
-from pareidolab.parallel import in_parallel
 from pareidolab.plotting import figure_files, save_figure
-from pareidolab.progress import progress
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 AVERAGE_PX = 128
 SMALLEST_FACE_PX = 16

@@ -17,7 +17,7 @@ from pareidolab.formats.tables.writing import check_replaceable, write_table
 from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.machine_observer.device import choose_device
 from pareidolab.plotting import PAGE_IN, figure_files, save_figure
-from pareidolab.progress import progress
+from pareidolab.work.progress import progress
 
 BATCH = 8
 # As in the encoder's training, the shorter side is resized to 256 px, the central 224 px are cut out, and the values

@@ -23,7 +23,7 @@ from pareidolab.machine_observer.observers.retinaface.network import RetinaFace,
 from pareidolab.machine_observer.studies.crops import crop_face, large_enough
 from pareidolab.machine_observer.studies.face_kinds import KINDS, FaceSets
 from pareidolab.plotting import MARKERS, PALETTE, figure_files, letter, panels, save_figure
-from pareidolab.progress import progress
+from pareidolab.work.progress import progress
 
 MATCHED_FACE_PX = 32
 SCALES = ("native", "matched")

@@ -17,7 +17,7 @@ from pareidolab.formats.tables.writing import write_table
 from pareidolab.machine_observer.datasets.photo import ATTRIBUTES
 from pareidolab.machine_observer.studies.near_duplicates import duplicates_of, embed
 from pareidolab.machine_observer.studies.via_labels import ViaLabels, read_via
-from pareidolab.progress import progress
+from pareidolab.work.progress import progress
 
 SIDE_PX = 512
 TRAIN_SHARE = 0.7

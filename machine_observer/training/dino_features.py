@@ -16,9 +16,9 @@ from pareidolab.formats.images import Pixels, read_image
 from pareidolab.machine_observer.datasets.photo import Photo
 from pareidolab.machine_observer.observers.dino.encoder import CHANNELS, GRID, INPUT_PX, Encoder, stretch_to_input
 from pareidolab.machine_observer.training.augment import background_view, training_view
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
 from pareidolab.settings.changes import require_same_settings
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 WHOLE, CROPPED, FACE_FREE = "whole", "cropped", "face-free"
 # The range of a face-free patch's side, as a fraction of the photograph's shorter side. A smaller patch would be so

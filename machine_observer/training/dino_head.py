@@ -14,7 +14,7 @@ from pareidolab.machine_observer.observers.dino.head import DetectionHead, token
 from pareidolab.machine_observer.training.dino_features import Features
 from pareidolab.machine_observer.training.loop import cosine_schedule
 from pareidolab.machine_observer.training.recipes import DinoRecipe
-from pareidolab.progress import progress
+from pareidolab.work.progress import progress
 
 # The tokens in this central fraction of a box are trained to find it, and so is the token nearest to its centre.
 MIDDLE = 0.4

@@ -28,9 +28,9 @@ from pareidolab.machine_observer.observers.likeness.encoder import SIGLIP, WIDTH
 from pareidolab.machine_observer.observers.likeness.scorer import Features, ReadOut, Values
 from pareidolab.machine_observer.training.erasing import with_and_without_faces
 from pareidolab.machine_observer.training.runs import checked_run_paths
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
 from pareidolab.seeds import seeded_by
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 ASK, AGAINST = "a photo of an object that looks like a face", "a photo of an object"
 # The ridge penalty, as a multiple of the embeddings' mean variance.

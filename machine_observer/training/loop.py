@@ -19,9 +19,9 @@ from pareidolab.machine_observer.training.batches import Batches
 from pareidolab.machine_observer.training.loss import multibox_loss
 from pareidolab.machine_observer.training.memory import require_room_for_batch
 from pareidolab.machine_observer.training.recipes import Recipe
-from pareidolab.parallel import cores
-from pareidolab.progress import progress
 from pareidolab.settings.changes import require_unchanged
+from pareidolab.work.parallel import cores
+from pareidolab.work.progress import progress
 
 STEPS_PER_CHECKPOINT = 50
 WARM_UP_SHARE = 0.05

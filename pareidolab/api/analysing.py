@@ -10,13 +10,13 @@ from pareidolab.analysis.importers import importing
 from pareidolab.analysis.importers.design import design_of_files
 from pareidolab.analysis.importers.finding import find_inputs, list_among
 from pareidolab.errors import UserError
-from pareidolab.progress import working
 from pareidolab.sessions.participants import find_list
 from pareidolab.sessions.reading.options import ReadingOptions, as_list
 from pareidolab.sessions.reading.sources import Inputs
 from pareidolab.sessions.roster import read_roster
 from pareidolab.settings.reading import default_settings, with_options
 from pareidolab.study import SETTINGS_FILE, PathLike, StudyFolder
+from pareidolab.work.progress import working
 
 if TYPE_CHECKING:
     from pareidolab.analysis.report.report import Report

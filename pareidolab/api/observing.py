@@ -31,12 +31,12 @@ from pareidolab.machine_observer.registry import (
     require_threshold_applies,
 )
 from pareidolab.machine_observer.sweep import Sweep
-from pareidolab.progress import working
 from pareidolab.responses.question import CONFIDENCE
 from pareidolab.settings.base import Settings
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options
 from pareidolab.study import PathLike, StudyFolder, settings_near
+from pareidolab.work.progress import working
 
 
 @working("Running the model")

@@ -22,11 +22,11 @@ from pareidolab.experiment.simulated.crossed import USUAL_PEAK, SimulatedPeople,
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import PRACTICE_GROUP, Stimulus
 from pareidolab.formats.tables.writing import check_replaceable, write_table
-from pareidolab.progress import progress, working
 from pareidolab.settings.common import Section
 from pareidolab.settings.crossed import CrossedSettings
 from pareidolab.settings.reading import with_options
 from pareidolab.study import PathLike, StudyFolder, settings_near
+from pareidolab.work.progress import progress, working
 
 DEFAULT_SIZES = [4, 7, 10, 14, 20]
 # Starting more processes takes as long as about this many simulations.

@@ -16,7 +16,7 @@ from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.api.simulated_study import COHORT, Columns, PlannedTrials, SimulatedStudy
 from pareidolab.design import Design
-from pareidolab.parallel import cores
+from pareidolab.work.parallel import cores
 
 # Each process takes about 200 MB, and is sent the planned trials again with every batch of studies.
 MOST_PROCESSES = 8

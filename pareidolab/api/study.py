@@ -12,12 +12,12 @@ from pareidolab.design import Design
 from pareidolab.errors import UserError, require_extra
 from pareidolab.loading import load_ours
 from pareidolab.paradigms import DEFAULT_PARADIGM
-from pareidolab.progress import working
 from pareidolab.sessions.participants import find_list
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.roster import Roster, roster_of
 from pareidolab.settings.base import Settings
 from pareidolab.study import PHOTOGRAPHS, PathLike, StudyFolder
+from pareidolab.work.progress import working
 
 if TYPE_CHECKING:
     import pandas as pd

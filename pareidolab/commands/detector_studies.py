@@ -10,7 +10,7 @@ from pareidolab.commands.common import examples, new_app
 from pareidolab.commands.machine_options import MODEL_HELP, Dataset, Device, ModelName
 from pareidolab.console import listing, plural
 from pareidolab.errors import require_extra
-from pareidolab.progress import working
+from pareidolab.work.progress import working
 
 app = new_app()
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the table and the figure.")]

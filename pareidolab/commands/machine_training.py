@@ -23,7 +23,7 @@ from pareidolab.commands.machine_options import (
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
 from pareidolab.formats.columns import Row
-from pareidolab.progress import working
+from pareidolab.work.progress import working
 
 app = new_app()
 

@@ -23,7 +23,7 @@ from pareidolab.console import plural
 from pareidolab.errors import UserError
 from pareidolab.examples.catalogue import EXAMPLES
 from pareidolab.paradigms import PARADIGMS
-from pareidolab.progress import working
+from pareidolab.work.progress import working
 
 app = new_app()
 Paradigm = Annotated[

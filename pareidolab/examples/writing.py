@@ -9,9 +9,9 @@ from pareidolab.data import EXAMPLES
 from pareidolab.errors import UserError
 from pareidolab.examples.catalogue import example_named
 from pareidolab.loading import load_ours
-from pareidolab.progress import working
 from pareidolab.settings.editing import Sections
 from pareidolab.study import PHOTOGRAPHS, StudyFolder
+from pareidolab.work.progress import working
 
 CHECKS = "checks"
 CHECK_PX = 384

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from pareidolab.parallel import in_parallel
+from pareidolab.work.parallel import in_parallel
 
 WORK_PX = 96
 SCALES = np.linspace(0.88, 1.12, 9)

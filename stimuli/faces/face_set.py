@@ -15,8 +15,6 @@ from pareidolab.formats.images import Pixels, pixel_sha256, read_image, read_unc
 from pareidolab.formats.manifest import ALIGNED, Stimulus
 from pareidolab.formats.png import as_png
 from pareidolab.formats.recognition import VIEWS
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
 from pareidolab.seeds import lot
 from pareidolab.settings.reading import with_options
 from pareidolab.settings.recognition import FaceSettings
@@ -35,6 +33,8 @@ from pareidolab.stimuli.faces.face_sources import Faces, find_faces
 from pareidolab.stimuli.image_import import MOST_PHOTOGRAPHS_AT_ONCE
 from pareidolab.stimuli.install import BuiltStimuli, install
 from pareidolab.study import StudyFolder
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 MOST_IDENTITIES = 1000
 FACE_SETS = 6

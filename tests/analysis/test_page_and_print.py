@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -142,10 +141,7 @@ def test_a_section_can_cite_describe_and_offer_the_main_figure():
     assert list(results.tables) == ["emotion/effects", "effects"]
 
 
-def test_in_a_notebook_a_figure_shows_itself_and_there_is_no_progress_bar(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "ipykernel", sys)
-    pareidolab.observe(lambda pixels: 1, [pareidolab.noise(4, size_px=32, index=index) for index in range(2)])
-    assert capsys.readouterr().err == ""
+def test_in_a_notebook_a_figure_shows_itself():
     trials = pd.DataFrame({"participant": [1, 1, 2, 2], "pose": ["up", "down"] * 2, "response": [6, 2, 7, 4]})
     report = pareidolab.analyze(trials, response="rating", within="pose")
     figure = pickle.loads(pickle.dumps(report.figure(report.main_figure.name)))

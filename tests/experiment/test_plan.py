@@ -1,6 +1,8 @@
 """What a plan says comes next, whether it is fixed or adapts to the answers."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pareidolab.experiment.plan import Text, planner_of
 from pareidolab.experiment.record.balance import groups_in_turn, next_group
@@ -45,3 +47,24 @@ def test_power_fills_groups_as_enrolment_does():
     for _ in range(8):
         assigned.append(next_group(groups, assigned, {}))
     assert groups_in_turn(groups, 8) == assigned
+
+
+LEVELS = st.sampled_from(["a", "A", "b", "c"])
+
+
+@given(
+    st.lists(
+        st.fixed_dictionaries({}, optional={"set": LEVELS, "site": LEVELS, "fov": st.sampled_from(["full", "half"])})
+    ),
+    st.fixed_dictionaries({}, optional={"site": LEVELS, "fov": st.sampled_from(["full", "half"])}),
+)
+def test_the_next_group_is_the_one_that_counting_each_participant_gives(peers, characteristics):
+    def matches(person, wanted):
+        return all(person.get(name, "").lower() == level.lower() for name, level in wanted.items())
+
+    def sizes(group):
+        members = [{"fov": "full"} | peer for peer in peers if matches(peer, group)]
+        return sum(matches(member, characteristics) for member in members), len(members)
+
+    groups = [{"set": level} for level in "abc"]
+    assert next_group(groups, peers, characteristics) == min(groups, key=sizes)

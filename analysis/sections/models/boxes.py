@@ -15,8 +15,8 @@ from pareidolab.analysis.results import Plot, SectionResult, Unsupported
 from pareidolab.analysis.sections.base import Analysis, report_section
 from pareidolab.analysis.stats.noise_faces import PATCH_PX, ClassificationImage, mean_side
 from pareidolab.design import Factor
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 FEWEST_BOXES = 5
 

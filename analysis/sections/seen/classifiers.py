@@ -16,8 +16,8 @@ from pareidolab.analysis.stats import classification
 from pareidolab.analysis.stats.classification import AROUND_A_CLICK, FEWEST_IMAGES, SIDE_PX, Classification, reduced
 from pareidolab.analysis.stats.score_matrix import Indices, Values
 from pareidolab.formats.images import Pixels
-from pareidolab.parallel import in_parallel
-from pareidolab.progress import progress
+from pareidolab.work.parallel import in_parallel
+from pareidolab.work.progress import progress
 
 # The size at which a classification image is shown on the base image.
 ON_BASE_PX = 128

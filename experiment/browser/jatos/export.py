@@ -18,9 +18,9 @@ from pareidolab.experiment.plan import planner_of
 from pareidolab.experiment.record.balance import place_in_group
 from pareidolab.files import replacing
 from pareidolab.formats.columns import Row
-from pareidolab.progress import progress
 from pareidolab.settings.online import EARLY_ENDINGS, ID_PLACEHOLDER, OnlineSettings
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import progress
 
 # Past about this many places, orders are used again.
 ENOUGH_ORDERS = 240

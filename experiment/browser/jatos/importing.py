@@ -18,11 +18,11 @@ from pareidolab.experiment.record.starting import Assignment
 from pareidolab.formats.columns import Row
 from pareidolab.formats.manifest import images_sha256
 from pareidolab.formats.sessions import OnlineRecord, read_sidecar
-from pareidolab.progress import progress
 from pareidolab.sessions.locks import only_one_online
 from pareidolab.sessions.roster import roster_of
 from pareidolab.sessions.session import Session
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import progress
 
 
 def import_results(study: StudyFolder, path: Path) -> list[str]:

@@ -12,10 +12,10 @@ from pareidolab.api.withdrawal.session_files import plan_session_files
 from pareidolab.errors import UserError
 from pareidolab.experiment.browser.recruitment.withdrawals import Withdrawals
 from pareidolab.formats.sessions import checked_id
-from pareidolab.progress import working
 from pareidolab.sessions.locks import exclusive, lock_file
 from pareidolab.sessions.names import id_key
 from pareidolab.study import StudyFolder
+from pareidolab.work.progress import working
 
 PARTICIPANT_LISTS = ("participants.csv", "participants.tsv", "participants.xlsx")
 

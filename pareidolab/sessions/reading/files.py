@@ -10,13 +10,13 @@ from pareidolab.errors import UserError
 from pareidolab.formats.recognition import MODEL_MEASURES
 from pareidolab.formats.tables.reading import NoTable
 from pareidolab.formats.tables.table import Table, column_key
-from pareidolab.progress import progress
 from pareidolab.sessions.names import label_key
 from pareidolab.sessions.reading.file_trials import FileTrials
 from pareidolab.sessions.reading.options import ReadingOptions
 from pareidolab.sessions.reading.reader import design_of, is_ours, read_session
 from pareidolab.sessions.reading.schema import papers_designs, schema_of
 from pareidolab.sessions.reading.sources import Inputs, Source
+from pareidolab.work.progress import progress
 
 
 @dataclass

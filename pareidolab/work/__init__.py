@@ -1,0 +1,1 @@
+"""Runs long work on all cores, and shows its progress."""
