@@ -32,6 +32,9 @@ def simulated_tests(
     """
     sizes = [min(STUDIES_IN_A_BATCH, count - start) for start in range(0, count, STUDIES_IN_A_BATCH)]
     batches = ([study.draw(rng) for _ in range(size)] for size in sizes)
+    # Another process could not import a response that comes from the lab's own file.
+    modules = [type(question.response).__module__ for question in study.settings.design.questions]
+    in_processes &= all(module.startswith("pareidolab.") for module in modules)
     # Unlike the standard library's processes, joblib's do not run the user's script again on Windows and macOS.
     processes = min(cores(), MOST_PROCESSES) if in_processes else 1
     run = Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)

@@ -1,5 +1,6 @@
 """How `power` runs its simulations. The tests of what it finds stand beside each analysis."""
 
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,8 @@ import pareidolab
 from pareidolab.api import simulated_tests
 from pareidolab.api.power import WORTH_PROCESSES
 
+from support.helpers import ROOT
+
 # A script without `if __name__ == "__main__"`, which new processes must not run again.
 SCRIPT = f"""
 import pareidolab
@@ -20,6 +23,15 @@ simulated_tests.cores = lambda: 2
 print("started")
 pareidolab.Study(".").power(effect={{"face_transform": 1.5}}, people=4,
     simulations={WORTH_PROCESSES + 2}, out="two.csv")
+"""
+OWN_RESPONSE = """format_version = 2
+paradigm = "rating"
+[stimuli]
+images_per_cell = 20
+[factors]
+symmetric = [false, true]
+[trial]
+response = "mood.py:Mood"
 """
 
 
@@ -46,3 +58,12 @@ def test_inside_a_recognition_study_it_does_not_give_the_power_of_a_counting_stu
     monkeypatch.chdir(pareidolab.Study.create(tmp_path, "recognition").folder)
     with pytest.raises(pareidolab.UserError, match="is a recognition study"):
         pareidolab.power(people=4, simulations=10)
+
+
+def test_a_response_from_the_labs_own_file_can_be_simulated_many_times(tmp_path, monkeypatch):
+    page = (ROOT / "docs/development.md").read_text("utf-8")
+    (tmp_path / "mood.py").write_text(re.search(r"# mood.py\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
+    (tmp_path / "study.toml").write_text(OWN_RESPONSE, encoding="utf-8")
+    monkeypatch.setattr(simulated_tests, "cores", lambda: 2)
+    found = pareidolab.power(tmp_path, effect={"symmetric": 3}, people=8, simulations=WORTH_PROCESSES)
+    assert found.table["power"][0] > 0.3
