@@ -1,58 +1,59 @@
 """Times the commands and API calls on every preset and example, at the usual size and at ten times that.
 
-python benchmarks/commands.py [--only NAME ...] [--usual-size] [--release BIN] [--out FILE.csv]
+python benchmarks/commands.py [--only NAME ...] [--usual-size] [--out FILE.csv]
+python benchmarks/commands.py --table FILE.csv
+python benchmarks/commands.py --demos [BIN]
 
-NAME is a preset, an example, "photographs", "api" or "demos". BIN is the folder with the commands of an earlier
-release, whose demos are timed in turn with ours. Each command is a separate process, so its time includes its
-imports. It needs Linux. The studies of photographs need ../shared. All sessions are simulated.
+NAME is a preset, an example, "photographs" or "api". BIN is the folder with the commands of an earlier release, whose
+demos are timed in turn with ours. Each command is a separate process, so its time includes its imports. It needs Linux
+and ../shared. All sessions are simulated.
 """
 
 import argparse
-import os
-import pty
-import re
 import shlex
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import matplotlib
 import pandas as pd
+from command_inputs import FACES, jatos_results, labelled_photographs, more_faces
+from command_timing import Timings, timed
 from typer.main import get_command
 
 import pareidolab
 from pareidolab.commands import machine, main
 from pareidolab.examples.catalogue import EXAMPLES, Example
-from pareidolab.machine_observer.datasets.reading import read_dataset
 from pareidolab.paradigms import PARADIGMS
+from pareidolab.stimuli.stand_ins import write_stand_ins
 
-from support.helpers import SHARED
-from support.virtual_lab import BIN
+from support.virtual_lab import BIN, virtual_screen
 
-FACES, THINGS = SHARED / "data/london_faces", SHARED / "data/faces_in_things"
 # A command should not be silent for longer than this.
 PATIENCE_S = 2
 # These are the usual sizes of the commands that have no study to take a size from.
-SWEEP_IMAGES, CANDIDATES, PHOTOGRAPHS, TRAINING_STEPS, API_CALLS = 100, 10, 30, 10, 10
-MOST_SIMULATED = 1000
+SWEEP_IMAGES, CANDIDATES, PHOTOGRAPHS, TRAINING_STEPS, API_CALLS, POWER_SAMPLE = 100, 10, 30, 10, 10, 10
+STAND_INS, JATOS_PARTICIPANTS = 20, 16
+# These studies have neither a planted effect nor a peak whose power could be found.
+POWER_EFFECTS = {"detection": "face_contrast=1.3", "training": "face_contrast=1.3", "superstitious": "session=1.3"}
 WITH_SESSIONS = ["pareidolab status", "analyze", "pareidolab export"]
+THREE_KINDS = "--humans humans --animals animals --pareidolia photos"
 WITH_PHOTOGRAPHS = [
-    "machine-observer --model animal --images photos --out animal.csv",
-    "machine-observer --model viola-jones --images photos --out cascade.csv",
-    "machine-observer --model dino --images photos --out dino.csv",
-    "machine-observer --model likeness --images photos --out likeness.csv",
-    "machine-observer --model likeness-8bit --images photos --out likeness-8bit.csv",
+    *(
+        f"machine-observer --model {model} --images photos --out {model}.csv"
+        for model in ["animal", "viola-jones", "dino", "likeness", "likeness-8bit"]
+    ),
     "machine-observer evaluate --model animal --dataset photos --split all",
     "machine-observer table1 --dataset photos --split all",
     "machine-observer finetune --dataset photos --steps {steps} --out mine.safetensors",
+    "machine-observer fit-likeness --dataset things --out fitted.safetensors",
+    f"machine-observer interventions {THREE_KINDS} --only sobel --control-seeds 1 --steps {{steps}}",
+    f"machine-observer representations {THREE_KINDS}",
     "machine-observer overlay --dataset photos",
     "machine-observer average-faces --dataset photos",
+    "machine-observer attributes --dataset things",
     "machine-observer near-duplicates --dataset photos",
+    "machine-observer import-via --labels via.csv --images photos --out imported",
 ]
 # The other functions and methods of the API are the ones that the commands call.
 API = {
@@ -62,105 +63,77 @@ API = {
 }
 
 
-class Timing(NamedTuple):
-    seconds: float
-    longest_silence_s: float
-    refusal: str
-
-
-def timed(line, folder, commands=BIN, environment=None):
-    """Runs a command in a pretend terminal, in which progress bars are drawn as a user would see them."""
-    program, *arguments = shlex.split(line)
-    terminal, its_end = pty.openpty()
-    streams = {"stdin": subprocess.DEVNULL, "stdout": its_end, "stderr": its_end}
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "200"} | (environment or {})
-    start = last_output = time.perf_counter()
-    process = subprocess.Popen([commands / program, *arguments], cwd=folder, env=environment, **streams)
-    os.close(its_end)
-    silence, output = 0.0, b""
-    # Linux raises an error when the other end of a terminal is closed.
-    with suppress(OSError), os.fdopen(terminal, "rb", buffering=0) as screen:
-        while chunk := screen.read(65536):
-            silence, last_output = max(silence, time.perf_counter() - last_output), time.perf_counter()
-            output = output[-2000:] + chunk
-    process.wait()
-    end = time.perf_counter()
-    last_words = re.sub(r"\x1b\[[\d;?]*\w", "", output.decode(errors="replace")).strip().rpartition("\n")[2]
-    refusal = (last_words or "It failed.") if process.returncode else ""
-    return Timing(end - start, max(silence, end - last_output), refusal)
-
-
-class Timings:
-    """Collects the timings. A command's name leaves out all options but --model and --jatos."""
-
-    def __init__(self):
-        self.rows = []
-
-    def run(self, line, folder, study, size, grows="", name=None):
-        name = name or re.sub(r" --(?!model|jatos)\S+( [^-]\S*)?| \.$", "", line)
-        timing = timed(line, folder)
-        self.rows.append({"command": name, "grows": grows, "study": study, "size": size, **timing._asdict()})
-        print(f"{study}, ×{size}, {name}: {timing.seconds:.1f} s {timing.refusal}", file=sys.stderr, flush=True)
-        return not timing.refusal
-
-
 def time_study(timings, name, scratch, sizes):
     """Times one preset or example. The larger size has either ten times the images or ten times the participants."""
     usual, paradigm = scratch / "usual", PARADIGMS.get(name)
-    usual.mkdir()
-    timings.run(
-        f"pareidolab init . --{'paradigm' if paradigm else 'example'} {name}", usual, name, 1, name="pareidolab init"
-    )
+    init = f"pareidolab init usual --{'paradigm' if paradigm else 'example'} {name}"
+    timings.run(init, scratch, name, 1, name="pareidolab init")
     demo = Example(paradigm.demo_effects, 0, paradigm.demo_models) if paradigm else EXAMPLES[name]
-    if paradigm and paradigm.needs_photographs:
-        time_images(timings, name, usual, 1, demo.models, source=f" --from {FACES}", is_noise=False)
-    elif demo.has_photographs:
-        time_images(timings, name, usual, 1, demo.models, is_noise=False)
-    else:
-        for size in sizes[1:]:
-            larger = pareidolab.Study(shutil.copytree(usual, scratch / f"images-{size}"))
-            larger.change(stimuli={"images_per_cell": size * larger.settings.stimuli.images_per_cell})
-            time_images(timings, name, larger.folder, size, demo.models)
-            shutil.rmtree(larger.folder)
-        time_images(timings, name, usual, 1, demo.models)
+    for size in reversed(sizes):
+        study = pareidolab.Study(usual if size == 1 else shutil.copytree(usual, scratch / "larger"))
+        source = ""
+        if paradigm and paradigm.needs_photographs:
+            source = f" --from {FACES if size == 1 else more_faces(scratch / 'faces', size)}"
+        elif demo.has_photographs and size > 1:
+            source = f" --from {write_stand_ins(scratch / 'photographs', size * STAND_INS)}"
+        elif size > 1:
+            study.change(stimuli={"images_per_cell": size * study.settings.stimuli.images_per_cell})
+        if timings.run(f"pareidolab stimuli{source}", study.folder, name, size, "images"):
+            time_images(timings, name, study.folder, size, demo.models)
+        shutil.rmtree(scratch / "larger", ignore_errors=True)
     participants = demo.participants
     for size in sizes:
         folder = shutil.copytree(usual, scratch / f"participants-{size}")
-        count = f" --participants {min(MOST_SIMULATED, size * participants)}" if participants else ""
-        if not timings.run(f"pareidolab simulate{count}", folder, name, size, "participants"):
-            return
-        tables = sorted(path for path in folder.glob("sessions/*.csv") if not (usual / "sessions" / path.name).exists())
-        participants = participants or len(tables)
-        effect = "".join(f" --effect {factor}={ratio}" for factor, ratio in list(demo.effects.items())[:1])
-        for line in [*WITH_SESSIONS, f"pareidolab power --people {size * 10}{effect}"]:
-            timings.run(line, folder, name, size, "participants")
-        first = pd.read_csv(tables[0], dtype=str)["participant"][0]
-        timings.run(f"pareidolab withdraw {first} --yes", folder, name, size, "participants", "pareidolab withdraw")
+        simulate = "pareidolab simulate" + (f" --participants {size * participants}" if participants else "")
+        if timings.run(simulate, folder, name, size, "participants"):
+            participants = participants or len(list(folder.glob("sessions/sim*.csv")))
+            time_participants(timings, name, folder, size, demo)
 
 
-def time_images(timings, name, folder, size, models, source="", is_noise=True):
+def time_images(timings, name, folder, size, models):
     """Times the commands whose work grows with a study's images."""
-    if not timings.run(f"pareidolab stimuli{source}", folder, name, size, "images"):
+
+    def run(line, **options):
+        timings.run(line, folder, name, size, "images", **options)
+
+    for model in models:
+        run(f"machine-observer --model {model}")
+    run("pareidolab serve --port 0", until=lambda output: b"Ctrl+C" in output)
+    # Otherwise the export would find the images that the server has prepared.
+    shutil.rmtree(folder / "online", ignore_errors=True)
+    run("pareidolab export --jatos --out study.jzip")
+    if name not in PARADIGMS:
         return
-    for line in [*(f"machine-observer --model {model}" for model in models), "pareidolab export --jatos"]:
-        timings.run(line, folder, name, size, "images")
-    if is_noise and name in PARADIGMS:
-        timings.run(
-            f"machine-observer sweep --model animal --count {size * SWEEP_IMAGES}", folder, name, size, "images"
-        )
+    pilots = shutil.copytree(folder, folder.with_name("pilots"), ignore=shutil.ignore_patterns("online", "*.jzip"))
+    with virtual_screen(pilots, 1280, 1024) as lab:
+        for line in ["pareidolab check", "pareidolab run --participant P01"]:
+            timings.run(line, pilots, name, size, "images", environment=lab.env, until=lambda _: lab.shows_text())
+    shutil.rmtree(pilots)
+    if not PARADIGMS[name].needs_photographs:
+        run(f"machine-observer sweep --model animal --count {size * SWEEP_IMAGES}")
         select = f"machine-observer select ../chosen-{size} --model animal --keep 2 --candidates {size * CANDIDATES}"
-        timings.run(select, folder, name, size, "images", "machine-observer select --model animal")
+        run(select, name="machine-observer select --model animal")
+
+
+def time_participants(timings, name, folder, size, demo):
+    """Times the commands whose work grows with a study's participants."""
+
+    def run(line, **options):
+        timings.run(line, folder, name, size, "participants", **options)
+
+    effects = [f"{factor}={ratio}" for factor, ratio in demo.effects.items()] or [POWER_EFFECTS.get(name)]
+    power = f"pareidolab power --people {size * POWER_SAMPLE}" + (f" --effect {effects[0]}" if effects[0] else "")
+    for line in [*WITH_SESSIONS, power]:
+        run(line)
+    run("pareidolab withdraw sim01 --yes", name="pareidolab withdraw")
+    if name == "counting":
+        jatos_results(folder / "study.jzip", size * JATOS_PARTICIPANTS, folder / "results.txt")
+        run("pareidolab import results.txt", name="pareidolab import")
 
 
 def time_photographs(timings, scratch, sizes):
     for size in sizes:
-        folder, rows = scratch / str(size), []
-        (folder / "photos").mkdir(parents=True)
-        for index, photo in enumerate(read_dataset(THINGS, "train")[: size * PHOTOGRAPHS]):
-            shutil.copy(photo.path, folder / "photos")
-            split = "train" if index % 2 else "test"
-            rows += [[photo.path.name, *box[:2], *(box[2:] - box[:2]), split] for box in photo.boxes]
-        pd.DataFrame(rows, columns=["file", *"xywh", "split"]).to_csv(folder / "photos/boxes.csv", index=False)
+        labelled_photographs(folder := scratch / str(size), size * PHOTOGRAPHS)
         for line in WITH_PHOTOGRAPHS:
             timings.run(line.format(steps=size * TRAINING_STEPS), folder, "photographs", size, "photographs")
 
@@ -194,23 +167,19 @@ def summary(rows):
     """Returns the median seconds over the studies, and the slowest study if there are several."""
     if rows.empty:
         return ""
-    slowest = rows.loc[rows["seconds"].idxmax()]
-    return f"{rows['seconds'].median():.1f}" + (
-        f" ({slowest['study']}: {slowest['seconds']:.1f})" if len(rows) > 1 else ""
-    )
+    median, slowest = rows["seconds"].median(), rows.loc[rows["seconds"].idxmax()]
+    return f"{median:.1f} ({slowest['study']}: {slowest['seconds']:.1f})" if len(rows) > 1 else f"{median:.1f}"
 
 
 def print_table(timings):
-    print("| Command | What grows | Usual size, s | Ten times, s | Shows progress |")
-    print("|---|---|---|---|---|")
+    print("| Command | What grows | Usual size, s | Ten times, s |\n|---|---|---|---|")
     done = timings[timings["refusal"] == ""]
-    for (command, grows), rows in done.groupby(["command", "grows"], sort=False):
+    for (grows, command), rows in done.groupby(["grows", "command"]):
         usual, large = (summary(rows[rows["size"] == size]) for size in (1, 10))
-        silence = rows["longest_silence_s"].max()
-        progress = "Yes" if silence <= PATIENCE_S else f"It is silent for up to {silence:.1f} s"
-        progress = progress if rows["seconds"].max() > PATIENCE_S else "Not needed"
-        print(f"| `{command}` | {grows.capitalize()} | {usual} | {large} | {progress} |")
+        print(f"| `{command}` | {grows.capitalize()} | {usual} | {large} |")
     print()
+    for row in done[done["longest_silence_s"] > PATIENCE_S].itertuples():
+        print(f"Silent for {row.longest_silence_s:.1f} s: {row.command} on {row.study}, ×{row.size}")
     for row in timings[timings["refusal"] != ""].itertuples():
         print(f"Refused: {row.command} on {row.study}, ×{row.size}: {row.refusal}")
     apps = {"pareidolab": main.app, "machine-observer": machine.app}
@@ -218,26 +187,32 @@ def print_table(timings):
     print("Not in this table:", ", ".join(name for name in known if not done["command"].str.startswith(name).any()))
 
 
-if __name__ == "__main__":
-    parts = [*PARADIGMS, *EXAMPLES, "photographs", "api", "demos"]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--usual-size", action="store_true", help="Leave out the larger size.")
-    parser.add_argument("--release", type=Path, metavar="BIN")
-    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="Also write every timing here.")
-    options = parser.parse_args()
-    chosen, sizes, timings = options.only or parts, [1] if options.usual_size else [1, 10], Timings()
-    for part in (part for part in chosen if part != "demos"):
+def time_everything(parts, sizes, out):
+    timings = Timings()
+    for part in parts:
         with tempfile.TemporaryDirectory() as scratch:
             if part in ("photographs", "api"):
                 {"photographs": time_photographs, "api": time_api}[part](timings, Path(scratch), sizes)
             else:
                 time_study(timings, part, Path(scratch), sizes)
-        if options.out:
-            pd.DataFrame(timings.rows).round(2).to_csv(options.out, index=False)
-    if timings.rows:
-        print_table(pd.DataFrame(timings.rows))
-    if "demos" in chosen:
-        with tempfile.TemporaryDirectory() as scratch:
-            presets = [name for name in chosen if name in PARADIGMS] or list(PARADIGMS)
-            compare_demos(presets, options.release and options.release.absolute(), scratch)
+        if out:
+            pd.DataFrame(timings.rows).round(2).to_csv(out, index=False)
+    return pd.DataFrame(timings.rows)
+
+
+if __name__ == "__main__":
+    parts = [*PARADIGMS, *EXAMPLES, "photographs", "api"]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=parts, action="append", metavar="NAME")
+    parser.add_argument("--usual-size", action="store_true", help="Leave out the larger size.")
+    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="Also write every timing here.")
+    parser.add_argument("--table", type=Path, metavar="FILE.csv", help="Print the table of earlier timings.")
+    parser.add_argument("--demos", nargs="?", const="", metavar="BIN", help="Time the presets' demos instead.")
+    options = parser.parse_args()
+    if options.table:
+        print_table(pd.read_csv(options.table, keep_default_na=False))
+    elif options.demos is not None:
+        with tempfile.TemporaryDirectory() as temporary:
+            compare_demos(options.only or PARADIGMS, options.demos and Path(options.demos).absolute(), temporary)
+    else:
+        print_table(time_everything(options.only or parts, [1] if options.usual_size else [1, 10], options.out))

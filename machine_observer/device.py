@@ -33,7 +33,7 @@ def choose_device(name: str = "auto") -> torch.device:
         chosen = _automatic_choice(gpus)
     elif chosen not in available:
         why = " This build of torch has no CUDA." if chosen.startswith("cuda") and not torch.cuda._is_compiled() else ""
-        raise UserError(f"--device {name} is not available here.{why} Choose auto, {', '.join(available)}.")
+        raise UserError(f"--device {name} is not available here.{why} Choose auto or {' or '.join(available)}.")
     elif chosen in gpus and (fault := _fault_of(chosen)):
         raise UserError(f"{fault} Use --device cpu.")
     if chosen in gpus:

@@ -54,9 +54,10 @@ def about_clipping(stimuli: Sequence[Stimulus]) -> list[str]:
     shares = [float(stimulus.notes.get(CLIPPED_SHARE, 0)) for stimulus in stimuli]
     if not any(shares):
         return []
+    mean, most = (f"{share:.3%}" if share >= 1e-5 else "less than 0.001%" for share in (fmean(shares), max(shares)))
     return [
-        f"Some pixels were beyond black or white, and were clipped: {fmean(shares):.3%} of an image on average, and "
-        f"{max(shares):.3%} at most. Clipping lowers the contrast, but hardly at all if it is below 1%."
+        f"Some pixels were beyond black or white, and were clipped: {mean} of an image on average, and "
+        f"{most} at most. Clipping lowers the contrast, but hardly at all if it is below 1%."
     ]
 
 

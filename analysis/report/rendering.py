@@ -26,7 +26,7 @@ def render_all(results: Results) -> Iterator[Iterable[tuple[str, dict[str, bytes
     """Yields each plot's name with its files. The figures are drawn while the caller does something else."""
     plots, processes = results.plots, min(os.cpu_count() or 1, MOST_PROCESSES)
     work = [plot.draw for plot in plots], [results.simulated and plot.shows_people for plot in plots]
-    names = progress([plot.name for plot in plots], "Figures", len(plots))
+    names = progress([plot.name for plot in plots], "Drawing the figures", len(plots))
     # Only Linux can fork. Elsewhere a new process would take seconds to start, and would run the user's script again.
     if sys.platform != "linux" or processes < 2:
         yield zip(names, map(render, *work), strict=True)

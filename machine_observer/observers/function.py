@@ -3,10 +3,12 @@
 import inspect
 import math
 import re
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,8 +59,12 @@ class CheckedFunction:
             # The function gets a copy, so that it is free to change the array.
             returned = self.function(pixels.copy())
         except Exception as error:
+            # The first frame is this method, and the second is the user's function.
+            frames = traceback.extract_tb(error.__traceback__)[1:]
+            own = [frame for frame in frames if frame.filename == frames[0].filename]
+            where = f"{Path(own[-1].filename).name}, line {own[-1].lineno}: " if own else ""
             raise UserError(
-                f"{self.name} raised {type(error).__name__}: {error}\nIt was given a uint8 array of shape "
+                f"{where}{self.name} raised {type(error).__name__}: {error}\nIt was given a uint8 array of shape "
                 f"{pixels.shape}. Grey images have two axes, and colour ones three."
             ) from error
         try:

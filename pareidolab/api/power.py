@@ -56,7 +56,8 @@ class Power:
 
     Attributes:
         table: A row for each sample size, with the `power` and its 95% confidence interval. `people_per_group` is the
-            number that you gave, and `total_participants` is the size of the whole study.
+            number that you gave, and `total_participants` is the size of the whole study. For an `effect`,
+            `mean_estimate` is the size of the mean difference that the simulated studies found, without its sign.
         settings: The arguments that were used, including the defaults.
         remarks: The sentences that are printed below the table.
     """
@@ -170,7 +171,7 @@ def _remarks(table: pd.DataFrame, settings: CrossedSettings, asked: PowerSetting
         multiplied = "sensitivity" if is_of_sensitivity else "readiness to see faces"
         yield f"The effect multiplied the participants' {multiplied} by {_ratio(asked):g}."
         if not math.isnan(size := np.average(table["mean_estimate"], weights=table["people_per_group"])):
-            yield f"That made a difference of {abs(size):.2g} in the {table['measure'][0]}."
+            yield f"That made a difference of {size:.2g} in the {table['measure'][0]}."
         yield (
             f"The effect varied between participants (SD = {asked.participant_variation:g} × the mean effect) and "
             f"between pictures (SD = {asked.picture_variation:g} × the mean effect)."
@@ -307,7 +308,7 @@ def _power_with(
     planted = {"groups": len(cohorts), "effect": effect, "ratio": _ratio(asked)}
     measure = measure_of(settings.design, effect)
     name = MEASURE_NAMES.get(measure, f"mean {settings.design.response.words.noun}")
-    estimate = pd.Series([test.estimate for test in tests]).mean()
+    estimate = abs(pd.Series([test.estimate for test in tests]).mean())
     measured = {"measure": "classification image" if pairs else name, "mean_estimate": estimate}
     return {"people_per_group": size, **planted, **measured, **result, "total_participants": total}
 

@@ -24,6 +24,7 @@ SessionOption = Annotated[
     ),
 ]
 HERE = Path()
+STOPPED_BY_CTRL_C = 130
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -91,6 +92,12 @@ def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
+    except SystemExit as ending:
+        if ending.code == STOPPED_BY_CTRL_C:
+            print(
+                "\nStopped by Ctrl+C. Any sessions or other files that were already complete are kept.", file=sys.stderr
+            )
+        raise
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

@@ -32,20 +32,23 @@ app.add_typer(detector_studies.app)
 ScaleFactor = Annotated[
     float | None,
     Option(
-        metavar="RATIO", help="For Viola-Jones, the ratio between window sizes. The default is the study's, or 1.1."
+        metavar="RATIO",
+        help="For Viola-Jones, the ratio between window sizes, from 1.01 to 2. The default is the study's, or 1.1.",
     ),
 ]
 MinNeighbors = Annotated[
     int | None,
     Option(
         metavar="N",
-        help="For Viola-Jones, a face needs more overlapping hits than this. The default is the study's, or 3.",
+        help="For Viola-Jones, a face needs more overlapping hits than this, which is at least 1. The default is the "
+        "study's, or 3.",
     ),
 ]
 MinSize = Annotated[
     int | None,
     Option(
-        metavar="N", help="For Viola-Jones, the side of the smallest face in pixels. The default is the study's, or 24."
+        metavar="N",
+        help="For Viola-Jones, the side of the smallest face, from 24 pixels up. The default is the study's, or 24.",
     ),
 ]
 

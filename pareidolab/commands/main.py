@@ -290,7 +290,7 @@ def withdraw(
     """
 
     def confirm(question: str) -> bool:
-        return typer.confirm(f"{question}\nThis cannot be undone. Go ahead?")
+        return typer.confirm(f"{question}\nThis cannot be undone. Go ahead?", err=True)
 
     print(*pareidolab.Study(study).withdraw(participant, None if yes else confirm), sep="\n")
 

@@ -3,13 +3,14 @@
 Steps can be nested, and one line shows the innermost. A quick command shows nothing. The line is removed at the end.
 """
 
+import math
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
@@ -18,7 +19,10 @@ T = TypeVar("T")
 FIRST_SHOWN_S, REDRAWN_S = 0.5, 0.2
 # A log file keeps every line, so it gets few of them.
 LOGGED_S = 60
-BAR_WIDTH = 24
+NEEDED_FOR_AN_ESTIMATE_S = 1
+BAR_WIDTH = 20
+# If the ^C that a terminal prints began a new row, the line above it could not be erased.
+ROOM_FOR_CTRL_C = 6
 
 
 @dataclass(eq=False)
@@ -28,16 +32,17 @@ class Step:
     description: str
     total: int | None = None
     done: int = 0
-    started: float = field(default_factory=time.monotonic)
+    first_done_at: float = math.inf
 
     def state(self, elapsed_s: float) -> str:
         """Returns how far the step has got. `elapsed_s` is the time since the outermost step began."""
         if self.total is None:
             return f"{_clock(elapsed_s)} so far"
-        count, spent_s = f"{self.done:,} of {self.total:,}", time.monotonic() - self.started
-        if not 0 < self.done < self.total:
+        # The first item's time includes the start of any other processes, so it is left out of the estimate.
+        count, spent_s = f"{self.done:,} of {self.total:,}", time.monotonic() - self.first_done_at
+        if spent_s < NEEDED_FOR_AN_ESTIMATE_S or not 1 < self.done < self.total:
             return f"{count}, {_clock(elapsed_s)} so far"
-        return f"{count}, about {_clock(spent_s / self.done * (self.total - self.done) + 0.5)} left"
+        return f"{count}, about {_clock(spent_s / (self.done - 1) * (self.total - self.done) + 0.5)} left"
 
 
 Show = Callable[[Step, str], None]
@@ -78,6 +83,7 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         for item in items:
             yield item
             step.done += 1
+            step.first_done_at = min(step.first_done_at, time.monotonic())
 
 
 def _clock(seconds: float) -> str:
@@ -87,9 +93,9 @@ def _clock(seconds: float) -> str:
 @contextmanager
 def _redrawing() -> Iterator[None]:
     """Draws the innermost step again and again, from another thread."""
-    if "ipykernel" in sys.modules:
+    if "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         display, first_s, later_s = _in_notebook, FIRST_SHOWN_S, 1.0
-    elif sys.stderr and sys.stderr.isatty():
+    elif sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
         display, first_s, later_s = _in_terminal, FIRST_SHOWN_S, REDRAWN_S
     else:
         display, first_s, later_s = _in_log, LOGGED_S, LOGGED_S
@@ -115,7 +121,7 @@ def _redrawing() -> Iterator[None]:
 
 @contextmanager
 def _in_terminal() -> Iterator[Show]:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
     from rich.live import Live
     from rich.progress_bar import ProgressBar
     from rich.table import Table
@@ -126,8 +132,13 @@ def _in_terminal() -> Iterator[Show]:
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()) as live:
 
         def show(step: Step, state: str) -> None:
+            room = console.width - ROOM_FOR_CTRL_C - len(state) - 1
+            description = Text(step.description)
+            description.truncate(max(room, 0), overflow="crop")
+            has_bar = room > description.cell_len + BAR_WIDTH
+            cells: list[RenderableType] = [ProgressBar(step.total, step.done, BAR_WIDTH)] if has_bar else []
             line = Table.grid(padding=(0, 1))
-            line.add_row(Text(step.description), ProgressBar(step.total, step.done, BAR_WIDTH), state)
+            line.add_row(description, *cells, Text(state, no_wrap=True))
             live.update(line, refresh=True)
 
         yield show

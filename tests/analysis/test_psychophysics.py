@@ -305,7 +305,7 @@ def test_power_for_fitted_values(tmp_path, settings, name, measure):
     assert none["power"] <= 0.2 < 0.9 <= strong["power"]
     assert strong["measure"] == measure
     if measure == "log threshold":
-        assert abs(strong["mean_estimate"]) == pytest.approx(np.log(3), abs=0.2)
+        assert strong["mean_estimate"] == pytest.approx(np.log(3), abs=0.2)
     with pytest.raises(UserError, match="--effect template"):
         study.power(effect={"template": 2})
 
@@ -313,7 +313,7 @@ def test_power_for_fitted_values(tmp_path, settings, name, measure):
 def test_power_for_an_adaptive_yes_no_task_finds_the_planted_ratio(tmp_path):
     study = study_with(tmp_path, ADAPTIVE + 'response = "yes-no"\n', images=20, build=False)
     found = study.power(effect={"face_transform": 2}, people=4, simulations=10).table.iloc[0]
-    assert abs(found["mean_estimate"]) == pytest.approx(np.log(2), abs=0.25)
+    assert found["mean_estimate"] == pytest.approx(np.log(2), abs=0.25)
 
 
 def test_power_for_a_classification_image(tmp_path):

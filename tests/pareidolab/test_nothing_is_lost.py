@@ -139,7 +139,7 @@ def test_the_next_run_removes_what_a_kill_left(small_study):
     abandoned.touch()
     os.utime(abandoned, (0, 0))
     change(study, stimuli={"size_px": 32, "images_per_cell": 1})
-    succeeds("stimuli", "--study", study.folder)
+    subprocess.run([BIN / "pareidolab", "stimuli"], cwd=study.folder, check=True)
     assert not list(study.folder.rglob(".*"))
 
 

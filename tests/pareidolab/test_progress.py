@@ -19,17 +19,17 @@ from pareidolab.work.progress import progress, working
 with working("Loading [red]x"):
     time.sleep({pause})
     print("a result with :smile: and [bold]brackets")
-    for _ in progress(range(2), "Counting", 2):
+    for _ in progress(range(4), "Counting", 4):
         time.sleep({pause})
 """
 RESULT = "a result with :smile: and [bold]brackets"
 
 
-def in_terminal(script, stdout=None):
+def in_terminal(script, stdout=None, columns=100):
     """Returns what the script writes to a terminal, without its colours."""
     pty = pytest.importorskip("pty")
     terminal, its_end = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": str(columns)}
     with subprocess.Popen([sys.executable, "-c", script], stdout=stdout or its_end, stderr=its_end, env=environment):
         os.close(its_end)
         written = b""
@@ -44,14 +44,28 @@ def in_terminal(script, stdout=None):
 
 
 def test_a_terminal_shows_the_innermost_step_and_the_line_is_erased_at_the_end():
-    written = in_terminal(SLOW.format(pause=1.5))
+    written = in_terminal(SLOW.format(pause=1))
     assert re.search(r"Loading \[red\]x .* 00:0\d so far", written)
-    assert re.search(r"Counting .* 1 of 2, about 00:0\d left", written)
+    assert re.search(r"Counting .* [23] of 4, about 00:0\d left", written)
     assert f"\x1b[2K{RESULT}\r\n" in written
     after_the_last_line = written.rpartition("Counting")[2]
     erase_line, show_cursor = "\x1b[2K", "\x1b[?25h"
     assert erase_line in after_the_last_line
     assert show_cursor in after_the_last_line
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_the_line_never_wraps_and_leaves_room_for_the_mark_of_ctrl_c(columns):
+    long = "Six participants in each of two groups, which makes twelve in total"
+    script = f"import time, pareidolab.work.progress as p\nfor _ in p.progress([1], {long!r}, 5000): time.sleep(1.5)"
+    drawn = [line for line in re.split(r"\r|\n|\x1b\[[\d?]*\w", in_terminal(script, columns=columns)) if line]
+    assert drawn
+    assert all(re.fullmatch(r"Six part.* 0 of 5,000, .* so far", line) and len(line) <= columns - 2 for line in drawn)
+
+
+def test_the_time_left_does_not_count_a_slow_start(monkeypatch):
+    monkeypatch.setattr(progress_module.time, "monotonic", lambda: 110)
+    assert progress_module.Step("", 101, done=11, first_done_at=100).state(110) == "11 of 101, about 01:30 left"
 
 
 def test_output_that_is_sent_to_a_file_arrives_there_without_the_progress(tmp_path):
@@ -94,7 +108,7 @@ def test_a_notebook_shows_one_line_that_is_emptied_at_the_end(monkeypatch, tmp_p
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     messages = []
     with run_kernel() as kernel:
-        reply = kernel.execute_interactive(SLOW.format(pause=2), output_hook=messages.append, timeout=120)
+        reply = kernel.execute_interactive(SLOW.format(pause=1.2), output_hook=messages.append, timeout=120)
     assert reply["content"]["status"] == "ok"
     streams = [message["content"] for message in messages if message["msg_type"] == "stream"]
     assert ({each["name"] for each in streams}, "".join(each["text"] for each in streams)) == (
@@ -104,5 +118,5 @@ def test_a_notebook_shows_one_line_that_is_emptied_at_the_end(monkeypatch, tmp_p
     shown = [message for message in messages if message["msg_type"].endswith("display_data")]
     assert [message["msg_type"] for message in shown] == ["display_data"] + ["update_display_data"] * (len(shown) - 1)
     texts = [message["content"]["data"]["text/plain"] for message in shown]
-    assert any(text.startswith("Counting: 1 of 2") for text in texts)
+    assert any(re.match("Counting: [0-3] of 4", text) for text in texts)
     assert texts[-1] == ""

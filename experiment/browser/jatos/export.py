@@ -54,7 +54,7 @@ def export_jatos(study: StudyFolder, out: Path) -> list[str]:
         for reason in EARLY_ENDINGS:
             archive.writestr(f"{folder}/endings/{reason}.json", json.dumps(online.early_ending(reason)))
         plans = [None, *range(len(pack.groups))]
-        for plan in progress(plans, "Plans", len(plans)):
+        for plan in progress(plans, "Writing the orders of the trials", len(plans)):
             script_writer = store.script_writer(
                 settings, pack.schedule(settings, plan), pack.salt, settings.display.fov
             )
