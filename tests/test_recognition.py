@@ -12,6 +12,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
+import pareidolab
 from pareidolab import Study
 from pareidolab.analysis.papers.otoole.detection import detection_table, pearson, split_half_reliability
 from pareidolab.analysis.papers.otoole.principal_components import factor_analysis
@@ -56,7 +57,8 @@ def results(study):
 
 def test_the_preset_spells_out_the_defaults(tmp_path):
     settings = StudyFolder.create(tmp_path, "recognition").settings
-    assert settings == type(settings)()
+    # Without `centre_on`, a study keeps the crop of release 0.2.0.
+    assert settings == type(settings)(stimuli={"centre_on": "face"})
 
 
 def test_the_import_takes_the_right_views_and_names_what_is_missing(tmp_path):
@@ -279,3 +281,22 @@ def test_parts_of_a_study_run_with_the_rest_left_out(study, trials, results, tmp
     other = pd.read_csv(study.sessions / "view-rbf.csv", dtype=str).assign(stimulus_sha256="0" * 64)
     mismatched = analysed(*study.sessions.glob("sim0*.csv"), saved(other, tmp_path / "model.csv"))
     assert "hashes differ" in dict(mismatched.left_out)["Factor analysis"]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_new_study_keeps_the_nose_of_every_profile_inside_the_oval(shared, tmp_path, side):
+    faces = pd.read_csv(shared / "data/london_faces/manifest.csv", dtype=str)
+    faces = faces[pd.factorize(faces["identity"])[0] < 24]
+    (tmp_path / "faces/images").mkdir(parents=True)
+    faces.to_csv(tmp_path / "faces/manifest.csv", index=False)
+    for file in faces["file"]:
+        shutil.copy(shared / "data/london_faces" / file, tmp_path / "faces" / file)
+    settings = {"side": side, "identities": 12, "size_px": 100}
+    study = pareidolab.Study.create(tmp_path / "study", "recognition", stimuli=settings)
+    study.make_stimuli(tmp_path / "faces")
+    for file in study.manifest.query("view == 'profile'")["file"]:
+        with Image.open(file) as image:
+            red, _, blue = np.asarray(image, int)[30:80].transpose(2, 0, 1)
+        # Skin is redder than the grey background, and the oval begins 12% of the side from the edge.
+        has_skin = (red - blue > 22).sum(axis=0) >= 2
+        assert 12 < np.argmax(has_skin if side == "left" else has_skin[::-1]) < 30

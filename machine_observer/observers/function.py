@@ -59,9 +59,11 @@ class CheckedFunction:
             # The function gets a copy, so that it is free to change the array.
             returned = self.function(pixels.copy())
         except Exception as error:
-            # The first frame is this method, and the second is the user's function.
-            frames = traceback.extract_tb(error.__traceback__)[1:]
-            own = [frame for frame in frames if frame.filename == frames[0].filename]
+            # The first file in the traceback that is not ours is the user's.
+            ours = Path(__file__).parents[1]
+            frames = traceback.extract_tb(error.__traceback__)
+            frames_outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
+            own = [frame for frame in frames_outside if frame.filename == frames_outside[0].filename]
             where = f"{Path(own[-1].filename).name}, line {own[-1].lineno}: " if own else ""
             raise UserError(
                 f"{where}{self.name} raised {type(error).__name__}: {error}\nIt was given a uint8 array of shape "

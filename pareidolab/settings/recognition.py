@@ -30,6 +30,10 @@ class FaceSettings(Section):
     """
     crop_share: float = Field(default=0.58, ge=0.2, le=1)
     """The proportion of the frame that an aligned photograph keeps."""
+    centre_on: Literal["face", "edges"] = "edges"
+    """With `"face"`, which every new study has, the crop is centred on the face. `"edges"` is the crop of the releases
+    up to 0.2.0, which can cut off the nose of a profile. It keeps the images of an earlier study the same.
+    """
     mask: Literal["none", "oval"] = "none"
     """With `"oval"`, the corners of each image are covered with mid-grey."""
     grey: bool = False

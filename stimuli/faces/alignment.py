@@ -1,7 +1,7 @@
 """Aligns photographs of one view without landmarks, by matching each one's edges to the set's mean edges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from operator import methodcaller
 from typing import NamedTuple
@@ -18,6 +18,10 @@ WORK_PX = 96
 SCALES = np.linspace(0.88, 1.12, 9)
 LARGEST_SHIFT = 0.15
 ROUNDS = 3
+# These are distances from the centre of an aligned photograph, as fractions of its side.
+MIDDLE_OF_FACE, EYES_TO_MOUTH, WIDEST_HEAD = 0.08, 0.15, 0.35
+# Shading changes the grey level of skin by about this fraction.
+SKIN_TOLERANCE = 0.2
 # WEIGHT is high in the centre, where the head is. Shoulders and hair would otherwise decide the match.
 _OFFSETS = np.linspace(-0.5, 0.5, WORK_PX)
 WEIGHT = np.exp(-((np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) / 0.33) ** 4))
@@ -118,15 +122,27 @@ def align(photographs: Sequence[Photograph]) -> list[Placement]:
     return placements
 
 
-def centred_on_face(photographs: Sequence[Photograph], placements: Sequence[Placement]) -> list[Placement]:
-    """Returns the placements moved sideways to centre the face, so that a crop keeps the nose of a profile.
+def skin_levels(frontal: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Returns the grey level in the middle of each of the aligned frontal views (faces, WORK_PX, WORK_PX)."""
+    middle = np.abs(_OFFSETS) < MIDDLE_OF_FACE
+    return np.asarray(np.maximum(np.median(frontal[:, middle][:, :, middle], axis=(1, 2)), 1))
 
-    After alignment the faces coincide but the hair does not. So the face is where the mean image has sharp edges.
+
+def offset_of_face(aligned: NDArray[np.uint8], skin: NDArray[np.float64]) -> float:
+    """Returns how far the faces of one view lie to the right of the centre, as a fraction of the side.
+
+    The face is where most photographs are about as light as that person's `skin`. Hair and background mostly are not.
     """
-    cuts = list(map(Photograph.cut, photographs, placements))
-    sharpness = ndimage.gaussian_gradient_magnitude(np.mean(cuts, axis=0), 1.0) ** 2
-    across = float(np.average(_OFFSETS, weights=sharpness[np.abs(_OFFSETS) < 0.2].sum(axis=0)))
-    return [replace(placed, x=placed.x + placed.side * across) for placed in placements]
+    relative = aligned[:, np.abs(_OFFSETS) < EYES_TO_MOUTH] / skin[:, None, None]
+    likeness = np.exp(-(((relative - 1) / SKIN_TOLERANCE) ** 2)).mean(axis=0)
+    weights = (likeness**2).sum(axis=0) * (np.abs(_OFFSETS) < WIDEST_HEAD)
+    return float(np.average(_OFFSETS, weights=weights + 1e-12))
+
+
+def offset_of_edges(aligned: NDArray[np.uint8]) -> float:
+    """Returns the offset of the mean image's sharp edges. In a profile, those are mostly behind the face."""
+    sharpness = ndimage.gaussian_gradient_magnitude(np.mean(aligned, axis=0), 1.0) ** 2
+    return float(np.average(_OFFSETS, weights=sharpness[np.abs(_OFFSETS) < 0.2].sum(axis=0)))
 
 
 def typical_shift(placements: Sequence[Placement]) -> float:

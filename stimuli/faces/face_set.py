@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -25,8 +26,10 @@ from pareidolab.stimuli.faces.alignment import (
     Photograph,
     Placement,
     align,
-    centred_on_face,
+    offset_of_edges,
+    offset_of_face,
     padded,
+    skin_levels,
     typical_shift,
 )
 from pareidolab.stimuli.faces.face_sources import Faces, find_faces
@@ -155,12 +158,17 @@ def _placements(faces: Faces, settings: FaceSettings, read: Reader) -> Mapping[s
     def prepared(path: Path) -> Photograph:
         return Photograph(_square(read(path)).convert("L").resize((2 * WORK_PX,) * 2))
 
-    placements, shifts = {}, []
+    placements, shifts, aligned = {}, [], {}
     for view in VIEWS:
         loaded = in_parallel(prepared, [views[view] for views in faces.values()], most_threads=MOST_PHOTOGRAPHS_AT_ONCE)
         photographs = list(progress(loaded, f"Aligning the {view.replace('_', '-')} views", len(faces)))
         placed = align(photographs)
-        placements[view] = centred_on_face(photographs, placed)
+        aligned[view] = np.array(list(map(Photograph.cut, photographs, placed)))
+        if settings.centre_on == "face":
+            offset = offset_of_face(aligned[view], skin_levels(aligned[VIEWS[0]]))
+        else:
+            offset = offset_of_edges(aligned[view])
+        placements[view] = [replace(each, x=each.x + each.side * offset) for each in placed]
         shifts.append(typical_shift(placed))
     is_aligned = settings.framing == "auto" and max(shifts) < ALREADY_ALIGNED
     return None if is_aligned else placements

@@ -250,3 +250,9 @@ def test_a_sweep_that_knows_only_the_main_file_goes_on_if_every_saved_answer_is_
     finished.with_suffix(".json").write_text(sidecar.replace(checksum, main_file))
     assert study.sweep("mine.py:level", 8) == finished
     assert read_sidecar(finished) == recorded
+
+
+def test_an_error_in_the_users_function_names_its_line(tmp_path):
+    (tmp_path / "mine.py").write_text("def see(pixels):\n    return divide()\n\ndef divide():\n    return 1 / 0\n")
+    with pytest.raises(pareidolab.UserError, match=r"mine\.py, line 5: see raised ZeroDivisionError"):
+        pareidolab.observe(f"{tmp_path / 'mine.py'}:see", [pareidolab.noise(4, size_px=32)])
