@@ -15,7 +15,7 @@ from support.online import SCREEN, answer, event, now
 
 FACES, THINGS = SHARED / "data/london_faces", SHARED / "data/faces_in_things"
 DATA_SETS = {"photos": THINGS, "humans": SHARED / "data/wider_subset", "animals": SHARED / "data/oxford_pets"}
-MOST_IDENTITIES = 1000
+MOST_IDENTITIES, SMALLEST_FACE_PX = 1000, 40
 
 
 def more_faces(folder, times):
@@ -36,8 +36,11 @@ def labelled_photographs(folder, count):
     """Writes a small data set of each kind of face, the VIA labels of the first, and a part of Faces in Things."""
     for name, source in DATA_SETS.items():
         (folder / name).mkdir(parents=True)
-        rows = []
-        for index, photo in enumerate(read_dataset(source, "train")[:count]):
+        rows, photos = [], read_dataset(source, "train")
+        if name == "humans":
+            # Many of these photographs show only faces that are too small for `representations`.
+            photos = [photo for photo in photos if (photo.boxes[:, 2] - photo.boxes[:, 0]).max() > SMALLEST_FACE_PX]
+        for index, photo in enumerate(photos[:count]):
             shutil.copy(photo.path, folder / name)
             split = "train" if index % 2 else "test"
             rows += [[photo.path.name, *box[:2], *(box[2:] - box[:2]), split] for box in photo.boxes]

@@ -1,10 +1,12 @@
-"""Times `status`, `analyze` and `export` on a large study, beside pandas and beside release 0.2.0.
+"""Times `status`, `analyze` and `export` on a large study, beside pandas or beside release 0.2.0.
 
-python benchmarks/large_study.py [SESSIONS]
+python benchmarks/large_study.py [SESSIONS] [--release]
 
-Each command is a process of its own, so its time includes its imports. It needs Linux, and a clone with its history.
+Each command is a process of its own, so its time includes its imports. It needs Linux. With --release, it also
+needs a clone with its history.
 """
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -69,11 +71,14 @@ def compare(title, folder, ours, theirs, environment):
 
 
 if __name__ == "__main__":
-    sessions = int(sys.argv[1]) if sys.argv[1:] else 2000
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sessions", type=int, nargs="?", default=2000)
+    parser.add_argument("--release", action="store_true", help="Compare with release 0.2.0 instead of with pandas.")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        release = install_release(Path(temporary))
-        study = study_made_by(release, Path(temporary), sessions, size_px=64)
-        print(f"{sessions:,} simulated sessions of 270 trials. Each figure is the median of {ROUNDS} runs.")
-        compare("status, against pandas.read_csv", study.folder, COMMANDS["status"], [PANDAS], {})
+        release = install_release(Path(temporary)) if options.release else {}
+        study = study_made_by(release, Path(temporary), options.sessions, size_px=64)
+        print(f"{options.sessions:,} simulated sessions of 270 trials. Each figure is the median of {ROUNDS} runs.")
         for name, arguments in COMMANDS.items():
-            compare(f"{name}, against 0.2.0", study.folder, arguments, arguments, release)
+            rival, theirs = ("0.2.0", arguments) if release else ("pandas.read_csv", [PANDAS])
+            compare(f"{name}, against {rival}", study.folder, arguments, theirs, release)

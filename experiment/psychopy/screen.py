@@ -18,6 +18,7 @@ from pareidolab.formats.apparatus import Apparatus
 from pareidolab.formats.images import Pixels
 from pareidolab.geometry import SCREEN_SHARE, Fov, Layout, Placement, Viewing, shown_px
 from pareidolab.settings.common import DisplaySettings, TextSettings
+from pareidolab.work.progress import working
 
 SMALLEST_WINDOW_PX = 600
 TEXT_HEIGHT = 0.032
@@ -46,6 +47,18 @@ def open_screen(
     largest_deg: float = 0,
 ) -> Iterator["Screen"]:
     """Opens the window, and closes it afterwards. `largest_deg` is the largest image size, if sizes are in degrees."""
+    window, screen_size = _new_window(display, image_px, windowed, layout, largest_deg)
+    try:
+        yield Screen(window, display, text, fov, screen_size, image_px if windowed else None, layout, largest_deg)
+    finally:
+        window.close()
+
+
+@working("Opening the window")
+def _new_window(
+    display: DisplaySettings, image_px: int, windowed: bool, layout: Layout, largest_deg: float
+) -> tuple[Any, tuple[int, int]]:
+    """Returns PsychoPy's window, and the size of the screen that it is on."""
     screens = list_screens()
     if display.screen >= len(screens):
         raise UserError(
@@ -54,7 +67,7 @@ def open_screen(
         )
     from psychopy import visual
 
-    width, height = screen_size = screens[display.screen]
+    width, height = screens[display.screen]
     if windowed:
         height = height if largest_deg else min(height, max(math.ceil(image_px / layout.share), SMALLEST_WINDOW_PX))
         width = min(width, height * (9 if layout.shows_pairs else 5) // 4)
@@ -69,10 +82,7 @@ def open_screen(
         winType="pyglet",
         autoLog=False,
     )
-    try:
-        yield Screen(window, display, text, fov, screen_size, image_px if windowed else None, layout, largest_deg)
-    finally:
-        window.close()
+    return window, screens[display.screen]
 
 
 def list_screens() -> list[tuple[int, int]]:

@@ -20,7 +20,7 @@ from pareidolab.commands.machine_options import (
     Question,
     Threshold,
     ViewPx,
-    parse_view_px,
+    model_settings,
 )
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
@@ -93,13 +93,8 @@ def view(
 
     The answers are saved as a session, which `analyze` compares with those of the participants.
     """
-    given = {
-        "view_px": parse_view_px(view_px),
-        "labels": label or None,
-        "ask": ask,
-        "against": against,
+    given = model_settings(view_px, label, ask, against, threshold) | {
         "question": question,
-        "threshold": threshold,
         "scale_factor": scale_factor,
         "min_neighbors": min_neighbors,
         "min_size_px": min_size_px,
@@ -167,8 +162,8 @@ def sweep(
     from pareidolab.machine_observer.distributed import rank
 
     cascade = {"scale_factor": scale_factor, "min_neighbors": min_neighbors, "min_size_px": min_size_px}
-    settings = {"view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
-    settings |= {"ask": ask, "against": against, "question": question, "upside_down": not no_upside_down}
+    settings = model_settings(view_px, label, ask, against, threshold)
+    settings |= {"question": question, "upside_down": not no_upside_down}
     for path in run_sweeps(dict.fromkeys(model), count, study, out, seed, device, name, **settings, **cascade):
         if rank() == 0:
             print(f"Answers: {path}")
@@ -230,8 +225,7 @@ def select(
         if not listed:
             raise UserError(f"--only '{typed}' has no levels. Write it as in --only exponent=1,2.")
         levels.setdefault(factor.strip(), []).extend(listed.split(","))
-    settings = {"view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
-    settings |= {"ask": ask, "against": against, "question": question}
+    settings = model_settings(view_px, label, ask, against, threshold) | {"question": question}
     lines = run_selection(
         model, folder, study, keep=keep, candidates=candidates, only=levels, name=name, device=device, **settings
     )

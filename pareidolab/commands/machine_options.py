@@ -1,7 +1,7 @@
 """Options that several `machine-observer` commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -58,7 +58,15 @@ ViewPx = Annotated[
 ]
 
 
-def parse_view_px(typed: str | None) -> int | str | None:
+def model_settings(
+    view_px: str | None, labels: list[str] | None, ask: str | None, against: str | None, threshold: float | None
+) -> dict[str, Any]:
+    """Returns the options that every command with a model has, under the names of the Python functions."""
+    words = {"labels": labels or None, "ask": ask, "against": against}
+    return {"view_px": _parse_view_px(view_px), **words, "threshold": threshold}
+
+
+def _parse_view_px(typed: str | None) -> int | str | None:
     """Returns the value of --view-px as a number of pixels, as "native", or as None if it was not given."""
     if typed is None or typed == "native":
         return typed

@@ -18,7 +18,7 @@ from pareidolab.commands.machine_options import (
     Steps,
     Threshold,
     ViewPx,
-    parse_view_px,
+    model_settings,
 )
 from pareidolab.console import plural
 from pareidolab.errors import UserError, require_extra
@@ -219,8 +219,7 @@ def evaluate(
 
     if out:
         check_outputs(out)
-    settings = {"name": name, "view_px": parse_view_px(view_px), "labels": label or None, "threshold": threshold}
-    settings |= {"ask": ask, "against": against}
+    settings = model_settings(view_px, label, ask, against, threshold) | {"name": name}
     result = score(model, dataset, split, device, settings, with_regions=True, face_free=face_free)
     if result.found:
         print(f"{result.model} on {result.dataset}, {split}: {_ap_text(result.summary)}")
