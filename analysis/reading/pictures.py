@@ -23,9 +23,8 @@ def picture_of_trials(trials: pd.DataFrame, listed: Mapping[str, str]) -> "pd.Se
         given = pd.DataFrame({"image": image, "label": trials[PICTURE.name].array})
         # A row without a label, such as a model's, takes the label that its image has elsewhere.
         given = given[given["label"] != ""].drop_duplicates("image", keep="last")
-        listed = dict(zip(images[given["image"]], map(without_folders, given["label"].tolist()), strict=True)) | dict(
-            listed
-        )
+        public = map(without_folders, given["label"].tolist())
+        listed = dict(zip(images[given["image"]], public, strict=True)) | dict(listed)
     if listed:
         stated = np.array([listed.get(name, "") for name in images], object)
         labels = np.where(stated != "", stated, labels)

@@ -181,6 +181,7 @@ class SimulatedStudy:
 
     def answers(self, rng: np.random.Generator, matches: Values | None = None) -> Answers:
         """Returns the answers of newly drawn participants, ready for the analysis. It writes no files."""
+        # The images are drawn before the trials are planned, as in a study that is tested in another process.
         drawn = self.draw(rng, matches)
         return self.planned.with_answers(drawn)
 

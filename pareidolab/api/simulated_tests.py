@@ -18,7 +18,7 @@ from pareidolab.api.simulated_study import COHORT, Columns, PlannedTrials, Simul
 from pareidolab.design import Design
 from pareidolab.work.parallel import cores
 
-# Each process takes about 200 MB, and is sent the planned trials again with every batch of studies.
+# Each process needs its own memory, and is sent the planned trials again with every batch of studies.
 MOST_PROCESSES = 8
 STUDIES_IN_A_BATCH = 5
 

@@ -81,7 +81,7 @@ def new_app() -> typer.Typer:
 
 
 def collect_garbage_rarely() -> None:
-    """Saves up to a fifth of the time of a command that imports and builds much, but does not run for long."""
+    """Saves time in a command that imports and builds much. One that views thousands of images needs the memory."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
@@ -94,9 +94,7 @@ def launch(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
         app(arguments)
     except SystemExit as ending:
         if ending.code == STOPPED_BY_CTRL_C:
-            print(
-                "\nStopped by Ctrl+C. Any sessions or other files that were already complete are kept.", file=sys.stderr
-            )
+            print("\nStopped by Ctrl+C. Sessions and other files that were already complete are kept.", file=sys.stderr)
         raise
     except UserError as error:
         sys.exit(f"Error: {error}")
