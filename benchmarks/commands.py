@@ -34,8 +34,8 @@ PATIENCE_S = 2
 # These are the usual sizes of the commands that have no study to take a size from.
 SWEEP_IMAGES, CANDIDATES, PHOTOGRAPHS, TRAINING_STEPS, API_CALLS, POWER_SAMPLE = 100, 10, 30, 10, 10, 10
 STAND_INS, JATOS_PARTICIPANTS = 20, 16
-# These studies have neither a planted effect nor a peak whose power could be found.
-POWER_EFFECTS = {"detection": "face_contrast=1.3", "training": "face_contrast=1.3", "superstitious": "session=1.3"}
+# These studies have neither a planted effect nor a peak whose power could be found. `training` has no effect at all.
+POWER_EFFECTS = {"detection": "face_contrast=1.3", "superstitious": "session=1.3"}
 WITH_SESSIONS = ["pareidolab status", "analyze", "pareidolab export"]
 THREE_KINDS = "--humans humans --animals animals --pareidolia photos"
 WITH_PHOTOGRAPHS = [

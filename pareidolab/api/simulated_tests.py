@@ -16,6 +16,7 @@ from pareidolab.analysis.stats.contrasts import Test
 from pareidolab.analysis.stats.effects import Term
 from pareidolab.api.simulated_study import COHORT, Columns, PlannedTrials, SimulatedStudy
 from pareidolab.design import Design
+from pareidolab.errors import UserError
 from pareidolab.work.parallel import cores
 
 # Each process needs its own memory, and is sent the planned trials again with every batch of studies.
@@ -64,6 +65,12 @@ def measure_of(design: Design, effect: str) -> Measure:
 def _test(data: Answers, effect: str) -> Test:
     """Returns the test that `analyze` would make of this effect, or else of a shift between the cohorts."""
     measure, names = measure_of(data.design, effect), effect.split(":")
+    for factor in data.within:
+        if factor.name in names and len(factor.levels) < 2:
+            raise UserError(
+                f"--effect {effect}: {factor.name} has only one level in the trials that are analysed, so it can have "
+                "no effect. Name a factor that varies there, or add one to study.toml."
+            )
     # The ratio of an effect on a hidden face is the same at every contrast, so the test averages over the contrasts.
     is_averaged = measure != "level" or (data.design.response.guess_rate is not None and len(names) > 1)
     if measure == "log_threshold":

@@ -289,6 +289,8 @@ def withdraw(
     It lists what will be removed, and asks you to confirm.
     """
 
+    collect_garbage_rarely()
+
     def confirm(question: str) -> bool:
         return typer.confirm(f"{question}\nThis cannot be undone. Go ahead?", err=True)
 

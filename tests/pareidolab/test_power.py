@@ -67,3 +67,8 @@ def test_a_response_from_the_labs_own_file_can_be_simulated_many_times(tmp_path,
     monkeypatch.setattr(simulated_tests, "cores", lambda: 2)
     found = pareidolab.power(tmp_path, effect={"symmetric": 3}, people=8, simulations=WORTH_PROCESSES)
     assert found.table["power"][0] > 0.3
+
+
+def test_a_factor_that_varies_only_in_the_training_is_refused(tmp_path):
+    with pytest.raises(pareidolab.UserError, match="face_contrast has only one level in the trials that are analysed"):
+        pareidolab.Study.create(tmp_path, example="training").power(effect={"face_contrast": 1.3}, simulations=10)
