@@ -48,7 +48,7 @@ def timed(line, folder, commands=BIN, environment=None, until=None):
     os.close(terminal)
     has_failed = process.returncode and not is_ready
     refusal = (_visible(output).splitlines() or ["It failed."])[-1] if has_failed else ""
-    return Timing(end - start, max(silence, end - last_output), refusal)
+    return Timing(end - start, max(silence, end - last_output), refusal.replace(str(folder), "the study"))
 
 
 def _visible(output):
