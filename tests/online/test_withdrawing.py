@@ -127,7 +127,7 @@ def test_nothing_is_removed_without_a_confirmation_or_for_an_unknown_or_running_
 
     for typed in ("n\n", ""):
         asked = answering(typed)
-        assert (asked.returncode, "sessions/Zq9.csv" in asked.stdout) == (1, True)
+        assert (asked.returncode, "sessions/Zq9.csv" in asked.stderr) == (1, True)
     assert contents(study.folder) == before
     assert answering("y\n").returncode == 0
     # The results and the export are from before Zq9 came.
