@@ -36,7 +36,7 @@ def paced(self, window, *arguments):
         tick = math.ceil(time.perf_counter() * 60)
         while time.perf_counter() * 60 < tick:
             pass
-        print(tick, int(self.image in self._showing), sep=",", file=log)
+        print(tick, int(any(layer in self._showing for layer in self.image)), sep=",", file=log)
 
     window.backend.swapBuffers = at_the_next_tick
     opened(self, window, *arguments)
