@@ -41,7 +41,8 @@ def roc_table(
     draws = [(rng.permutation(total)[:faces_per_draw], rng.permutation(total)) for _ in range(settings.draws)]
 
     def row_of(views: tuple[str, str]) -> Row:
-        (learn, test), products, areas_by_draw = views, transfers[views], []
+        learn, test = views
+        products, areas_by_draw = transfers[views], []
         for faces, order in draws:
             full = run_roles(products, faces, widths, mapped=learn != test)
             without_mapper = run_roles(products, faces, widths, mapped=False) if learn != test else full

@@ -1,7 +1,6 @@
 """Draws a report's figures, in several processes where that is safe."""
 
 import multiprocessing
-import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ import matplotlib.backends.backend_svg  # noqa: F401
 from pareidolab.analysis.results import Results
 from pareidolab.plotting import render
 from pareidolab.plotting.font import font_families
+from pareidolab.work.parallel import cores
 from pareidolab.work.progress import progress
 
 MOST_PROCESSES = 6
@@ -24,7 +24,7 @@ MOST_PROCESSES = 6
 @contextmanager
 def render_all(results: Results) -> Iterator[Iterable[tuple[str, dict[str, bytes]]]]:
     """Yields each plot's name with its files. The figures are drawn while the caller does something else."""
-    plots, processes = results.plots, min(os.cpu_count() or 1, MOST_PROCESSES)
+    plots, processes = results.plots, min(cores(), MOST_PROCESSES)
     work = [plot.draw for plot in plots], [results.simulated and plot.shows_people for plot in plots]
     names = progress([plot.name for plot in plots], "Drawing the figures", len(plots))
     # Only Linux can fork. Elsewhere a new process would take seconds to start, and would run the user's script again.
